@@ -1,0 +1,107 @@
+"""Ranks and verdicts inside one comparison group."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+
+from runs.manifests import Primary
+from runs.manifests.specs.run import RunSpec
+
+Range = tuple[float, float]
+
+# Timings of one kernel on one machine drift by about this much from day to day.
+CLOSE_PERCENT = 1
+
+
+class Profile(StrEnum):
+    SOURCE_NATIVE = "source_native"
+    STRICT_EXACT = "strict_exact"
+
+    @classmethod
+    def of(cls, run: RunSpec) -> "Profile":
+        return cls.SOURCE_NATIVE if run.source_native else cls.STRICT_EXACT
+
+
+class Verdict(StrEnum):
+    ALONE = "alone"
+    AHEAD = "ahead"
+    BEHIND = "behind"
+    TOO_CLOSE = "too_close_to_call"
+
+
+@dataclass(frozen=True)
+class Contender:
+    digest: str
+    value: float
+    range: Range
+    interval: Range | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    rank: int
+    verdict: Verdict
+
+
+def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> Range:
+    """The 95% interval, else p20 to p80, else the value, widened on each side by half the rounding step."""
+    stated = {
+        m.statistic: m.value for m in run.measurements or [] if (m.metric, m.unit) == (primary.metric, primary.unit)
+    }
+    quantiles = (stated["p20"], stated["p80"]) if {"p20", "p80"} <= stated.keys() else None
+    ends = primary.interval or quantiles or (primary.value,)
+    slack = (rounding_step or 0) / 2
+    return min(ends) - slack, max(ends) + slack
+
+
+def too_close_to_call(one: Contender, other: Contender) -> bool:
+    difference = abs(one.value - other.value)
+    return difference * 100 < min(one.value, other.value) * CLOSE_PERCENT or _common([one.range, other.range]) is not None
+
+
+def rank_group(contenders: Iterable[Contender], profile: Profile) -> dict[str, Standing]:
+    """Each contender's standing by digest, leader first. The digest orders equal values, so every site agrees."""
+    ordered = sorted(contenders, key=lambda contender: (contender.value, contender.digest))
+    standings = {}
+    rank = 0
+    overlap: Range | None = None  # what the intervals at the current rank have in common
+    for _, run_of_equals in groupby(ordered, key=lambda contender: contender.value):
+        equals = list(run_of_equals)
+        intervals = [contender.interval for contender in equals]
+        overlap = _common([overlap, *intervals]) if profile is Profile.STRICT_EXACT else None
+        if overlap is None:
+            rank += 1
+            overlap = _common(intervals)
+        for contender in equals:
+            standings[contender.digest] = Standing(rank, _verdict(contender, ordered))
+    return standings
+
+
+def _verdict(contender: Contender, ordered: Sequence[Contender]) -> Verdict:
+    if len(ordered) == 1:
+        return Verdict.ALONE
+    leads = contender is ordered[0]
+    if too_close_to_call(contender, ordered[1] if leads else ordered[0]):
+        return Verdict.TOO_CLOSE
+    return Verdict.AHEAD if leads else Verdict.BEHIND
+
+
+def _common(ranges: Sequence[Range | None]) -> Range | None:
+    known = [ends for ends in ranges if ends]
+    if len(known) < len(ranges):
+        return None
+    low, high = max(ends[0] for ends in known), min(ends[1] for ends in known)
+    return (low, high) if low <= high else None
+
+
+def ineligible_reasons(*, status: str, measured: bool, retracted: bool, superseded: bool, held: bool) -> list[str]:
+    """Why a run is not ranked; empty when it is."""
+    causes = {
+        "RETRACTED": retracted,
+        "SUPERSEDED": superseded,
+        "HELD": held,
+        f"STATUS_{status.upper()}": status != "passed",
+        "NO_PRIMARY_MEASUREMENT": not measured,
+    }
+    return [reason for reason, applies in causes.items() if applies]

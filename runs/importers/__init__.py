@@ -1,0 +1,1 @@
+"""One module a format: bytes in, manifests and source facts out."""

@@ -1,0 +1,35 @@
+"""What a source tells us that no digest covers."""
+
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic.alias_generators import to_camel
+
+
+class Facts(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+
+    def stored(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+
+class ModelArgument(Facts):
+    name: str
+    value: JsonValue
+    is_default: bool = False
+
+
+class WorkloadFacts(Facts):
+    arguments: tuple[ModelArgument, ...] = ()
+    scalar_inputs: tuple[ModelArgument, ...] = ()
+
+
+class DefinitionFacts(Facts):
+    changed_on: date | None = None
+
+
+class RunFacts(Facts):
+    machine: str | None = None
+    machine_title: str | None = None
+    rounding_step: float | None = None  # in the primary measurement's unit
+    figures_changed_on: date | None = None

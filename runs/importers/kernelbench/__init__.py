@@ -1,0 +1,1 @@
+"""KernelBench: its problems, read without running them, and its timing files."""

@@ -1,0 +1,58 @@
+"""The machine that a file was timed on, as a protocol and an environment."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from runs.evidence.gpus import hardware_named
+from runs.importers.sources import KERNELBENCH
+from runs.manifests import BenchmarkProtocol, ExecutionEnvironment
+from runs.manifests.fields import slugify
+
+_CURATED_TITLES = {"H100_Modal": "Modal", "H100_PCIe_LambdaLabs": "Lambda Labs"}
+# Inside the digest of every curated run.
+_CURATED_NOTES = (
+    "Mean of 100 timed forward passes (CUDA events, warm-up excluded) of the reference module on fixed inputs; "
+    "the 95% interval is the mean's, from the reported standard deviation. The upstream JSON records no torch or "
+    "CUDA version. Comparable only within one problem and one timing host."
+)
+
+
+@dataclass(frozen=True)
+class Machine:
+    source: str
+    label: str | None
+
+    @property
+    def is_curated(self) -> bool:
+        return self.source == KERNELBENCH.slug and self.label in _CURATED_TITLES
+
+    @property
+    def title(self) -> str | None:
+        return _CURATED_TITLES[self.label] if self.label and self.is_curated else self.label
+
+
+@lru_cache(maxsize=64)
+def protocol_of(machine: Machine) -> BenchmarkProtocol:
+    """Naming source and machine in the notes keeps two machines with one GPU model in separate groups."""
+    named = f'the machine "{machine.label}"' if machine.label else "an unnamed machine"
+    notes = (
+        f'Mean of timed forward passes on {named} of the source "{machine.source}". The file records no timer, '
+        "precision or software version. Comparable only within one problem on that machine."
+    )
+    spec = {
+        "harness": {"name": "KernelBench timing scripts", "repository": KERNELBENCH.url},
+        "measurement": {"timer": "cuda_events" if machine.is_curated else "harness_reported", "primaryStatistic": "mean"},
+        "comparability": {
+            "family": "kernelbench_baseline_timing",
+            "notes": _CURATED_NOTES if machine.is_curated else notes,
+        },
+    }
+    return BenchmarkProtocol.build(spec, name="kernelbench-timing-v1", title="KernelBench baseline timing")
+
+
+@lru_cache(maxsize=64)
+def environment_of(machine: Machine, gpu: str) -> ExecutionEnvironment:
+    hardware = hardware_named(gpu)
+    title = f"KernelBench host · {hardware.exact_name.removeprefix('NVIDIA ')} ({machine.title or 'unnamed'})"
+    name = slugify(f"kernelbench-{machine.label or 'unnamed'}")
+    return ExecutionEnvironment.build({"hardware": hardware.as_json(), "software": {}}, name=name, title=title)

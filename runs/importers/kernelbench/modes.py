@@ -1,0 +1,62 @@
+"""How a baseline ran the problem: eagerly, or under one of torch.compile's modes."""
+
+import re
+from dataclasses import dataclass
+
+from runs.importers.base import Contestant, Subject, UnreadableFile
+from runs.importers.kernelbench.problems import Problem
+from runs.importers.sources import KERNELBENCH
+from runs.manifests import ImplementationRevision, SoftwareProject
+from runs.manifests.fields import slugify
+
+
+@dataclass(frozen=True)
+class Mode:
+    key: str
+    title: str
+    interface: str | None  # None for one that the person importing named
+
+
+EAGER = Mode("torch", "PyTorch eager", "torch_eager")
+COMPILED = Mode("torch-compile-inductor", "torch.compile (inductor)", "torch_compile_inductor")
+
+
+def mode_of(file_name: str, given_name: str | None) -> Mode:
+    match = re.fullmatch(r"baseline_time_torch(?:_compile_([a-z]+)(?:_([a-z_-]+))?)?\.json", file_name.lower())
+    if match:
+        if not match[1]:
+            return EAGER
+        details = [part for part in match.groups() if part and part != "default"]
+        key = slugify("-".join(["torch-compile", *details]))
+        return Mode(key, f"torch.compile ({', '.join(details)})", key.replace("-", "_"))
+    if not given_name:
+        raise UnreadableFile(
+            "only the file's name can say what was timed, and this one does not. Name it baseline_time_torch.json or "
+            f'baseline_time_torch_compile_<backend>_<mode>.json, or give --name, such as --name "{EAGER.title}"'
+        )
+    known = {slugify(name): mode for mode in (EAGER, COMPILED) for name in (mode.key, mode.title)}
+    return known.get(slugify(given_name)) or Mode(given_name, given_name, None)
+
+
+def contestant_of(mode: Mode, source: str, subject: Subject, file_name: str, problem: Problem) -> Contestant:
+    spec = {
+        "projectRevision": {},
+        "operation": {"specDigest": subject.definition.digest},
+        "support": {"hardwareArchitectures": [], "dtypes": []},
+    }
+    if mode.interface:
+        slug = slugify(mode.title)
+        project = SoftwareProject.build(
+            {"name": "PyTorch", "kind": "library", "repository": "https://github.com/pytorch/pytorch"}, name="pytorch"
+        )
+        spec |= {
+            "callable": {"language": "python", "symbol": "Model.forward", "interface": mode.interface},
+            "source": {"contentDigest": problem.digest, "fileName": file_name, "sizeBytes": problem.size_bytes},
+            "licensing": {"declared": KERNELBENCH.licence, "concluded": KERNELBENCH.licence},
+        }
+    else:
+        slug = slugify(f"{source}-{mode.title}")
+        project = SoftwareProject.build({"name": "unknown"}, name="unknown")
+        spec |= {"callable": {"language": "unknown", "symbol": mode.title}, "licensing": {}}
+    revision = ImplementationRevision.build(spec, name=slugify(f"{slug}-{subject.slug}"), title=mode.title)
+    return Contestant(slug, revision, project)

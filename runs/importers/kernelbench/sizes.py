@@ -1,0 +1,38 @@
+"""Tells a file timed with the smaller problems from before July 2025, which kept their names when they grew."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from runs.evidence.gpus import FASTEST_MEMORY_BYTES_PER_SECOND
+from runs.importers.base import Entry, UnreadableFile
+from runs.manifests import WorkloadCase, primary_measurement
+
+# Smaller inputs can sit in a GPU's cache, and beat its memory honestly.
+LARGE_INPUT_BYTES = 256 * 2**20
+ENOUGH_LARGE_PROBLEMS = 10
+
+
+def refuse_old_sizes(entries: Iterable[Entry]) -> None:
+    rates = []
+    for entry in entries:
+        primary, workload = primary_measurement(entry.run.spec), entry.subject.workload
+        if primary and isinstance(workload, WorkloadCase) and (size := _input_bytes(workload)) > LARGE_INPUT_BYTES:
+            rates.append(size / (primary.value / 1e9))
+    impossible = sum(rate > FASTEST_MEMORY_BYTES_PER_SECOND for rate in rates)
+    if len(rates) >= ENOUGH_LARGE_PROBLEMS and impossible * 10 > len(rates):
+        raise UnreadableFile(
+            f"it looks timed with the old problem sizes, from before July 2025: at today's sizes, {impossible} of "
+            f"{len(rates)} large problems would read their inputs faster than "
+            f"{FASTEST_MEMORY_BYTES_PER_SECOND / 1e9:,.0f} GB/s. Time it again, or import it from the checkout it was "
+            "made in"
+        )
+
+
+def _input_bytes(workload: WorkloadCase) -> int:
+    return sum(math.prod(tensor.shape) * _item_bytes(tensor.dtype) for tensor in workload.spec.tensors.values())
+
+
+def _item_bytes(dtype: str) -> int:
+    bits = re.search(r"\d+", dtype)
+    return int(bits[0]) // 8 if bits else 1

@@ -1,0 +1,56 @@
+"""What a run is ranked by, and which runs it may be ranked against."""
+
+from dataclasses import dataclass
+
+from runs.manifests.digests import digest_of
+from runs.manifests.specs.run import RunSpec
+from runs.manifests.specs.workload import CaseSpec, SuiteSpec
+
+
+@dataclass(frozen=True)
+class Primary:
+    metric: str
+    statistic: str
+    unit: str
+    value: float
+    sample_count: int | None = None
+    interval: tuple[float, float] | None = None
+
+
+def primary_measurement(run: RunSpec) -> Primary | None:
+    """None also when the run names a primary statistic that it does not state: another one is no stand-in."""
+    measurements = run.measurements or []
+    if timing := run.timing:
+        stated = {m.statistic: m.value for m in measurements if (m.metric, m.unit) == ("latency", "ns")}
+        name = {"minimum": "min", "maximum": "max"}.get(timing.primary_statistic, timing.primary_statistic)
+        value = (stated | timing.latency_ns.statistics()).get(name)
+        if value is None:
+            return None
+        ends = timing.latency_ns.confidence95
+        interval = (ends[0], ends[1]) if ends else None
+        return Primary("latency", timing.primary_statistic, "ns", value, timing.samples, interval)
+    if measurements:
+        first = measurements[0]
+        return Primary(first.metric, first.statistic, first.unit, first.value, first.sample_count)
+    return None
+
+
+def metric_key(run: RunSpec) -> str:
+    if run.timing:
+        return f"latency:{run.timing.primary_statistic}:ns"
+    primary = primary_measurement(run)
+    return f"{primary.metric}:{primary.statistic}:{primary.unit}" if primary else "none"
+
+
+def comparison_key(run: RunSpec, workload: CaseSpec | SuiteSpec) -> str:
+    return digest_of(
+        {
+            "v": 1,
+            "operation": workload.operation_spec_digest,
+            "workload": run.workload_digest,
+            "protocol": run.protocol_digest,
+            "environment": run.environment_digest,
+            "correctness": digest_of({"correctness": workload.correctness.as_json()}),
+            "metric": metric_key(run),
+        }
+    )
