@@ -1,0 +1,49 @@
+# `make run` serves the site and `make test` tests it. Both set up .venv first.
+
+PORT ?= 8000
+KERNELINDEX_HOME ?= $(CURDIR)/.state
+BIN := .venv/bin
+SUITABLE := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python $(SUITABLE) 2>/dev/null && echo $$python && exit; done; echo python3)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: run test lint test-browser test-services
+
+run: .venv/installed
+	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)"
+
+test: .venv/installed-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# Needs Chromium.
+test-browser: .venv/installed-dev
+	$(BIN)/pytest tests/browser $(ARGS)
+
+# Needs git, redis-server and the package index.
+test-services: .venv/installed-dev
+	$(BIN)/pytest tests/services $(ARGS)
+
+lint: export KERNELINDEX_HOME := $(CURDIR)/.venv/lint-home
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/kernelindex makemigrations --check --dry-run
+
+.venv/created:
+	@$(PYTHON) $(SUITABLE) 2>/dev/null || { \
+		echo "KernelIndex needs Python 3.11 or later, and $(PYTHON) is: $$($(PYTHON) --version 2>&1 | head -n 1)"; \
+		echo "Install one, or name it: make run PYTHON=/path/to/python3.12"; exit 1; } >&2
+	@$(PYTHON) -m venv .venv || { \
+		echo "$(PYTHON) cannot make a virtual environment. On Debian or Ubuntu: apt install python3-venv"; exit 1; } >&2
+	@touch $@
+
+.venv/installed: .venv/created pyproject.toml constraints.txt
+	@echo "Installing into .venv. The first time takes a minute."
+	@$(INSTALL) . && touch $@
+
+.venv/installed-%: .venv/created pyproject.toml constraints.txt
+	@echo "Installing the $* tools into .venv."
+	@$(INSTALL) ".[$*]" && touch $@ .venv/installed

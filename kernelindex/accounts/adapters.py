@@ -1,0 +1,45 @@
+"""Where allauth differs from its defaults here."""
+
+import base64
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.core import context
+from allauth.mfa.adapter import DefaultMFAAdapter
+from cryptography.fernet import Fernet
+from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
+
+from kernelindex.jobs.mail import queue_mail
+
+_SILENCED = {"account/messages/logged_in.txt", "account/messages/logged_out.txt"}
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def send_mail(self, template_prefix: str, email: str, details: dict[str, Any]) -> None:
+        """As a job, so that a mail server that is down fails no sign-up."""
+        site = {"name": "KernelIndex", "domain": context.request.get_host()}
+        details = {"request": context.request, "email": email, **details, "current_site": site}
+        message = self.render_mail(template_prefix, email, details)
+        queue_mail(email, message.subject, message.body, user=details.get("user"))
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        # The header shows who is signed in, and a message after signing out would need a new session.
+        if message_template not in _SILENCED:
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+
+class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    """allauth stores TOTP secrets and recovery seeds as they are. A copy of the database should not give them away."""
+
+    def encrypt(self, text: str) -> str:
+        return _cipher().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return _cipher().decrypt(encrypted_text).decode()
+
+
+def _cipher() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("kernelindex.two-factor", "key", algorithm="sha256").digest()))

@@ -1,0 +1,43 @@
+"""API keys: shown once, stored as a hash."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from kernelindex.accounts.models import ApiKey, Scope, User
+from kernelindex.accounts.permissions import scopes_for
+from kernelindex.refusals import Forbidden, LimitReached
+
+MAX_ACTIVE_KEYS = 20
+
+
+def hash_of(secret: str) -> str:
+    """A fast hash is enough for a long random secret."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def create_key(user: User, name: str, scopes: Iterable[str]) -> str:
+    wanted = {Scope.READ, *scopes}
+    if not wanted <= set(scopes_for(user)):
+        raise Forbidden("A key cannot have a scope that its owner's role lacks.")
+    if user.api_keys.filter(revoked_at=None).count() >= MAX_ACTIVE_KEYS:
+        raise LimitReached(f"You have {MAX_ACTIVE_KEYS} keys. Revoke one first.")
+    key_id = "ki_" + secrets.token_hex(5)
+    key = f"{key_id}_{secrets.token_hex(24)}"
+    ordered = [scope.value for scope in Scope if scope in wanted]
+    ApiKey.objects.create(user=user, name=name, key_id=key_id, key_hash=hash_of(key), scopes=ordered)
+    return key
+
+
+def revoke_key(user: User, key_id: str) -> bool:
+    return bool(user.api_keys.filter(key_id=key_id, revoked_at=None).update(revoked_at=timezone.now()))
+
+
+def use_key(key: str) -> ApiKey | None:
+    found = ApiKey.objects.select_related("user").filter(key_hash=hash_of(key), revoked_at=None).first()
+    today = timezone.now().date()
+    if found and found.last_used_on != today:
+        ApiKey.objects.filter(pk=found.pk).update(last_used_on=today)
+    return found

@@ -1,0 +1,143 @@
+"""Creating, renaming, exporting and deleting accounts."""
+
+import secrets
+import unicodedata
+from typing import Any
+
+from allauth.account.models import EmailAddress
+from allauth.socialaccount.models import SocialAccount
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+
+from kernelindex import hooks
+from kernelindex.accounts.keys import hash_of
+from kernelindex.accounts.models import Role, SetupLink, User, placeholder_name
+from kernelindex.refusals import Conflict, Forbidden, InvalidFields, NotFound
+from kernelindex.revision import exclusive_write, public_write
+from kernelindex.text import clean_line
+
+MAX_NAME_LENGTH = 60
+DELETED_MEMBER = "A former member"
+_RESERVED_NAMES = {"admin", "anonymous", "kernelindex", "moderator", DELETED_MEMBER.lower()}
+
+
+def clean_name(name: str, owner: User | None = None) -> str:
+    """A public name that can be told from an address and from everyone else's. Raises ValueError otherwise."""
+    name = clean_line(unicodedata.normalize("NFKC", name), MAX_NAME_LENGTH)
+    if "@" in name:
+        raise ValueError("This name is public, so it cannot be an e-mail address or hold an @.")
+    if not any(char.isalnum() for char in name):
+        raise ValueError("A name needs a letter or a digit.")
+    others = User.objects.exclude(pk=owner.pk) if owner else User.objects.all()
+    if name.lower() in _RESERVED_NAMES or others.filter(name__iexact=name).exists():
+        raise ValueError("That name is taken.")
+    return name
+
+
+@transaction.atomic
+def create_account(email: str, *, role: str = Role.MEMBER, name: str = "", password: str | None = None) -> User:
+    """An account that an operator vouches for, so its address counts as verified."""
+    email = email.strip().lower()
+    try:
+        validate_email(email)
+        name = clean_name(name) if name else placeholder_name()
+    except ValidationError:
+        raise InvalidFields({"email": "This is not an e-mail address."}) from None
+    except ValueError as error:
+        raise InvalidFields({"name": str(error)}) from None
+    if User.objects.filter(email=email).exists():
+        raise InvalidFields({"email": "An account with this address exists."})
+    user = User(email=email, name=name, role=role)
+    user.set_password(password)
+    user.save()
+    EmailAddress.objects.create(user=user, email=email, primary=True, verified=True)
+    return user
+
+
+@transaction.atomic
+def renew_setup_link() -> str | None:
+    """A new token for creating the first admin, or None once there is one."""
+    SetupLink.objects.all().delete()
+    if User.objects.filter(role=Role.ADMIN).exists():
+        return None
+    token = secrets.token_urlsafe(24)
+    SetupLink.objects.create(token_hash=hash_of(token))
+    return token
+
+
+def check_setup_link(token: str) -> None:
+    if (
+        User.objects.filter(role=Role.ADMIN).exists()
+        or not SetupLink.objects.filter(token_hash=hash_of(token)).exists()
+    ):
+        raise NotFound("This link has been used or replaced. Until an admin exists, each start prints a new one.")
+
+
+def create_first_admin(token: str, email: str, name: str, password: str) -> User:
+    with exclusive_write():  # of two requests with one link, the second finds it gone
+        check_setup_link(token)
+        SetupLink.objects.all().delete()
+        return create_account(email, role=Role.ADMIN, name=name, password=password)
+
+
+def as_stored(user: User) -> User:
+    """The account as it is now. Call this under the write lock: it may have been suspended or deleted meanwhile."""
+    if stored := User.objects.filter(pk=user.pk).first():
+        return stored
+    raise Forbidden("This account has been deleted.")
+
+
+def rename(user: User, name: str) -> None:
+    with public_write():
+        try:
+            user.name = clean_name(name, user)
+        except ValueError as error:
+            raise InvalidFields({"name": str(error)}) from None
+        user.save(update_fields=["name"])
+
+
+def export_account(user: User) -> dict[str, Any]:
+    data: dict[str, Any] = {
+        "account": {
+            "email": user.email,
+            "name": user.name,
+            "role": user.role,
+            "joinedAt": user.joined_at,
+            "lastSignInAt": user.last_login,
+            "suspendedAt": user.suspended_at,
+            "suspensionReason": user.suspension_reason or None,
+        },
+        "signInProviders": [
+            {"provider": account.provider, "id": account.uid, "profile": account.extra_data}
+            for account in SocialAccount.objects.filter(user=user)
+        ],
+        "apiKeys": [
+            {
+                "keyId": key.key_id,
+                "name": key.name,
+                "scopes": key.scopes,
+                "createdAt": key.created_at,
+                "lastUsedOn": key.last_used_on,
+                "revokedAt": key.revoked_at,
+            }
+            for key in user.api_keys.order_by("pk")
+        ],
+    }
+    for app in hooks.account_data:
+        data |= app.export(user)
+    return data
+
+
+def check_another_admin(user: User) -> None:
+    admins = User.objects.filter(role=Role.ADMIN)
+    if admins.filter(pk=user.pk).exists() and not admins.exclude(pk=user.pk).exists():
+        raise Conflict("This is the only admin. Make someone else an admin first.", code="last_admin")
+
+
+def delete_account(user: User) -> None:
+    with public_write():
+        check_another_admin(user)
+        for app in hooks.account_data:
+            app.erase(user)
+        user.delete()

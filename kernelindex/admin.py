@@ -1,0 +1,117 @@
+"""The admin site, for curators and admins. Signing in goes through allauth, so its limits and two-factor hold."""
+
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.views import redirect_to_login
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from kernelindex.accounts.members import check_another_admin, clean_name
+from kernelindex.accounts.models import Role, User
+from kernelindex.accounts.permissions import Permission, may, require
+from kernelindex.jobs.models import Job
+from kernelindex.jobs.tasks import retry_failed
+from kernelindex.refusals import Conflict
+from kernelindex.revision import public_write
+
+Row = TypeVar("Row", bound=Model)
+
+
+class Site(admin.AdminSite):
+    site_header = site_title = "KernelIndex admin"
+    index_title = "Sources, licences and records"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return may(request.user, Permission.CURATE)
+
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+        require(request.user, Permission.CURATE)
+        return redirect("admin:index")
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        return redirect("account_change_password")
+
+
+site = Site()
+site.disable_action("delete_selected")
+
+
+class RoleAdmin(admin.ModelAdmin[Row]):
+    """Open to those with one permission. Nothing is deleted here unless a subclass says so."""
+
+    permission = Permission.CURATE
+    can_add = can_change = True
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return may(request.user, self.permission)
+
+    def has_view_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return self.has_module_permission(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.can_add and self.has_module_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return self.can_change and self.has_module_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return False
+
+
+class ReadOnlyAdmin(RoleAdmin[Row]):
+    can_add = can_change = False
+
+
+class AccountForm(forms.ModelForm[User]):
+    def clean_name(self) -> str:
+        try:
+            return clean_name(self.cleaned_data["name"], self.instance)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def clean_role(self) -> str:
+        role: str = self.cleaned_data["role"]
+        try:
+            if role != Role.ADMIN:
+                check_another_admin(self.instance)
+        except Conflict as refusal:
+            raise forms.ValidationError(refusal.message) from None
+        return role
+
+
+@admin.register(User, site=site)
+class AccountAdmin(RoleAdmin[User]):
+    permission = Permission.ADMINISTER
+    can_add = False
+    form = AccountForm
+    fields = ["email", "name", "role", "joined_at", "suspended_at", "suspension_reason"]
+    readonly_fields = ["email", "joined_at", "suspended_at", "suspension_reason"]
+    list_display = ["name", "email", "role", "joined_at", "suspended_at"]
+    list_filter = ["role"]
+    search_fields = ["name", "email"]
+    ordering = ["-pk"]
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        with public_write():
+            obj.save(update_fields=["name", "role"])
+
+
+@admin.register(Job, site=site)
+class JobAdmin(ReadOnlyAdmin[Job]):
+    permission = Permission.ADMINISTER
+    # Not the arguments: a mail may hold a password reset link.
+    exclude = ["arguments", "user"]
+    list_display = ["kind", "state", "attempts", "created_at", "due_at", "finished_at", "last_error"]
+    list_filter = ["state", "kind"]
+    ordering = ["-pk"]
+    actions = ["retry"]
+
+    @admin.action(description="Try the selected failed jobs again")
+    def retry(self, request: HttpRequest, queryset: QuerySet[Job]) -> None:
+        self.message_user(request, f"Queued {retry_failed(queryset)} again.")

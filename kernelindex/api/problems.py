@@ -1,0 +1,57 @@
+"""Every API error is an RFC 9457 problem document with a stable `code`."""
+
+from http import HTTPStatus
+from typing import Any
+
+from django.http import HttpResponse, JsonResponse
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import exceptions
+
+from kernelindex.api.shapes import Shape
+from kernelindex.refusals import InvalidFields, Refusal, Withdrawn
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(Shape):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+    errors: dict[str, str] | None = None
+    digest: str | None = None
+
+
+def problem(refusal: Refusal) -> HttpResponse:
+    document = Problem(
+        title=refusal.status.phrase,
+        status=refusal.status,
+        code=refusal.code,
+        detail=refusal.message,
+        errors=refusal.errors if isinstance(refusal, InvalidFields) else None,
+        digest=refusal.digest if isinstance(refusal, Withdrawn) else None,
+    )
+    body = document.model_dump(exclude_none=True)
+    return JsonResponse(body, content_type=MEDIA_TYPE, status=refusal.status, headers={"Cache-Control": "no-store"})
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
+    if isinstance(error, Refusal):
+        return problem(error)
+    if not isinstance(error, exceptions.APIException):
+        return None
+    refusal = Refusal(str(error.detail), code=error.default_code)
+    refusal.status = HTTPStatus(error.status_code)
+    response = problem(refusal)
+    if refusal.status is HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def replies(successes: dict[int, Any], *errors: int) -> dict[Any, Any]:
+    """A route's replies for OpenAPI. Any route answers 401 to a key that is not valid."""
+    problems = {
+        (code, MEDIA_TYPE): OpenApiResponse(Problem, HTTPStatus(code).phrase) for code in sorted({401, *errors})
+    }
+    return {**successes, **problems}

@@ -1,0 +1,65 @@
+from typing import Any
+
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import ParseError
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from kernelindex import hooks
+from kernelindex.accounts.models import Scope
+from kernelindex.api.authentication import key_with
+from kernelindex.api.problems import replies
+from kernelindex.api.shapes import Parsed, Shape, parse, reply
+
+
+class _AlwaysJson(DefaultContentNegotiation):
+    """There is one representation, so a cached reply and a fresh one agree whatever `Accept` says."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    content_negotiation_class = _AlwaysJson
+    metadata_class = None
+
+    def query(self, shape: type[Parsed]) -> Parsed:
+        """An empty parameter counts as absent."""
+        return parse(shape, {name: value for name, value in self.request.query_params.items() if value})
+
+    def body(self, shape: type[Parsed]) -> Parsed:
+        return parse(shape, self.given())
+
+    def given(self) -> Any:
+        try:
+            return self.request.data
+        except RecursionError:
+            raise ParseError("The JSON is nested too deeply.") from None
+
+
+class Me(Shape):
+    key_id: str
+    scopes: list[str]
+    name: str
+    role: str
+    used_today: int | None
+    quota_per_day: int | None
+
+
+class MeEndpoint(Endpoint):
+    @extend_schema(operation_id="getMe", summary="The key in use, and its owner", responses=replies({200: Me}))
+    def get(self, request: Request) -> HttpResponse:
+        key = key_with(request, Scope.READ)
+        allowance = next((allowance_of(key.user) for allowance_of in hooks.daily_allowances), None)
+        return reply(
+            Me(
+                key_id=key.key_id,
+                scopes=key.scopes,
+                name=key.user.name,
+                role=key.user.role,
+                used_today=allowance.used if allowance else None,
+                quota_per_day=allowance.limit if allowance else None,
+            )
+        )

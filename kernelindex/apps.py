@@ -1,0 +1,15 @@
+from importlib import import_module
+
+import django_stubs_ext
+from django.apps import AppConfig
+
+# Lets generic classes such as ModelAdmin[User] be subscripted at run time.
+django_stubs_ext.monkeypatch()
+
+
+class SiteConfig(AppConfig):
+    name = "kernelindex"
+    verbose_name = "Site"
+
+    def ready(self) -> None:
+        import_module("kernelindex.jobs.mail")  # registers its job

@@ -1,0 +1,69 @@
+"""The page cache. A page is valid for one release, one UTC day and one revision, so it is never stale."""
+
+from collections.abc import Callable
+from functools import wraps
+from hashlib import blake2b
+from typing import Any
+
+from django.conf import settings
+from django.core.cache import caches
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotModified
+from django.template.response import SimpleTemplateResponse
+from django.utils import timezone
+
+from kernelindex.release import release
+from kernelindex.revision import current_revision
+
+View = Callable[..., HttpResponseBase]
+
+# With the number of entries, this bounds the cache's memory.
+MAX_CACHED_BYTES = 128 * 1024
+
+
+def is_personal(request: HttpRequest) -> bool:
+    return settings.SESSION_COOKIE_NAME in request.COOKIES or "HTTP_AUTHORIZATION" in request.META
+
+
+def public_page(view: View) -> View:
+    """Caches a view for visitors. It may depend only on its address, the date, and what `public_write` changes."""
+
+    @wraps(view)
+    def cached(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if request.method not in ("GET", "HEAD") or is_personal(request):
+            return view(request, *args, **kwargs)
+        # Read before the view runs: a change in between leaves a page that is newer than its tag, never older.
+        etag = f'W/"{release()}-{timezone.now().date()}-{current_revision()}"'
+        headers = {"ETag": etag, "Cache-Control": "no-cache", "Vary": "Cookie, Authorization"}
+        meta = request.META
+        address = f"{request.scheme} {meta.get('HTTP_HOST')} {request.path!r} {meta.get('QUERY_STRING')}"
+        key = blake2b(address.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+        pages = caches["pages"]
+        kept_etag, content, kept_headers = pages.get(key, (None, b"", {}))
+        if kept_etag == etag:
+            response: HttpResponseBase = HttpResponse(content, headers=kept_headers)
+        else:
+            response = view(request, *args, **kwargs)
+            if isinstance(response, SimpleTemplateResponse):
+                response.render()
+            if response.status_code != 200 or response.cookies or "CSRF_COOKIE_NEEDS_UPDATE" in meta:
+                response["Cache-Control"] = "no-store"
+                return response
+            for name, value in headers.items():
+                response[name] = value
+            if isinstance(response, HttpResponse) and len(response.content) <= MAX_CACHED_BYTES:
+                pages.set(key, (etag, response.content, dict(response.headers)))
+        if etag in meta.get("HTTP_IF_NONE_MATCH", ""):
+            return HttpResponseNotModified(headers=headers)
+        return response
+
+    return cached
+
+
+def keep_sessions_private(get_response: Callable[[HttpRequest], HttpResponseBase]) -> View:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        if response.cookies or is_personal(request):
+            response["Cache-Control"] = "private, no-store"
+        return response
+
+    return middleware

@@ -1,0 +1,101 @@
+"""Reads the environment for the settings, and rejects bad values by name."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def url_setting(name: str, schemes: tuple[str, ...]) -> str:
+    """Empty when unset. The value is never quoted in an error, since it may hold a password."""
+    value = os.environ.get(name, "").strip()
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in schemes and parts.port != 0
+    except ValueError:
+        valid = False
+    if value and not valid:
+        raise ImproperlyConfigured(f"{name} must be a URL that starts with {' or '.join(s + '://' for s in schemes)}")
+    return value
+
+
+def home() -> Path:
+    # `make run` keeps its state in the clone, and commands run from that clone should see the same catalogue.
+    clone_state = PACKAGE.parent / ".state"
+    default = clone_state if clone_state.is_dir() else platformdirs.user_data_path("kernelindex", appauthor=False)
+    folder = Path(os.environ.get("KERNELINDEX_HOME") or default).expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"KERNELINDEX_HOME: cannot make the folder {folder}: {error.strerror}") from None
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    if given := os.environ.get("SECRET_KEY"):
+        return given
+    path = folder / "secret-key"
+    try:
+        if not (path.exists() and path.stat().st_size):
+            with FileLock(folder / "secret-key.lock"):
+                path.touch(mode=0o600)
+                if not path.read_text():
+                    path.write_text(secrets.token_urlsafe(50))
+        return path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"cannot keep the secret key in {path}: {error.strerror}") from None
+
+
+def site_url() -> str:
+    value = url_setting("SITE_URL", ("https", "http")).rstrip("/")
+    parts = urlsplit(value)
+    if value and (not parts.hostname or value != f"{parts.scheme}://{parts.netloc}"):
+        raise ImproperlyConfigured("SITE_URL must be a scheme and a host with no path, such as https://example.org")
+    return value
+
+
+def database(folder: Path) -> dict[str, Any]:
+    if url := url_setting("DATABASE_URL", ("postgres", "postgresql")):
+        config: dict[str, Any] = environ.Env.db_url_config(url)
+        options = {"connect_timeout": 5, "pool": {"min_size": 1, "max_size": 10, "timeout": 5}}
+        return config | {"CONN_MAX_AGE": 0, "OPTIONS": options | config.get("OPTIONS", {})}
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": folder / "kernelindex.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A transaction that starts as a reader cannot wait for the write lock, and fails as locked instead.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL",
+        },
+    }
+
+
+def mail_server() -> dict[str, Any]:
+    """Django's EMAIL_* settings; empty when no server is set."""
+    url = url_setting("EMAIL_URL", ("smtp", "smtp+tls", "smtp+ssl"))
+    return environ.Env.email_url_config(url) if url else {}
+
+
+def sign_in_providers() -> dict[str, dict[str, Any]]:
+    providers: dict[str, dict[str, Any]] = {}
+    for provider in ("github", "orcid"):
+        names = [f"{provider.upper()}_CLIENT_ID", f"{provider.upper()}_CLIENT_SECRET"]
+        client_id, secret = map(os.environ.get, names)
+        if bool(client_id) != bool(secret):
+            raise ImproperlyConfigured(f"set both {' and '.join(names)}, or neither")
+        if client_id:
+            providers[provider] = {"APPS": [{"client_id": client_id, "secret": secret}]}
+    if "github" in providers:
+        server = url_setting("GITHUB_URL", ("https", "http"))
+        providers["github"] |= {"SCOPE": ["user:email"]} | ({"GITHUB_URL": server} if server else {})
+    return providers

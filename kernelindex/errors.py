@@ -1,0 +1,71 @@
+"""Error replies: a page for people, a problem document under /api."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+
+from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.template.loader import render_to_string
+
+from kernelindex.api.problems import problem
+from kernelindex.pages import static_layout
+from kernelindex.refusals import Forbidden, NotFound, Refusal
+
+_HEADINGS = {
+    HTTPStatus.BAD_REQUEST: "That request cannot be used",
+    HTTPStatus.FORBIDDEN: "Not allowed",
+    HTTPStatus.NOT_FOUND: "Not found",
+    HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS: "Withdrawn",
+    HTTPStatus.INTERNAL_SERVER_ERROR: "Something went wrong",
+}
+
+
+class _ServerFault(Refusal):
+    status = HTTPStatus.INTERNAL_SERVER_ERROR
+    code = "server_error"
+
+
+def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if request.path == "/api" or request.path.startswith("/api/"):
+        return problem(refusal)
+    context = static_layout() | {"heading": _HEADINGS.get(refusal.status, refusal.status.phrase), "refusal": refusal}
+    # Showing who is signed in takes the database, which may be what failed.
+    known = hasattr(request, "user") and not isinstance(refusal, _ServerFault)
+    page = render_to_string("error.html", context, request if known else None)
+    return HttpResponse(page, status=refusal.status, headers={"Cache-Control": "no-store"})
+
+
+class RefusalMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        return refuse(request, exception) if isinstance(exception, Refusal) else None
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return refuse(request, Refusal("This site does not answer to that host name. Its operator can set SITE_URL."))
+    if isinstance(exception, RequestDataTooBig):
+        return refuse(request, Refusal("The request is larger than this site accepts."))
+    return refuse(request, Refusal("The request is malformed."))
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, Forbidden("Your account is not allowed to do this."))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, NotFound("Nothing has this address. Check that it was copied whole."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return refuse(request, _ServerFault("The fault is ours, and it has been logged. Please try again."))
+
+
+def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "The form has expired, or cookies are off. Go back, copy what you typed, and reload the page."
+    return refuse(request, Forbidden(message))

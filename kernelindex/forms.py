@@ -1,0 +1,44 @@
+"""How every form on the site is drawn and submitted."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpResponse
+from django.views.decorators.http import require_http_methods
+
+from kernelindex.refusals import InvalidFields, Refusal
+
+form_page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+class Form(forms.Form):
+    refusal: Refusal | None = None
+
+    @property
+    def status(self) -> int:
+        """The status of a page that shows this form."""
+        if self.refusal:
+            return self.refusal.status
+        return HTTPStatus.BAD_REQUEST if self.errors else HTTPStatus.OK
+
+
+def submit(form: Form, act: Callable[[dict[str, Any]], HttpResponse]) -> HttpResponse | None:
+    """Acts on a valid form. A refusal goes into the form, so that the page shows it and keeps what was typed."""
+    if not form.is_valid():
+        return None
+    try:
+        return act(form.cleaned_data)
+    except Refusal as refusal:
+        form.refusal = refusal
+        errors = refusal.errors if isinstance(refusal, InvalidFields) else {"": refusal.message}
+        for field, message in errors.items():
+            form.add_error(field if field in form.fields else None, message)
+        return None

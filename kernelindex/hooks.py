@@ -1,0 +1,31 @@
+"""Where the apps above plug into the site. Each registers in its `AppConfig.ready`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+
+from kernelindex.accounts.models import User
+
+
+@dataclass(frozen=True)
+class AccountData:
+    """What an app holds about a member."""
+
+    template: str  # its section of /account
+    context: Callable[[HttpRequest, User], dict[str, Any]]
+    export: Callable[[User], dict[str, Any]]
+    erase: Callable[[User], None]  # runs in the transaction that deletes the account
+
+
+@dataclass(frozen=True)
+class Allowance:
+    used: int
+    limit: int
+
+
+# Each may return a line for the operator.
+before_serving: list[Callable[[], str | None]] = []
+account_data: list[AccountData] = []
+daily_allowances: list[Callable[[User], Allowance]] = []

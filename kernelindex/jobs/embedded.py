@@ -1,0 +1,29 @@
+"""Runs jobs beside `serve` when there is no broker."""
+
+import logging
+import threading
+
+from django.db import DatabaseError, close_old_connections
+
+from kernelindex.jobs.tasks import sweep_jobs
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 1
+
+
+def start_embedded_worker() -> threading.Event:
+    """Set the returned event to stop it."""
+    stop = threading.Event()
+    threading.Thread(target=_work, args=(stop,), name="jobs", daemon=True).start()
+    return stop
+
+
+def _work(stop: threading.Event) -> None:
+    while not stop.wait(POLL_SECONDS):
+        try:
+            sweep_jobs()
+        except DatabaseError as error:
+            logger.warning("Jobs wait for the database: %s", error)
+        finally:
+            close_old_connections()

@@ -1,0 +1,87 @@
+"""Queues, claims and retries jobs. The row is the truth; a Celery message only says to look at it."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from kernelindex.accounts.models import User
+from kernelindex.celery import app
+from kernelindex.jobs.models import Job, JobState
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(minutes=2)
+# The waits double from the first, so these attempts span about 23 hours.
+MAX_ATTEMPTS = 14
+FIRST_RETRY = timedelta(seconds=10)
+SWEEP_SIZE = 500
+
+# By kind. A handler gets the job's arguments, and may be run again after a crash.
+HANDLERS: dict[str, Callable[..., None]] = {}
+
+
+def queue_job(kind: str, arguments: dict[str, Any], user: User | None = None) -> Job:
+    """Call this inside the transaction that causes the job. It goes when `user`'s account does."""
+    job = Job.objects.create(kind=kind, arguments=arguments, user=user)
+    transaction.on_commit(partial(_send, job.pk))
+    return job
+
+
+def _send(job_id: int) -> None:
+    if not settings.REDIS_URL:
+        return  # `serve` looks for due jobs itself
+    try:
+        run_job.apply_async((job_id,), retry=False)
+    except OperationalError as error:
+        logger.warning("Job %s waits for the next sweep, since the broker is away: %s", job_id, error)
+
+
+@app.task(name="kernelindex.run_job")
+def run_job(job_id: int) -> None:
+    now = timezone.now()
+    with transaction.atomic():
+        due = Job.objects.due(now).filter(pk=job_id)
+        if not due.update(state=JobState.RUNNING, attempts=F("attempts") + 1, due_at=now + LEASE):
+            return
+        job = Job.objects.get(pk=job_id)
+    # Once the lease has passed to another worker, this matches nothing.
+    ours = Job.objects.filter(pk=job_id, attempts=job.attempts, state=JobState.RUNNING)
+    if job.attempts > MAX_ATTEMPTS:
+        ours.update(state=JobState.FAILED, last_error="The worker stopped before it finished.", finished_at=now)
+        return
+    try:
+        HANDLERS[job.kind](**job.arguments)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".replace("\0", "")[:2000]
+        logger.warning("Job %s failed on attempt %s: %s", job, job.attempts, cause)
+        if job.attempts < MAX_ATTEMPTS:
+            retry_at = timezone.now() + FIRST_RETRY * 2 ** (job.attempts - 1)
+            ours.update(state=JobState.WAITING, last_error=cause, due_at=retry_at)
+        else:
+            ours.update(state=JobState.FAILED, last_error=cause, finished_at=timezone.now())
+    else:
+        ours.update(state=JobState.DONE, arguments={}, finished_at=timezone.now())
+
+
+@app.task(name="kernelindex.sweep_jobs")
+def sweep_jobs() -> None:
+    """Sends again whatever was lost or is due for a retry. With no broker, runs it here."""
+    due = Job.objects.due(timezone.now()).order_by("due_at", "pk").values_list("pk", flat=True)
+    for job_id in due[:SWEEP_SIZE]:
+        if settings.REDIS_URL:
+            _send(job_id)
+        else:
+            run_job(job_id)
+
+
+def retry_failed(jobs: QuerySet[Job]) -> int:
+    failed = jobs.filter(state=JobState.FAILED)
+    return failed.update(state=JobState.WAITING, attempts=0, due_at=timezone.now(), finished_at=None)

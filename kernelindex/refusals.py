@@ -1,0 +1,48 @@
+"""Reasons to turn a request down, worded for the person who made it. Pages and the API show the same ones."""
+
+from http import HTTPStatus
+
+
+class Refusal(Exception):
+    status = HTTPStatus.BAD_REQUEST
+    code = "invalid_request"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+
+
+class InvalidFields(Refusal):
+    def __init__(self, errors: dict[str, str]) -> None:
+        super().__init__(" ".join(f"{field}: {message}" for field, message in errors.items()))
+        self.errors = errors
+
+
+class Forbidden(Refusal):
+    status = HTTPStatus.FORBIDDEN
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    status = HTTPStatus.NOT_FOUND
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    status = HTTPStatus.CONFLICT
+    code = "conflict"
+
+
+class LimitReached(Refusal):
+    status = HTTPStatus.TOO_MANY_REQUESTS
+    code = "limit_reached"
+
+
+class Withdrawn(Refusal):
+    status = HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS
+    code = "withdrawn"
+
+    def __init__(self, reason: str, digest: str | None = None) -> None:
+        super().__init__(reason)
+        self.digest = digest

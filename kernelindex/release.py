@@ -1,0 +1,21 @@
+"""Names the code that is running, so that an upgrade retires cached pages and styles."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+
+from kernelindex import __version__
+
+
+@cache
+def release() -> str:
+    folders = [Path(apps.get_app_config(app).path) for app in ("kernelindex", "runs", "attestations")]
+    checksum = hashlib.sha256(settings.SITE_URL.encode())
+    for folder in (*folders, settings.TEMPLATE_FOLDER):
+        for path in sorted(folder.rglob("*")):
+            if path.suffix in (".py", ".html", ".css", ".js"):
+                checksum.update(path.read_bytes())
+    return f"{__version__}-{checksum.hexdigest()[:10]}"

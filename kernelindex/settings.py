@@ -1,0 +1,171 @@
+"""Every setting that an operator can change comes from the environment; docs/settings.md lists them."""
+
+import os
+from urllib.parse import urlsplit
+
+from kernelindex import __version__, environment
+
+KERNELINDEX_HOME = environment.home()
+SECRET_KEY = environment.secret_key(KERNELINDEX_HOME)
+SITE_URL = environment.site_url()
+REDIS_URL = environment.url_setting("REDIS_URL", ("redis", "rediss"))
+DATABASES = {"default": environment.database(KERNELINDEX_HOME)}
+
+DEBUG = False
+_site_host = urlsplit(SITE_URL).hostname or "localhost"
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", f"[{_site_host}]" if ":" in _site_host else _site_host]
+CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+CSRF_FAILURE_VIEW = "kernelindex.errors.form_expired"
+
+SOCIALACCOUNT_PROVIDERS = environment.sign_in_providers()
+
+INSTALLED_APPS = [
+    "kernelindex",
+    "runs",
+    "attestations",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    *(f"allauth.socialaccount.providers.{provider}" for provider in SOCIALACCOUNT_PROVIDERS),
+    "rest_framework",
+    "drf_spectacular",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "kernelindex.caching.keep_sessions_private",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "kernelindex.errors.RefusalMiddleware",
+]
+ROOT_URLCONF = "kernelindex.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# The wheel has the templates inside the package; a clone has them beside it.
+_packaged_templates = environment.PACKAGE / "templates"
+TEMPLATE_FOLDER = _packaged_templates if _packaged_templates.is_dir() else environment.PACKAGE.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [TEMPLATE_FOLDER],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "kernelindex.pages.layout",
+            ]
+        },
+    }
+]
+FORM_RENDERER = "kernelindex.forms.Renderer"
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # no collectstatic step
+WHITENOISE_MAX_AGE = 86400  # our own files are linked with the release in their address
+MEDIA_ROOT = KERNELINDEX_HOME / "files"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],  # the two-factor QR code
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+        "object-src": ["'none'"],
+    }
+}
+
+CACHES = {
+    # Sign-in limits have to be shared between processes.
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "kernelindex_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    },
+    # Each process keeps its own pages, and checks them against the database on every request.
+    "pages": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "TIMEOUT": None,
+        "OPTIONS": {"MAX_ENTRIES": 500},
+    },
+}
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+_mail_server = environment.mail_server()
+EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+EMAIL_TIMEOUT = 20
+globals().update(_mail_server)
+DEFAULT_FROM_EMAIL = os.environ.get("EMAIL_FROM") or f"KernelIndex <kernelindex@{_site_host}>"
+CONTRIBUTORS_VERIFY_EMAIL = bool(_mail_server)
+
+AUTH_USER_MODEL = "kernelindex.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_ADAPTER = "kernelindex.accounts.adapters.AccountAdapter"
+ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[KernelIndex] "
+ACCOUNT_EMAIL_VERIFICATION = "optional" if CONTRIBUTORS_VERIFY_EMAIL else "none"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_SIGNUP_FORM_CLASS = "kernelindex.accounts.forms.PublicNameForm"
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+MFA_ADAPTER = "kernelindex.accounts.adapters.TwoFactorAdapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = not CONTRIBUTORS_VERIFY_EMAIL
+MFA_TOTP_ISSUER = "KernelIndex"
+SOCIALACCOUNT_AUTO_SIGNUP = False  # everyone chooses a public name, and ORCID may give no address
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["kernelindex.api.authentication.ApiKeyAuthentication"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "kernelindex.api.problems.handle_exception",
+    "NUM_PROXIES": 0,
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "KernelIndex",
+    "DESCRIPTION": "A public, citable record of GPU kernel benchmark runs.",
+    "VERSION": __version__,
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": [],
+}
+
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_BEAT_SCHEDULE = {"sweep": {"task": "kernelindex.sweep_jobs", "schedule": 15}}
+CELERY_BEAT_SCHEDULE_FILENAME = str(KERNELINDEX_HOME / "schedule")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

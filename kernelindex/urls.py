@@ -1,0 +1,20 @@
+from django.urls import include, path
+
+from kernelindex import admin, pages
+
+urlpatterns = [
+    path("healthz", pages.healthz, name="healthz"),
+    path("", include("runs.urls")),
+    path("", include("attestations.urls")),
+    path("", include("kernelindex.accounts.urls")),
+    path("api/v1/", include("runs.api.urls")),
+    path("api/v1/", include("attestations.api.urls")),
+    path("api/v1/", include("kernelindex.api.urls")),
+    path("accounts/", include("allauth.urls")),
+    path("admin/", admin.site.urls),
+]
+
+handler400 = "kernelindex.errors.bad_request"
+handler403 = "kernelindex.errors.forbidden"
+handler404 = "kernelindex.errors.not_found"
+handler500 = "kernelindex.errors.server_error"
