@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from runs.manifests.specs.environment import Hardware
 
@@ -40,9 +41,20 @@ _VENDORS = ("nvidia", "amd", "intel")
 _BRAND_WORDS = {*_VENDORS, "tesla", "geforce", "instinct"}
 
 
+class HardwareMatch(StrEnum):
+    SAME = "same"
+    OTHER_VARIANT = "other_variant"  # the same product, in another variant or an unstated one
+    OTHER = "other"
+    NOT_STATED = "not_stated"
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W_]+", name.casefold()) if word not in _BRAND_WORDS]
+
+
 def gpu_key(name: str) -> str:
     """One spelling for `NVIDIA H100 PCIe`, `h100-pcie` and the like."""
-    return "".join(word for word in re.findall(r"[^\W_]+", name.casefold()) if word not in _BRAND_WORDS)
+    return "".join(_words(name))
 
 
 _BY_KEY = {gpu_key(name): gpu for name, gpu in KNOWN_GPUS.items()}
@@ -59,3 +71,13 @@ def hardware_named(name: str) -> Hardware:
         architecture=gpu.architecture,
         form_factor=gpu.form_factor,
     )
+
+
+def match_hardware(stated: str, exact_name: str) -> HardwareMatch:
+    """How a GPU that someone typed relates to a run's."""
+    if not stated:
+        return HardwareMatch.NOT_STATED
+    if gpu_key(stated) == gpu_key(exact_name):
+        return HardwareMatch.SAME
+    product = set(_words(hardware_named(exact_name).product))
+    return HardwareMatch.OTHER_VARIANT if product and product <= set(_words(stated)) else HardwareMatch.OTHER

@@ -57,7 +57,9 @@ def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> 
 
 def too_close_to_call(one: Contender, other: Contender) -> bool:
     difference = abs(one.value - other.value)
-    return difference * 100 < min(one.value, other.value) * CLOSE_PERCENT or _common([one.range, other.range]) is not None
+    return (
+        difference * 100 < min(one.value, other.value) * CLOSE_PERCENT or _common([one.range, other.range]) is not None
+    )
 
 
 def rank_group(contenders: Iterable[Contender], profile: Profile) -> dict[str, Standing]:

@@ -48,7 +48,7 @@ def read_path(path: Path, options: ImportOptions, format_name: str | None = None
     reason = f"not a format that can be imported. Known formats: {known}"
     if named:
         raise UnreadableFile(reason)
-    yield Skipped(file.name, reason)
+    yield Skipped("", reason)
 
 
 def _recognise(file: InputFile) -> Importer | None:

@@ -96,7 +96,9 @@ def pinned_file(name: str) -> TimingFile:
 
 def _other_file(file: InputFile, options: ImportOptions) -> TimingFile:
     if options.source in CURATED_SOURCES:
-        raise UnreadableFile(f"only its pinned files go to the curated source {options.source}; choose another --source")
+        raise UnreadableFile(
+            f"only its pinned files go to the curated source {options.source}; choose another --source"
+        )
     machine = options.machine or (machine_of(file.path) if file.path else None)
     file_name = printable(file.name, 90)
     return TimingFile(
@@ -111,7 +113,7 @@ def _other_file(file: InputFile, options: ImportOptions) -> TimingFile:
 def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Iterator[Entry | Skipped | Notice]:
     if not isinstance(levels, dict) or not any(re.fullmatch(r"level[0-9]+", name) for name in levels):
         raise UnreadableFile(f"expected {DESCRIPTION}")
-    timings = {}
+    timings: dict[str, Any] = {}
     for level, problems in levels.items():
         if isinstance(problems, dict):
             timings |= {f"{level}/{name}": stats for name, stats in problems.items()}

@@ -23,7 +23,9 @@ class Figures:
     def read(cls, stats: Any) -> "Figures":
         if not isinstance(stats, dict) or stats.get("mean") is None:
             raise UnusableEntry("expected an object with a mean, or null for a failed problem")
-        stated = {name: _time(name, stats[name]) for name in ("mean", "std", "min", "max") if stats.get(name) is not None}
+        stated = {
+            name: _time(name, stats[name]) for name in ("mean", "std", "min", "max") if stats.get(name) is not None
+        }
         mean = stated["mean"]
         if not stated.get("min", mean) <= mean <= stated.get("max", mean):
             raise UnusableEntry(f"mean {mean} is not between min {stated.get('min')} and max {stated.get('max')}")

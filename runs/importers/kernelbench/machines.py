@@ -41,7 +41,10 @@ def protocol_of(machine: Machine) -> BenchmarkProtocol:
     )
     spec = {
         "harness": {"name": "KernelBench timing scripts", "repository": KERNELBENCH.url},
-        "measurement": {"timer": "cuda_events" if machine.is_curated else "harness_reported", "primaryStatistic": "mean"},
+        "measurement": {
+            "timer": "cuda_events" if machine.is_curated else "harness_reported",
+            "primaryStatistic": "mean",
+        },
         "comparability": {
             "family": "kernelbench_baseline_timing",
             "notes": _CURATED_NOTES if machine.is_curated else notes,

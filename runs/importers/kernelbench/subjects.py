@@ -68,7 +68,9 @@ def subject_of(key: str, problem: Problem) -> Subject:
 def _definition(key: str, problem: Problem, axes: list[str]) -> dict[str, Any]:
     name = ProblemName.of(key)
     # Code that no commit holds has no address but its content.
-    uri = f"{KERNELBENCH.url}/blob/{problem.commit}/{PROBLEM_FOLDER}/{key}" if problem.commit else f"urn:{problem.digest}"
+    uri = (
+        f"{KERNELBENCH.url}/blob/{problem.commit}/{PROBLEM_FOLDER}/{key}" if problem.commit else f"urn:{problem.digest}"
+    )
     return {
         "family": family_of(name.level, name.words),
         "axes": {axis: {"role": "variable", "type": "integer"} for axis in axes},

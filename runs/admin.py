@@ -1,0 +1,61 @@
+"""Curators keep sources and licences here. Runs can be looked at, and changed by nobody."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
+from runs.catalog.sources import save_licence, save_source
+from runs.models import Licence, Run, Snapshot, Source
+
+
+@admin.register(Source, site=site)
+class SourceAdmin(RoleAdmin[Source]):
+    list_display = ["name", "slug", "kind", "licence", "may_redistribute", "reviewed_on"]
+    list_filter = ["may_redistribute", "kind"]
+    list_select_related = ["licence"]
+    search_fields = ["name", "slug"]
+    fieldsets = [
+        (None, {"fields": ["slug", "kind", "name", "url", "attribution", "pinned_version"]}),
+        ("Terms", {"fields": ["licence", "terms", "reviewed_on", "may_redistribute", "withdrawal_reason"]}),
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Source | None = None) -> list[str]:
+        return ["slug", "kind"] if obj else ["kind"]
+
+    def view_on_site(self, obj: Source) -> str:
+        return obj.get_absolute_url()
+
+    def save_model(self, request: HttpRequest, obj: Source, form: Any, change: bool) -> None:
+        save_source(obj)
+
+
+@admin.register(Licence, site=site)
+class LicenceAdmin(RoleAdmin[Licence]):
+    list_display = ["__str__", "name", "url"]
+    search_fields = ["spdx", "name"]
+
+    def save_model(self, request: HttpRequest, obj: Licence, form: Any, change: bool) -> None:
+        save_licence(obj)
+
+
+@admin.register(Run, site=site)
+class RunAdmin(ReadOnlyAdmin[Run]):
+    list_display = ["uuid", "group__operation", "version__implementation", "source", "status", "rank", "retracted_at"]
+    list_filter = ["source"]
+    list_select_related = ["group__operation", "version__implementation", "source"]
+    search_fields = ["digest__exact"]
+    search_help_text = "A run's whole digest."
+    show_full_result_count = False
+    ordering = ["-pk"]
+
+    def view_on_site(self, obj: Run) -> str:
+        return obj.get_absolute_url()
+
+
+@admin.register(Snapshot, site=site)
+class SnapshotAdmin(ReadOnlyAdmin[Snapshot]):
+    list_display = ["file", "source", "size_bytes", "imported_at"]
+    list_filter = ["source"]
+    list_select_related = ["source"]

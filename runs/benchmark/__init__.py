@@ -1,0 +1,1 @@
+"""Measures the running site against its floor, the time of /healthz."""

@@ -1,0 +1,57 @@
+"""Public corrections. Each leaves the run at its address, and reranks its group in the same transaction."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from kernelindex.refusals import Conflict
+from kernelindex.revision import public_write
+from runs.catalog.ranks import rerank
+from runs.models import Run
+
+
+@public_write()
+def dispute_run(run_id: int, reason: str) -> None:
+    if Run.objects.get(pk=run_id).dispute_reason:
+        raise Conflict("This run is marked as disputed already.", code="already_corrected")
+    _correct(run_id, dispute_reason=reason)
+
+
+@public_write()
+def retract_run(run_id: int, reason: str) -> None:
+    if Run.objects.get(pk=run_id).retracted_at:
+        raise Conflict("This run is retracted already.", code="already_corrected")
+    _correct(run_id, retracted_at=timezone.now(), retraction_reason=reason)
+
+
+@public_write()
+def supersede_run(run_id: int, successor_id: int, reason: str) -> None:
+    run = Run.objects.get(pk=run_id)
+    if run.successor_id:
+        raise Conflict("This run is superseded already.", code="already_corrected")
+    others = Run.objects.public().filter(group__operation=run.group.operation_id).exclude(pk=run_id)
+    successor = others.filter(pk=successor_id).first()
+    if successor is None:
+        raise Conflict("The successor must be another public run of the same operation.", code="bad_successor")
+    if successor.retracted_at or successor.successor_id:
+        raise Conflict("The successor is itself retracted or superseded.", code="bad_successor")
+    _correct(run_id, replaced_by=successor_id, replacement_reason=reason)
+
+
+def undo_dispute(run_id: int) -> None:
+    _correct(run_id, dispute_reason="")
+
+
+def undo_retraction(run_id: int) -> None:
+    _correct(run_id, retracted_at=None, retraction_reason="")
+
+
+def undo_supersession(run_id: int) -> None:
+    _correct(run_id, replaced_by=None, replacement_reason="")
+
+
+@public_write()
+def _correct(run_id: int, **changes: Any) -> None:
+    run = Run.objects.filter(pk=run_id)
+    run.update(**changes)
+    rerank(run.values_list("group", flat=True))

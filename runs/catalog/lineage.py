@@ -1,0 +1,74 @@
+"""A lineage is the runs with one source, machine and external id: one measurement, repeated over time."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import blake2b
+from itertools import chain
+from typing import Any
+
+from runs.catalog.batches import batches
+from runs.importers.base import Entry
+from runs.manifests.specs.run import UNSTATED_MOMENT
+from runs.models import Run
+
+
+def _key(value: Any) -> str:
+    return blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def lineage_key(entry: Entry) -> str:
+    """Empty for a run with no external id, which has no lineage."""
+    external_id = entry.run.spec.external_id
+    return _key([entry.origin.source, entry.facts.machine, external_id]) if external_id else ""
+
+
+def figures_key(entry: Entry) -> str:
+    """Equal for the same figures of the same problem on the same GPU, whatever the commit, date or file."""
+    run = entry.run.spec
+    definition = entry.subject.definition.spec.as_json()
+    definition.get("reference", {}).get("artifact", {}).pop("uri", None)
+    workload = entry.subject.workload.spec.as_json()
+    del workload["operationSpecDigest"]
+    figures = run.model_dump(include={"status", "correctness", "timing", "measurements"}, exclude_none=True)
+    native = run.source_native.metrics if run.source_native else None
+    return _key([figures, native, definition, workload, entry.environment.spec.hardware.exact_name])
+
+
+@dataclass(frozen=True)
+class _Head:
+    digest: str
+    observed_at: datetime
+
+
+class Lineages:
+    """What the catalogue holds for some lineages, kept up to date as a batch is added to them."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self.figures: set[tuple[str, str]] = set()
+        self.heads: dict[str, _Head] = {}
+        self.successors: dict[str, str] = {}  # by digest, for the runs that this batch supersedes
+        columns = ("lineage_key", "figures_key", "digest", "observed_at", "superseded_by")
+        found = (Run.objects.filter(lineage_key__in=some).values_list(*columns) for some in batches(set(keys) - {""}))
+        for key, figures, digest, observed_at, superseded_by in chain.from_iterable(found):
+            self.figures.add((key, figures))
+            if superseded_by is None:  # a retracted head too, so that nothing older comes back
+                self.heads[key] = _Head(digest, observed_at)
+
+    def holds(self, key: str, figures: str) -> bool:
+        return (key, figures) in self.figures
+
+    def add(self, key: str, figures: str, entry: Entry) -> None:
+        if not key:
+            return
+        self.figures.add((key, figures))
+        if not entry.facts.machine:
+            return
+        new, head = _Head(entry.run.digest, entry.run.spec.observed), self.heads.get(key)
+        if head and UNSTATED_MOMENT != new.observed_at < head.observed_at:
+            self.successors[new.digest] = head.digest
+            return
+        if head:
+            self.successors[head.digest] = new.digest
+        self.heads[key] = new

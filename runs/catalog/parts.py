@@ -1,0 +1,171 @@
+"""Stores what a batch of runs points at. A part that is already there is left as it is."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db.models import Model
+from uuid_utils.compat import uuid7
+
+from runs.display import workload_label
+from runs.importers.base import Entry, Origin
+from runs.manifests import Manifest, digest_of_bytes
+from runs.manifests.fields import Part, slugify
+from runs.models import (
+    Artifact,
+    Definition,
+    Environment,
+    Gpu,
+    Implementation,
+    ImplementationVersion,
+    Operation,
+    Project,
+    Protocol,
+    Snapshot,
+    Source,
+    Workload,
+)
+
+RowId = Callable[[Entry], int]
+
+
+@dataclass(frozen=True)
+class StoredParts:
+    """Each gives the id of the row that an entry points at."""
+
+    operation: RowId
+    workload: RowId
+    version: RowId
+    protocol: RowId
+    environment: RowId
+    gpu: RowId
+
+
+def as_text(part: Part) -> str:
+    return part.model_dump_json(by_alias=True, exclude_none=True)
+
+
+def store_parts(entries: Sequence[Entry]) -> StoredParts:
+    def named(model: type[Model], slug: Callable[[Entry], str], fields: Callable[[Entry], dict[str, Any]]) -> RowId:
+        return ensure(model, "slug", entries, slug, fields)
+
+    def hashed(
+        model: type[Model], part: Callable[[Entry], Manifest], fields: Callable[[Entry], dict[str, Any]]
+    ) -> RowId:
+        def with_bytes(entry: Entry) -> dict[str, Any]:
+            return fields(entry) | {"canonical": part(entry).canonical.decode()}
+
+        return ensure(model, "digest", entries, lambda entry: part(entry).digest, with_bytes)
+
+    operation = named(Operation, lambda e: e.subject.slug, _operation)
+    definition = hashed(Definition, lambda e: e.subject.definition, lambda e: _definition(e, operation(e)))
+    project = named(Project, lambda e: e.contestant.project.metadata.name, _project)
+    implementation = named(
+        Implementation,
+        lambda e: e.contestant.slug,
+        lambda e: {"name": e.contestant.revision.title, "project_id": project(e)},
+    )
+    gpu = named(Gpu, _gpu_slug, _gpu)
+    return StoredParts(
+        operation=operation,
+        workload=hashed(Workload, lambda e: e.subject.workload, lambda e: _workload(e, definition(e))),
+        version=hashed(
+            ImplementationVersion,
+            lambda e: e.contestant.revision,
+            lambda e: _version(e, implementation(e), definition(e)),
+        ),
+        protocol=hashed(Protocol, lambda e: e.protocol, lambda e: {}),
+        environment=hashed(Environment, lambda e: e.environment, lambda e: {"gpu_id": gpu(e)}),
+        gpu=gpu,
+    )
+
+
+def ensure(
+    model: type[Model],
+    key_field: str,
+    entries: Sequence[Entry],
+    key: Callable[[Entry], str],
+    fields: Callable[[Entry], dict[str, Any]],
+) -> RowId:
+    """Creates the rows that the entries need and the table lacks, in two queries. The first entry with a key wins."""
+    wanted = {key(entry): entry for entry in reversed(entries)}
+    rows = model._default_manager
+    ids: dict[str, int] = dict(rows.filter(**{f"{key_field}__in": wanted}).values_list(key_field, "pk"))
+    missing = [model(**{key_field: name}, **fields(wanted[name])) for name in reversed(wanted) if name not in ids]
+    ids |= {getattr(row, key_field): row.pk for row in rows.bulk_create(missing)}
+    return lambda entry: ids[key(entry)]
+
+
+def _operation(entry: Entry) -> dict[str, Any]:
+    subject = entry.subject
+    return {
+        "name": subject.definition.title,
+        "label": subject.label,
+        "family": subject.definition.spec.family,
+        # Puts #9 before #10, in any collation.
+        "sort_key": re.sub(r"\d+", lambda number: number[0].zfill(9), subject.slug).replace("-", ""),
+    }
+
+
+def _definition(entry: Entry, operation_id: int) -> dict[str, Any]:
+    return {
+        "operation_id": operation_id,
+        "metadata": as_text(entry.subject.definition.metadata),
+        "facts": entry.subject.definition_facts.stored(),
+    }
+
+
+def _workload(entry: Entry, definition_id: int) -> dict[str, Any]:
+    return {
+        "uuid": uuid7(),
+        "definition_id": definition_id,
+        "label": workload_label(entry.subject.workload.spec),
+        "metadata": as_text(entry.subject.workload.metadata),
+        "facts": entry.subject.workload_facts.stored(),
+    }
+
+
+def _project(entry: Entry) -> dict[str, Any]:
+    return {"name": entry.contestant.project.spec.name, "manifest": as_text(entry.contestant.project)}
+
+
+def _version(entry: Entry, implementation_id: int, definition_id: int) -> dict[str, Any]:
+    return {
+        "implementation_id": implementation_id,
+        "definition_id": definition_id,
+        "metadata": as_text(entry.contestant.revision.metadata),
+        "has_source_code": entry.contestant.revision.spec.source is not None,
+    }
+
+
+def _gpu_slug(entry: Entry) -> str:
+    name = entry.environment.spec.hardware.exact_name
+    slug = slugify(name)
+    # A slug drops other scripts, and two such names must not become one GPU.
+    return slug if name.isascii() and slug else f"{slug or 'gpu'}-{digest_of_bytes(name.encode())[-8:]}"
+
+
+def _gpu(entry: Entry) -> dict[str, Any]:
+    hardware = entry.environment.spec.hardware
+    return {"name": hardware.exact_name, **hardware.model_dump(include={"product", "vendor", "architecture"})}
+
+
+def snapshot_for(source: Source, origin: Origin) -> Snapshot:
+    details = {name: getattr(origin, name) for name in ("size_bytes", "commit", "url", "parser_version")}
+    return Snapshot.objects.get_or_create(source=source, digest=origin.digest, file=origin.file, defaults=details)[0]
+
+
+def store_artifacts(entries: Sequence[Entry]) -> set[str]:
+    """Stores the entries' files, and returns which of the digests that their manifests give are held here."""
+    given = {digest: content for entry in entries for digest, content in entry.artifacts.items()}
+    named = {ref.digest for entry in entries for ref in entry.run.spec.artifacts().values()}
+    named |= {code.content_digest for entry in entries if (code := entry.contestant.revision.spec.source)}
+    held = set(Artifact.objects.filter(digest__in=named).values_list("digest", flat=True))
+    for digest in (named & given.keys()) - held:
+        name = default_storage.save(f"artifacts/{digest.removeprefix('sha256:')}", ContentFile(given[digest]))
+        Artifact.objects.create(digest=digest, size_bytes=len(given[digest]), file=name)
+        held.add(digest)
+    return held

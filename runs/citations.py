@@ -1,0 +1,202 @@
+"""A run as a citation. Every format says the same things."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from pydantic_core import to_json
+
+from runs.display import dotted
+from runs.records.shapes import RunRecord
+
+PUBLISHER = "KernelIndex"
+
+_LATEX = str.maketrans(
+    {
+        **{char: "\\" + char for char in "%&_#$"},
+        # Not \{ and \}: BibTeX counts braces even after a backslash.
+        "{": r"{\textbraceleft}",
+        "}": r"{\textbraceright}",
+        "~": r"{\textasciitilde}",
+        "^": r"{\textasciicircum}",
+        "\\": r"{\textbackslash}",
+        "<": r"{\textless}",
+        ">": r"{\textgreater}",
+        "|": r"{\textbar}",
+        "·": r"{\textperiodcentered}",
+        "µ": r"{\textmu}",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Citation:
+    key: str
+    title: str
+    source: str
+    note: str
+    url: str
+    digest: str
+    published: date
+    accessed: date
+
+    @classmethod
+    def of(cls, record: RunRecord, permalink: str, accessed: date) -> "Citation":
+        operation, hardware = record.operation, record.hardware
+        subject = f"{operation.name} ({operation.label})" if operation.label else operation.name
+        machine = f" ({hardware.machine})" if hardware.machine else ""
+        flags = _corrections(record, permalink)
+        title = f"{subject}: {record.implementation.name} on {hardware.name}{machine}"
+        source = record.provenance.source
+        observed = record.run.observed_at.date().isoformat() if record.run.date_stated else "on a date not stated"
+        sentences = [
+            *(f"{flag}: {reason.rstrip('.')}" for flag, reason in flags.items()),
+            _measurement(record),
+            f"Workload: {record.workload.label}",
+            f"Source: {source.name}{f' ({source.license})' if source.license else ''}, observed {observed}",
+            f"Evidence: {record.evidence}",
+            f"Digest: {record.run.digest}",
+        ]
+        return cls(
+            key=f"kernelindex-{record.run.digest.removeprefix('sha256:')[:12]}",
+            title=_one_line("".join(f"[{flag}] " for flag in flags) + title),
+            source=_one_line(source.name),
+            note=_one_line(". ".join(sentences)),
+            url=permalink,
+            digest=record.run.digest,
+            published=record.run.published_at.date(),
+            accessed=accessed,
+        )
+
+    def text(self) -> str:
+        return (
+            f"{self.title}. {self.note}. {PUBLISHER}, {self.published.year}. {self.url} (accessed {self.accessed}).\n"
+        )
+
+    def bibtex(self) -> str:
+        fields = {
+            "author": f"{{{_latex(self.source)}}}",
+            "title": f"{{{_latex(self.title)}}}",
+            "year": self.published.year,
+            "howpublished": PUBLISHER,
+            "url": self.url,
+            "urldate": self.accessed,
+            # Classic styles ignore url and urldate, so the note has them too.
+            "note": _latex(f"{self.note}. {self.url}, accessed {self.accessed}"),
+        }
+        return f"@misc{{{self.key},\n" + "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items()) + "}\n"
+
+    def ris(self) -> str:
+        tags = {
+            "TY": "DATA",
+            "ID": self.key,
+            "TI": self.title,
+            "AU": self.source.replace(",", "") + ",",  # the comma marks the name as an organisation's
+            "PB": PUBLISHER,
+            "PY": self.published.year,
+            "DA": f"{self.published:%Y/%m/%d}",
+            "UR": self.url,
+            "AN": self.digest,
+            "N1": self.note,
+            "Y2": f"{self.accessed:%Y/%m/%d}",
+            "ER": "",
+        }
+        return "".join(f"{tag}  - {value}\r\n" for tag, value in tags.items())
+
+    def csl(self) -> str:
+        item = {
+            "id": self.key,
+            "type": "dataset",
+            "title": self.title,
+            "author": [{"literal": self.source}],
+            "publisher": PUBLISHER,
+            "issued": _date_parts(self.published),
+            "accessed": _date_parts(self.accessed),
+            "URL": self.url,
+            "number": self.digest,
+            "note": self.note,
+        }
+        return to_json([item], indent=2).decode() + "\n"
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str
+    media_type: str
+    write: Callable[[Citation], str]
+
+
+FORMATS = {
+    "txt": Format("Plain text", "text/plain", Citation.text),
+    "bib": Format("BibTeX", "application/x-bibtex", Citation.bibtex),
+    "ris": Format("RIS", "application/x-research-info-systems", Citation.ris),
+    "json": Format("CSL-JSON", "application/vnd.citationstyles.csl+json", Citation.csl),
+}
+
+
+def dataset_markup(record: RunRecord, citation: Citation) -> dict[str, Any]:
+    """schema.org's Dataset."""
+    source = record.provenance.source
+    markup: dict[str, Any] = {
+        "@context": "https://schema.org",
+        "@type": "Dataset",
+        "name": citation.title,
+        "description": citation.note,
+        "url": citation.url,
+        "identifier": citation.digest,
+        "datePublished": citation.published.isoformat(),
+        "creator": {"@type": "Organization", "name": source.name},
+        "publisher": {"@type": "Organization", "name": PUBLISHER},
+        "isAccessibleForFree": True,
+        "distribution": {
+            "@type": "DataDownload",
+            "encodingFormat": "application/json",
+            "contentUrl": f"{citation.url}/manifest.json",
+        },
+    }
+    if source.license:
+        markup["license"] = {"@type": "CreativeWork", "name": source.license}
+    if primary := record.primary:
+        name = dotted([primary.metric, primary.statistic])
+        markup["variableMeasured"] = {
+            "@type": "PropertyValue",
+            "name": name,
+            "value": primary.value,
+            "unitText": primary.unit,
+        }
+    return markup
+
+
+def _corrections(record: RunRecord, permalink: str) -> dict[str, str]:
+    lifecycle, flags = record.lifecycle, {}
+    if lifecycle.retracted:
+        flags["Retracted"] = lifecycle.retracted.reason
+    if lifecycle.superseded_by_id:
+        flags["Superseded"] = f"see {permalink.rpartition('/')[0]}/{lifecycle.superseded_by_id}"
+    if lifecycle.disputed:
+        flags["Disputed"] = lifecycle.disputed.reason
+    return flags
+
+
+def _measurement(record: RunRecord) -> str:
+    primary, status = record.primary, record.run.status
+    figure = "No measurement"
+    if primary:
+        samples = f" of {primary.sample_count} samples" if primary.sample_count else ""
+        figure = f"{primary.metric.capitalize()} {primary.shown}, {primary.statistic}{samples}"
+    return figure if status == "passed" else f"{figure}, status {status.replace('_', ' ')}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _latex(text: str) -> str:
+    """Letters with accents stay as UTF-8, which LaTeX reads by default."""
+    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def _date_parts(day: date) -> dict[str, list[list[int]]]:
+    return {"date-parts": [[day.year, day.month, day.day]]}

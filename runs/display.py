@@ -1,0 +1,94 @@
+"""Figures and names as people read them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any, NamedTuple, TypeVar
+
+from runs.manifests.specs.workload import CaseSpec, SuiteSpec
+
+Value = TypeVar("Value")
+
+_LADDERS = {
+    "ns": (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1)),
+    "bytes": (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10), ("bytes", 1)),
+}
+
+
+class Scale(NamedTuple):
+    """The unit and decimals that show one figure to three significant digits, and others beside it alike."""
+
+    unit: str
+    size: int
+    decimals: int
+
+    @classmethod
+    def of(cls, value: float, unit: str) -> "Scale":
+        rounded = abs(float(f"{value:.3g}"))
+        ladder = _LADDERS.get(unit, ((unit, 1),))
+        name, size = next((step for step in ladder if rounded >= step[1]), ladder[-1])
+        return cls(name, size, max(0, 2 - Decimal(f"{rounded / size:.3g}").adjusted()) if rounded else 0)
+
+    def number(self, value: float, more_digits: int = 0) -> str:
+        decimals = self.decimals + more_digits
+        scaled = Decimal(repr(value)).scaleb(decimals) / self.size
+        return f"{scaled.to_integral_value(ROUND_HALF_UP).scaleb(-decimals):.{decimals}f}"
+
+    def span(self, low: float, high: float, more_digits: int = 1) -> str:
+        return f"{self.number(low, more_digits)} to {self.number(high, more_digits)} {self.unit}"
+
+
+def quantity(value: float, unit: str = "ns") -> str:
+    scale = Scale.of(value, unit)
+    return f"{scale.number(value)} {scale.unit}"
+
+
+def ratio(value: float) -> str:
+    return f"{Scale.of(value, '').number(value)}×"
+
+
+def longer_by(slower: float, faster: float) -> str:
+    """Completes "takes …": `0.3% longer`, `17.7× as long`."""
+    if faster <= 0:
+        return "longer"
+    if slower >= 2 * faster:
+        return f"{ratio(slower / faster)} as long"
+    percent = (slower - faster) / faster * 100
+    return "under 0.1% longer" if percent < 0.05 else f"{percent:.{1 if percent < 10 else 0}f}% longer"
+
+
+def plain(value: Any) -> str:
+    """A setting or an argument as its author would write it."""
+    if isinstance(value, list):
+        return f"({', '.join(map(plain, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def short_names_first(mapping: Mapping[str, Value]) -> list[tuple[str, Value]]:
+    return sorted(mapping.items(), key=lambda item: (len(item[0]), item[0]))
+
+
+def dotted(parts: Iterable[str | None]) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def workload_label(workload: CaseSpec | SuiteSpec) -> str:
+    if isinstance(workload, SuiteSpec):
+        return f"suite of {len(workload.cases)} cases"
+    axes = [f"{name} = {size}" for name, size in short_names_first(workload.axes)]
+    return dotted([*axes, *sorted({tensor.dtype for tensor in workload.tensors.values()})])
+
+
+def unranked_because(reasons: Iterable[str]) -> str:
+    words = {
+        "RETRACTED": "it is retracted",
+        "SUPERSEDED": "it is superseded",
+        "HELD": "it is held for a moderator",
+        "NO_PRIMARY_MEASUREMENT": "it has no primary measurement",
+    }
+    return " and ".join(
+        words.get(reason) or f"its status is {reason.removeprefix('STATUS_').lower().replace('_', ' ')}"
+        for reason in reasons
+    )

@@ -1,0 +1,20 @@
+"""Where the app above plugs into a run's record and page. It registers in its `AppConfig.ready`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.http import HttpRequest
+
+from runs.records.shapes import AttestationRecord, RunRecord
+
+
+@dataclass(frozen=True)
+class RunSection:
+    slot: Literal["community", "closing"]
+    template: str
+    context: Callable[[HttpRequest, RunRecord], dict[str, Any]]
+
+
+attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
+run_sections: list[RunSection] = []

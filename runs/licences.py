@@ -1,0 +1,28 @@
+"""Checks SPDX licence expressions."""
+
+from functools import cache
+from typing import Any
+
+from license_expression import ExpressionError, get_spdx_licensing
+
+
+@cache
+def _licensing() -> Any:
+    return get_spdx_licensing()
+
+
+def normalise_spdx(expression: str) -> str:
+    """The expression in its standard spelling. Raises ValueError with the cause."""
+    malformed = ValueError("This is not a well-formed SPDX expression, such as `MIT OR Apache-2.0`.")
+    try:
+        parsed = _licensing().parse(expression, strict=True)
+    # The parser trips over a dangling operator or empty brackets instead of reporting them.
+    except (ExpressionError, IndexError, AttributeError, AssertionError, TypeError):
+        raise malformed from None
+    if parsed is None or expression.rsplit(maxsplit=1)[-1].upper() in ("AND", "OR", "WITH"):
+        raise malformed
+    if unknown := _licensing().unknown_license_keys(parsed):
+        raise ValueError(
+            f"SPDX does not list {', '.join(unknown)}. For a custom licence, leave this empty and name it."
+        )
+    return str(parsed)

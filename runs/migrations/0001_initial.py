@@ -1,0 +1,427 @@
+import django.core.validators
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Artifact",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("size_bytes", models.BigIntegerField()),
+                ("file", models.FileField(max_length=200, upload_to="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Definition",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                ("metadata", models.TextField()),
+                ("facts", models.TextField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Gpu",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.CharField(max_length=200, unique=True)),
+                ("name", models.CharField(max_length=400)),
+                ("product", models.CharField(max_length=200)),
+                ("vendor", models.TextField()),
+                ("architecture", models.TextField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Implementation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.CharField(max_length=200, unique=True)),
+                ("name", models.CharField(max_length=400)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Licence",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "spdx",
+                    models.CharField(
+                        blank=True,
+                        help_text="Such as MIT or Apache-2.0 WITH LLVM-exception. Leave it empty for a custom licence.",
+                        max_length=200,
+                        verbose_name="SPDX expression",
+                    ),
+                ),
+                ("name", models.CharField(blank=True, help_text="A custom licence needs one.", max_length=200)),
+                (
+                    "url",
+                    models.CharField(
+                        blank=True,
+                        max_length=500,
+                        validators=[django.core.validators.URLValidator(schemes=["http", "https"])],
+                        verbose_name="address",
+                    ),
+                ),
+                (
+                    "notice",
+                    models.TextField(
+                        blank=True, help_text="The text that has to go with copies. Source pages show it."
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["spdx", "name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Operation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.CharField(max_length=200, unique=True)),
+                ("name", models.CharField(max_length=400)),
+                ("label", models.CharField(blank=True, max_length=200)),
+                ("family", models.CharField(max_length=100)),
+                ("sort_key", models.TextField(db_index=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.CharField(max_length=200, unique=True)),
+                ("name", models.CharField(max_length=400)),
+                ("manifest", models.TextField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Protocol",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Environment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                (
+                    "gpu",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="environments", to="runs.gpu"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="ImplementationVersion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                ("metadata", models.TextField()),
+                ("has_source_code", models.BooleanField()),
+                (
+                    "definition",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.definition"
+                    ),
+                ),
+                (
+                    "implementation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="versions", to="runs.implementation"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="definition",
+            name="operation",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="definitions", to="runs.operation"
+            ),
+        ),
+        migrations.AddField(
+            model_name="implementation",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="implementations", to="runs.project"
+            ),
+        ),
+        migrations.CreateModel(
+            name="ComparisonGroup",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=71, unique=True)),
+                ("metric", models.TextField()),
+                ("size", models.PositiveIntegerField(default=0)),
+                (
+                    "environment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.environment"
+                    ),
+                ),
+                (
+                    "gpu",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="groups", to="runs.gpu"
+                    ),
+                ),
+                (
+                    "operation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="groups", to="runs.operation"
+                    ),
+                ),
+                (
+                    "protocol",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.protocol"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "slug",
+                    models.CharField(
+                        help_text="Inside the digests of its runs, so it never changes.",
+                        max_length=100,
+                        unique=True,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9][a-z0-9-]*\\Z", "Use lower-case letters, digits and hyphens."
+                            )
+                        ],
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("curated", "Curated"), ("imported", "Imported by an operator")],
+                        default="imported",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "url",
+                    models.CharField(
+                        blank=True,
+                        max_length=500,
+                        validators=[django.core.validators.URLValidator(schemes=["http", "https"])],
+                        verbose_name="address",
+                    ),
+                ),
+                ("attribution", models.TextField(blank=True, help_text="The credit shown with its runs.")),
+                (
+                    "terms",
+                    models.TextField(
+                        blank=True, help_text="What the licence lets this site do, in a sentence or two. Public."
+                    ),
+                ),
+                ("reviewed_on", models.DateField(blank=True, null=True, verbose_name="terms reviewed on")),
+                ("pinned_version", models.CharField(blank=True, help_text="A commit or a release.", max_length=100)),
+                (
+                    "may_redistribute",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Its runs are public only while this is ticked.",
+                        verbose_name="permitted to redistribute",
+                    ),
+                ),
+                (
+                    "withdrawal_reason",
+                    models.TextField(blank=True, help_text="Shown at its runs' addresses while they are withdrawn."),
+                ),
+                (
+                    "licence",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="sources",
+                        to="runs.licence",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["slug"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Snapshot",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71)),
+                ("file", models.TextField()),
+                ("size_bytes", models.BigIntegerField()),
+                ("commit", models.CharField(blank=True, max_length=40)),
+                ("url", models.TextField(blank=True)),
+                ("parser_version", models.CharField(max_length=100)),
+                ("imported_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="snapshots", to="runs.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                ("uuid", models.UUIDField(unique=True)),
+                ("metadata", models.TextField()),
+                ("facts", models.TextField()),
+                ("status", models.CharField(max_length=32)),
+                ("observed_at", models.DateTimeField()),
+                ("published_at", models.DateTimeField()),
+                ("value", models.FloatField(null=True)),
+                ("range_low", models.FloatField(null=True)),
+                ("range_high", models.FloatField(null=True)),
+                ("interval_low", models.FloatField(null=True)),
+                ("interval_high", models.FloatField(null=True)),
+                ("lineage_key", models.CharField(blank=True, max_length=32)),
+                ("figures_key", models.CharField(max_length=32)),
+                ("rank", models.PositiveIntegerField(null=True)),
+                ("verdict", models.CharField(blank=True, max_length=20)),
+                ("evidence", models.CharField(max_length=16)),
+                ("replacement_reason", models.TextField(blank=True)),
+                ("retracted_at", models.DateTimeField(null=True)),
+                ("retraction_reason", models.TextField(blank=True)),
+                ("dispute_reason", models.TextField(blank=True)),
+                ("hold_reason", models.TextField(blank=True)),
+                (
+                    "group",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="runs.comparisongroup",
+                    ),
+                ),
+                (
+                    "replaced_by",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
+                    ),
+                ),
+                (
+                    "superseded_by",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="runs.implementationversion",
+                    ),
+                ),
+                (
+                    "snapshot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="runs.snapshot"
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="runs.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="comparisongroup",
+            name="source",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="groups", to="runs.source"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Workload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                ("uuid", models.UUIDField(unique=True)),
+                ("label", models.TextField()),
+                ("metadata", models.TextField()),
+                ("facts", models.TextField()),
+                (
+                    "definition",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="workloads", to="runs.definition"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="comparisongroup",
+            name="workload",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="groups", to="runs.workload"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="snapshot",
+            constraint=models.UniqueConstraint(fields=("source", "digest", "file"), name="one_snapshot_a_file"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["group", "value"], name="runs_by_group"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["lineage_key"], name="runs_by_lineage"),
+        ),
+    ]

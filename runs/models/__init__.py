@@ -1,0 +1,34 @@
+"""The catalogue's tables and named queries. Only `runs.catalog` writes to them."""
+
+from runs.models.parts import (
+    Artifact,
+    Definition,
+    Environment,
+    Gpu,
+    Implementation,
+    ImplementationVersion,
+    Operation,
+    Project,
+    Protocol,
+    Workload,
+)
+from runs.models.runs import ComparisonGroup, Run
+from runs.models.sources import Licence, Snapshot, Source
+
+__all__ = [
+    "Artifact",
+    "ComparisonGroup",
+    "Definition",
+    "Environment",
+    "Gpu",
+    "Implementation",
+    "ImplementationVersion",
+    "Licence",
+    "Operation",
+    "Project",
+    "Protocol",
+    "Run",
+    "Snapshot",
+    "Source",
+    "Workload",
+]

@@ -1,0 +1,148 @@
+"""Runs and their comparison groups."""
+
+from typing import Any, NoReturn
+from uuid import UUID
+
+from django.db import models
+from django.urls import reverse
+
+from runs.display import dotted
+from runs.evidence.ranking import Profile, ineligible_reasons
+from runs.models.parts import Environment, Gpu, ImplementationVersion, Operation, Protocol, StoredManifest, Workload
+from runs.models.sources import Snapshot, Source
+
+# What can be said about a run later. Everything else is fixed when it is published.
+STANDING_FIELDS = frozenset({"rank", "verdict", "evidence"})
+LIFECYCLE_FIELDS = frozenset(
+    {
+        "superseded_by",
+        "replaced_by",
+        "replacement_reason",
+        "retracted_at",
+        "retraction_reason",
+        "dispute_reason",
+        "hold_reason",
+    }
+)
+
+
+class ImmutableRun(TypeError):
+    def __init__(self) -> None:
+        super().__init__("A published run never changes and is never deleted. Retract or supersede it.")
+
+
+class ComparisonGroup(models.Model):
+    key = models.CharField(max_length=71, unique=True)
+    # Set for a source-native group, which belongs to one source. A strict exact one belongs to none.
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="groups")
+    operation = models.ForeignKey(Operation, models.PROTECT, related_name="groups")
+    workload = models.ForeignKey(Workload, models.PROTECT, related_name="groups")
+    protocol = models.ForeignKey(Protocol, models.PROTECT, related_name="+")
+    environment = models.ForeignKey(Environment, models.PROTECT, related_name="+")
+    gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="groups")
+    metric = models.TextField()  # as in the comparison key
+    size = models.PositiveIntegerField(default=0)  # its ranked runs
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def profile(self) -> Profile:
+        return Profile.SOURCE_NATIVE if self.source_id else Profile.STRICT_EXACT
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def public(self) -> "RunQuerySet":
+        """The one visibility rule. Every public read starts here."""
+        return self.filter(source__may_redistribute=True)
+
+    def addressed(self, reference: UUID | str) -> "RunQuerySet":
+        return self.filter(uuid=reference) if isinstance(reference, UUID) else self.filter(digest=reference)
+
+    def update(self, **fields: Any) -> int:
+        if {name.removesuffix("_id") for name in fields} - STANDING_FIELDS - LIFECYCLE_FIELDS:
+            raise ImmutableRun
+        return super().update(**fields)
+
+    def delete(self) -> NoReturn:
+        raise ImmutableRun
+
+
+class Run(StoredManifest):
+    uuid = models.UUIDField(unique=True)
+    metadata = models.TextField()  # of the run, its protocol and its environment
+    facts = models.TextField()
+    source = models.ForeignKey(Source, models.PROTECT, related_name="runs")
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
+    group = models.ForeignKey(ComparisonGroup, models.PROTECT, related_name="runs", db_index=False)
+    version = models.ForeignKey(ImplementationVersion, models.PROTECT, related_name="runs")
+    status = models.CharField(max_length=32)
+    observed_at = models.DateTimeField()
+    published_at = models.DateTimeField()
+
+    # The primary measurement, copied for ranking.
+    value = models.FloatField(null=True)
+    range_low = models.FloatField(null=True)
+    range_high = models.FloatField(null=True)
+    interval_low = models.FloatField(null=True)
+    interval_high = models.FloatField(null=True)
+
+    # Hashes of (source, machine, external id) and of the figures, which decide what a new import adds.
+    lineage_key = models.CharField(max_length=32, blank=True)
+    figures_key = models.CharField(max_length=32)
+
+    # Derived.
+    rank = models.PositiveIntegerField(null=True)
+    verdict = models.CharField(max_length=20, blank=True)
+    evidence = models.CharField(max_length=16)
+
+    # An import supersedes by lineage, a moderator by choice. Apart, either can change without undoing the other.
+    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    replaced_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    replacement_reason = models.TextField(blank=True)
+    retracted_at = models.DateTimeField(null=True)
+    retraction_reason = models.TextField(blank=True)
+    dispute_reason = models.TextField(blank=True)
+    hold_reason = models.TextField(blank=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["group", "value"], name="runs_by_group"),
+            models.Index(fields=["lineage_key"], name="runs_by_lineage"),
+        ]
+
+    def save(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ImmutableRun
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.uuid])
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ImmutableRun
+
+    @property
+    def is_public(self) -> bool:
+        """`RunQuerySet.public`, for a run that is already loaded."""
+        return self.source.may_redistribute
+
+    @property
+    def public_title(self) -> str:
+        if not self.is_public:
+            return "a withdrawn run"
+        return dotted([self.group.operation.name, self.version.implementation.name, self.group.gpu.name])
+
+    @property
+    def successor_id(self) -> int | None:
+        return self.replaced_by_id or self.superseded_by_id
+
+    @property
+    def ineligible_reasons(self) -> list[str]:
+        return ineligible_reasons(
+            status=self.status,
+            measured=self.value is not None,
+            retracted=self.retracted_at is not None,
+            superseded=self.successor_id is not None,
+            held=bool(self.hold_reason),
+        )

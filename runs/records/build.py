@@ -1,0 +1,203 @@
+"""Builds the run record."""
+
+from datetime import date
+from typing import Any
+
+from django.urls import reverse
+from pydantic_core import from_json
+
+from runs import hooks
+from runs.display import short_names_first
+from runs.evidence.levels import is_stale
+from runs.evidence.ranking import Profile, ineligible_reasons
+from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
+from runs.manifests import primary_measurement
+from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
+from runs.models import Artifact
+from runs.records import details, shapes
+from runs.records.queries import LEADERS, Reference, run_row
+
+
+def run_record(reference: Reference, today: date) -> shapes.RunRecord:
+    """Raises NotFound or Withdrawn for a run that is not public."""
+    row = run_row(reference)
+    manifest = _manifest_block(row)
+    spec = RunSpec.model_validate(manifest["run"]["spec"])
+    facts = RunFacts.model_validate_json(row.facts)
+    protocol = manifest["protocol"]["spec"]
+    version = from_json(row.version_canonical)["spec"]
+    revision = version["projectRevision"]
+    native = spec.source_native.metrics if spec.source_native else None
+    record = shapes.RunRecord(
+        row_id=row.id,
+        run=shapes.RunIdentity(
+            id=row.uuid,
+            digest=row.digest,
+            status=spec.status,
+            observed_at=spec.observed,
+            date_stated=spec.observed != UNSTATED_MOMENT,
+            published_at=row.published_at,
+        ),
+        evidence=row.evidence,
+        lifecycle=_lifecycle(row, stale=is_stale(spec.observed, today)),
+        primary=details.primary_record(primary_measurement(spec)),
+        source_native_metrics=dict(short_names_first(native)) if native else None,
+        cohort=_cohort(row, spec),
+        implementation=shapes.ImplementationLink(
+            name=row.implementation_name,
+            slug=row.implementation_slug,
+            revision=revision.get("commit") or revision.get("version"),
+            digest=spec.implementation_digest,
+        ),
+        project=shapes.Link(name=row.project_name, slug=row.project_slug),
+        operation=_operation(row),
+        hardware=shapes.HardwareLink(name=row.gpu_name, slug=row.gpu_slug, machine=facts.machine_title),
+        workload=_workload(row, spec),
+        correctness=details.correctness(spec),
+        measurements=details.measurements(spec),
+        protocol=details.protocol_lines(protocol),
+        protocol_notes=protocol.get("comparability", {}).get("notes"),
+        environment=details.environment_lines(manifest["environment"]["spec"]),
+        artifacts=_artifacts(row, spec, version.get("source", {}).get("contentDigest")),
+        provenance=_provenance(row, spec, facts),
+        attestations=[],
+        manifest=manifest,
+    )
+    record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
+    return record
+
+
+def web_address(uri: str | None) -> str | None:
+    """A manifest may give any URI, and only these are safe to link to."""
+    return uri if uri and uri.startswith(("https://", "http://")) else None
+
+
+def _manifest_block(row: Any) -> dict[str, Any]:
+    metadata = from_json(row.metadata)
+    stored = {"run": row.canonical, "protocol": row.protocol_canonical, "environment": row.environment_canonical}
+    block = {}
+    for name, canonical in stored.items():
+        manifest = from_json(canonical)
+        spec = manifest.pop("spec")
+        block[name] = manifest | {"metadata": metadata[name], "spec": spec}
+    return block
+
+
+def _lifecycle(row: Any, *, stale: bool) -> shapes.Lifecycle:
+    return shapes.Lifecycle(
+        supersedes_id=row.predecessor,
+        superseded_by_id=row.successor,
+        superseded_reason=(row.replacement_reason or "The source has newer figures.") if row.successor else None,
+        retracted=shapes.Retraction(at=row.retracted_at, reason=row.retraction_reason) if row.retracted_at else None,
+        disputed=shapes.Reason(reason=row.dispute_reason) if row.dispute_reason else None,
+        held=shapes.Reason(reason=row.hold_reason) if row.hold_reason else None,
+        stale=stale,
+    )
+
+
+def ranked_run(row: Any) -> shapes.RankedRun:
+    return shapes.RankedRun(
+        id=row.uuid,
+        implementation=row.implementation_name,
+        rank=row.rank,
+        verdict=row.verdict,
+        value=row.value,
+        range=shapes.Bounds(low=row.range_low, high=row.range_high),
+        disputed=bool(row.dispute_reason),
+    )
+
+
+def _cohort(row: Any, spec: RunSpec) -> shapes.Cohort:
+    leaders = [ranked_run(leader) for leader in LEADERS.rows(row.group_id)]
+    if row.rank and all(leader.id != row.uuid for leader in leaders):
+        leaders.append(ranked_run(row))
+    reasons = ineligible_reasons(
+        status=spec.status,
+        measured=row.value is not None,
+        retracted=row.retracted_at is not None,
+        superseded=row.successor is not None,
+        held=bool(row.hold_reason),
+    )
+    return shapes.Cohort(
+        comparison_key=row.group_key,
+        profile=Profile.of(spec),
+        rank=row.rank,
+        eligible=not reasons,
+        ineligible_reasons=reasons,
+        head_run_id=leaders[0].id if leaders else None,
+        size=row.group_size,
+        verdict=row.verdict or None,
+        leaders=leaders,
+    )
+
+
+def _operation(row: Any) -> shapes.OperationLink:
+    reference = from_json(row.definition_canonical)["spec"].get("reference", {})
+    return shapes.OperationLink(
+        name=row.operation_name,
+        slug=row.operation_slug,
+        label=row.operation_label or None,
+        digest=row.definition_digest,
+        reference_url=web_address(reference.get("artifact", {}).get("uri")),
+        changed_on=DefinitionFacts.model_validate_json(row.definition_facts).changed_on,
+    )
+
+
+def _workload(row: Any, spec: RunSpec) -> shapes.WorkloadRecord:
+    workload = from_json(row.workload_canonical)["spec"]
+    facts = WorkloadFacts.model_validate_json(row.workload_facts)
+    return shapes.WorkloadRecord(
+        id=row.workload_uuid,
+        digest=spec.workload_digest,
+        label=row.workload_label,
+        axes=dict(short_names_first(workload.get("axes", {}))),
+        tensors=details.tensors(workload),
+        scalars=details.scalars(workload, facts),
+        tolerance=details.tolerance(workload),
+        arguments=[shapes.ArgumentRecord.model_validate(item, from_attributes=True) for item in facts.arguments],
+    )
+
+
+def _artifacts(row: Any, spec: RunSpec, code_digest: str | None) -> list[shapes.ArtifactRecord]:
+    """The run's own files, and with them its code where that is held here."""
+    named = {role: (ref.digest, web_address(ref.uri)) for role, ref in spec.artifacts().items()}
+    if not named:
+        return []
+    digests = [code_digest, *(digest for digest, _ in named.values())]
+    sizes = dict(Artifact.objects.filter(digest__in=digests).values_list("digest", "size_bytes"))
+    if code_digest and code_digest in sizes:
+        named["source_code"] = (code_digest, None)
+    return [
+        shapes.ArtifactRecord(
+            role=role,
+            digest=digest,
+            media_type="application/octet-stream",
+            size_bytes=sizes.get(digest),
+            uri=reverse("run_artifact", args=[row.uuid, role]) if digest in sizes else upstream,
+            availability="public" if digest in sizes else "upstream" if upstream else "unavailable",
+        )
+        for role, (digest, upstream) in named.items()
+    ]
+
+
+def _provenance(row: Any, spec: RunSpec, facts: RunFacts) -> shapes.Provenance:
+    return shapes.Provenance(
+        source=shapes.SourceRecord(
+            name=row.source_name,
+            slug=row.source_slug,
+            kind=row.source_kind,
+            url=row.source_url or None,
+            license=row.licence_spdx or row.licence_name,
+            attribution=row.source_attribution or None,
+            external_id=spec.external_id,
+            observed_at=None if spec.observed == UNSTATED_MOMENT else spec.observed,
+        ),
+        external_id=spec.external_id,
+        parser_version=row.snapshot_parser_version,
+        snapshot_digest=row.snapshot_digest,
+        file=row.snapshot_file,
+        file_url=row.snapshot_url or None,
+        commit=row.snapshot_commit or None,
+        figures_changed_on=facts.figures_changed_on,
+        rounding_step=facts.rounding_step,
+    )

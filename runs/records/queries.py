@@ -1,0 +1,84 @@
+"""The queries behind a run record."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.db.models import OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
+
+from kernelindex.queries import PreparedQuery
+from kernelindex.refusals import NotFound, Withdrawn
+from runs.models import Run
+
+Reference = UUID | str  # a run's id or its digest
+
+LEADERS_SHOWN = 8
+
+
+def _newest(runs: models.QuerySet[Run]) -> Subquery:
+    return Subquery(runs.order_by("-observed_at", "-pk").values("uuid")[:1])
+
+
+STANDING_COLUMNS: dict[str, Any] = {
+    **{name: name for name in ("uuid", "rank", "verdict", "value", "range_low", "range_high", "dispute_reason")},
+    "implementation_name": "version__implementation__name",
+}
+_OWN = ("id", "digest", "canonical", "metadata", "facts", "published_at", "evidence", "group_id")
+_LIFECYCLE = ("replacement_reason", "retracted_at", "retraction_reason", "hold_reason")
+_RELATED = {
+    "group": ("group", "key size"),
+    "operation": ("group__operation", "slug name label"),
+    "definition": ("group__workload__definition", "digest canonical facts"),
+    "workload": ("group__workload", "uuid label canonical facts"),
+    "protocol": ("group__protocol", "canonical"),
+    "environment": ("group__environment", "canonical"),
+    "gpu": ("group__gpu", "slug name"),
+    "version": ("version", "canonical"),
+    "implementation": ("version__implementation", "slug"),
+    "project": ("version__implementation__project", "slug name"),
+    "source": ("source", "slug name kind url attribution"),
+    "licence": ("source__licence", "spdx name"),
+    "snapshot": ("snapshot", "digest file commit url parser_version"),
+}
+_RUN_COLUMNS = {
+    **STANDING_COLUMNS,
+    **{name: name for name in (*_OWN, *_LIFECYCLE)},
+    **{f"{alias}_{name}": f"{path}__{name}" for alias, (path, names) in _RELATED.items() for name in names.split()},
+    "successor": Coalesce("replaced_by__uuid", "superseded_by__uuid"),
+    "predecessor": _newest(Run.objects.filter(Q(superseded_by=OuterRef("pk")) | Q(replaced_by=OuterRef("pk")))),
+}
+
+RUN_BY_ID = PreparedQuery(lambda id_: Run.objects.public().filter(uuid=id_), models.UUIDField(), _RUN_COLUMNS)
+RUN_BY_DIGEST = PreparedQuery(
+    lambda digest: Run.objects.public().filter(digest=digest), models.CharField(), _RUN_COLUMNS
+)
+LEADERS = PreparedQuery(
+    lambda group: (
+        Run.objects.public().filter(group=group, rank__isnull=False).order_by("value", "digest")[:LEADERS_SHOWN]
+    ),
+    models.BigIntegerField(),
+    STANDING_COLUMNS,
+)
+
+
+def run_row(reference: Reference) -> Any:
+    rows = (RUN_BY_ID if isinstance(reference, UUID) else RUN_BY_DIGEST).rows(reference)
+    if not rows:
+        raise _absence(reference)
+    return rows[0]
+
+
+def public_run(reference: Reference) -> Run:
+    run = Run.objects.public().addressed(reference).first()
+    if run is None:
+        raise _absence(reference)
+    return run
+
+
+def _absence(reference: Reference) -> NotFound | Withdrawn:
+    withdrawn = Run.objects.addressed(reference).values_list("source__withdrawal_reason", "digest").first()
+    if withdrawn:
+        return Withdrawn(*withdrawn)
+    kind = "id" if isinstance(reference, UUID) else "digest"
+    return NotFound(f"No run here has this {kind}. An id belongs to one site; a digest works wherever the run is held.")

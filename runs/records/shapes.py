@@ -1,0 +1,229 @@
+"""The run record. Its JSON form is the reply of `GET /api/v1/runs/RUN`."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field, JsonValue, PlainSerializer, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
+
+from kernelindex.api.shapes import Moment, Shape
+from runs.display import dotted, quantity
+from runs.evidence.gpus import HardwareMatch
+from runs.evidence.levels import EvidenceLevel
+from runs.evidence.ranking import Profile, Verdict
+from runs.manifests.specs.run import Status
+
+
+def _whole_if_possible(value: float) -> float:
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+# Written as 2820000, not 2820000.0, for clients that read nanoseconds into an integer.
+Number = Annotated[float, PlainSerializer(_whole_if_possible, return_type=Any), WithJsonSchema({"type": "number"})]
+
+
+class Pair(Shape):
+    key: str
+    value: str
+
+
+class Bounds(Shape):
+    low: Number
+    high: Number
+
+
+class RunIdentity(Shape):
+    id: UUID
+    digest: str
+    status: Status
+    observed_at: Moment = Field(description="1970-01-01 when the source states no date; see `dateStated`.")
+    date_stated: bool
+    published_at: Moment
+
+
+class Retraction(Shape):
+    at: Moment
+    reason: str
+
+
+class Reason(Shape):
+    reason: str
+
+
+class Lifecycle(Shape):
+    supersedes_id: UUID | None
+    superseded_by_id: UUID | None
+    superseded_reason: str | None
+    retracted: Retraction | None
+    disputed: Reason | None
+    held: Reason | None
+    stale: bool
+
+
+class PrimaryMeasurement(Shape):
+    metric: str
+    unit: str
+    statistic: str
+    value: Number
+    sample_count: int | None
+    uncertainty: Bounds | None = Field(description="The 95% interval.")
+
+    @property
+    def shown(self) -> str:
+        return quantity(self.value, self.unit)
+
+
+class RankedRun(Shape):
+    id: UUID
+    implementation: str
+    rank: int
+    verdict: Verdict
+    value: Number
+    range: Bounds = Field(description="What the verdict compares: the interval, widened by the source's rounding.")
+    disputed: bool
+
+
+class Cohort(Shape):
+    comparison_key: str
+    profile: Profile
+    rank: int | None
+    eligible: bool
+    ineligible_reasons: list[str]
+    head_run_id: UUID | None
+    size: int = Field(description="The group's ranked runs.")
+    verdict: Verdict | None
+    leaders: list[RankedRun] = Field(description="The group's fastest runs, and this one if it is ranked.")
+
+
+class Link(Shape):
+    name: str
+    slug: str
+
+
+class ImplementationLink(Link):
+    revision: str | None
+    digest: str
+
+
+class OperationLink(Link):
+    label: str | None
+    digest: str
+    reference_url: str | None
+    changed_on: date | None
+
+
+class HardwareLink(Link):
+    machine: str | None
+
+
+class ArgumentRecord(Shape):
+    name: str
+    value: JsonValue
+    is_default: bool
+
+
+class WorkloadRecord(Shape):
+    id: UUID
+    digest: str
+    label: str
+    axes: dict[str, int]
+    tensors: list[Pair]
+    scalars: list[Pair]
+    tolerance: list[Pair]
+    arguments: list[ArgumentRecord] = Field(description="What the model was built with. Not all are in the digest.")
+
+
+class CorrectnessRecord(Shape):
+    comparator: str
+    max_absolute_error: Number | None
+    max_relative_error: Number | None
+    matched_ratio: Number | None
+    passed: bool
+
+
+class MeasurementRecord(Shape):
+    metric: str
+    statistic: str
+    value: Number
+    unit: str
+    sample_count: int | None
+
+
+class ArtifactRecord(Shape):
+    role: str
+    digest: str
+    media_type: str
+    size_bytes: int | None
+    uri: str | None
+    availability: Literal["public", "upstream", "unavailable"]
+
+
+class SourceRecord(Link):
+    kind: str
+    url: str | None
+    license: str | None
+    attribution: str | None
+    external_id: str | None
+    observed_at: Moment | None
+
+
+class Provenance(Shape):
+    source: SourceRecord
+    external_id: str | None
+    parser_version: str
+    snapshot_digest: str
+    file: str
+    file_url: str | None
+    commit: str | None
+    figures_changed_on: date | None
+    rounding_step: Number | None
+
+
+class AttestationRecord(Shape):
+    id: UUID
+    type: str
+    body: str
+    body_html: str
+    evidence_url: str | None
+    observed_ns: int | None
+    ratio: float | None = Field(description="`observedNs` over the published time.")
+    gpu: str | None
+    hardware_match: HardwareMatch
+    environment_summary: str | None
+    author: str
+    at: Moment
+
+
+class RunRecord(Shape):
+    illustrative: Literal[False] = False
+    run: RunIdentity
+    evidence: EvidenceLevel
+    lifecycle: Lifecycle
+    primary: PrimaryMeasurement | None
+    source_native_metrics: dict[str, Number] | None
+    cohort: Cohort
+    implementation: ImplementationLink
+    project: Link
+    operation: OperationLink
+    hardware: HardwareLink
+    workload: WorkloadRecord
+    correctness: CorrectnessRecord | None
+    measurements: list[MeasurementRecord]
+    protocol: list[Pair]
+    protocol_notes: str | None
+    environment: list[Pair]
+    artifacts: list[ArtifactRecord]
+    provenance: Provenance
+    attestations: list[AttestationRecord]
+    manifest: dict[str, Any]
+    row_id: SkipJsonSchema[int] = Field(exclude=True)
+
+    @property
+    def title(self) -> str:
+        return dotted([self.operation.name, self.implementation.name])
+
+    @property
+    def published_ns(self) -> float | None:
+        """The published time, where the primary measurement is one."""
+        return self.primary.value if self.primary and self.primary.unit == "ns" and self.primary.value > 0 else None
