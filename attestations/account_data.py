@@ -1,0 +1,80 @@
+"""A member's contributions: listed on their account page, exported with their data, erased with their account."""
+
+from typing import Any
+
+from django.db.models import Prefetch
+from django.http import HttpRequest
+from pydantic.alias_generators import to_camel
+
+from attestations.models import Case, Decision, Revision
+from attestations.models.texts import MessageKind
+from attestations.moderation.deciding import contributor_step
+from attestations.moderation.filing import draft_of
+from attestations.moderation.limits import daily_allowance
+from attestations.moderation.machine import possible
+from attestations.moderation.steps import contribution_of, position_of
+from attestations.vocabulary import Action
+from kernelindex.accounts.models import User
+from kernelindex.hooks import AccountData
+from kernelindex.pages import page_of
+
+CASES_PER_PAGE = 25
+
+
+def _own_cases(user: User) -> Any:
+    outcomes = Prefetch("decisions", Decision.objects.by_moderators(), to_attr="outcomes")
+    return Case.objects.of_contributor(user).for_listing().prefetch_related(outcomes).order_by("-pk")
+
+
+def _context(request: HttpRequest, user: User) -> dict[str, Any]:
+    page = page_of(request, _own_cases(user), CASES_PER_PAGE)
+    rows = [(case, contribution_of(case, user), case.outcomes[-1] if case.outcomes else None) for case in page]
+    return {"page": page, "contributions": rows, "allowance": daily_allowance(user)}
+
+
+def _export(user: User) -> dict[str, Any]:
+    contributions = []
+    for case in _own_cases(user):
+        own = contribution_of(case, user)
+        assert own
+        contributions.append(
+            {
+                "id": own.uuid,
+                "case": case.pk,
+                "kind": case.kind,
+                "state": case.state,
+                "reason": case.reason or None,
+                "runDigest": case.run.digest,
+                "withdrawn": own.is_withdrawn,
+                "revisions": [
+                    {to_camel(name): value for name, value in draft_of(revision).items() if value}
+                    | {"at": revision.created_at, "public": revision.pk == own.published_id}
+                    for revision in own.revisions.order_by("pk")
+                ],
+                "decisions": [
+                    {"action": item.action, "reason": item.reason_for_contributor, "at": item.created_at}
+                    for item in case.outcomes
+                ],
+            }
+        )
+    messages = [
+        {"case": item.case_id, "kind": item.kind, "text": item.text, "at": item.created_at}
+        for item in user.case_messages.all()
+    ]
+    return {"contributions": contributions, "messages": messages}
+
+
+def _erase(user: User) -> None:
+    """Approved text stays, without its author. Everything else they wrote as a contributor goes."""
+    for case in Case.objects.of_contributor(user).for_listing():
+        own = contribution_of(case, user)
+        assert own
+        step = possible(position_of(case)).get(Action.DISCARD_EDIT if own.published_id else Action.WITHDRAW)
+        if step and not own.is_withdrawn:
+            contributor_step(case, step, user)
+    published = user.contributions.filter(published__isnull=False).values("published")
+    Revision.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
+    user.case_messages.filter(kind=MessageKind.APPEAL).delete()
+
+
+CONTRIBUTIONS = AccountData("attestations/account_section.html", _context, _export, _erase)

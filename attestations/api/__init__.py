@@ -1,0 +1,1 @@
+"""Contributions and moderation over JSON, through the same functions as the pages."""

@@ -1,0 +1,125 @@
+"""A case as the API shows it. A contributor gets only their own part."""
+
+from uuid import UUID
+
+from pydantic import Field
+
+from attestations.models import Case, Contribution, Revision
+from attestations.models.texts import MessageKind
+from attestations.moderation.standing import contributor_actions, moderator_actions
+from attestations.vocabulary import Action, Kind, State
+from kernelindex.accounts.models import User
+from kernelindex.api.shapes import Moment, Shape
+
+
+class TextShape(Shape):
+    type: str | None
+    body: str
+    evidence_url: str | None
+    observed_ns: int | None
+    gpu: str | None
+    environment_summary: str | None
+
+    @classmethod
+    def of(cls, revision: Revision | None) -> "TextShape | None":
+        return cls(**{name: getattr(revision, name) or None for name in cls.model_fields}) if revision else None
+
+
+class ContributionShape(Shape):
+    id: UUID
+    author: str
+    author_id: int | None
+    withdrawn: bool
+    latest: TextShape | None
+    published: TextShape | None
+
+    @classmethod
+    def of(cls, item: Contribution) -> "ContributionShape":
+        return cls(
+            id=item.uuid,
+            author=item.author_name,
+            author_id=item.author_id,
+            withdrawn=item.is_withdrawn,
+            latest=TextShape.of(item.latest),
+            published=TextShape.of(item.published),
+        )
+
+
+class CaseShape(Shape):
+    id: int
+    kind: Kind
+    state: State
+    version: int
+    run_id: UUID
+    reason: str | None
+    waiting_since: Moment
+    contributions: list[ContributionShape]
+    priority: int | None = Field(description="Higher comes first. For moderators.")
+    claimed_by: str | None = Field(description="For moderators.")
+
+    @classmethod
+    def of(cls, case: Case, viewer: User, *, moderating: bool) -> "CaseShape":
+        visible = (item for item in case.contributions.all() if moderating or item.author_id == viewer.pk)
+        return cls(
+            id=case.pk,
+            kind=Kind(case.kind),
+            state=State(case.state),
+            version=case.version,
+            run_id=case.run.uuid,
+            reason=case.reason or None,
+            waiting_since=case.waiting_since,
+            contributions=[ContributionShape.of(item) for item in visible],
+            priority=case.priority if moderating else None,
+            claimed_by=case.claimant.name if moderating and case.claimant else None,
+        )
+
+
+class DecisionShape(Shape):
+    action: Action
+    reason: str | None
+    actor: str | None = Field(description="For moderators.")
+    at: Moment
+
+
+class MessageShape(Shape):
+    kind: MessageKind
+    author: str | None
+    text: str
+    at: Moment
+
+
+class CaseDetail(CaseShape):
+    actions: list[Action] = Field(description="What this key's owner can do next.")
+    decisions: list[DecisionShape]
+    messages: list[MessageShape] = Field(description="Notes and appeals for moderators; a contributor's own appeal.")
+
+    @classmethod
+    def of(cls, case: Case, viewer: User, *, moderating: bool) -> "CaseDetail":
+        decisions = case.decisions.all() if moderating else case.decisions.by_moderators()
+        messages = case.messages.all() if moderating else case.messages.filter(author=viewer, kind=MessageKind.APPEAL)
+        return cls(
+            **dict(CaseShape.of(case, viewer, moderating=moderating)),
+            actions=contributor_actions(case, viewer) + (moderator_actions(case, viewer) if moderating else []),
+            decisions=[
+                DecisionShape(
+                    action=Action(item.action),
+                    reason=item.reason_for_contributor or None,
+                    actor=item.actor.name if moderating and item.actor else None,
+                    at=item.created_at,
+                )
+                for item in decisions.select_related("actor")
+            ],
+            messages=[
+                MessageShape(
+                    kind=MessageKind(item.kind),
+                    author=item.author and item.author.name,
+                    text=item.text,
+                    at=item.created_at,
+                )
+                for item in messages.select_related("author")
+            ],
+        )
+
+
+class CaseReply(Shape):
+    case: CaseDetail

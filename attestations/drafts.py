@@ -1,0 +1,86 @@
+"""What a form or an API request asks for, checked in one place for both."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
+
+from attestations.durations import check_duration
+from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
+from kernelindex.api.shapes import Input
+from kernelindex.text import clean_line, clean_text
+from runs.models.sources import WEB_ADDRESS
+
+MAX_TEXT_LENGTH = 4000
+MAX_NOTICE_LENGTH = 500
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("This is required.")
+    return text
+
+
+def _link(text: str) -> str:
+    link = clean_text(text, 2000)
+    try:
+        if link:
+            WEB_ADDRESS(link)
+    except ValidationError:
+        raise ValueError("A link must be a whole address that starts with https:// or http://.") from None
+    if "@" in urlsplit(link).netloc:
+        raise ValueError("This link holds a user name or password. Remove it.")
+    return link
+
+
+def _null_as_empty(value: object) -> object:
+    return "" if value is None else value
+
+
+def _whole_float(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+OptionalText = Annotated[str, BeforeValidator(_null_as_empty, json_schema_input_type=str | None)]
+Text = Annotated[OptionalText, AfterValidator(lambda text: clean_text(text, MAX_TEXT_LENGTH))]
+RequiredText = Annotated[Text, AfterValidator(_not_empty)]
+WebLink = Annotated[OptionalText, AfterValidator(_link)]
+GpuName = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 100))]
+Summary = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 500))]
+Nanoseconds = Annotated[StrictInt, BeforeValidator(_whole_float), AfterValidator(check_duration)]
+
+
+class AttestationDraft(Input):
+    type: AttestationType
+    body: RequiredText = Field(description="Markdown, up to 4,000 characters.")
+    evidence_url: WebLink = ""
+    observed_ns: Nanoseconds | None = None
+    gpu: GpuName = ""
+    environment_summary: Summary = Field("", description="Driver, CUDA and framework versions.")
+
+
+class ReportDraft(Input):
+    reason: ReportReason
+    detail: RequiredText = Field(description="Markdown, up to 4,000 characters. Only moderators read it.")
+    evidence_url: WebLink = ""
+
+
+class NoteDraft(Input):
+    text: RequiredText
+
+
+class Grounds(Input):
+    preset: Preset | None = Field(None, description="A preset reason. Public.")
+    message: Text = Field("", description="Private: a moderator's words to the contributor, or an appeal's text.")
+
+
+class DecisionDraft(Grounds):
+    action: Action
+    version: int = Field(description="The case's `version` when you read it.")
+    notice: Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, MAX_NOTICE_LENGTH))] = Field(
+        "", description="Public: why a run is corrected, or a correction undone."
+    )
+    successor: Summary = Field(
+        "", description="For `supersede`: the id, digest or address of the run that replaces it."
+    )

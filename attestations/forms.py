@@ -1,0 +1,107 @@
+"""The forms only collect text. `attestations.drafts` judges it, for them and for the API alike."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import TextChoices
+
+from attestations.drafts import MAX_TEXT_LENGTH
+from attestations.durations import parse_duration
+from attestations.queue import AGES
+from attestations.vocabulary import AttestationType, Kind, Preset, ReportReason, State
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, roles_with
+from kernelindex.forms import Form
+from runs.models import Source
+
+
+def _text(
+    label: str, help_text: str = "", *, rows: int = 0, required: bool = False, **attributes: str
+) -> forms.CharField:
+    widget = forms.Textarea({"rows": rows, **attributes}) if rows else forms.TextInput(attributes)
+    return forms.CharField(
+        label=label,
+        help_text=help_text,
+        required=required,
+        widget=widget,
+        error_messages={"null_characters_not_allowed": "This holds a NUL character. Remove it."},
+    )
+
+
+def _choice(label: str, options: type[TextChoices]) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=options.choices, widget=forms.RadioSelect)
+
+
+def _link() -> forms.CharField:
+    return _text("Evidence link", "A log, a script or an issue, starting with https://.", inputmode="url")
+
+
+class AttestationForm(Form):
+    type = _choice("What happened", AttestationType)
+    observed_ns = _text("Your time", "With its unit, such as 7.3 ms or 7300 µs.", autocomplete="off")
+    gpu = _text("Your GPU", "As nvidia-smi names it, with the variant: NVIDIA H100 PCIe.", list="known-gpus")
+    environment_summary = _text("Software versions", "Such as torch 2.7.1, CUDA 12.6, driver 560.35.")
+    body = _text(
+        "Note",
+        f"How you ran it and what you saw. Markdown, up to {MAX_TEXT_LENGTH:,} characters.",
+        rows=7,
+        required=True,
+    )
+    evidence_url = _link()
+
+    def clean_observed_ns(self) -> int | None:
+        try:
+            return parse_duration(typed) if (typed := self.cleaned_data["observed_ns"]) else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class ReportForm(Form):
+    reason = _choice("What is wrong", ReportReason)
+    detail = _text(
+        "Detail", f"What a moderator should check. Up to {MAX_TEXT_LENGTH:,} characters.", rows=7, required=True
+    )
+    evidence_url = _link()
+
+
+class GroundsForm(Form):
+    preset = forms.TypedChoiceField(
+        label="Reason (public)", choices=Preset.choices, widget=forms.RadioSelect, required=False, empty_value=None
+    )
+    message = _text("Message to the contributor (private)", rows=2)
+
+
+class DecisionForm(GroundsForm):
+    action = forms.CharField()
+    version = forms.IntegerField()
+    notice = _text("Notice for readers (public)", "Shown on the run's page, in its citation and in the log.", rows=2)
+    successor = _text("Superseding run", "Its address, id or digest. Only for Supersede.")
+
+
+class ContributorDecisionForm(Form):
+    action = forms.CharField()
+    version = forms.IntegerField()
+    message = _text("Why should this be looked at again?", "Only moderators read this. You can appeal once.", rows=4)
+
+
+class NoteForm(Form):
+    text = _text("Private note", "Only moderators see notes.", rows=2, required=True)
+
+
+class QueueFilterForm(Form):
+    """Draws the filters. `QueueFilters` reads them."""
+
+    kind = forms.ChoiceField(required=False, choices=[("", "Any"), *Kind.choices])
+    state = forms.ChoiceField(required=False, choices=[("", "Waiting"), ("all", "Any"), *State.choices])
+    source = forms.ChoiceField(required=False)
+    assignee = forms.ChoiceField(required=False, label="Claimed by")
+    age = forms.ChoiceField(
+        required=False, label="Waiting over", choices=[("", "Any time"), *((age, f"One {age}") for age in AGES)]
+    )
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        moderators = User.objects.filter(role__in=roles_with(Permission.MODERATE)).order_by("name")
+        self.fields["source"].widget.choices = [("", "Any"), *Source.objects.values_list("slug", "name")]
+        people = [("", "Anyone"), ("none", "Nobody"), ("me", "Me"), *moderators.values_list("pk", "name")]
+        self.fields["assignee"].widget.choices = people

@@ -1,0 +1,18 @@
+"""A contributor's Markdown as HTML, rendered once and stored."""
+
+import nh3
+from markdown_it import MarkdownIt
+
+# No raw HTML, no images (they would call other sites), and no headings (they would pass for the page's own).
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(["image", "heading", "lheading", "hr"])
+_TAGS = {"a", "blockquote", "br", "code", "em", "li", "ol", "p", "pre", "strong", "ul"}
+
+
+def render_markdown(text: str) -> str:
+    return nh3.clean(
+        _MARKDOWN.render(text),
+        tags=_TAGS,
+        attributes={"a": {"href"}, "ol": {"start"}},
+        url_schemes={"http", "https"},
+        link_rel="nofollow ugc noopener noreferrer",
+    )

@@ -1,0 +1,330 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+import attestations.models.texts
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("runs", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Case",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(choices=[("attestation", "Attestation"), ("report", "Report")], max_length=16),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("appealed", "Appealed"),
+                            ("changes_requested", "Changes requested"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("hidden", "Hidden"),
+                            ("withdrawn", "Withdrawn"),
+                            ("dismissed", "Dismissed"),
+                            ("resolved", "Resolved"),
+                            ("disputed", "Run disputed"),
+                            ("retracted", "Run retracted"),
+                            ("superseded", "Run superseded"),
+                            ("undone", "Correction undone"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("version", models.PositiveIntegerField(default=0)),
+                (
+                    "reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("incorrect_result", "Incorrect result"),
+                            ("wrong_attribution", "Wrong attribution"),
+                            ("license_issue", "Licence issue"),
+                            ("comparability", "Comparability"),
+                            ("other", "Other"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("priority", models.PositiveSmallIntegerField(default=0)),
+                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("waiting_since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("claim_expires_at", models.DateTimeField(null=True)),
+                ("was_appealed", models.BooleanField(default=False)),
+                (
+                    "appealed_against",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "assignee",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="cases", to="runs.run"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Contribution",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.UUIDField(default=attestations.models.texts.new_id, unique=True)),
+                ("is_withdrawn", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="contributions",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="contributions",
+                        to="attestations.case",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(choices=[("note", "Private note"), ("appeal", "Appeal")], max_length=8)),
+                ("text", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="case_messages",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="messages", to="attestations.case"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Revision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("fingerprint", models.CharField(max_length=71)),
+                ("body", models.TextField()),
+                ("body_html", models.TextField()),
+                ("evidence_url", models.TextField(blank=True)),
+                (
+                    "type",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("reproduced", "Reproduced"),
+                            ("could_not_reproduce", "Could not reproduce"),
+                            ("environment_note", "Environment note"),
+                            ("regression_observed", "Regression observed"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("observed_ns", models.BigIntegerField(null=True)),
+                ("gpu", models.CharField(blank=True, max_length=100)),
+                ("environment_summary", models.CharField(blank=True, max_length=500)),
+                (
+                    "contribution",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="revisions",
+                        to="attestations.contribution",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("version", models.PositiveIntegerField(null=True)),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("file", "Filed"),
+                            ("join", "Another report added"),
+                            ("edit", "Edited"),
+                            ("discard_edit", "Edit discarded"),
+                            ("withdraw", "Withdrawn"),
+                            ("appeal", "Appealed"),
+                            ("approve", "Approved"),
+                            ("reject", "Rejected"),
+                            ("request_changes", "Changes requested"),
+                            ("hide", "Hidden"),
+                            ("reopen", "Reopened"),
+                            ("dismiss", "Dismissed"),
+                            ("resolve", "Resolved"),
+                            ("dispute", "Run marked as disputed"),
+                            ("retract", "Run retracted"),
+                            ("supersede", "Run superseded"),
+                            ("undo", "Correction undone"),
+                            ("suspend", "Suspended"),
+                            ("reinstate", "Reinstated"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "to_state",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("pending", "Pending"),
+                            ("appealed", "Appealed"),
+                            ("changes_requested", "Changes requested"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("hidden", "Hidden"),
+                            ("withdrawn", "Withdrawn"),
+                            ("dismissed", "Dismissed"),
+                            ("resolved", "Resolved"),
+                            ("disputed", "Run disputed"),
+                            ("retracted", "Run retracted"),
+                            ("superseded", "Run superseded"),
+                            ("undone", "Correction undone"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("is_moderation", models.BooleanField(default=False)),
+                ("on_own_case", models.BooleanField(default=False)),
+                (
+                    "preset",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("not_enough_detail", "Not enough detail to judge"),
+                            ("off_topic", "Not about this run"),
+                            ("implausible", "The figures do not support the claim"),
+                            ("no_fault", "No fault found"),
+                            ("duplicate", "Already covered"),
+                            ("personal_data", "Holds personal or secret data"),
+                            ("abuse", "Abusive"),
+                            ("spam", "Spam"),
+                            ("other", "Another reason, told to the contributor"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("notice", models.TextField(blank=True)),
+                ("message", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "case",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="attestations.case",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="sanctions",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="attestations.revision",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.AddField(
+            model_name="contribution",
+            name="latest",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="attestations.revision"
+            ),
+        ),
+        migrations.AddField(
+            model_name="contribution",
+            name="published",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="attestations.revision"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(fields=["state", "-priority", "waiting_since"], name="cases_in_queue_order"),
+        ),
+        migrations.AddConstraint(
+            model_name="case",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "report"), ("state__in", ["pending", "appealed"])),
+                fields=("run", "reason"),
+                name="one_open_case_a_reason",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(fields=("case", "version"), name="one_decision_a_version"),
+        ),
+    ]

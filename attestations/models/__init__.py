@@ -1,0 +1,7 @@
+"""Cases, what people wrote in them, and the log. Only `attestations.moderation` writes to these tables."""
+
+from attestations.models.cases import Case
+from attestations.models.decisions import Decision
+from attestations.models.texts import Contribution, Message, Revision
+
+__all__ = ["Case", "Contribution", "Decision", "Message", "Revision"]

@@ -1,0 +1,89 @@
+from datetime import datetime
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from attestations.vocabulary import OPEN_STATES, Kind, ReportReason, State
+from kernelindex.accounts.models import User
+from runs.models import Run
+
+
+class CaseQuerySet(models.QuerySet["Case"]):
+    def open(self) -> "CaseQuerySet":
+        return self.filter(state__in=OPEN_STATES)
+
+    def of_contributor(self, user: User) -> "CaseQuerySet":
+        return self.filter(pk__in=user.contributions.values("case"))
+
+    def unclaimed(self, now: datetime) -> "CaseQuerySet":
+        return self.filter(models.Q(assignee=None) | models.Q(claim_expires_at__lte=now))
+
+    def claimed_by(self, user_id: int, now: datetime) -> "CaseQuerySet":
+        return self.filter(assignee=user_id, claim_expires_at__gt=now)
+
+    def in_queue_order(self) -> "CaseQuerySet":
+        return self.order_by("-priority", "waiting_since", "pk")
+
+    def for_listing(self) -> "CaseQuerySet":
+        """With all that a line about a case shows, in a fixed number of queries."""
+        related = (
+            "assignee",
+            "run__source",
+            "run__group__operation",
+            "run__group__gpu",
+            "run__version__implementation",
+        )
+        heavy = ("run__canonical", "run__metadata", "run__facts", "run__version__canonical", "run__version__metadata")
+        texts = ("contributions__author", "contributions__latest", "contributions__published")
+        return self.select_related(*related).defer(*heavy).prefetch_related(*texts)
+
+
+class Case(models.Model):
+    kind = models.CharField(max_length=16, choices=Kind)
+    state = models.CharField(max_length=24, choices=State)
+    version = models.PositiveIntegerField(default=0)  # the number of its decisions
+    run = models.ForeignKey(Run, models.PROTECT, related_name="cases")
+    reason = models.CharField(max_length=24, choices=ReportReason, blank=True)  # a report's
+    priority = models.PositiveSmallIntegerField(default=0)
+    opened_at = models.DateTimeField(default=timezone.now)
+    waiting_since = models.DateTimeField(default=timezone.now)
+    assignee = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    claim_expires_at = models.DateTimeField(null=True)
+    was_appealed = models.BooleanField(default=False)
+    appealed_against = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+
+    objects = CaseQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "-priority", "waiting_since"], name="cases_in_queue_order")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "reason"],
+                condition=models.Q(kind="report", state__in=["pending", "appealed"]),
+                name="one_open_case_a_reason",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Case {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("own_case", args=[self.pk])
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def claimant(self) -> User | None:
+        """The assignee, until the claim expires."""
+        return self.assignee if self.claim_expires_at and self.claim_expires_at > timezone.now() else None
+
+    @property
+    def topic(self) -> str:
+        """A report's reason, or an attestation's type."""
+        if self.kind == Kind.REPORT:
+            return self.get_reason_display()
+        latest = next((item.latest for item in self.contributions.all()), None)
+        return latest.get_type_display() if latest else "Erased"

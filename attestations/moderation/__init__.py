@@ -1,0 +1,1 @@
+"""Every write to a case, and the rules for who makes it."""

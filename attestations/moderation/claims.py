@@ -1,0 +1,44 @@
+"""How moderators keep out of each other's way: claims and private notes."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from attestations.drafts import NoteDraft
+from attestations.models import Case, Message
+from attestations.models.texts import MessageKind
+from attestations.moderation.standing import moderator_refusal
+from attestations.moderation.steps import case_numbered
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, may, require
+from kernelindex.refusals import Conflict
+from kernelindex.revision import exclusive_write
+
+# Long enough to look into a case, short enough that a closed tab holds nobody up.
+CLAIM_LENGTH = timedelta(minutes=30)
+
+
+@exclusive_write()
+def claim_case(moderator: User, case_id: int) -> None:
+    """Claiming one's own claim again renews it."""
+    require(moderator, Permission.MODERATE)
+    case = case_numbered(case_id)
+    if refusal := moderator_refusal(case, moderator):
+        raise refusal
+    if not case.is_open:
+        raise Conflict("Only a case that waits for a moderator can be claimed.", code="wrong_state")
+    Case.objects.filter(pk=case_id).update(assignee=moderator, claim_expires_at=timezone.now() + CLAIM_LENGTH)
+
+
+@exclusive_write()
+def release_case(moderator: User, case_id: int) -> None:
+    require(moderator, Permission.MODERATE)
+    claimant = case_numbered(case_id).claimant
+    if claimant not in (None, moderator) and not may(moderator, Permission.ADMINISTER):
+        raise Conflict(f"This claim is {claimant}'s. It expires by itself, or an admin can release it.", code="claimed")
+    Case.objects.filter(pk=case_id).update(assignee=None, claim_expires_at=None)
+
+
+def add_note(moderator: User, case_id: int, draft: NoteDraft) -> None:
+    require(moderator, Permission.MODERATE)
+    Message.objects.create(case=case_numbered(case_id), author=moderator, kind=MessageKind.NOTE, text=draft.text)

@@ -1,0 +1,123 @@
+"""Decisions on a case, by a moderator or by its contributor."""
+
+from attestations.drafts import DecisionDraft, Grounds
+from attestations.models import Case, Contribution, Decision, Message
+from attestations.models.texts import MessageKind
+from attestations.moderation.machine import PARTIES, WRITING_ACTIONS, Needs, Party, Transition
+from attestations.moderation.outcome_mail import send_outcome
+from attestations.moderation.standing import contributor_refusal, moderator_refusal
+from attestations.moderation.steps import case_numbered, contribution_of, live_contributions, take_step, transition_for
+from attestations.vocabulary import Action, Kind, Preset, State
+from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, require
+from kernelindex.refusals import Conflict, InvalidFields
+from kernelindex.revision import public_write
+from runs.addresses import reference_in
+from runs.catalog import corrections
+from runs.models import Run
+
+_UNDO = {
+    State.DISPUTED.value: corrections.undo_dispute,
+    State.RETRACTED.value: corrections.undo_retraction,
+    State.SUPERSEDED.value: corrections.undo_supersession,
+}
+
+
+@public_write()
+def decide(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -> Decision:
+    """The case, its run, its group's ranks, the log and the mail's job change together or not at all."""
+    actor, party = as_stored(actor), PARTIES.get(draft.action)
+    if party is None or draft.action in WRITING_ACTIONS:
+        raise InvalidFields({"action": f"“{draft.action}” is not a decision on a case; it has its own address."})
+    if party is Party.MODERATOR:
+        require(actor, Permission.MODERATE)
+    case = case_numbered(case_id)
+    if party is Party.CONTRIBUTOR and (refusal := contributor_refusal(case, actor, draft.action)):
+        raise refusal
+    if draft.version != case.version:
+        raise _overtaken(case, names_actor=party is Party.MODERATOR)
+    if party is Party.MODERATOR and (refusal := moderator_refusal(case, actor)):
+        raise refusal
+    transition = transition_for(case, draft.action)
+    check_grounds(transition.needs, draft)
+    if party is Party.CONTRIBUTOR:
+        return contributor_step(case, transition, actor, draft.message)
+    decision = _moderator_step(case, transition, actor, draft)
+    send_outcome(case, decision, site_address)
+    return decision
+
+
+def _overtaken(case: Case, *, names_actor: bool) -> Conflict:
+    last = case.decisions.select_related("actor").latest("pk")
+    who = f" by {last.actor}" if names_actor and last.actor else ""
+    happened = f"{last.get_action_display().lower()}{who} at {last.created_at:%H:%M:%S} UTC"
+    message = f"This case changed after you opened it ({happened}), so your decision was not recorded."
+    return Conflict(message, code="version_conflict")
+
+
+def check_grounds(needs: Needs, grounds: Grounds) -> None:
+    if needs is Needs.PRESET and grounds.preset is None:
+        raise InvalidFields({"preset": "Choose a reason."})
+    if not grounds.message and (needs is Needs.MESSAGE or (needs is Needs.PRESET and grounds.preset == Preset.OTHER)):
+        raise InvalidFields({"message": "Say why, in a sentence or two."})
+    if needs is Needs.NOTICE and not getattr(grounds, "notice", ""):
+        raise InvalidFields({"notice": "Write the reason that readers will see."})
+
+
+def contributor_step(case: Case, transition: Transition, author: User, appeal: str = "") -> Decision:
+    own = contribution_of(case, author)
+    assert own, "the caller has checked whose case this is"
+    match transition.action:
+        case Action.WITHDRAW:
+            own.is_withdrawn, own.published = True, None
+        case Action.DISCARD_EDIT:
+            own.latest = own.published
+        case Action.APPEAL:
+            Message.objects.create(case=case, author=author, kind=MessageKind.APPEAL, text=appeal)
+            case.was_appealed, case.appealed_against = True, case.decisions.latest("pk").actor
+    own.save()
+    return take_step(case, transition, author)
+
+
+def _moderator_step(case: Case, transition: Transition, moderator: User, draft: DecisionDraft) -> Decision:
+    revision = None
+    if case.kind == Kind.ATTESTATION:
+        [attestation] = live_contributions(case)
+        revision = attestation.published if draft.action == Action.HIDE else attestation.latest
+        _show_or_hide(attestation, draft.action)
+    else:
+        _correct_run(case, draft)
+    return take_step(
+        case,
+        transition,
+        moderator,
+        revision=revision,
+        on_own_case=contribution_of(case, moderator) is not None,
+        # A reason left in the form from another action must not reach the public log.
+        preset=draft.preset if transition.needs is Needs.PRESET else "",
+        notice=draft.notice if transition.needs is Needs.NOTICE else "",
+        message=draft.message,
+    )
+
+
+def _show_or_hide(attestation: Contribution, action: Action) -> None:
+    if action in (Action.APPROVE, Action.HIDE):
+        attestation.published = attestation.latest if action == Action.APPROVE else None
+        attestation.save()
+
+
+def _correct_run(case: Case, draft: DecisionDraft) -> None:
+    match draft.action:
+        case Action.DISPUTE:
+            corrections.dispute_run(case.run_id, draft.notice)
+        case Action.RETRACT:
+            corrections.retract_run(case.run_id, draft.notice)
+        case Action.SUPERSEDE:
+            reference = reference_in(draft.successor)
+            successor = Run.objects.public().addressed(reference).first() if reference else None
+            if successor is None:
+                raise InvalidFields({"successor": "Paste the id, digest or address of a public run on this site."})
+            corrections.supersede_run(case.run_id, successor.pk, draft.notice)
+        case Action.UNDO:
+            _UNDO[case.state](case.run_id)

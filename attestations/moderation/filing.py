@@ -1,0 +1,82 @@
+"""Contributors' new text: attestations, reports and edits. None of it is public yet."""
+
+from typing import Any
+
+from attestations.drafts import AttestationDraft, ReportDraft
+from attestations.markdown import render_markdown
+from attestations.models import Case, Contribution, Revision
+from attestations.moderation.limits import check_daily_limit
+from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, take_step, transition_for
+from attestations.vocabulary import Action, Kind
+from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, require
+from kernelindex.api.shapes import Input
+from kernelindex.revision import exclusive_write
+from runs.manifests import digest_of
+from runs.records.queries import Reference, public_run
+
+
+@exclusive_write()
+def file_attestation(author: User, reference: Reference, draft: AttestationDraft) -> Contribution:
+    require(as_stored(author), Permission.CONTRIBUTE)
+    run = public_run(reference)
+    if repeated := _sent_before(author, run.pk, draft):
+        return repeated
+    case = Case.objects.create(kind=Kind.ATTESTATION, run=run)
+    return _write(case, Action.FILE, author, draft, draft.model_dump(by_alias=False))
+
+
+@exclusive_write()
+def file_report(author: User, reference: Reference, draft: ReportDraft) -> Contribution:
+    """Joins the open case for this run and reason, if there is one."""
+    require(as_stored(author), Permission.CONTRIBUTE)
+    run = public_run(reference)
+    if repeated := _sent_before(author, run.pk, draft):
+        return repeated
+    text = {"body": draft.detail, "evidence_url": draft.evidence_url}
+    if case := Case.objects.open().filter(kind=Kind.REPORT, run=run, reason=draft.reason).first():
+        return _write(case, Action.JOIN, author, draft, text)
+    return _write(Case.objects.create(kind=Kind.REPORT, run=run, reason=draft.reason), Action.FILE, author, draft, text)
+
+
+@exclusive_write()
+def edit_attestation(author: User, case_id: int, draft: AttestationDraft) -> Contribution:
+    case = case_numbered(case_id)
+    contribution = contribution_of(case, author)
+    if contribution is None:
+        raise no_such_case()
+    require(as_stored(author), Permission.CONTRIBUTE)
+    public_run(case.run.uuid)
+    transition_for(case, Action.EDIT)
+    if contribution.latest and contribution.latest.fingerprint == _fingerprint(draft):
+        return contribution
+    return _write(case, Action.EDIT, author, draft, draft.model_dump(by_alias=False))
+
+
+def draft_of(revision: Revision) -> dict[str, Any]:
+    """An attestation's fields, to start an edit from."""
+    return {name: getattr(revision, name) for name in AttestationDraft.model_fields}
+
+
+def _fingerprint(draft: Input) -> str:
+    return digest_of(draft.model_dump(mode="json"))
+
+
+def _sent_before(author: User, run_id: int, draft: Input) -> Contribution | None:
+    """A double click or a retried request gets the case that the first one made."""
+    own = author.contributions.filter(case__run=run_id, is_withdrawn=False)
+    return own.filter(revisions__fingerprint=_fingerprint(draft)).first()
+
+
+def _write(case: Case, action: Action, author: User, draft: Input, text: dict[str, Any]) -> Contribution:
+    check_daily_limit(author)
+    transition = transition_for(case, action)
+    contribution = contribution_of(case, author) or Contribution.objects.create(case=case, author=author)
+    contribution.latest = Revision.objects.create(
+        contribution=contribution, fingerprint=_fingerprint(draft), body_html=render_markdown(text["body"]), **text
+    )
+    contribution.is_withdrawn = False
+    contribution.save()
+    take_step(case, transition, author, revision=contribution.latest)
+    return contribution

@@ -1,0 +1,30 @@
+"""How much one member can send in a day."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from attestations.models import Revision
+from kernelindex.accounts.models import User
+from kernelindex.hooks import Allowance
+from kernelindex.refusals import LimitReached
+
+# A throwaway account should cost the moderators minutes, not an evening.
+NEW_ACCOUNT_AGE = timedelta(days=7)
+NEW_ACCOUNT_DAILY_LIMIT = 10
+DAILY_LIMIT = 50
+
+
+def daily_allowance(user: User) -> Allowance:
+    """Attestations, reports and edits since midnight UTC."""
+    now = timezone.now()
+    used = Revision.objects.filter(contribution__author=user, created_at__date=now.date()).count()
+    return Allowance(used, NEW_ACCOUNT_DAILY_LIMIT if now - user.joined_at < NEW_ACCOUNT_AGE else DAILY_LIMIT)
+
+
+def check_daily_limit(user: User) -> None:
+    allowance = daily_allowance(user)
+    if allowance.used >= allowance.limit:
+        later = f" It rises to {DAILY_LIMIT} when your account is a week old." * (allowance.limit < DAILY_LIMIT)
+        message = f"You have reached your limit of {allowance.limit} contributions a day. It resets at midnight UTC."
+        raise LimitReached(message + later, code="daily_limit")

@@ -1,0 +1,61 @@
+"""What comes first in the queue."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+
+from attestations.models import Case, Contribution
+from attestations.vocabulary import CORRECTED_STATES, AttestationType, Kind, ReportReason, State
+
+# By the harm of waiting: a licence complaint is a legal matter, and a wrong figure is being cited meanwhile.
+TOPIC_POINTS: dict[str, int] = {
+    ReportReason.LICENSE_ISSUE: 50,
+    ReportReason.INCORRECT_RESULT: 40,
+    ReportReason.WRONG_ATTRIBUTION: 30,
+    ReportReason.COMPARABILITY: 20,
+    AttestationType.COULD_NOT_REPRODUCE: 20,
+    AttestationType.REGRESSION_OBSERVED: 20,
+}
+OTHER_TOPIC_POINTS = 10
+APPEAL_POINTS = 10
+# For a contributor who has always been right. A newcomer gets half.
+CONTRIBUTOR_POINTS = 20
+# So that a crowd of new accounts cannot bury everything else.
+MAX_CROWD_POINTS = 50
+
+_UPHELD = (State.APPROVED, State.RESOLVED, *CORRECTED_STATES)
+_TURNED_DOWN = (State.REJECTED, State.HIDDEN, State.DISMISSED)
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    upheld: int = 0
+    turned_down: int = 0
+
+    @property
+    def reliability(self) -> float:
+        """The rule of succession: one half with no history, and never quite zero or one."""
+        return (self.upheld + 1) / (self.upheld + self.turned_down + 2)
+
+
+def track_records(user_ids: Iterable[int]) -> dict[int, TrackRecord]:
+    records = dict.fromkeys(user_ids, TrackRecord())
+    counted = (
+        Contribution.objects.filter(author__in=records, is_withdrawn=False)
+        .values_list("author")
+        .annotate(
+            upheld=Count("pk", filter=Q(case__state__in=_UPHELD)),
+            turned_down=Count("pk", filter=Q(case__state__in=_TURNED_DOWN)),
+        )
+        .order_by()
+    )
+    return records | {author: TrackRecord(upheld, turned_down) for author, upheld, turned_down in counted}
+
+
+def priority_of(case: Case) -> int:
+    live = list(Contribution.objects.filter(case=case, is_withdrawn=False).values_list("author", "latest__type"))
+    topic = case.reason if case.kind == Kind.REPORT else live[0][1]
+    records = track_records(author for author, _ in live if author)
+    crowd = min(MAX_CROWD_POINTS, sum(CONTRIBUTOR_POINTS * record.reliability for record in records.values()))
+    return TOPIC_POINTS.get(topic, OTHER_TOPIC_POINTS) + round(crowd) + APPEAL_POINTS * (case.state == State.APPEALED)

@@ -1,0 +1,79 @@
+"""Moves a case one step, and logs it."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from attestations.models import Case, Contribution, Decision
+from attestations.moderation.machine import Party, Position, Transition, possible
+from attestations.moderation.priority import priority_of
+from attestations.vocabulary import OPEN_STATES, Action, Kind
+from kernelindex.accounts.models import User
+from kernelindex.refusals import Conflict, NotFound
+
+
+def case_numbered(case_id: int) -> Case:
+    case = Case.objects.for_listing().filter(pk=case_id).first()
+    if case is None:
+        raise no_such_case()
+    return case
+
+
+def no_such_case() -> NotFound:
+    """The same answer for a case that is someone else's, so that numbers give nothing away."""
+    return NotFound("There is no such case, or it is not yours.")
+
+
+def live_contributions(case: Case) -> list[Contribution]:
+    return [item for item in case.contributions.all() if not item.is_withdrawn]
+
+
+def contribution_of(case: Case, user: User) -> Contribution | None:
+    return next((item for item in case.contributions.all() if item.author_id == user.pk), None)
+
+
+def position_of(case: Case) -> Position:
+    live = live_contributions(case)
+    return Position(case.kind, case.state, any(item.published_id for item in live), case.was_appealed, len(live))
+
+
+def transition_for(case: Case, action: Action) -> Transition:
+    if transition := possible(position_of(case)).get(action):
+        return transition
+    if action == Action.APPEAL and case.was_appealed:
+        raise Conflict("A case can be appealed only once.", code="already_appealed")
+    state = case.get_state_display().lower()
+    raise Conflict(
+        f"“{action.replace('_', ' ')}” is not possible for this {case.kind}: its state is {state}.", code="wrong_state"
+    )
+
+
+def take_step(case: Case, transition: Transition, actor: User, **details: Any) -> Decision:
+    """Call this under the write lock, after changing the case's contributions."""
+    now = timezone.now()
+    if transition.target in OPEN_STATES and not case.is_open:
+        _refuse_second_open_case(case)
+        case.waiting_since = now
+    case.state = transition.target or case.state
+    case.version += 1
+    if case.is_open:
+        case.priority = priority_of(case)
+    else:
+        case.assignee = case.claim_expires_at = case.appealed_against = None
+    case.save()
+    return Decision.objects.create(
+        case=case,
+        version=case.version,
+        actor=actor,
+        action=transition.action,
+        to_state=case.state,
+        is_moderation=transition.party is Party.MODERATOR,
+        created_at=now,
+        **details,
+    )
+
+
+def _refuse_second_open_case(case: Case) -> None:
+    if case.kind == Kind.REPORT and Case.objects.open().filter(run=case.run_id, reason=case.reason).exists():
+        message = "Another case is open on this run for the same reason. A new report will join that one."
+        raise Conflict(message, code="another_case_open")

@@ -1,0 +1,52 @@
+"""A case's texts, ready to show to its contributor or a moderator."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from attestations.models import Case, Contribution, Revision
+from attestations.published import attestation_record
+from attestations.views.run_sections import attestation_text
+from attestations.vocabulary import Kind
+from kernelindex.refusals import Withdrawn
+from runs.display import dotted, quantity
+from runs.records.build import run_record
+from runs.records.shapes import RunRecord
+
+
+def record_if_public(case: Case) -> RunRecord | None:
+    """A licence report is often decided after its source has been withdrawn."""
+    try:
+        return run_record(case.run.uuid, timezone.now().date())
+    except Withdrawn:
+        return None
+
+
+def texts_of(case: Case, contribution: Contribution, record: RunRecord | None) -> list[dict[str, Any]]:
+    """All that a reporter sent; or an attestation's latest text, and the public one if that differs."""
+    if case.kind == Kind.REPORT:
+        return [_plain(case, contribution, revision) for revision in contribution.revisions.order_by("pk")]
+    revisions = [contribution.latest, contribution.published if contribution.has_unpublished_edit else None]
+    texts = []
+    for revision in filter(None, revisions):
+        text = (
+            attestation_text(attestation_record(contribution, revision, record))
+            if record
+            else _plain(case, contribution, revision)
+        )
+        remark = "Public now" if revision.pk == contribution.published_id else "Not public"
+        texts.append(text | {"id": None, "remark": remark})
+    return texts
+
+
+def _plain(case: Case, contribution: Contribution, revision: Revision) -> dict[str, Any]:
+    return {
+        "type": revision.get_type_display() or case.get_reason_display(),
+        "byline": dotted([contribution.author_name, revision.created_at.date().isoformat()]),
+        "remark": "Withdrawn" if contribution.is_withdrawn else None,
+        "time": quantity(revision.observed_ns) if revision.observed_ns else None,
+        "gpu": revision.gpu,
+        "environment_summary": revision.environment_summary,
+        "body_html": revision.body_html,
+        "evidence_url": revision.evidence_url,
+    }

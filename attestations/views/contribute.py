@@ -1,0 +1,89 @@
+"""The forms that send new text."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from attestations.drafts import AttestationDraft, ReportDraft
+from attestations.durations import format_duration
+from attestations.forms import AttestationForm, ReportForm
+from attestations.moderation import filing
+from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, transition_for
+from attestations.vocabulary import Action, State
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, page_needs, refusal_of
+from kernelindex.api.shapes import parse
+from kernelindex.forms import Form, form_page, submit
+from runs.addresses import run_path
+from runs.evidence.gpus import KNOWN_GPUS
+from runs.records.build import run_record
+from runs.records.queries import Reference
+
+# Not Permission.CONTRIBUTE: someone who may not contribute is told so above the form, and keeps what they typed.
+signed_in = page_needs(Permission.OWN_ACCOUNT)
+
+
+def _form_page(request: HttpRequest, template: str, form: Form, reference: Reference, **more: Any) -> HttpResponse:
+    record = run_record(reference, timezone.now().date())
+    obstacle = refusal_of(request.user, Permission.CONTRIBUTE)
+    context = {"form": form, "record": record, "obstacle": None if form.refusal else obstacle, **more}
+    context["known_gpus"] = dict.fromkeys([record.hardware.name, *KNOWN_GPUS])
+    status = obstacle.status if obstacle else form.status
+    return render(request, f"attestations/{template}.html", context, status=status)
+
+
+@form_page
+@signed_in
+def attest(request: HttpRequest, user: User, reference: Reference) -> HttpResponse:
+    form = AttestationForm(request.POST or None)
+
+    def file(fields: dict[str, Any]) -> HttpResponse:
+        case = filing.file_attestation(user, reference, parse(AttestationDraft, fields)).case
+        if case.state != State.PENDING:
+            messages.info(request, "You have sent exactly this before. Here is its case.")
+            return redirect(case)
+        messages.success(request, "Thank you. A moderator will review it, and you will get an e-mail.")
+        return redirect(run_path(case.run.uuid))
+
+    return submit(form, file) or _form_page(request, "attest", form, reference)
+
+
+@form_page
+@signed_in
+def report(request: HttpRequest, user: User, reference: Reference) -> HttpResponse:
+    form = ReportForm(request.POST or None)
+
+    def file(fields: dict[str, Any]) -> HttpResponse:
+        case = filing.file_report(user, reference, parse(ReportDraft, fields)).case
+        if case.is_open:
+            messages.success(request, "Thank you. A moderator will look into it, and you will get an e-mail.")
+        else:
+            messages.info(request, "You have sent exactly this before. Here is its case.")
+        return redirect(case)
+
+    return submit(form, file) or _form_page(request, "report", form, reference)
+
+
+@form_page
+@signed_in
+def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
+    case = case_numbered(case_id)
+    own = contribution_of(case, user)
+    if own is None or own.latest is None:
+        raise no_such_case()
+    if request.method != "POST":
+        transition_for(case, Action.EDIT)
+    time = own.latest.observed_ns
+    initial = filing.draft_of(own.latest) | {"observed_ns": format_duration(time) if time else ""}
+    form = AttestationForm(request.POST or None, initial=initial)
+
+    def save(fields: dict[str, Any]) -> HttpResponse:
+        edited = filing.edit_attestation(user, case_id, parse(AttestationDraft, fields))
+        changed = edited.latest_id != own.latest_id
+        messages.success(request, "A moderator will review your edit." if changed else "Nothing was changed.")
+        return redirect(case)
+
+    return submit(form, save) or _form_page(request, "attest", form, case.run.uuid, editing=own)

@@ -1,0 +1,45 @@
+"""A case as its contributor sees it: their own text, and what was decided."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from attestations.drafts import DecisionDraft
+from attestations.forms import ContributorDecisionForm
+from attestations.moderation.deciding import decide
+from attestations.moderation.standing import contributor_actions
+from attestations.moderation.steps import case_numbered, contribution_of, no_such_case
+from attestations.views.case_text import record_if_public, texts_of
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, page_needs
+from kernelindex.api.shapes import parse
+from kernelindex.forms import form_page, submit
+from kernelindex.pages import site_address
+
+
+@form_page
+@page_needs(Permission.OWN_ACCOUNT)
+def page(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
+    case = case_numbered(case_id)
+    own = contribution_of(case, user)
+    if own is None:
+        raise no_such_case()
+    form = ContributorDecisionForm(request.POST or None)
+
+    def act(fields: dict[str, Any]) -> HttpResponse:
+        decide(user, case_id, parse(DecisionDraft, fields), site_address(request))
+        return redirect(case)
+
+    if response := submit(form, act):
+        return response
+    context = {
+        "case": case,
+        "own": own,
+        "texts": texts_of(case, own, record_if_public(case)),
+        "outcomes": case.decisions.by_moderators(),
+        "appeal": user.case_messages.filter(case=case, kind="appeal").first(),
+        "actions": contributor_actions(case, user),
+        "form": form,
+    }
+    return render(request, "attestations/own_case.html", context, status=form.status)

@@ -1,0 +1,103 @@
+"""The moderators' queue, with decisions on many cases at once."""
+
+import re
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from attestations.drafts import DecisionDraft, Grounds
+from attestations.forms import GroundsForm, QueueFilterForm
+from attestations.models import Case
+from attestations.moderation.deciding import check_grounds, decide
+from attestations.moderation.machine import NEEDS
+from attestations.queue import QueueFilters, next_case, queue_summary
+from attestations.vocabulary import Action
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, page_needs
+from kernelindex.api.shapes import parse
+from kernelindex.forms import form_page, submit
+from kernelindex.pages import page_of, site_address
+from kernelindex.refusals import Refusal
+
+CASES_PER_PAGE = 50
+# Correcting a run takes a notice of its own, so it is never done in bulk.
+BULK_ACTIONS = {Action.APPROVE: "Approve", Action.REJECT: "Reject", Action.DISMISS: "Dismiss"}
+
+moderators_only = page_needs(Permission.MODERATE)
+
+
+def filters_in(request: HttpRequest) -> QueueFilters:
+    return parse(QueueFilters, {name: request.GET[name] for name in QueueFilters.model_fields if request.GET.get(name)})
+
+
+def query_of(filters: QueueFilters) -> str:
+    """The filters as a query, which goes along from case to case."""
+    query = urlencode(filters.model_dump(mode="json", exclude_none=True))
+    return query and f"?{query}"
+
+
+def redirect_to_next(request: HttpRequest, moderator: User, current: Case | None) -> HttpResponse:
+    filters = filters_in(request)
+    if following := next_case(filters, moderator, current):
+        return redirect(reverse("review", args=[following.pk]) + query_of(filters))
+    messages.info(request, "No other case here is waiting for you.")
+    return redirect(reverse("queue") + query_of(filters))
+
+
+@require_safe
+@moderators_only
+def go_to_next(request: HttpRequest, moderator: User) -> HttpResponse:
+    after = request.GET.get("after", "")
+    current = Case.objects.filter(pk=after).first() if re.fullmatch(r"[0-9]{1,18}", after) else None
+    return redirect_to_next(request, moderator, current)
+
+
+@form_page
+@moderators_only
+def page(request: HttpRequest, moderator: User) -> HttpResponse:
+    filters = filters_in(request)
+    form = GroundsForm(request.POST or None)
+    ticked = request.POST.getlist("cases")
+
+    def decide_ticked(fields: dict[str, Any]) -> HttpResponse:
+        _decide_all(request, moderator, ticked, parse(Grounds, fields))
+        return redirect(reverse("queue") + query_of(filters))
+
+    if response := submit(form, decide_ticked):
+        return response
+    cases = filters.apply(Case.objects.all(), moderator).for_listing().in_queue_order()
+    shown = page_of(request, cases, CASES_PER_PAGE)
+    context = {
+        "page": shown,
+        "rows": [(case, f"{case.pk}:{case.version}") for case in shown],
+        "ticked": ticked,
+        "summary": queue_summary(),
+        "filter_form": QueueFilterForm(initial=filters.model_dump(mode="json")),
+        "query": query_of(filters),
+        "form": form,
+        "bulk_actions": BULK_ACTIONS.items(),
+    }
+    return render(request, "attestations/queue.html", context, status=form.status)
+
+
+def _decide_all(request: HttpRequest, moderator: User, ticked: list[str], grounds: Grounds) -> None:
+    """Each case stands alone: one that cannot be decided is named, and the rest go through."""
+    chosen = [match for text in ticked if (match := re.fullmatch(r"([0-9]{1,18}):([0-9]{1,9})", text))]
+    action = next((action for action in BULK_ACTIONS if action == request.POST.get("action")), None)
+    if not chosen or action is None:
+        raise Refusal("Tick at least one case, then choose what to do with it.")
+    check_grounds(NEEDS[action], grounds)
+    decided = 0
+    for match in chosen:
+        draft = DecisionDraft(action=action, version=int(match[2]), preset=grounds.preset, message=grounds.message)
+        try:
+            decide(moderator, int(match[1]), draft, site_address(request))
+            decided += 1
+        except Refusal as refusal:
+            messages.warning(request, f"Case {match[1]} was left as it is. {refusal.message}")
+    messages.success(request, f"{action.label}: {decided} of {len(chosen)}.")

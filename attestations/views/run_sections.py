@@ -1,0 +1,63 @@
+"""What this app adds to a run's page."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.safestring import SafeString
+
+from attestations.published import summary
+from attestations.vocabulary import AttestationType, Kind
+from runs.charts import Mark, range_chart
+from runs.display import dotted, quantity, ratio
+from runs.evidence.gpus import HardwareMatch
+from runs.hooks import RunSection
+from runs.records.shapes import AttestationRecord, RunRecord
+
+PLOTTED = 12  # the newest; the list below the chart has them all
+
+_HARDWARE = {
+    HardwareMatch.SAME: "the same GPU",
+    HardwareMatch.OTHER_VARIANT: "the same model, but not stated to be this variant",
+    HardwareMatch.OTHER: "a different GPU",
+}
+
+
+def attestation_text(item: AttestationRecord) -> dict[str, Any]:
+    time = quantity(item.observed_ns) if item.observed_ns else None
+    return {
+        "id": item.id,
+        "type": AttestationType(item.type).label,
+        "byline": dotted([item.author, item.at.date().isoformat()]),
+        "time": f"{time}, {ratio(item.ratio)} the published time" if item.ratio else time,
+        "gpu": f"{item.gpu}: {_HARDWARE[item.hardware_match]}" if item.gpu else "not stated",
+        "environment_summary": item.environment_summary,
+        "body_html": item.body_html,
+        "evidence_url": item.evidence_url,
+    }
+
+
+def _plot(record: RunRecord) -> SafeString | None:
+    timed = [(item, item.observed_ns) for item in record.attestations if item.observed_ns][-PLOTTED:]
+    published = record.published_ns
+    if not (timed and published):
+        return None
+    marks = [Mark(f"Published, on {record.hardware.name}", published, published, published, is_subject=True)]
+    marks += [Mark(dotted([item.author, item.gpu or "GPU not stated"]), ns, ns, ns) for item, ns in timed]
+    return range_chart(marks, "ns", "time", "Attested times against the published one. The list below has the figures.")
+
+
+def _community(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
+    context: dict[str, Any] = {}
+    if record.attestations:
+        context["attestations"] = [attestation_text(item) for item in record.attestations]
+        context |= {"attestation_summary": summary(record.attestations), "attestation_plot": _plot(record)}
+    if request.user.is_authenticated:
+        own = request.user.contributions.filter(case__run=record.row_id, is_withdrawn=False).select_related(
+            "case", "latest"
+        )
+        context["own_attestations"] = own.filter(case__kind=Kind.ATTESTATION)
+    return context
+
+
+COMMUNITY = RunSection("community", "attestations/run_section.html", _community)
+REPORT_LINK = RunSection("closing", "attestations/report_link.html", lambda request, record: {})
