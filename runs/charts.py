@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 from runs.display import Scale
 
-ROW_HEIGHT = 36
+ROW_HEIGHT = 38
 AXIS_HEIGHT = 42
 MAX_LABEL_LENGTH = 44
 # An axis fitted tightly to two near-equal values would make noise look like a gap.
@@ -44,6 +44,7 @@ def range_chart(marks: Sequence[Mark], unit: str, axis_title: str, description: 
         y = row * ROW_HEIGHT + 27
         label = mark.label if len(mark.label) <= MAX_LABEL_LENGTH else mark.label[: MAX_LABEL_LENGTH - 1] + "…"
         parts.append(
+            f'<line class="guide" x1="1%" x2="{x(mark.low / scale.size)}" y1="{y}" y2="{y}"/>'
             f'<g class="{"mark subject" if mark.is_subject else "mark"}">'
             f'<text x="1%" y="{y - 11}">{escape(label)}</text>'
             f'<line x1="{x(mark.low / scale.size)}" x2="{x(mark.high / scale.size)}" y1="{y}" y2="{y}"/>'

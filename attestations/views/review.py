@@ -29,7 +29,7 @@ from kernelindex.refusals import Conflict
 from runs.display import dotted
 from runs.records.shapes import RunRecord
 
-EARLIER_CASES_SHOWN = 5
+EARLIER_CASES_SHOWN = 3
 
 # Each action's button and its key. What changes a run has no key: it should not be one slip away.
 BUTTONS = {

@@ -17,7 +17,7 @@ PLOTTED = 12  # the newest; the list below the chart has them all
 
 _HARDWARE = {
     HardwareMatch.SAME: "the same GPU",
-    HardwareMatch.OTHER_VARIANT: "the same model, but not stated to be this variant",
+    HardwareMatch.OTHER_VARIANT: "the same model, in another or an unstated variant",
     HardwareMatch.OTHER: "a different GPU",
 }
 

@@ -26,13 +26,13 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
     leads = run.id == ranked[0].id
     rival = ranked[1] if leads else ranked[0]
     if rival.value == run.value:
-        return f"An exact tie with {rival.implementation}."
+        return f"It ties exactly with {rival.implementation}."
     faster, slower = sorted((run.value, rival.value))
     if leads:
         sentence = f"The runner-up, {rival.implementation}, takes {longer_by(slower, faster)}"
     else:
-        sentence = f"It takes {longer_by(slower, faster)} than the leader, {rival.implementation}"
-        sentence = sentence.replace(" as long than ", " as long as ", 1)
+        gap = longer_by(slower, faster)
+        sentence = f"It takes {gap} {'as' if gap.endswith('as long') else 'than'} the leader, {rival.implementation}"
     if run.verdict is not Verdict.TOO_CLOSE:
         return f"{sentence}."
     overlap = run.range.low <= rival.range.high and rival.range.low <= run.range.high
@@ -42,7 +42,8 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
 
 
 def table_rows(ranked: Sequence[RankedRun], unit: str, subject: UUID | None = None) -> list[dict[str, object]]:
-    leader = ranked[0].value if ranked else 0
+    leader = ranked[0].value
+    lead = "tied" if len(ranked) > 1 and ranked[1].value == leader else "lowest"
     return [
         {
             "rank": str(run.rank),
@@ -51,7 +52,7 @@ def table_rows(ranked: Sequence[RankedRun], unit: str, subject: UUID | None = No
             "disputed": run.disputed,
             "value": quantity(run.value, unit),
             "range": Scale.of(run.value, unit).span(run.range.low, run.range.high),
-            "margin": "fastest" if run.value == leader else longer_by(run.value, leader),
+            "margin": lead if run.value == leader else longer_by(run.value, leader),
         }
         for run in ranked
     ]

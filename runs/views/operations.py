@@ -111,8 +111,8 @@ def _ranking(runs: list[Any]) -> dict[str, Any]:
     leader = ranked[0]
     return {
         "verdict": leader.verdict.value,
-        "label": group_text.VERDICT_LABELS[leader.verdict],
-        "margin": f"{leader.implementation}: {group_text.margin(leader, ranked)}",
+        "label": f"{leader.implementation}: {group_text.VERDICT_LABELS[leader.verdict].lower()}",
+        "margin": group_text.margin(leader, ranked),
         "rows": group_text.table_rows(ranked, _unit(runs[0])),
         "not_shown": runs[0].group.size - len(ranked),
     }
