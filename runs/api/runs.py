@@ -71,7 +71,7 @@ class ListedRun(Shape):
             status=spec.status,
             primary=primary_record(primary_measurement(spec)),
             evidence=EvidenceLevel(run.evidence),
-            source_available=run.version.has_source_code,
+            source_available=bool(run.version.code_digest),
             source=run.source.slug,
             observed_at=run.observed_at,
             comparison_key=run.group.key,

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db.models import Model
 from uuid_utils.compat import uuid7
 
@@ -15,7 +13,6 @@ from runs.importers.base import Entry, Origin
 from runs.manifests import Manifest, digest_of_bytes
 from runs.manifests.fields import Part, slugify
 from runs.models import (
-    Artifact,
     Definition,
     Environment,
     Gpu,
@@ -137,7 +134,7 @@ def _version(entry: Entry, implementation_id: int, definition_id: int) -> dict[s
         "implementation_id": implementation_id,
         "definition_id": definition_id,
         "metadata": as_text(entry.contestant.revision.metadata),
-        "has_source_code": entry.contestant.revision.spec.source is not None,
+        "code_digest": code.content_digest if (code := entry.contestant.revision.spec.source) else "",
     }
 
 
@@ -156,16 +153,3 @@ def _gpu(entry: Entry) -> dict[str, Any]:
 def snapshot_for(source: Source, origin: Origin) -> Snapshot:
     details = {name: getattr(origin, name) for name in ("size_bytes", "commit", "url", "parser_version")}
     return Snapshot.objects.get_or_create(source=source, digest=origin.digest, file=origin.file, defaults=details)[0]
-
-
-def store_artifacts(entries: Sequence[Entry]) -> set[str]:
-    """Stores the entries' files, and returns which of the digests that their manifests give are held here."""
-    given = {digest: content for entry in entries for digest, content in entry.artifacts.items()}
-    named = {ref.digest for entry in entries for ref in entry.run.spec.artifacts().values()}
-    named |= {code.content_digest for entry in entries if (code := entry.contestant.revision.spec.source)}
-    held = set(Artifact.objects.filter(digest__in=named).values_list("digest", flat=True))
-    for digest in (named & given.keys()) - held:
-        name = default_storage.save(f"artifacts/{digest.removeprefix('sha256:')}", ContentFile(given[digest]))
-        Artifact.objects.create(digest=digest, size_bytes=len(given[digest]), file=name)
-        held.add(digest)
-    return held

@@ -9,9 +9,10 @@ from django.utils import timezone
 from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
+from runs.catalog.artifacts import rederive_levels, store_artifacts
 from runs.catalog.batches import batches
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
-from runs.catalog.parts import ensure, snapshot_for, store_artifacts, store_parts
+from runs.catalog.parts import ensure, snapshot_for, store_parts
 from runs.catalog.ranks import rerank
 from runs.catalog.sources import source_for
 from runs.evidence.levels import evidence_level
@@ -107,7 +108,7 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
     sources = {slug: source_for(slug) for slug in dict.fromkeys(entry.origin.source for entry in entries)}
     snapshots = {origin: snapshot_for(sources[origin.source], origin) for origin in {entry.origin for entry in entries}}
     parts = store_parts(entries)
-    held = store_artifacts(entries)
+    held, added = store_artifacts(entries)
     group_keys = {candidate.entry.run.digest: candidate.group_key for candidate in candidates}
     group = ensure(
         ComparisonGroup,
@@ -132,6 +133,7 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
         run.evidence = evidence_level(entry.run.spec, entry.contestant.revision.spec, held)
         runs.append(run)
     Run.objects.bulk_create(runs)
+    rederive_levels(added)
     rerank({run.group_id for run in runs} | _supersede(successors))
 
 
@@ -150,6 +152,8 @@ def _run(candidate: _Candidate) -> Run:
         lineage_key=candidate.lineage_key,
         figures_key=candidate.figures_key,
     )
+    if samples := spec.artifacts().get("raw_samples"):
+        run.samples_digest = samples.digest
     if primary := primary_measurement(spec):
         run.value = primary.value
         run.range_low, run.range_high = value_range(spec, primary, entry.facts.rounding_step)

@@ -152,7 +152,7 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(max_length=71, unique=True)),
                 ("canonical", models.TextField()),
                 ("metadata", models.TextField()),
-                ("has_source_code", models.BooleanField()),
+                ("code_digest", models.CharField(blank=True, max_length=71)),
                 (
                     "definition",
                     models.ForeignKey(
@@ -319,6 +319,7 @@ class Migration(migrations.Migration):
                 ("status", models.CharField(max_length=32)),
                 ("observed_at", models.DateTimeField()),
                 ("published_at", models.DateTimeField()),
+                ("samples_digest", models.CharField(blank=True, max_length=71)),
                 ("value", models.FloatField(null=True)),
                 ("range_low", models.FloatField(null=True)),
                 ("range_high", models.FloatField(null=True)),

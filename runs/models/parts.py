@@ -74,7 +74,7 @@ class ImplementationVersion(StoredManifest):
     implementation = models.ForeignKey(Implementation, models.PROTECT, related_name="versions")
     definition = models.ForeignKey(Definition, models.PROTECT, related_name="+")
     metadata = models.TextField()
-    has_source_code = models.BooleanField()
+    code_digest = models.CharField(max_length=71, blank=True)
 
 
 class Protocol(StoredManifest):

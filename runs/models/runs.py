@@ -79,6 +79,7 @@ class Run(StoredManifest):
     status = models.CharField(max_length=32)
     observed_at = models.DateTimeField()
     published_at = models.DateTimeField()
+    samples_digest = models.CharField(max_length=71, blank=True)
 
     # The primary measurement, copied for ranking.
     value = models.FloatField(null=True)

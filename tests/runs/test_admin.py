@@ -1,0 +1,56 @@
+import pytest
+
+from runs.licences import normalise_spdx
+from runs.models import Licence
+from tests.support.cast import browser_of
+from tests.support.pages import text_of
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("mit", "MIT"),
+        ("apache-2.0 with llvm-exception", "Apache-2.0 WITH LLVM-exception"),
+        ("MIT or BSD-2-Clause", "MIT OR BSD-2-Clause"),
+    ],
+)
+def test_an_spdx_expression_gets_its_standard_spelling(typed, stored):
+    assert normalise_spdx(typed) == stored
+
+
+@pytest.mark.parametrize(
+    "typed", ["MIT AND", "AND", "(MIT", "()", " ", "MIT WITH MIT", "Mine-1.0", "LicenseRef-x", "MIT, GPL", "(MIT OR)"]
+)
+def test_anything_else_is_refused(typed):
+    with pytest.raises(ValueError, match="SPDX"):
+        normalise_spdx(typed)
+
+
+def test_a_custom_licence_needs_a_name_and_a_notice(curator):
+    client = browser_of(curator)
+    assert "name and notice" in text_of(client.post("/admin/runs/licence/add/", {"name": "Ours"}))
+    assert "well-formed" in text_of(client.post("/admin/runs/licence/add/", {"spdx": "MIT AND"}))
+    client.post("/admin/runs/licence/add/", {"name": "Ours", "notice": "Credit us."})
+    assert str(Licence.objects.get()) == "Ours"
+
+
+def test_a_curators_changes_show_on_the_next_request(run, curator, client):
+    def save(**changes):
+        fields = {"name": "KB", "licence": run.source.licence_id, "may_redistribute": "on"} | changes
+        address = f"/admin/runs/source/{run.source_id}/change/"
+        return browser_of(curator).post(address, {name: value for name, value in fields.items() if value})
+
+    def page():
+        return client.get(run.get_absolute_url())
+
+    assert "KernelBench baseline timings · MIT" in text_of(page())
+    save()
+    assert "KB · MIT" in text_of(page())
+    browser_of(curator).post(f"/admin/runs/licence/{run.source.licence_id}/change/", {"spdx": "mit or 0bsd"})
+    assert "KB · MIT OR 0BSD" in text_of(page())
+    assert "valid URL" in text_of(save(url="javascript:alert(1)"))
+    assert "Say why" in text_of(save(may_redistribute=None))
+    save(may_redistribute=None, withdrawal_reason="Under review.")
+    assert (page().status_code, "Under review." in page().text) == (451, True)
+    save()
+    assert page().status_code == 200

@@ -1,0 +1,74 @@
+"""People, and what they do."""
+
+import time
+
+from django.test import Client
+
+from attestations.drafts import AttestationDraft, DecisionDraft, ReportDraft
+from attestations.models import Case
+from attestations.moderation import deciding, filing
+from kernelindex.accounts.keys import create_key
+from kernelindex.accounts.members import create_account
+from kernelindex.accounts.permissions import scopes_for
+from kernelindex.jobs.tasks import sweep_jobs
+
+PASSWORD = "correct horse 9"
+
+
+def person(name, role="member"):
+    return create_account(f"{name.lower()}@example.org", role=role, name=name, password=PASSWORD)
+
+
+def browser_of(user):
+    """Signed in a moment ago, so that nothing asks for the password again."""
+    client = Client()
+    if user:
+        client.force_login(user)
+        session = client.session
+        session["account_authentication_methods"] = [{"method": "password", "at": time.time()}]
+        session.save()
+    return client
+
+
+def program_of(user, scopes=None):
+    if user is None:
+        return Client()
+    key = create_key(user, "test", scopes_for(user) if scopes is None else scopes)
+    return Client(headers={"Authorization": f"Bearer {key}"})
+
+
+def post_json(client, path, body, method="post"):
+    return getattr(client, method)(path, body, content_type="application/json")
+
+
+def attestation(**fields):
+    return AttestationDraft(**{"type": "reproduced", "body": "Same here."} | fields)
+
+
+def attest(author, run, **fields):
+    return filing.file_attestation(author, run.uuid, attestation(**fields)).case
+
+
+def edit(author, case, **fields):
+    filing.edit_attestation(author, case.pk, attestation(**fields))
+    return Case.objects.get(pk=case.pk)
+
+
+def report(author, run, **fields):
+    draft = ReportDraft(**{"reason": "incorrect_result", "detail": "The shapes are wrong."} | fields)
+    return filing.file_report(author, run.uuid, draft).case
+
+
+GROUNDS = {"preset": "spam", "message": "Because.", "notice": "The shapes were wrong."}
+
+
+def decide(actor, case, action, **fields):
+    version = Case.objects.get(pk=case.pk).version
+    draft = DecisionDraft(**{"action": action, "version": version} | GROUNDS | fields)
+    deciding.decide(actor, case.pk, draft, "http://testserver")
+    return Case.objects.get(pk=case.pk)
+
+
+def deliver(mailoutbox):
+    sweep_jobs()
+    return mailoutbox

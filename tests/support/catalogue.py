@@ -1,0 +1,130 @@
+"""Small inputs written for the tests."""
+
+import json
+from pathlib import Path
+
+from runs.importers.base import Contestant, Entry, ImportOptions, InputFile, Origin, Subject
+from runs.importers.facts import RunFacts
+from runs.importers.kernelbench import baselines
+from runs.manifests import (
+    BenchmarkProtocol,
+    BenchmarkRun,
+    ExecutionEnvironment,
+    ImplementationRevision,
+    OperationSpec,
+    SoftwareProject,
+    WorkloadCase,
+)
+from runs.manifests.fields import slugify
+from runs.models import Run
+
+RELU, SIGMOID = "19_ReLU.py", "21_Sigmoid.py"
+EAGER_FILE = "baseline_time_torch.json"
+COMPILED_FILE = "baseline_time_torch_compile_inductor_default.json"
+
+
+def stats(mean=5.0, **changes):
+    return {"mean": mean, "std": 0.01, "num_trials": 100, "hardware": "NVIDIA H100 PCIe"} | changes
+
+
+def timing_file(folder: Path, problems, name=EAGER_FILE):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(json.dumps({"level1": problems}))
+    return folder / name
+
+
+def read_timings(problems, name=EAGER_FILE, **options):
+    file = InputFile(name, json.dumps({"level1": problems}).encode())
+    return list(baselines.read(file, ImportOptions(**{"machine": "box"} | options)))
+
+
+def entry(
+    name="alpha",
+    ns=1000,
+    *,
+    title="Add",
+    source="lab",
+    native=True,
+    machine="box",
+    external_id="",
+    observed="2026-01-01T00:00:00.000Z",
+    interval=None,
+    commit="a",
+    code=None,
+    artifacts=None,
+    **run_fields,
+):
+    """A run of one small operation. Runs that differ only in `name` and figures share a group."""
+    tensor = {"shape": ["n"], "dtype": "fp32"}
+    reference = {"uri": f"https://example.org/{commit}/add.py", "digest": "sha256:" + "0" * 64}
+    definition = OperationSpec.build(
+        {
+            "family": "other",
+            "axes": {"n": {"role": "variable", "type": "integer"}},
+            "inputs": [{"name": "x", "tensor": tensor}],
+            "outputs": [{"name": "y", "tensor": tensor}],
+            "semantics": {"mutation": "none", "determinism": "unspecified", "expression": title},
+            "reference": {"language": "python", "artifact": reference},
+        },
+        name="add",
+        title=title,
+    )
+    workload = WorkloadCase.build(
+        {
+            "operationSpecDigest": definition.digest,
+            "axes": {"n": 8},
+            "tensors": {"x": {"shape": [8], "dtype": "fp32"}},
+            "correctness": {"comparator": "not_asserted"},
+        },
+        name="add-8",
+    )
+    revision = ImplementationRevision.build(
+        {
+            "projectRevision": {},
+            "operation": {"specDigest": definition.digest},
+            "callable": {"language": "cuda", "symbol": name},
+            "support": {"hardwareArchitectures": [], "dtypes": []},
+            "licensing": {},
+        }
+        | ({"source": {"contentDigest": code}} if code else {}),
+        name="kernel",
+        title=name,
+    )
+    method = {"timer": "cuda_events", "primaryStatistic": "mean"}
+    protocol = BenchmarkProtocol.build({"harness": {"name": f"on {machine}"}, "measurement": method}, name="protocol")
+    hardware = {"vendor": "nvidia", "product": "NVIDIA L4", "architecture": "sm_89"}
+    environment = ExecutionEnvironment.build({"hardware": hardware, "software": {}}, name="environment")
+    spec = {
+        "implementationDigest": revision.digest,
+        "workloadDigest": workload.digest,
+        "protocolDigest": protocol.digest,
+        "environmentDigest": environment.digest,
+        "status": "passed",
+        "observedAt": observed,
+    }
+    if ns is not None:
+        latency = {"mean": ns} | ({"confidence95": list(interval)} if interval else {})
+        spec["timing"] = {"primaryStatistic": "mean", "latencyNs": latency}
+    if native:
+        spec["sourceNative"] = {"source": source} | ({} if external_id is None else {"externalId": external_id or name})
+    return Entry(
+        where=name,
+        origin=Origin(source, "results.json", "sha256:" + "1" * 64, 1, "test/1"),
+        run=BenchmarkRun.build(spec | run_fields, name="run"),
+        protocol=protocol,
+        environment=environment,
+        subject=Subject(slugify(title), definition, workload),
+        contestant=Contestant(slugify(name), revision, SoftwareProject.build({"name": "Lab"}, name="lab")),
+        facts=RunFacts(machine=machine, machine_title=machine),
+        artifacts=artifacts or {},
+    )
+
+
+def stored(published: Entry) -> Run:
+    return Run.objects.get(digest=published.run.digest)
+
+
+def manifests_of(published: Entry):
+    subject, contestant = published.subject, published.contestant
+    parts = (subject.definition, subject.workload, contestant.revision, contestant.project)
+    return [published.run, published.protocol, published.environment, *parts]

@@ -1,0 +1,59 @@
+"""The product in its own processes, on loopback."""
+
+import re
+import time
+from contextlib import ExitStack
+
+import requests
+
+from runs.benchmark.site import ThrowawaySite, free_port
+from tests.support.cast import PASSWORD
+
+
+class LiveSite(ThrowawaySite):
+    def __init__(self, folder, **settings):
+        super().__init__(folder / "home", settings)
+        self.port, self.log = free_port(), folder / "serve.log"
+        self.address = f"http://127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            stack.enter_context(self.serving(self.port, stack.enter_context(self.log.open("w"))))
+            self.stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self.stack.close()
+
+    def printed(self):
+        return self.log.read_text()
+
+    def account(self, name, role="member"):
+        """Creates an account with the cast's password, and returns a client that holds its key."""
+        printed = self.command("adduser", f"{name.lower()}@example.org", "--name", name, "--role", role, "--api-key")
+        Visitor(self.address).submit(re.search(r"/accounts/\S+", printed)[0], password1=PASSWORD, password2=PASSWORD)
+        program = Visitor(self.address)
+        program.headers["Authorization"] = f"Bearer {printed.splitlines()[-1]}"
+        return program
+
+
+class Visitor(requests.Session):
+    def __init__(self, address):
+        super().__init__()
+        self.address, self.trust_env = address, False
+
+    def request(self, method, url, **options):
+        return super().request(method, self.address + url.removeprefix(self.address), timeout=30, **options)
+
+    def submit(self, path, **fields):
+        form = self.get(path)
+        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form.text)[1]
+        return self.post(form.url, data=fields | {"csrfmiddlewaretoken": token}, headers={"Origin": self.address})
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.1)
+    return result
