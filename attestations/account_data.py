@@ -49,7 +49,7 @@ def _export(user: User) -> dict[str, Any]:
                 "revisions": [
                     {to_camel(name): value for name, value in draft_of(revision).items() if value}
                     | {"at": revision.created_at, "public": revision.pk == own.published_id}
-                    for revision in own.revisions.order_by("pk")
+                    for revision in own.revisions.all()
                 ],
                 "decisions": [
                     {"action": item.action, "reason": item.reason_for_contributor, "at": item.created_at}

@@ -5,13 +5,15 @@ from typing import Any
 from django import forms
 from django.db.models import TextChoices
 
-from attestations.drafts import MAX_TEXT_LENGTH
+from attestations.drafts import MAX_TEXT_LENGTH, AttestationDraft, ReportDraft
 from attestations.durations import parse_duration
 from attestations.queue import AGES
 from attestations.vocabulary import AttestationType, Kind, Preset, ReportReason, State
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, roles_with
+from kernelindex.api.shapes import Input, parse
 from kernelindex.forms import Form
+from kernelindex.refusals import InvalidFields
 from runs.models import Source
 
 
@@ -36,14 +38,29 @@ def _link() -> forms.CharField:
     return _text("Evidence link", "A log, a script or an issue, starting with https://.", inputmode="url")
 
 
-class AttestationForm(Form):
+class DraftForm(Form):
+    """Shows the draft's faults along with the form's own, so that one round of corrections is enough."""
+
+    shape: type[Input]
+
+    def clean(self) -> None:
+        try:
+            parse(self.shape, self.cleaned_data)
+        except InvalidFields as invalid:
+            for field in invalid.errors.keys() & self.cleaned_data.keys():
+                self.add_error(field, invalid.errors[field])
+
+
+class AttestationForm(DraftForm):
+    shape = AttestationDraft
+
     type = _choice("What happened", AttestationType)
     observed_ns = _text("Your time", "With its unit, such as 7.3 ms or 7300 µs.", autocomplete="off")
     gpu = _text("Your GPU", "As nvidia-smi names it, with the variant: NVIDIA H100 PCIe.", list="known-gpus")
     environment_summary = _text("Software versions", "Such as torch 2.7.1, CUDA 12.6, driver 560.35.")
     body = _text(
         "Note",
-        f"How you ran it and what you saw. Markdown, up to {MAX_TEXT_LENGTH:,} characters.",
+        f"How you ran it and what you saw. Markdown without images or headings, up to {MAX_TEXT_LENGTH:,} characters.",
         rows=7,
         required=True,
     )
@@ -56,7 +73,9 @@ class AttestationForm(Form):
             raise forms.ValidationError(str(error)) from None
 
 
-class ReportForm(Form):
+class ReportForm(DraftForm):
+    shape = ReportDraft
+
     reason = _choice("What is wrong", ReportReason)
     detail = _text(
         "Detail", f"What a moderator should check. Up to {MAX_TEXT_LENGTH:,} characters.", rows=7, required=True

@@ -5,7 +5,9 @@ from markdown_it import MarkdownIt
 
 # No raw HTML, no images (they would call other sites), and no headings (they would pass for the page's own).
 _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(["image", "heading", "lheading", "hr"])
+_MARKDOWN.enable("table")
 _TAGS = {"a", "blockquote", "br", "code", "em", "li", "ol", "p", "pre", "strong", "ul"}
+_TAGS |= {"table", "tbody", "td", "th", "thead", "tr"}
 
 
 def render_markdown(text: str) -> str:

@@ -1,6 +1,5 @@
 """Approved attestations: the only contributors' text that the public sees."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,23 +48,26 @@ def attestation_record(contribution: Contribution, text: Revision, run: RunRecor
     )
 
 
+_PLACES = {
+    HardwareMatch.SAME: "on the same GPU",
+    HardwareMatch.OTHER_VARIANT: "on the same model in another or an unstated variant",
+    HardwareMatch.OTHER: "on a different GPU",
+    HardwareMatch.NOT_STATED: "on a GPU not stated",
+}
+
+
 def summary(attestations: Sequence[AttestationRecord]) -> str:
-    """Such as `3 reproduced on the same GPU, 1 could not`."""
-    places = {HardwareMatch.SAME: "on the same GPU", HardwareMatch.NOT_STATED: "on a GPU not stated"}
-    reproduced = Counter(
-        places.get(item.hardware_match, "on other hardware")
-        for item in attestations
-        if item.type == AttestationType.REPRODUCED
-    )
-    types = Counter(item.type for item in attestations)
-    notes = types[AttestationType.ENVIRONMENT_NOTE]
-    counts = [
-        *(
-            (reproduced[place], f"reproduced {place}")
-            for place in ("on the same GPU", "on other hardware", "on a GPU not stated")
-        ),
-        (types[AttestationType.COULD_NOT_REPRODUCE], "could not" if reproduced else "could not reproduce it"),
-        (types[AttestationType.REGRESSION_OBSERVED], "saw a regression"),
-        (notes, f"environment note{'s' * (notes != 1)}"),
+    """Such as `3 reproduced on the same GPU, 1 could not`. Saying one thing twice counts once."""
+
+    def people(kind: AttestationType, match: HardwareMatch | None = None) -> int:
+        said = (item for item in attestations if item.type == kind and match in (None, item.hardware_match))
+        return len({item.id if item.author == DELETED_MEMBER else item.author for item in said})
+
+    counts = [(people(AttestationType.REPRODUCED, match), f"reproduced {place}") for match, place in _PLACES.items()]
+    failed = "could not" if people(AttestationType.REPRODUCED) else "could not reproduce it"
+    counts += [
+        (people(AttestationType.COULD_NOT_REPRODUCE), failed),
+        (people(AttestationType.REGRESSION_OBSERVED), "saw a regression"),
+        (people(AttestationType.ENVIRONMENT_NOTE), "left a note"),
     ]
     return ", ".join(f"{count} {words}" for count, words in counts if count)

@@ -71,7 +71,7 @@ class ReadOnlyAdmin(RoleAdmin[Row]):
 class AccountForm(forms.ModelForm[User]):
     def clean_name(self) -> str:
         try:
-            return clean_name(self.cleaned_data["name"], self.instance)
+            return clean_name(self.cleaned_data["name"], self.instance.role, self.instance)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
 

@@ -8,6 +8,7 @@ from django.core.paginator import InvalidPage, Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.templatetags.static import static
 from django.urls import reverse
+from django.views.decorators.http import require_safe
 
 from kernelindex.accounts.permissions import Permission, may
 from kernelindex.refusals import NotFound
@@ -49,5 +50,6 @@ def page_of(request: HttpRequest, items: Any, size: int) -> Page[Any]:
         raise NotFound("This list has no such page.") from None
 
 
+@require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse(b"ok\n", content_type="text/plain")

@@ -16,7 +16,8 @@ def clean_text(text: str, limit: int) -> str:
             raise ValueError("This holds a NUL character. Remove it.")
         if (unicodedata.category(char) in ("Cc", "Cs") and char not in "\n\t") or char in _DIRECTION_OVERRIDES:
             raise ValueError(f"This holds the invisible character U+{ord(char):04X}. Remove it.")
-    return text
+    is_blank = all(char.isspace() or unicodedata.category(char) == "Cf" for char in text)
+    return "" if is_blank else text
 
 
 def clean_line(text: str, limit: int) -> str:

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
+from runs.addresses import reference_in
 from runs.catalog.sources import save_licence, save_source
 from runs.models import Licence, Run, Snapshot, Source
 
@@ -46,9 +47,12 @@ class RunAdmin(ReadOnlyAdmin[Run]):
     list_filter = ["source"]
     list_select_related = ["group__operation", "version__implementation", "source"]
     search_fields = ["digest__exact"]
-    search_help_text = "A run's whole digest."
+    search_help_text = "A run's id, digest or address."
     show_full_result_count = False
     ordering = ["-pk"]
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        return queryset.addressed(reference_in(search_term) or "") if search_term else queryset, False
 
     def view_on_site(self, obj: Run) -> str:
         return obj.get_absolute_url()

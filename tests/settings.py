@@ -16,3 +16,5 @@ from kernelindex.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or every test client lists all static files anew
+if pool := DATABASES["default"]["OPTIONS"].get("pool"):  # noqa: F405
+    pool["max_size"] = 25  # so that twenty threads really hold twenty connections

@@ -82,7 +82,7 @@ class CasesEndpoint(Endpoint):
             cases = query.model_copy(update={"assignee": None}).apply(
                 Case.objects.of_contributor(key.user), key.user, "all"
             )
-        found, cursor = query.page(cases.for_listing())
+        found, cursor = query.page(cases.for_listing().prefetch_related("contributions__revisions"))
         shapes = [CaseShape.of(case, key.user, moderating=moderating) for case in found]
         return reply(CaseList(cases=shapes, next_cursor=cursor))
 

@@ -21,8 +21,8 @@ class TextShape(Shape):
     environment_summary: str | None
 
     @classmethod
-    def of(cls, revision: Revision | None) -> "TextShape | None":
-        return cls(**{name: getattr(revision, name) or None for name in cls.model_fields}) if revision else None
+    def of(cls, revision: Revision) -> "TextShape":
+        return cls(**{name: getattr(revision, name) or None for name in cls.model_fields})
 
 
 class ContributionShape(Shape):
@@ -32,6 +32,7 @@ class ContributionShape(Shape):
     withdrawn: bool
     latest: TextShape | None
     published: TextShape | None
+    revisions: list[TextShape] = Field(description="Everything they sent, oldest first.")
 
     @classmethod
     def of(cls, item: Contribution) -> "ContributionShape":
@@ -40,8 +41,9 @@ class ContributionShape(Shape):
             author=item.author_name,
             author_id=item.author_id,
             withdrawn=item.is_withdrawn,
-            latest=TextShape.of(item.latest),
-            published=TextShape.of(item.published),
+            latest=TextShape.of(item.latest) if item.latest else None,
+            published=TextShape.of(item.published) if item.published else None,
+            revisions=[TextShape.of(revision) for revision in item.revisions.all()],
         )
 
 

@@ -178,6 +178,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "ordering": ["pk"],
+            },
         ),
         migrations.CreateModel(
             name="Decision",
@@ -234,6 +237,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_moderation", models.BooleanField(default=False)),
+                ("on_edit", models.BooleanField(default=False)),
                 ("on_own_case", models.BooleanField(default=False)),
                 (
                     "preset",

@@ -56,6 +56,9 @@ class Revision(models.Model):
     gpu = models.CharField(max_length=100, blank=True)
     environment_summary = models.CharField(max_length=500, blank=True)
 
+    class Meta:
+        ordering = ["pk"]
+
     def __str__(self) -> str:
         return f"Revision {self.pk}"
 

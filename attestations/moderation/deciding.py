@@ -81,10 +81,11 @@ def contributor_step(case: Case, transition: Transition, author: User, appeal: s
 
 
 def _moderator_step(case: Case, transition: Transition, moderator: User, draft: DecisionDraft) -> Decision:
-    revision = None
+    revision, on_edit = None, False
     if case.kind == Kind.ATTESTATION:
         [attestation] = live_contributions(case)
         revision = attestation.published if draft.action == Action.HIDE else attestation.latest
+        on_edit = attestation.has_unpublished_edit and draft.action != Action.HIDE
         _show_or_hide(attestation, draft.action)
     else:
         _correct_run(case, draft)
@@ -93,6 +94,7 @@ def _moderator_step(case: Case, transition: Transition, moderator: User, draft: 
         transition,
         moderator,
         revision=revision,
+        on_edit=on_edit,
         on_own_case=contribution_of(case, moderator) is not None,
         # A reason left in the form from another action must not reach the public log.
         preset=draft.preset if transition.needs is Needs.PRESET else "",
@@ -108,6 +110,9 @@ def _show_or_hide(attestation: Contribution, action: Action) -> None:
 
 
 def _correct_run(case: Case, draft: DecisionDraft) -> None:
+    # A case holds one correction at a time: settling a dispute lifts it, as an undo does.
+    if undo := _UNDO.get(case.state):
+        undo(case.run_id)
     match draft.action:
         case Action.DISPUTE:
             corrections.dispute_run(case.run_id, draft.notice)
@@ -119,5 +124,3 @@ def _correct_run(case: Case, draft: DecisionDraft) -> None:
             if successor is None:
                 raise InvalidFields({"successor": "Paste the id, digest or address of a public run on this site."})
             corrections.supersede_run(case.run_id, successor.pk, draft.notice)
-        case Action.UNDO:
-            _UNDO[case.state](case.run_id)

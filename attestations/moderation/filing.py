@@ -1,13 +1,17 @@
 """Contributors' new text: attestations, reports and edits. None of it is public yet."""
 
+from datetime import timedelta
 from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
 
 from attestations.drafts import AttestationDraft, ReportDraft
 from attestations.markdown import render_markdown
 from attestations.models import Case, Contribution, Revision
 from attestations.moderation.limits import check_daily_limit
 from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, take_step, transition_for
-from attestations.vocabulary import Action, Kind
+from attestations.vocabulary import OPEN_STATES, Action, Kind
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
@@ -15,6 +19,8 @@ from kernelindex.api.shapes import Input
 from kernelindex.revision import exclusive_write
 from runs.manifests import digest_of
 from runs.records.queries import Reference, public_run
+
+RETRY_WINDOW = timedelta(hours=1)
 
 
 @exclusive_write()
@@ -66,7 +72,10 @@ def _fingerprint(draft: Input) -> str:
 def _sent_before(author: User, run_id: int, draft: Input) -> Contribution | None:
     """A double click or a retried request gets the case that the first one made."""
     own = author.contributions.filter(case__run=run_id, is_withdrawn=False)
-    return own.filter(revisions__fingerprint=_fingerprint(draft)).first()
+    # Once a report's case has long been closed, the same words are a new report.
+    fresh = Q(revisions__created_at__gt=timezone.now() - RETRY_WINDOW)
+    stands = fresh | Q(case__kind=Kind.ATTESTATION) | Q(case__state__in=OPEN_STATES)
+    return own.filter(stands, revisions__fingerprint=_fingerprint(draft)).last()
 
 
 def _write(case: Case, action: Action, author: User, draft: Input, text: dict[str, Any]) -> Contribution:

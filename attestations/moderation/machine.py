@@ -85,8 +85,8 @@ TRANSITIONS = (
     Transition(R, MODERATOR, Action.DISMISS, OPEN_STATES, State.DISMISSED, Needs.PRESET),
     Transition(R, MODERATOR, Action.RESOLVE, OPEN_STATES, State.RESOLVED, Needs.MESSAGE),
     Transition(R, MODERATOR, Action.DISPUTE, OPEN_STATES, State.DISPUTED, Needs.NOTICE),
-    Transition(R, MODERATOR, Action.RETRACT, OPEN_STATES, State.RETRACTED, Needs.NOTICE),
-    Transition(R, MODERATOR, Action.SUPERSEDE, OPEN_STATES, State.SUPERSEDED, Needs.NOTICE),
+    Transition(R, MODERATOR, Action.RETRACT, (*OPEN_STATES, State.DISPUTED), State.RETRACTED, Needs.NOTICE),
+    Transition(R, MODERATOR, Action.SUPERSEDE, (*OPEN_STATES, State.DISPUTED), State.SUPERSEDED, Needs.NOTICE),
     # Not back to pending: a newer case may be open for the same reason, and an undo must never be refused.
     Transition(R, MODERATOR, Action.UNDO, CORRECTED_STATES, State.UNDONE, Needs.NOTICE),
     Transition(R, MODERATOR, Action.REOPEN, (State.DISMISSED, State.RESOLVED, State.UNDONE), State.PENDING),

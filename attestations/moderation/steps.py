@@ -5,7 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from attestations.models import Case, Contribution, Decision
-from attestations.moderation.machine import Party, Position, Transition, possible
+from attestations.moderation.machine import TRANSITIONS, Party, Position, Transition, possible
 from attestations.moderation.priority import priority_of
 from attestations.vocabulary import OPEN_STATES, Action, Kind
 from kernelindex.accounts.models import User
@@ -42,10 +42,9 @@ def transition_for(case: Case, action: Action) -> Transition:
         return transition
     if action == Action.APPEAL and case.was_appealed:
         raise Conflict("A case can be appealed only once.", code="already_appealed")
-    state = case.get_state_display().lower()
-    raise Conflict(
-        f"“{action.replace('_', ' ')}” is not possible for this {case.kind}: its state is {state}.", code="wrong_state"
-    )
+    if all((step.kind, step.action) != (case.kind, action) for step in TRANSITIONS):
+        raise Conflict(f"“{action.label}” is not an outcome that {case.kind}s can have.", code="wrong_kind")
+    raise Conflict(f"That is not possible now: this case is marked “{case.get_state_display()}”.", code="wrong_state")
 
 
 def take_step(case: Case, transition: Transition, actor: User, **details: Any) -> Decision:

@@ -4,7 +4,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from attestations.forms import AttestationForm
 from attestations.models import Case, Contribution, Revision
+from attestations.moderation.filing import draft_of
 from attestations.published import attestation_record
 from attestations.views.run_sections import attestation_text
 from attestations.vocabulary import Kind
@@ -25,7 +27,7 @@ def record_if_public(case: Case) -> RunRecord | None:
 def texts_of(case: Case, contribution: Contribution, record: RunRecord | None) -> list[dict[str, Any]]:
     """All that a reporter sent; or an attestation's latest text, and the public one if that differs."""
     if case.kind == Kind.REPORT:
-        return [_plain(case, contribution, revision) for revision in contribution.revisions.order_by("pk")]
+        return [_plain(case, contribution, revision) for revision in contribution.revisions.all()]
     revisions = [contribution.latest, contribution.published if contribution.has_unpublished_edit else None]
     texts = []
     for revision in filter(None, revisions):
@@ -37,6 +39,14 @@ def texts_of(case: Case, contribution: Contribution, record: RunRecord | None) -
         remark = "Public now" if revision.pk == contribution.published_id else "Not public"
         texts.append(text | {"id": None, "remark": remark})
     return texts
+
+
+def changed_fields(contribution: Contribution) -> list[str]:
+    """What an edit changes in the public text, by the form's labels."""
+    if not (contribution.published and contribution.latest):
+        return []
+    before, after = draft_of(contribution.published), draft_of(contribution.latest)
+    return [str(field.label) for name, field in AttestationForm.base_fields.items() if before[name] != after[name]]
 
 
 def _plain(case: Case, contribution: Contribution, revision: Revision) -> dict[str, Any]:

@@ -29,7 +29,12 @@ signed_in = page_needs(Permission.OWN_ACCOUNT)
 def _form_page(request: HttpRequest, template: str, form: Form, reference: Reference, **more: Any) -> HttpResponse:
     record = run_record(reference, timezone.now().date())
     obstacle = refusal_of(request.user, Permission.CONTRIBUTE)
-    context = {"form": form, "record": record, "obstacle": None if form.refusal else obstacle, **more}
+    context = {
+        "form": form if form.is_bound or not obstacle else None,
+        "record": record,
+        "obstacle": None if form.refusal else obstacle,
+        **more,
+    }
     context["known_gpus"] = dict.fromkeys([record.hardware.name, *KNOWN_GPUS])
     status = obstacle.status if obstacle else form.status
     return render(request, f"attestations/{template}.html", context, status=status)

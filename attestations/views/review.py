@@ -18,7 +18,7 @@ from attestations.moderation.machine import NEEDS, Needs
 from attestations.moderation.priority import track_records
 from attestations.moderation.standing import moderator_actions, moderator_refusal
 from attestations.moderation.steps import case_numbered
-from attestations.views.case_text import record_if_public, texts_of
+from attestations.views.case_text import changed_fields, record_if_public, texts_of
 from attestations.views.queue import filters_in, moderators_only, query_of, redirect_to_next
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
@@ -116,6 +116,7 @@ def _render(
         "record": record,
         "software": _software(record) if record else "",
         "texts": [text for item in contributions for text in texts_of(case, item, record)],
+        "changed": [label for item in contributions for label in changed_fields(item)],
         "people": [(item.author, records[item.author.pk]) for item in contributions if item.author],
         "earlier": earlier.for_listing().order_by("-pk")[:EARLIER_CASES_SHOWN],
         "history": sorted(history, key=lambda event: event.created_at),

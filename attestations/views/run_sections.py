@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import HttpRequest
-from django.utils.safestring import SafeString
 
 from attestations.published import summary
 from attestations.vocabulary import AttestationType, Kind
@@ -14,6 +13,7 @@ from runs.hooks import RunSection
 from runs.records.shapes import AttestationRecord, RunRecord
 
 PLOTTED = 12  # the newest; the list below the chart has them all
+PLOTTED_RATIO = 10  # a time further out would squeeze all the others into one spot
 
 _HARDWARE = {
     HardwareMatch.SAME: "the same GPU",
@@ -36,14 +36,19 @@ def attestation_text(item: AttestationRecord) -> dict[str, Any]:
     }
 
 
-def _plot(record: RunRecord) -> SafeString | None:
-    timed = [(item, item.observed_ns) for item in record.attestations if item.observed_ns][-PLOTTED:]
+def _plot(record: RunRecord) -> dict[str, Any]:
     published = record.published_ns
+    timed = [(item, item.observed_ns) for item in record.attestations if item.observed_ns]
     if not (timed and published):
-        return None
+        return {}
+    near = [(item, ns) for item, ns in timed if ns <= published * PLOTTED_RATIO][-PLOTTED:]
     marks = [Mark(f"Published, on {record.hardware.name}", published, published, published, is_subject=True)]
-    marks += [Mark(dotted([item.author, item.gpu or "GPU not stated"]), ns, ns, ns) for item, ns in timed]
-    return range_chart(marks, "ns", "time", "Attested times against the published one. The list below has the figures.")
+    marks += [Mark(dotted([item.author, item.gpu or "GPU not stated"]), ns, ns, ns) for item, ns in near]
+    description = "Attested times against the published one. The list below has the figures."
+    return {
+        "chart": range_chart(marks, "ns", "time", description) if near else None,
+        "left_out": len(timed) - len(near),
+    }
 
 
 def _community(request: HttpRequest, record: RunRecord) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from kernelindex.accounts.models import ApiKey, Scope, User
 from kernelindex.accounts.permissions import scopes_for
-from kernelindex.refusals import Forbidden, LimitReached
+from kernelindex.refusals import Conflict, Forbidden, LimitReached
 
 MAX_ACTIVE_KEYS = 20
 
@@ -22,7 +22,10 @@ def create_key(user: User, name: str, scopes: Iterable[str]) -> str:
     wanted = {Scope.READ, *scopes}
     if not wanted <= set(scopes_for(user)):
         raise Forbidden("A key cannot have a scope that its owner's role lacks.")
-    if user.api_keys.filter(revoked_at=None).count() >= MAX_ACTIVE_KEYS:
+    active = user.api_keys.filter(revoked_at=None)
+    if active.filter(name=name).exists():  # also what stops a reloaded form from making a second key
+        raise Conflict("You have a key with this name already. Revoke it, or choose another name.")
+    if active.count() >= MAX_ACTIVE_KEYS:
         raise LimitReached(f"You have {MAX_ACTIVE_KEYS} keys. Revoke one first.")
     key_id = "ki_" + secrets.token_hex(5)
     key = f"{key_id}_{secrets.token_hex(24)}"

@@ -1,5 +1,6 @@
 """Creating, renaming, exporting and deleting accounts."""
 
+import re
 import secrets
 import unicodedata
 from typing import Any
@@ -19,18 +20,20 @@ from kernelindex.text import clean_line
 
 MAX_NAME_LENGTH = 60
 DELETED_MEMBER = "A former member"
-_RESERVED_NAMES = {"admin", "anonymous", "kernelindex", "moderator", DELETED_MEMBER.lower()}
+_SOUNDS_OFFICIAL = re.compile(r"kernel\W*index|\b(admin|administrator|moderator|curator)s?\b", re.IGNORECASE)
 
 
-def clean_name(name: str, owner: User | None = None) -> str:
+def clean_name(name: str, role: str = Role.MEMBER, owner: User | None = None) -> str:
     """A public name that can be told from an address and from everyone else's. Raises ValueError otherwise."""
     name = clean_line(unicodedata.normalize("NFKC", name), MAX_NAME_LENGTH)
     if "@" in name:
         raise ValueError("This name is public, so it cannot be an e-mail address or hold an @.")
     if not any(char.isalnum() for char in name):
         raise ValueError("A name needs a letter or a digit.")
+    if role == Role.MEMBER and _SOUNDS_OFFICIAL.search(name):
+        raise ValueError("That name could be taken for the site's own staff.")
     others = User.objects.exclude(pk=owner.pk) if owner else User.objects.all()
-    if name.lower() in _RESERVED_NAMES or others.filter(name__iexact=name).exists():
+    if name.lower() == DELETED_MEMBER.lower() or others.filter(name__iexact=name).exists():
         raise ValueError("That name is taken.")
     return name
 
@@ -41,7 +44,7 @@ def create_account(email: str, *, role: str = Role.MEMBER, name: str = "", passw
     email = email.strip().lower()
     try:
         validate_email(email)
-        name = clean_name(name) if name else placeholder_name()
+        name = clean_name(name, role) if name else placeholder_name()
     except ValidationError:
         raise InvalidFields({"email": "This is not an e-mail address."}) from None
     except ValueError as error:
@@ -91,7 +94,7 @@ def as_stored(user: User) -> User:
 def rename(user: User, name: str) -> None:
     with public_write():
         try:
-            user.name = clean_name(name, user)
+            user.name = clean_name(name, user.role, user)
         except ValueError as error:
             raise InvalidFields({"name": str(error)}) from None
         user.save(update_fields=["name"])

@@ -1,5 +1,6 @@
 from typing import Any
 
+from allauth.account.adapter import get_adapter
 from allauth.account.decorators import reauthentication_required
 from allauth.mfa.utils import is_mfa_enabled
 from django.conf import settings
@@ -17,6 +18,10 @@ from kernelindex.forms import form_page, submit
 from kernelindex.refusals import NotFound
 
 own_account = page_needs(Permission.OWN_ACCOUNT)
+# Someone who only signs in through ORCID may have nothing to confirm with, and must still be able to leave.
+asks_password_again = reauthentication_required(
+    enabled=lambda request: bool(get_adapter().get_reauthentication_methods(request.user))
+)
 
 
 @form_page
@@ -61,7 +66,7 @@ def change_name(request: HttpRequest, user: User) -> HttpResponse:
 
 @form_page
 @own_account
-@reauthentication_required  # type: ignore[untyped-decorator]
+@asks_password_again  # type: ignore[untyped-decorator]
 def new_key(request: HttpRequest, user: User) -> HttpResponse:
     form = KeyForm(user, request.POST or None)
 
@@ -89,7 +94,7 @@ def download_data(request: HttpRequest, user: User) -> HttpResponse:
 
 @form_page
 @own_account
-@reauthentication_required  # type: ignore[untyped-decorator]
+@asks_password_again  # type: ignore[untyped-decorator]
 def delete_account(request: HttpRequest, user: User) -> HttpResponse:
     form = DeleteAccountForm(request.POST or None)
 

@@ -29,10 +29,15 @@ def supersede_run(run_id: int, successor_id: int, reason: str) -> None:
     run = Run.objects.get(pk=run_id)
     if run.successor_id:
         raise Conflict("This run is superseded already.", code="already_corrected")
-    others = Run.objects.public().filter(group__operation=run.group.operation_id).exclude(pk=run_id)
-    successor = others.filter(pk=successor_id).first()
+    successor = Run.objects.public().filter(pk=successor_id, group__operation=run.group.operation_id).first()
     if successor is None:
-        raise Conflict("The successor must be another public run of the same operation.", code="bad_successor")
+        raise Conflict("The successor must be a public run of the same operation.", code="bad_successor")
+    if successor == run:
+        raise Conflict("A run cannot be its own successor.", code="bad_successor")
+    # One of the two may be what was wrong with the run. With both changed, it is some other measurement.
+    if successor.group.gpu != run.group.gpu and successor.version.implementation != run.version.implementation:
+        message = f"The successor ({successor.public_title}) has neither this run's implementation nor its GPU."
+        raise Conflict(message, code="bad_successor")
     if successor.retracted_at or successor.successor_id:
         raise Conflict("The successor is itself retracted or superseded.", code="bad_successor")
     _correct(run_id, replaced_by=successor_id, replacement_reason=reason)

@@ -30,6 +30,8 @@ def source_for(slug: str) -> Source:
 def save_source(source: Source) -> None:
     with public_write():
         flipped = Source.objects.filter(pk=source.pk, may_redistribute=not source.may_redistribute).exists()
+        if source.may_redistribute:
+            source.withdrawal_reason = ""
         source.save()
         if flipped:
             shared_groups = source.runs.filter(group__source=None).values_list("group", flat=True).distinct()

@@ -36,6 +36,9 @@ class Licence(models.Model):
                 raise ValidationError({"spdx": str(error)}) from None
         elif not (self.name and self.notice):
             raise ValidationError("Give an SPDX expression, or a custom licence's name and notice.")
+        same = Licence.objects.filter(spdx=self.spdx).exclude(pk=self.pk)
+        if (same if self.spdx else same.filter(name__iexact=self.name)).exists():
+            raise ValidationError(f"{self} is here already. Edit that one, or choose it for the source.")
 
 
 class SourceKind(models.TextChoices):

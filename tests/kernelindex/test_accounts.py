@@ -67,7 +67,7 @@ def test_with_a_mail_server_an_address_is_verified_before_its_owner_contributes(
         ("new@example.org", "e-mail address"),
         ("a＠b.org", "e-mail address"),
         ("ADA", "taken"),
-        ("Moderator", "taken"),
+        ("KernelIndex moderator", "staff"),
         ("\u200b", "letter"),
         ("a\u202eb", "U+202E"),
     ],
@@ -133,12 +133,14 @@ def test_adduser_prints_a_password_link_and_then_the_key(client, capsys):
 
 
 def test_a_key_is_shown_once_stored_hashed_and_revocable(member):
-    browser = browser_of(member)
+    assert browser_of(member).get("/account/keys/new").url.startswith("/accounts/reauthenticate/")
+    browser = browser_of(member, confirmed=True)
     key = re.search(
         r'id="key">(\w+)', browser.post("/account/keys/new", {"label": "CI", "scopes": ["contribute"]}).text
     )[1]
     program = Client(headers={"Authorization": f"Bearer {key}"})
     assert program.get("/api/v1/me").json()["scopes"] == ["read", "contribute"]
+    assert browser.post("/account/keys/new", {"label": "CI"}).status_code == 409  # a reloaded form
     secret = key.rpartition("_")[2]
     assert secret not in browser.get("/account").text + browser.get("/account/data.json").text + str(
         ApiKey.objects.values().get()

@@ -32,6 +32,7 @@ def test_a_custom_licence_needs_a_name_and_a_notice(curator):
     assert "well-formed" in text_of(client.post("/admin/runs/licence/add/", {"spdx": "MIT AND"}))
     client.post("/admin/runs/licence/add/", {"name": "Ours", "notice": "Credit us."})
     assert str(Licence.objects.get()) == "Ours"
+    assert "here already" in text_of(client.post("/admin/runs/licence/add/", {"name": "ours", "notice": "Again."}))
 
 
 def test_a_curators_changes_show_on_the_next_request(run, curator, client):

@@ -109,7 +109,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     command = [*site.program, "import", str(timing_file(tmp_path, {RELU: stats()})), "--json"]
     done = subprocess.run(command, env=site.environment, stdout=subprocess.PIPE, stderr=theirs)
     os.close(theirs)
-    with open(ours, "rb", buffering=0) as terminal:
+    with os.fdopen(ours, "rb", buffering=0) as terminal:
         assert b"Publishing" in terminal.read(65536)
     assert json.loads(done.stdout)["created"] == 1
 

@@ -1,7 +1,5 @@
 """People, and what they do."""
 
-import time
-
 from django.test import Client
 
 from attestations.drafts import AttestationDraft, DecisionDraft, ReportDraft
@@ -19,21 +17,20 @@ def person(name, role="member"):
     return create_account(f"{name.lower()}@example.org", role=role, name=name, password=PASSWORD)
 
 
-def browser_of(user):
-    """Signed in a moment ago, so that nothing asks for the password again."""
+def browser_of(user, confirmed=False):
+    """`confirmed` has just typed the password again, as the account's riskier pages ask."""
     client = Client()
     if user:
         client.force_login(user)
-        session = client.session
-        session["account_authentication_methods"] = [{"method": "password", "at": time.time()}]
-        session.save()
+        if confirmed:
+            client.post("/accounts/reauthenticate/", {"password": PASSWORD})
     return client
 
 
 def program_of(user, scopes=None):
     if user is None:
         return Client()
-    key = create_key(user, "test", scopes_for(user) if scopes is None else scopes)
+    key = create_key(user, f"test {user.api_keys.count()}", scopes_for(user) if scopes is None else scopes)
     return Client(headers={"Authorization": f"Bearer {key}"})
 
 

@@ -33,8 +33,8 @@ def timing_file(folder: Path, problems, name=EAGER_FILE):
     return folder / name
 
 
-def read_timings(problems, name=EAGER_FILE, **options):
-    file = InputFile(name, json.dumps({"level1": problems}).encode())
+def read_timings(problems, file_name=EAGER_FILE, **options):
+    file = InputFile(file_name, json.dumps({"level1": problems}).encode())
     return list(baselines.read(file, ImportOptions(**{"machine": "box"} | options)))
 
 

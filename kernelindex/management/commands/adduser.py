@@ -32,5 +32,7 @@ class Command(BaseCommand):
         path = reverse("account_reset_password_from_key", kwargs=link)
         self.stdout.write(f"Created the {role} {user.email}, shown as {user.name}.")
         self.stdout.write(f"Set the password within three days at {settings.SITE_URL or 'http://127.0.0.1:8000'}{path}")
+        if not settings.SITE_URL:
+            self.stdout.write("If the site is at another address, put that in the link, or set SITE_URL.")
         if api_key:
             self.stdout.write(create_key(user, "Made by adduser", scopes_for(user)))

@@ -36,6 +36,7 @@ from runs.manifests.specs.run import UNSTATED_DATE
 FORMAT = "kernelbench"
 DESCRIPTION = 'KernelBench baseline timings, as {"level1": {"19_ReLU.py": {"mean": …}}}'
 PARSER_VERSION = "kernelbench-baselines/1"
+MAX_GPU_NAME_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,10 @@ def _entry(file: TimingFile, key: str, stats: Any, gpu: str | None) -> Entry:
     problem = find_problem(key, file.checkout)
     figures = None if stats is None else Figures.read(stats)
     if gpu is None:
-        raise UnusableEntry("it names no hardware, and the file's other entries name several; give --gpu")
+        what = "it names no hardware" if figures else "it failed, on a GPU that is not stated"
+        raise UnusableEntry(f"{what}, and the file's other entries name several; give --gpu")
+    if not gpu.isprintable() or len(gpu) > MAX_GPU_NAME_LENGTH:
+        raise UnusableEntry(f"hardware is {printable(gpu, 40)}; it must be a GPU's name")
     machine, mode, name = file.machine, file.mode, ProblemName.of(key)
     subject = subject_of(key, problem)
     contestant = contestant_of(mode, machine.source, subject, key.partition("/")[2], problem)

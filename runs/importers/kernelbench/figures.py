@@ -31,7 +31,9 @@ class Figures:
             raise UnusableEntry(f"mean {mean} is not between min {stated.get('min')} and max {stated.get('max')}")
         trials = stats.get("num_trials")
         if trials is not None and not (type(trials) in (int, float) and 0 < trials < 2**53 and trials == int(trials)):
-            raise UnusableEntry(f"num_trials is {printable(repr(trials), 40)}; it must be a positive whole number")
+            raise UnusableEntry(
+                f"num_trials is {printable(repr(trials), 40)}; it must be a whole number from 1 to 2^53"
+            )
         return cls(stated, trials and int(trials))
 
     @property

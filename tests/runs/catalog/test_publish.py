@@ -15,7 +15,7 @@ from runs.manifests import digest_of_bytes
 from runs.manifests.specs.run import UNSTATED_DATE
 from runs.models import ComparisonGroup, Run, Source
 from runs.models.runs import ImmutableRun
-from tests.support.catalogue import entry, stored
+from tests.support.catalogue import COMPILED_FILE, RELU, entry, read_timings, stats, stored
 
 pytestmark = pytest.mark.django_db
 
@@ -199,6 +199,16 @@ def test_a_moderators_supersession_and_an_imports_do_not_undo_each_other():
     publish([new])
     corrections.undo_supersession(stored(old).pk)
     assert (stored(old).successor_id, ranks(old, new, rival)) == (stored(new).pk, [None, 1, 2])
+
+
+def test_a_successor_shares_the_runs_implementation_or_its_gpu():
+    [eager], [compiled] = (
+        read_timings({RELU: stats()}),
+        read_timings({RELU: stats(hardware="NVIDIA L4")}, COMPILED_FILE),
+    )
+    publish([eager, compiled])
+    with pytest.raises(Conflict, match="neither"):
+        corrections.supersede_run(stored(eager).pk, stored(compiled).pk, "No.")
 
 
 def test_a_successor_must_be_another_standing_run_of_the_operation():

@@ -50,8 +50,8 @@ def test_the_rounding_step_is_that_of_three_significant_digits(mean, step):
         (stats(min=6), "not between min"),
         (stats(num_trials=0), "num_trials is 0"),
         (stats(num_trials=float("nan")), "num_trials is nan"),
-        (stats(hardware="x" * 300), "hardware.product"),
-        (stats(hardware="a\0"), "NUL"),
+        (stats(hardware="x" * 300), "must be a GPU's name"),
+        (stats(hardware="a\0"), "hardware is a\\x00"),
         ([1], "expected an object"),
     ],
 )

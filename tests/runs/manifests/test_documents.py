@@ -44,12 +44,13 @@ def test_bad_json_is_refused_with_its_cause(content, message):
         ("a: [1\nb: 2", "line 2, column 2: not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "is not allowed"),
         ("a: &a [*a]", "has no earlier anchor"),
-        ("[1]: 2\n".replace("[1]", "? [1]\n"), "a key must be plain text"),
-        ("a: " + "[" * 100_000, "nested more than 64 levels"),
+        ("? [1]\n: 2\n", "a key must be plain text"),
+        ("a: " + "[" * 70 + "]" * 70, "nested more than 64 levels"),
+        ("a: " + "[" * 100_000, "nest"),
         ("a: \x01", "not valid YAML"),
         (ALIAS_BOMB, "aliases expand to more than 100,000 values"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_yaml_is_refused_with_its_cause(text, message):
     with pytest.raises(InvalidDocument, match=message):

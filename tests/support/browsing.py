@@ -1,0 +1,27 @@
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.cast import PASSWORD
+
+OPERATION = "kernelbench-l2-31-conv2d-min-add-multiply"
+
+
+def sign_in(page, name):
+    page.goto("/accounts/login/")
+    page.get_by_label("Email").fill(f"{name.lower()}@example.org")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    return page
+
+
+def leader_and_runner_up(program):
+    runs = program.get(f"/api/v1/runs?operation={OPERATION}").json()["runs"]
+    return [run["id"] for run in sorted(runs, key=lambda run: run["rank"])]
+
+
+def faults_of(page):
+    """What axe finds, and whether anything overflows."""
+    violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    faults = [f"{page.url}: {item['id']}: {item['nodes'][0]['html'][:120]}" for item in violations]
+    return faults + [f"{page.url}: overflows"] * page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -1,0 +1,297 @@
+"""Every route and action, for every kind of person. A route or method that is missing here fails the tests."""
+
+import re
+from functools import partial
+
+import pytest
+from django.contrib.contenttypes.models import ContentType
+from django.db import transaction
+from django.utils import timezone
+
+from attestations.models import Case, Decision
+from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTIONS, Party
+from kernelindex.accounts.keys import create_key
+from kernelindex.accounts.models import User
+from kernelindex.jobs.models import Job
+from tests.support import cast
+from tests.support.pages import routes
+
+# `member` owns the cases and the key that the requests aim at; `suspended` is that same member, suspended.
+PEOPLE = ("visitor", "member", "other", "suspended", "moderator", "curator", "admin")
+
+# A status, or `in` for a redirect to sign in. For a write, 302 means that it was done.
+RULES = {
+    "public": "        200 200 200 200 200 200 200",
+    "absent": "        404 404 404 404 404 404 404",
+    "moved": "         301 301 301 301 301 301 301",
+    "failed": "        401 401 401 401 401 401 401",
+    "to_sign_in": "    in  in  in  in  in  in  in",
+    "mid_sign_in": "   in  302 302 302 302 302 302",
+    "sign_out": "      302 200 200 200 200 200 200",
+    "visitors": "      200 302 302 302 302 302 302",
+    "account": "       in  200 200 200 200 200 200",
+    "account_write": " in  302 302 302 302 302 302",
+    "account_absent": "in  404 404 404 404 404 404",
+    "leave": "         in  200 200 200 200 200 409",
+    "own_key": "       in  302 404 302 404 404 404",
+    "contribute": "    in  200 200 403 200 200 200",
+    "file": "          in  302 302 403 302 302 302",
+    "own_case": "      in  200 404 200 404 404 404",
+    "own_edit": "      in  200 404 403 404 404 404",
+    "own_write": "     in  302 404 403 404 404 404",
+    "own_take_back": " in  302 404 302 404 404 404",
+    "moderate": "      in  403 403 403 200 403 200",
+    "moderate_write": "in  403 403 403 302 403 302",
+    "api_key": "       401 200 200 200 200 200 200",
+    "api_file": "      401 201 201 403 201 201 201",
+    "api_case": "      401 200 404 200 200 404 200",
+    "api_edit": "      401 200 404 403 404 404 404",
+    "api_appeal": "    401 201 404 403 403 404 403",
+    "api_take_back": " 401 201 404 201 403 404 403",
+    "api_decide": "    401 403 403 403 201 403 201",
+    "api_claim": "     401 403 403 403 200 403 200",
+    "api_suspend": "   401 403 403 403 204 403 204",
+    "curate": "        in  403 403 403 403 200 200",
+    "curate_write": "  in  403 403 403 403 302 302",
+    "curate_absent": " in  403 403 403 403 404 404",
+    "administer": "    in  403 403 403 403 403 200",
+    "admin_write": "   in  403 403 403 403 403 302",
+    "nobody": "        in  403 403 403 403 403 403",
+    "admin_logout": "  in  403 403 403 403 405 405",
+}
+
+NOTE = {"type": "reproduced", "body": "New words."}
+REPORT = {"reason": "other", "detail": "New words."}
+
+# route, method, rule, and optionally the body and which of the world's things the address names
+OWN_ROUTES = [
+    *((name, "GET", "public") for name in ("healthz", "home", "run", "run_citation", "run_manifest", "operation")),
+    *((name, "GET", "public") for name in ("sources", "source", "moderation_log", "openapi")),
+    *((name, "GET", "public") for name in ("api_runs", "api_run", "api_attestations")),
+    ("run_artifact", "GET", "absent"),
+    ("setup", "GET", "absent"),
+    ("setup", "POST", "absent"),
+    *((name, "GET", "account") for name in ("account", "account_name", "account_data", "new_key", "delete_account")),
+    ("account_name", "POST", "account_write", {"name": "Renamed"}),
+    ("new_key", "POST", "account", {"label": "Another"}),
+    ("revoke_key", "POST", "own_key"),
+    ("delete_account", "POST", "leave", {"confirmed": "on"}),
+    ("attest", "GET", "contribute"),
+    ("attest", "POST", "file", NOTE),
+    ("report", "GET", "contribute"),
+    ("report", "POST", "file", REPORT),
+    ("own_case", "GET", "own_case"),
+    ("edit_attestation", "GET", "own_edit"),
+    ("edit_attestation", "POST", "own_write", NOTE),
+    *((name, "GET", "moderate") for name in ("queue", "review", "member")),
+    ("next_case", "GET", "moderate_write"),
+    ("queue", "POST", "moderate_write", {"action": "approve", "cases": "{case_id}:1"}),
+    ("claim", "POST", "moderate_write"),
+    ("release", "POST", "moderate_write"),
+    ("note", "POST", "moderate_write", {"text": "Hm."}),
+    ("member", "POST", "moderate_write", {"action": "suspend", "preset": "spam"}),
+    ("member", "POST", "moderate_write", {"action": "reinstate"}, {"member_id": "{banned_id}"}),
+    ("api_me", "GET", "api_key"),
+    ("api_cases", "GET", "api_key"),
+    ("api_case", "GET", "api_case"),
+    ("api_attestations", "POST", "api_file", NOTE),
+    ("api_reports", "POST", "api_file", REPORT),
+    ("api_attestation", "PATCH", "api_edit", NOTE),
+    ("api_claim", "PUT", "api_claim"),
+    ("api_claim", "DELETE", "api_claim"),
+    ("api_notes", "POST", "api_decide", {"text": "Hm."}),
+    ("api_suspension", "PUT", "api_suspend", {"preset": "spam"}),
+    ("api_suspension", "DELETE", "api_suspend", {}, {"member_id": "{banned_id}"}),
+]
+
+# For each decision: the steps that bring a new case to where it can be made.
+DECISIONS = {
+    "attestation": {
+        "approve": [],
+        "reject": [],
+        "request_changes": [],
+        "hide": ["approve"],
+        "reopen": ["reject"],
+        "withdraw": [],
+        "appeal": ["reject"],
+        "discard_edit": ["approve", "edit"],
+    },
+    "report": {
+        "dismiss": [],
+        "resolve": [],
+        "dispute": [],
+        "retract": [],
+        "supersede": [],
+        "undo": ["retract"],
+        "reopen": ["dismiss"],
+        "withdraw": [],
+        "appeal": ["dismiss"],
+    },
+}
+DECISION_ROUTES = ("review", "own_case", "api_decisions")
+
+ALLAUTH_ROUTES = {
+    "public": "account_inactive account_email_verification_sent account_reset_password account_confirm_email "
+    "account_reset_password_from_key_done account_reset_password_from_key account_reset_password_done "
+    "socialaccount_login_cancelled",
+    "visitors": "account_login account_signup",
+    "account": "account_reauthenticate account_request_reauthentication_code account_email account_change_password "
+    "mfa_index mfa_activate_totp mfa_generate_recovery_codes socialaccount_connections",
+    "account_write": "account_set_password account_confirm_reauthentication_code mfa_reauthenticate",
+    "account_absent": "mfa_deactivate_totp mfa_view_recovery_codes mfa_download_recovery_codes",
+    "mid_sign_in": "account_confirm_login_code mfa_authenticate",
+    "to_sign_in": "socialaccount_signup",
+    "sign_out": "account_logout",
+    "failed": "socialaccount_login_error",
+    "moved": "/accounts/social/login/cancelled/ /accounts/social/login/error/ /accounts/social/signup/ "
+    "/accounts/social/connections/",
+}
+
+# Who may look, add, and save a change. Nobody deletes.
+ADMIN_MODELS = {
+    "runs_source": ("curate", "curate", "curate_write", {"name": "KB", "may_redistribute": "on"}),
+    "runs_licence": ("curate", "curate", "curate_write", {"spdx": "0BSD"}),
+    "runs_run": ("curate", "nobody", "nobody", {"status": "revoked"}),
+    "runs_snapshot": ("curate", "nobody", "nobody", {"file": "other"}),
+    "kernelindex_user": ("administer", "nobody", "admin_write", {"name": "Bo", "role": "admin"}),
+    "kernelindex_job": ("administer", "nobody", "nobody", {"state": "done"}),
+    "attestations_decision": ("administer", "nobody", "nobody", {"action": "approve"}),
+}
+
+
+def table():
+    yield from OWN_ROUTES
+    yield from ((name, "GET", rule) for rule, names in ALLAUTH_ROUTES.items() for name in names.split())
+    yield from ((f"admin:{name}", "GET", "curate") for name in ("index", "app_list", "jsi18n", "password_change_done"))
+    yield from ((f"admin:{name}", "GET", "curate_write") for name in ("login", "password_change", "view_on_site"))
+    yield "admin:logout", "GET", "admin_logout"
+    yield "admin:autocomplete", "GET", "nobody"
+    yield "/admin/{url}", "GET", "curate_absent"
+    for model, (look, add, save, body) in ADMIN_MODELS.items():
+        row = {"object_id": f"{{{model}}}"}
+        yield from ((f"admin:{model}_{page}", "GET", look, {}, row) for page in ("changelist", "history", "change"))
+        yield f"admin:{model}_add", "GET", add
+        yield f"admin:{model}_change", "POST", save, body, row
+        yield f"admin:{model}_delete", "POST", "nobody", {"post": "yes"}, row
+        yield f"/admin/{model.replace('_', '/')}/{{object_id}}/", "GET", "curate_write", {}, row
+
+
+TABLE = list(table())
+TEMPLATES = dict(routes())
+
+
+class World:
+    def __init__(self, run, runner_up):
+        roles = {
+            "member": "member",
+            "other": "member",
+            "moderator": "moderator",
+            "curator": "curator",
+            "admin": "admin",
+        }
+        self.people = {name: cast.person(f"The{name}", role) for name, role in roles.items()}
+        self.people |= {"visitor": None, "suspended": self.people["member"]}
+        self.run, self.member, self.colleague = run, self.people["member"], cast.person("Colleague", "moderator")
+        banned, target = cast.person("Banned"), cast.person("Target")
+        User.objects.filter(pk=banned.pk).update(suspended_at=timezone.now())
+        case = cast.attest(self.member, run)
+        self.things = {
+            "reference": run.uuid,
+            "successor": runner_up.digest,
+            "case_id": case.pk,
+            "attestation_id": case.contributions.get().uuid,
+            "key_id": create_key(self.member, "Theirs", []).rpartition("_")[0],
+            "member_id": target.pk,
+            "banned_id": banned.pk,
+            "extension": "bib",
+            "app_label": "runs",
+            "content_type_id": ContentType.objects.get_for_model(run).pk,
+            "object_id": run.pk,
+            **dict.fromkeys(("role", "token", "key", "uidb36", "url"), "x"),
+            "runs_source": run.source_id,
+            "runs_licence": run.source.licence_id,
+            "runs_run": run.pk,
+            "runs_snapshot": run.snapshot_id,
+            "kernelindex_user": target.pk,
+            "kernelindex_job": Job.objects.create(kind="mail").pk,
+            "attestations_decision": case.decisions.get().pk,
+        }
+
+    def ask(self, who, route, method, body=None, names=None):
+        """One request, undone afterwards. Returns the outcome and how many decisions it logged."""
+        slug = self.run.source.slug if route == "source" else self.run.group.operation.slug
+        names = {name: value.format(**self.things) for name, value in (names or {}).items()}
+        path = TEMPLATES[route].format(**self.things | {"slug": slug} | names)
+        body = {name: str(value).format(**self.things) for name, value in (body or {}).items()}
+        with transaction.atomic():
+            person, logged = self.people[who], Decision.objects.count()
+            if who == "suspended":
+                User.objects.filter(pk=person.pk).update(suspended_at=timezone.now())
+            if path.startswith("/api/"):
+                response = cast.post_json(cast.program_of(person), path, body, method.lower())
+            else:
+                client = cast.browser_of(person, confirmed=path.startswith("/account"))
+                response = getattr(client, method.lower())(path, body)
+                while re.match(r"/admin/(login/|$)", response.get("Location", "")) and not (
+                    person and person.role in ("curator", "admin")
+                ):
+                    response = client.get(response.url)
+            logged = Decision.objects.count() - logged
+            transaction.set_rollback(True)
+        return "in" if response.get("Location", "").startswith("/accounts/login/") else str(
+            response.status_code
+        ), logged
+
+
+@pytest.fixture
+def world(run, runner_up):
+    return World(run, runner_up)
+
+
+def test_every_route_is_in_the_table():
+    assert {row[0] for row in TABLE} | set(DECISION_ROUTES) == set(TEMPLATES)
+
+
+def test_every_decision_is_in_the_table():
+    listed = {(kind, action) for kind, actions in DECISIONS.items() for action in actions}
+    assert listed == {(step.kind, step.action) for step in TRANSITIONS if step.action not in WRITING_ACTIONS}
+
+
+def test_our_routes_take_no_method_that_is_not_in_the_table(world):
+    listed = {row[:2] for row in OWN_ROUTES} | {(route, "POST") for route in DECISION_ROUTES}
+    others = [(route, method) for route, _ in listed for method in ("GET", "POST", "PUT", "PATCH", "DELETE")]
+    assert [pair for pair in sorted(set(others) - listed) if world.ask("admin", *pair)[0] != "405"] == []
+
+
+@pytest.mark.parametrize("who", PEOPLE)
+def test_each_person_gets_what_the_table_says(world, who):
+    wrong = []
+    for route, method, rule, *request in TABLE:
+        expected, (outcome, logged) = RULES[rule].split()[PEOPLE.index(who)], world.ask(who, route, method, *request)
+        if outcome != expected or (logged and outcome[0] not in "23"):
+            wrong.append(f"{method} {route}: {outcome}, not {expected}")
+    assert wrong == []
+
+
+@pytest.mark.parametrize(("kind", "action"), [(kind, action) for kind in DECISIONS for action in DECISIONS[kind]])
+def test_each_decision_is_made_only_by_those_the_table_names(world, kind, action):
+    case = (partial(cast.attest, body="Second.") if kind == "attestation" else cast.report)(world.member, world.run)
+    for step in DECISIONS[kind][action]:
+        cast.edit(world.member, case) if step == "edit" else cast.decide(world.colleague, case, step)
+    world.things["case_id"] = case.pk
+    body = cast.GROUNDS | {
+        "action": action,
+        "version": Case.objects.get(pk=case.pk).version,
+        "successor": "{successor}",
+    }
+    if PARTIES[action] is Party.MODERATOR:
+        rules = {"review": "moderate_write", "api_decisions": "api_decide"}
+        # The contributor's own page is no way round.
+        assert [world.ask(who, "own_case", "POST", body)[1] for who in PEOPLE] == [0] * len(PEOPLE)
+    elif action == "appeal":
+        rules = {"own_case": "own_write", "api_decisions": "api_appeal"}
+    else:
+        rules = {"own_case": "own_take_back", "api_decisions": "api_take_back"}
+    for route, rule in rules.items():
+        expected = [(status, int(status in ("201", "302"))) for status in RULES[rule].split()]
+        assert [world.ask(who, route, "POST", body) for who in PEOPLE] == expected, route
