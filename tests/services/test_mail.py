@@ -15,7 +15,7 @@ from tests.support.live import LiveSite, wait_until
 
 
 class Inbox(list):
-    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+    async def handle_DATA(self, server, session, envelope):
         self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 
