@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from django.db.models import Prefetch
 from django.http import HttpRequest
 from pydantic.alias_generators import to_camel
 
-from attestations.models import Case, Decision, Revision
+from attestations.models import Case, Revision
 from attestations.models.texts import MessageKind
 from attestations.moderation.deciding import contributor_step
 from attestations.moderation.filing import draft_of
 from attestations.moderation.limits import daily_allowance
 from attestations.moderation.machine import possible
-from attestations.moderation.steps import contribution_of, position_of
+from attestations.moderation.steps import contribution_of, outcomes_for, position_of
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
@@ -22,13 +21,12 @@ CASES_PER_PAGE = 25
 
 
 def _own_cases(user: User) -> Any:
-    outcomes = Prefetch("decisions", Decision.objects.by_moderators(), to_attr="outcomes")
-    return Case.objects.of_contributor(user).for_listing().prefetch_related(outcomes).order_by("-pk")
+    return Case.objects.of_contributor(user).for_listing().prefetch_related("decisions").order_by("-pk")
 
 
 def _context(request: HttpRequest, user: User) -> dict[str, Any]:
     page = page_of(request, _own_cases(user), CASES_PER_PAGE)
-    rows = [(case, contribution_of(case, user), case.outcomes[-1] if case.outcomes else None) for case in page]
+    rows = [(case, contribution_of(case, user), next(reversed(outcomes_for(case, user)), None)) for case in page]
     return {"page": page, "contributions": rows, "allowance": daily_allowance(user)}
 
 
@@ -53,7 +51,7 @@ def _export(user: User) -> dict[str, Any]:
                 ],
                 "decisions": [
                     {"action": item.action, "reason": item.reason_for_contributor, "at": item.created_at}
-                    for item in case.outcomes
+                    for item in outcomes_for(case, user)
                 ],
             }
         )
@@ -74,6 +72,7 @@ def _erase(user: User) -> None:
             contributor_step(case, step, user)
     published = user.contributions.filter(published__isnull=False).values("published")
     Revision.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
+    Revision.objects.filter(contribution__author=user).update(byline="")
     user.case_messages.filter(kind=MessageKind.APPEAL).delete()
 
 

@@ -7,18 +7,26 @@ from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from attestations.durations import check_duration
+from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
 from kernelindex.api.shapes import Input
 from kernelindex.text import clean_line, clean_text
 from runs.models.sources import WEB_ADDRESS
 
 MAX_TEXT_LENGTH = 4000
+MAX_RENDERED_LENGTH = 32_000
 MAX_NOTICE_LENGTH = 500
 
 
 def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("This is required.")
+    return text
+
+
+def _renders_small(text: str) -> str:
+    if len(render_markdown(text)) > MAX_RENDERED_LENGTH:
+        raise ValueError("This Markdown makes too large a page. Check its tables for missing cells.")
     return text
 
 
@@ -45,6 +53,7 @@ def _whole_float(value: object) -> object:
 OptionalText = Annotated[str, BeforeValidator(_null_as_empty, json_schema_input_type=str | None)]
 Text = Annotated[OptionalText, AfterValidator(lambda text: clean_text(text, MAX_TEXT_LENGTH))]
 RequiredText = Annotated[Text, AfterValidator(_not_empty)]
+Markdown = Annotated[RequiredText, AfterValidator(_renders_small)]
 WebLink = Annotated[OptionalText, AfterValidator(_link)]
 GpuName = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 100))]
 Summary = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 500))]
@@ -53,7 +62,7 @@ Nanoseconds = Annotated[StrictInt, BeforeValidator(_whole_float), AfterValidator
 
 class AttestationDraft(Input):
     type: AttestationType
-    body: RequiredText = Field(description="Markdown, up to 4,000 characters.")
+    body: Markdown = Field(description="Markdown, up to 4,000 characters.")
     evidence_url: WebLink = ""
     observed_ns: Nanoseconds | None = None
     gpu: GpuName = ""
@@ -62,7 +71,7 @@ class AttestationDraft(Input):
 
 class ReportDraft(Input):
     reason: ReportReason
-    detail: RequiredText = Field(description="Markdown, up to 4,000 characters. Only moderators read it.")
+    detail: Markdown = Field(description="Markdown, up to 4,000 characters. Only moderators read it.")
     evidence_url: WebLink = ""
 
 

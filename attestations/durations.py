@@ -7,6 +7,7 @@ from runs.display import Scale
 from runs.manifests.fields import NANOSECONDS
 
 MAX_NANOSECONDS = 86_400 * 10**9
+MAX_LENGTH = 60
 
 _PREFIXES = {"": "s", "m": "ms", "milli": "ms", "u": "µs", "µ": "µs", "μ": "µs", "micro": "µs", "n": "ns", "nano": "ns"}
 _TIME = re.compile(
@@ -16,7 +17,7 @@ _TIME = re.compile(
 
 def parse_duration(text: str) -> int:
     """Nanoseconds. Raises ValueError with a question where the text could mean two things."""
-    match = _TIME.fullmatch(" ".join(text.lower().split()))
+    match = _TIME.fullmatch(" ".join(text.lower().split())) if len(text) <= MAX_LENGTH else None
     if not match:
         raise ValueError("Give one time with its unit, such as 7.3 ms or 7300 µs.")
     typed = match["number"].strip()

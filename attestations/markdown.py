@@ -1,10 +1,15 @@
 """A contributor's Markdown as HTML, rendered once and stored."""
 
+import html
+import re
+
 import nh3
 from markdown_it import MarkdownIt
 
 # No raw HTML, no images (they would call other sites), and no headings (they would pass for the page's own).
-_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(["image", "heading", "lheading", "hr"])
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(
+    ["image", "heading", "lheading", "hr", "reference"]
+)
 _MARKDOWN.enable("table")
 _TAGS = {"a", "blockquote", "br", "code", "em", "li", "ol", "p", "pre", "strong", "ul"}
 _TAGS |= {"table", "tbody", "td", "th", "thead", "tr"}
@@ -18,3 +23,9 @@ def render_markdown(text: str) -> str:
         url_schemes={"http", "https"},
         link_rel="nofollow ugc noopener noreferrer",
     )
+
+
+def hides_words(text: str, rendered: str) -> bool:
+    """The API serves the text as typed, where a link's target or a surplus table cell would show."""
+    visible = html.unescape(re.sub(r"<[^>]*>", " ", rendered))
+    return bool(set(re.findall(r"[^\W_]+", text)) - set(re.findall(r"[^\W_]+", visible)))

@@ -12,7 +12,17 @@ from kernelindex.queries import PreparedQuery
 from runs.evidence.gpus import HardwareMatch, match_hardware
 from runs.records.shapes import AttestationRecord, RunRecord
 
-_TEXT = ("type", "body", "body_html", "evidence_url", "observed_ns", "gpu", "environment_summary", "created_at")
+_TEXT = (
+    "byline",
+    "type",
+    "body",
+    "body_html",
+    "evidence_url",
+    "observed_ns",
+    "gpu",
+    "environment_summary",
+    "created_at",
+)
 
 
 def published_on(run_id: Any) -> models.QuerySet[Contribution]:
@@ -22,7 +32,7 @@ def published_on(run_id: Any) -> models.QuerySet[Contribution]:
 PUBLISHED = PreparedQuery(
     published_on,
     models.BigIntegerField(),
-    {"uuid": "uuid", "author_name": "author__name", **{name: f"published__{name}" for name in _TEXT}},
+    {"uuid": "uuid", **{name: f"published__{name}" for name in _TEXT}},
 )
 
 
@@ -43,7 +53,7 @@ def attestation_record(contribution: Contribution, text: Revision, run: RunRecor
         gpu=text.gpu or None,
         hardware_match=match_hardware(text.gpu, run.hardware.name),
         environment_summary=text.environment_summary or None,
-        author=contribution.author_name or DELETED_MEMBER,
+        author=text.byline or DELETED_MEMBER,
         at=text.created_at,
     )
 

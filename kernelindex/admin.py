@@ -77,6 +77,8 @@ class AccountForm(forms.ModelForm[User]):
 
     def clean_role(self) -> str:
         role: str = self.cleaned_data["role"]
+        if role == Role.ADMIN and self.instance.suspended_at:
+            raise forms.ValidationError("Reinstate this account first: nobody can lift an admin's suspension.")
         try:
             if role != Role.ADMIN:
                 check_another_admin(self.instance)

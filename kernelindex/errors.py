@@ -42,6 +42,12 @@ class RefusalMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         return self.get_response(request)
 
+    def process_view(self, request: HttpRequest, *view: object) -> HttpResponse | None:
+        """PostgreSQL refuses a NUL even in a comparison."""
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return refuse(request, Refusal("The address holds a NUL character."))
+        return None
+
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         return refuse(request, exception) if isinstance(exception, Refusal) else None
 

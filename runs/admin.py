@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
@@ -11,8 +12,23 @@ from runs.catalog.sources import save_licence, save_source
 from runs.models import Licence, Run, Snapshot, Source
 
 
+class SourceForm(forms.ModelForm[Source]):
+    """A form left open must not undo a withdrawal that someone made meanwhile."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["may_redistribute"].show_hidden_initial = True
+
+    def clean_may_redistribute(self) -> bool:
+        wanted: bool = self.cleaned_data["may_redistribute"]
+        if wanted != self.instance.may_redistribute and "may_redistribute" not in self.changed_data:
+            raise forms.ValidationError("Someone changed this after you opened the form. Reload it to see why.")
+        return wanted
+
+
 @admin.register(Source, site=site)
 class SourceAdmin(RoleAdmin[Source]):
+    form = SourceForm
     list_display = ["name", "slug", "kind", "licence", "may_redistribute", "reviewed_on"]
     list_filter = ["may_redistribute", "kind"]
     list_select_related = ["licence"]

@@ -83,7 +83,12 @@ def test_nor_does_anyone_else_who_is_not_a_moderator(planted, role):
 
 
 def test_a_contributor_finds_no_note_and_no_other_reporter(planted, run, other, moderator):
-    shared_case = report(other, run, reason="other", detail="Me too.")
+    first = person("SECRET-first")
+    dismissed = decide(moderator, report(first, run, reason="license_issue"), "dismiss", message="SECRET-before")
+    decide(first, dismissed, "appeal", message="SECRET-appeal")
+    shared_case = report(other, run, reason="license_issue", detail="Me too.")
+    decide(person("Max", "moderator"), decide(other, shared_case, "withdraw"), "dismiss", message="SECRET-after")
+    report(other, run, reason="other", detail="Me too.")
     add_note(moderator, shared_case.pk, NoteDraft(text="SECRET-note"))
     for client in (browser_of(other), program_of(other)):
         assert found_by(client, planted) == {"PUBLIC-approved", "PUBLIC-notice"}

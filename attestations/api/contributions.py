@@ -64,7 +64,7 @@ class AttestationsEndpoint(Endpoint):
     )
     def get(self, request: Request, reference: Reference) -> HttpResponse:
         run = run_record(reference, timezone.now().date())
-        found, cursor = self.query(PageQuery).page(published_on(run.row_id).select_related("published", "author"))
+        found, cursor = self.query(PageQuery).page(published_on(run.row_id).select_related("published"))
         records = [attestation_record(item, item.published, run) for item in found if item.published]
         return reply(AttestationList(attestations=records, next_cursor=cursor))
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from attestations.models import Case, Contribution, Revision
 from attestations.models.texts import MessageKind
 from attestations.moderation.standing import contributor_actions, moderator_actions
+from attestations.moderation.steps import outcomes_for
 from attestations.vocabulary import Action, Kind, State
 from kernelindex.accounts.models import User
 from kernelindex.api.shapes import Moment, Shape
@@ -97,7 +98,7 @@ class CaseDetail(CaseShape):
 
     @classmethod
     def of(cls, case: Case, viewer: User, *, moderating: bool) -> "CaseDetail":
-        decisions = case.decisions.all() if moderating else case.decisions.by_moderators()
+        decisions = case.decisions.select_related("actor") if moderating else outcomes_for(case, viewer)
         messages = case.messages.all() if moderating else case.messages.filter(author=viewer, kind=MessageKind.APPEAL)
         return cls(
             **dict(CaseShape.of(case, viewer, moderating=moderating)),
@@ -109,7 +110,7 @@ class CaseDetail(CaseShape):
                     actor=item.actor.name if moderating and item.actor else None,
                     at=item.created_at,
                 )
-                for item in decisions.select_related("actor")
+                for item in decisions
             ],
             messages=[
                 MessageShape(

@@ -150,6 +150,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("fingerprint", models.CharField(max_length=71)),
+                ("byline", models.CharField(blank=True, max_length=60)),
                 ("body", models.TextField()),
                 ("body_html", models.TextField()),
                 ("evidence_url", models.TextField(blank=True)),

@@ -10,6 +10,7 @@ from attestations.models.cases import Case
 from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.accounts.models import User
+from runs.display import dotted, quantity
 
 
 def new_id() -> UUID:
@@ -47,6 +48,8 @@ class Revision(models.Model):
     contribution = models.ForeignKey(Contribution, models.CASCADE, related_name="revisions")
     created_at = models.DateTimeField(default=timezone.now)
     fingerprint = models.CharField(max_length=71)  # tells a repeated request from a new one
+    # The name is public with the text, so it is reviewed with the text: renaming an account changes no page.
+    byline = models.CharField(max_length=60, blank=True)
     body = models.TextField()
     body_html = models.TextField()
     evidence_url = models.TextField(blank=True)
@@ -61,6 +64,11 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"
+
+    @property
+    def particulars(self) -> str:
+        time = quantity(self.observed_ns) if self.observed_ns else None
+        return dotted([self.byline, time, self.gpu, self.environment_summary, self.evidence_url])
 
 
 class MessageKind(models.TextChoices):

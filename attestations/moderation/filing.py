@@ -55,7 +55,8 @@ def edit_attestation(author: User, case_id: int, draft: AttestationDraft) -> Con
     require(as_stored(author), Permission.CONTRIBUTE)
     public_run(case.run.uuid)
     transition_for(case, Action.EDIT)
-    if contribution.latest and contribution.latest.fingerprint == _fingerprint(draft):
+    latest = contribution.latest
+    if latest and (latest.fingerprint, latest.byline) == (_fingerprint(draft), author.name):
         return contribution
     return _write(case, Action.EDIT, author, draft, draft.model_dump(by_alias=False))
 
@@ -72,10 +73,11 @@ def _fingerprint(draft: Input) -> str:
 def _sent_before(author: User, run_id: int, draft: Input) -> Contribution | None:
     """A double click or a retried request gets the case that the first one made."""
     own = author.contributions.filter(case__run=run_id, is_withdrawn=False)
-    # Once a report's case has long been closed, the same words are a new report.
-    fresh = Q(revisions__created_at__gt=timezone.now() - RETRY_WINDOW)
-    stands = fresh | Q(case__kind=Kind.ATTESTATION) | Q(case__state__in=OPEN_STATES)
-    return own.filter(stands, revisions__fingerprint=_fingerprint(draft)).last()
+    fingerprint = _fingerprint(draft)
+    retried = Q(revisions__fingerprint=fingerprint, revisions__created_at__gt=timezone.now() - RETRY_WINDOW)
+    # Words that were since edited away, or whose report has been closed, are new when they come again.
+    standing = Q(Q(case__kind=Kind.ATTESTATION) | Q(case__state__in=OPEN_STATES), latest__fingerprint=fingerprint)
+    return own.filter(retried | standing).last()
 
 
 def _write(case: Case, action: Action, author: User, draft: Input, text: dict[str, Any]) -> Contribution:
@@ -83,7 +85,11 @@ def _write(case: Case, action: Action, author: User, draft: Input, text: dict[st
     transition = transition_for(case, action)
     contribution = contribution_of(case, author) or Contribution.objects.create(case=case, author=author)
     contribution.latest = Revision.objects.create(
-        contribution=contribution, fingerprint=_fingerprint(draft), body_html=render_markdown(text["body"]), **text
+        contribution=contribution,
+        byline=as_stored(author).name,
+        fingerprint=_fingerprint(draft),
+        body_html=render_markdown(text["body"]),
+        **text,
     )
     contribution.is_withdrawn = False
     contribution.save()

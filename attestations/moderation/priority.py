@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 
-from attestations.models import Case, Contribution
+from attestations.models import Case, Contribution, Decision
 from attestations.vocabulary import CORRECTED_STATES, AttestationType, Kind, ReportReason, State
 
 # By the harm of waiting: a licence complaint is a legal matter, and a wrong figure is being cited meanwhile.
@@ -41,12 +41,14 @@ class TrackRecord:
 
 def track_records(user_ids: Iterable[int]) -> dict[int, TrackRecord]:
     records = dict.fromkeys(user_ids, TrackRecord())
+    refusals = Decision.objects.filter(case=OuterRef("case"), to_state__in=_TURNED_DOWN)
+    withdrawn_after_that = Q(Exists(refusals), case__state=State.WITHDRAWN)  # withdrawing clears no record
     counted = (
-        Contribution.objects.filter(author__in=records, is_withdrawn=False)
+        Contribution.objects.filter(author__in=records)
         .values_list("author")
         .annotate(
-            upheld=Count("pk", filter=Q(case__state__in=_UPHELD)),
-            turned_down=Count("pk", filter=Q(case__state__in=_TURNED_DOWN)),
+            upheld=Count("pk", filter=Q(case__state__in=_UPHELD, is_withdrawn=False)),
+            turned_down=Count("pk", filter=Q(case__state__in=_TURNED_DOWN, is_withdrawn=False) | withdrawn_after_that),
         )
         .order_by()
     )

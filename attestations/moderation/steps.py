@@ -32,6 +32,17 @@ def contribution_of(case: Case, user: User) -> Contribution | None:
     return next((item for item in case.contributions.all() if item.author_id == user.pk), None)
 
 
+def outcomes_for(case: Case, user: User) -> list[Decision]:
+    """The moderators' decisions while this member was in the case. Others were addressed to other reporters."""
+    outcomes, is_in = [], False
+    for decision in case.decisions.all():
+        if decision.is_moderation:
+            outcomes += [decision] * is_in
+        elif decision.actor_id == user.pk:
+            is_in = decision.action != Action.WITHDRAW
+    return outcomes
+
+
 def position_of(case: Case) -> Position:
     live = live_contributions(case)
     return Position(case.kind, case.state, any(item.published_id for item in live), case.was_appealed, len(live))

@@ -5,6 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from attestations.forms import AttestationForm
+from attestations.markdown import hides_words
 from attestations.models import Case, Contribution, Revision
 from attestations.moderation.filing import draft_of
 from attestations.published import attestation_record
@@ -37,7 +38,8 @@ def texts_of(case: Case, contribution: Contribution, record: RunRecord | None) -
             else _plain(case, contribution, revision)
         )
         remark = "Public now" if revision.pk == contribution.published_id else "Not public"
-        texts.append(text | {"id": None, "remark": remark})
+        as_typed = revision.body if hides_words(revision.body, revision.body_html) else None
+        texts.append(text | {"id": None, "remark": remark, "as_typed": as_typed})
     return texts
 
 

@@ -10,6 +10,9 @@ from allauth.socialaccount.models import SocialAccount
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
+from django.db.models import Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 
 from kernelindex import hooks
 from kernelindex.accounts.keys import hash_of
@@ -26,6 +29,7 @@ _SOUNDS_OFFICIAL = re.compile(r"kernel\W*index|\b(admin|administrator|moderator|
 def clean_name(name: str, role: str = Role.MEMBER, owner: User | None = None) -> str:
     """A public name that can be told from an address and from everyone else's. Raises ValueError otherwise."""
     name = clean_line(unicodedata.normalize("NFKC", name), MAX_NAME_LENGTH)
+    name = " ".join("".join(char for char in name if unicodedata.category(char) != "Cf").split())
     if "@" in name:
         raise ValueError("This name is public, so it cannot be an e-mail address or hold an @.")
     if not any(char.isalnum() for char in name):
@@ -33,7 +37,9 @@ def clean_name(name: str, role: str = Role.MEMBER, owner: User | None = None) ->
     if role == Role.MEMBER and _SOUNDS_OFFICIAL.search(name):
         raise ValueError("That name could be taken for the site's own staff.")
     others = User.objects.exclude(pk=owner.pk) if owner else User.objects.all()
-    if name.lower() == DELETED_MEMBER.lower() or others.filter(name__iexact=name).exists():
+    # Folded by the database, as the constraint is: Python and PostgreSQL disagree about letters such as İ.
+    taken = others.filter(Exact(Lower("name"), Lower(Value(name))))
+    if name.lower() == DELETED_MEMBER.lower() or taken.exists():
         raise ValueError("That name is taken.")
     return name
 
@@ -92,7 +98,7 @@ def as_stored(user: User) -> User:
 
 
 def rename(user: User, name: str) -> None:
-    with public_write():
+    with exclusive_write():
         try:
             user.name = clean_name(name, user.role, user)
         except ValueError as error:

@@ -1,6 +1,7 @@
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -63,3 +64,9 @@ class MeEndpoint(Endpoint):
                 quota_per_day=allowance.limit if allowance else None,
             )
         )
+
+
+class OpenApiEndpoint(Endpoint):
+    @extend_schema(exclude=True)
+    def get(self, request: Request) -> HttpResponse:
+        return JsonResponse(SchemaGenerator().get_schema(request=None, public=True))

@@ -1,8 +1,8 @@
 """A lineage is the runs with one source, machine and external id: one measurement, repeated over time."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from hashlib import blake2b
 from itertools import chain
@@ -36,25 +36,21 @@ def figures_key(entry: Entry) -> str:
     return _key([figures, native, definition, workload, entry.environment.spec.hardware.exact_name])
 
 
-@dataclass(frozen=True)
-class _Head:
-    digest: str
-    observed_at: datetime
-
-
 class Lineages:
     """What the catalogue holds for some lineages, kept up to date as a batch is added to them."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         self.figures: set[tuple[str, str]] = set()
-        self.heads: dict[str, _Head] = {}
+        self.heads: dict[str, str] = {}
+        self.newest: defaultdict[str, datetime] = defaultdict(lambda: UNSTATED_MOMENT)
         self.successors: dict[str, str] = {}  # by digest, for the runs that this batch supersedes
         columns = ("lineage_key", "figures_key", "digest", "observed_at", "superseded_by")
         found = (Run.objects.filter(lineage_key__in=some).values_list(*columns) for some in batches(set(keys) - {""}))
         for key, figures, digest, observed_at, superseded_by in chain.from_iterable(found):
             self.figures.add((key, figures))
+            self.newest[key] = max(self.newest[key], observed_at)
             if superseded_by is None:  # a retracted head too, so that nothing older comes back
-                self.heads[key] = _Head(digest, observed_at)
+                self.heads[key] = digest
 
     def holds(self, key: str, figures: str) -> bool:
         return (key, figures) in self.figures
@@ -65,10 +61,10 @@ class Lineages:
         self.figures.add((key, figures))
         if not entry.facts.machine:
             return
-        new, head = _Head(entry.run.digest, entry.run.spec.observed), self.heads.get(key)
-        if head and UNSTATED_MOMENT != new.observed_at < head.observed_at:
-            self.successors[new.digest] = head.digest
+        new, observed, head = entry.run.digest, entry.run.spec.observed, self.heads.get(key)
+        if head and UNSTATED_MOMENT != observed < self.newest[key]:
+            self.successors[new] = head
             return
         if head:
-            self.successors[head.digest] = new.digest
-        self.heads[key] = new
+            self.successors[head] = new
+        self.heads[key], self.newest[key] = new, max(self.newest[key], observed)

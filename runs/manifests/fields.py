@@ -1,5 +1,6 @@
 """The value types that the kinds share."""
 
+import hashlib
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -100,3 +101,10 @@ class ArtifactRef(Part):
 def slugify(text: str, limit: int = 100) -> str:
     """Lower case, each run of other characters as one hyphen, trimmed, then cut."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:limit]
+
+
+def distinct_slug(owner: str, name: str) -> str:
+    """A slug for a name within a source. Where a slug would lose something, as for `C++` and `C#`, a hash follows."""
+    is_plain = len(name) <= 80 and re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name)
+    suffix = "" if is_plain else "--" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
+    return f"{owner[:100]}--{slugify(name, 80)}{suffix}"

@@ -43,7 +43,7 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
 
 def table_rows(ranked: Sequence[RankedRun], unit: str, subject: UUID | None = None) -> list[dict[str, object]]:
     leader = ranked[0].value
-    lead = "tied" if len(ranked) > 1 and ranked[1].value == leader else "lowest"
+    lead = "tied" if len(ranked) > 1 and ranked[1].value == leader else "leads"
     return [
         {
             "rank": str(run.rank),

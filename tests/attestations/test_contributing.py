@@ -11,7 +11,18 @@ from attestations.markdown import render_markdown
 from attestations.models import Case, Contribution, Message, Revision
 from kernelindex.accounts.models import User
 from kernelindex.jobs.models import Job
-from tests.support.cast import attest, browser_of, decide, deliver, edit, person, post_json, program_of, report
+from tests.support.cast import (
+    attest,
+    attestation,
+    browser_of,
+    decide,
+    deliver,
+    edit,
+    person,
+    post_json,
+    program_of,
+    report,
+)
 from tests.support.pages import text_of
 
 FORM = {
@@ -293,3 +304,22 @@ def test_deleting_an_account_leaves_approved_text_anonymous_and_erases_the_rest(
     )
     assert {browser_of(moderator).get(f"/moderation/cases/{case.pk}").status_code for case in cases} == {200}
     assert decide(moderator, dismissed, "reopen").state == "pending"
+
+
+def test_words_that_were_edited_away_can_be_sent_again(run, member):
+    first = edit(member, attest(member, run), body="Better.")
+    with time_machine.travel(timezone.now() + timedelta(days=1)):
+        assert (attest(member, run, body="Better.") == first, attest(member, run) == first) == (True, False)
+
+
+@pytest.mark.parametrize("body", ['[a](https://example.org "sneaked")', "[x]: # (sneaked)", "```sneaked\n1\n```"])
+def test_a_moderator_sees_every_word_that_approval_would_publish(run, member, moderator, body):
+    case = attest(member, run, body="x " * 200 + "\n\n" + body, gpu="a-gpu", evidence_url="https://example.org/a-link")
+    for path in ("/moderation", f"/moderation/cases/{case.pk}"):
+        text = text_of(browser_of(moderator).get(path))
+        assert [word for word in ("sneaked", "a-gpu", "a-link") if word not in text] == []
+
+
+def test_markdown_that_would_make_a_huge_page_is_refused():
+    with pytest.raises(ValueError, match="too large a page"):
+        attestation(body="|a" * 300 + "|\n" + "|-" * 300 + "|\n" + "|\n" * 300)

@@ -29,6 +29,7 @@ def test_a_leading_zero_settles_what_a_comma_means():
         ("7 m", "not a unit of time"),
         ("7 GB/s", "Give one time"),
         ("7-8 ms", "Give one time"),
+        ("9" * 100 + " ms", "Give one time"),
         ("nan ms", "Give one time"),
         ("7.3.1 ms", "not a number"),
         ("7 3 ms", "not a number"),

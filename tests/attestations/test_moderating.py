@@ -180,7 +180,7 @@ def test_priority_comes_from_the_reason_the_reporters_and_their_record(starter, 
     first, second, third, fourth, fifth, past = Run.objects.all()[:6]
     trusted, spammer = person("Trusted"), person("Spammer")
     decide(moderator, attest(trusted, past), "approve")
-    decide(moderator, attest(spammer, past), "reject")
+    decide(spammer, decide(moderator, attest(spammer, past), "reject"), "withdraw")
     cases = [attest(member, first), report(spammer, second), report(member, third), report(trusted, fourth)]
     report(other, fifth)
     cases += [report(member, fifth), report(trusted, first, reason="license_issue")]

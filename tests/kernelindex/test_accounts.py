@@ -6,12 +6,13 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from django.core.management import CommandError, call_command
 from django.test import Client
+from django.utils import timezone
 
 from kernelindex.accounts import members
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import ApiKey, User
 from kernelindex.refusals import Conflict, Forbidden
-from tests.support.cast import PASSWORD, browser_of, deliver, post_json, program_of
+from tests.support.cast import PASSWORD, browser_of, deliver, person, post_json, program_of
 from tests.support.pages import text_of
 
 pytestmark = pytest.mark.django_db
@@ -67,6 +68,7 @@ def test_with_a_mail_server_an_address_is_verified_before_its_owner_contributes(
         ("new@example.org", "e-mail address"),
         ("a＠b.org", "e-mail address"),
         ("ADA", "taken"),
+        ("A\u200bda", "taken"),
         ("KernelIndex moderator", "staff"),
         ("\u200b", "letter"),
         ("a\u202eb", "U+202E"),
@@ -177,3 +179,19 @@ def test_an_admin_gives_roles_and_the_last_one_cannot_leave(admin, member):
     )
     with pytest.raises(Conflict, match="only admin"):
         members.delete_account(admin)
+
+
+def test_names_that_the_database_folds_together_are_never_a_server_error(client):
+    person("Ipek")
+    assert sign_up(client, name="İpek").status_code in (200, 302)
+
+
+def test_a_suspended_member_cannot_be_made_an_admin(admin, member):
+    User.objects.filter(pk=member.pk).update(suspended_at=timezone.now())
+    refused = browser_of(admin).post(f"/admin/kernelindex/user/{member.pk}/change/", {"name": "Ada", "role": "admin"})
+    assert "Reinstate" in text_of(refused)
+
+
+@pytest.mark.parametrize("path", ["/admin/runs/source/?kind__exact=%00", "/admin/runs/source/%00/change/"])
+def test_a_nul_in_an_address_is_refused(admin, path):
+    assert browser_of(admin).get(path).status_code == 400

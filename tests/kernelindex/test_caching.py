@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.middleware.csrf import get_token
 
 from kernelindex import caching
-from kernelindex.accounts.members import rename
+from kernelindex.accounts.members import delete_account, rename
 from runs.catalog import corrections
 from runs.catalog.publish import publish
 from tests.support.cast import attest, browser_of, decide, program_of
@@ -53,14 +53,16 @@ def test_no_cached_page_outlives_a_change_in_its_group(client, cached):
 
 
 @pytest.mark.parametrize("prefix", ["", "/api/v1"])
-def test_no_cached_page_outlives_an_approval_or_a_change_of_name(run, member, moderator, cached, prefix):
+def test_no_cached_page_outlives_an_approval_or_its_authors_leaving(run, member, moderator, cached, prefix):
     path = f"{prefix}/runs/{run.uuid}"
     case = attest(member, run, body="It holds up.")
     assert "It holds up." not in cached(path).text
     decide(moderator, case, "approve")
     assert "It holds up." in cached(path).text
-    rename(member, "Lovelace")
-    assert "Lovelace" in cached(path).text
+    rename(member, "Unreviewed words")
+    assert ("Ada" in cached(path).text, "Unreviewed" in cached(path).text) == (True, False)
+    delete_account(member)
+    assert "Ada" not in cached(path).text
 
 
 def test_no_cached_page_outlives_a_release(run, cached, monkeypatch):

@@ -37,7 +37,12 @@ def test_a_custom_licence_needs_a_name_and_a_notice(curator):
 
 def test_a_curators_changes_show_on_the_next_request(run, curator, client):
     def save(**changes):
-        fields = {"name": "KB", "licence": run.source.licence_id, "may_redistribute": "on"} | changes
+        fields = {
+            "name": "KB",
+            "licence": run.source.licence_id,
+            "may_redistribute": "on",
+            "initial-may_redistribute": "True",
+        } | changes
         address = f"/admin/runs/source/{run.source_id}/change/"
         return browser_of(curator).post(address, {name: value for name, value in fields.items() if value})
 
@@ -53,5 +58,6 @@ def test_a_curators_changes_show_on_the_next_request(run, curator, client):
     assert "Say why" in text_of(save(may_redistribute=None))
     save(may_redistribute=None, withdrawal_reason="Under review.")
     assert (page().status_code, "Under review." in page().text) == (451, True)
-    save()
+    assert "Someone changed this" in text_of(save())
+    save(**{"initial-may_redistribute": "False"})
     assert page().status_code == 200

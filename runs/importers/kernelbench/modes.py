@@ -7,7 +7,7 @@ from runs.importers.base import Contestant, Subject, UnreadableFile
 from runs.importers.kernelbench.problems import Problem
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import ImplementationRevision, SoftwareProject
-from runs.manifests.fields import slugify
+from runs.manifests.fields import distinct_slug, slugify
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def contestant_of(mode: Mode, source: str, subject: Subject, file_name: str, pro
             "licensing": {"declared": KERNELBENCH.licence, "concluded": KERNELBENCH.licence},
         }
     else:
-        slug = slugify(f"{source}-{mode.title}")
+        slug = distinct_slug(source, mode.title)
         project = SoftwareProject.build({"name": "unknown"}, name="unknown")
         spec |= {"callable": {"language": "unknown", "symbol": mode.title}, "licensing": {}}
     revision = ImplementationRevision.build(spec, name=slugify(f"{slug}-{subject.slug}"), title=mode.title)

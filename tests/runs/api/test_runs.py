@@ -110,7 +110,7 @@ def test_the_list_filters(starter, client, query, count):
 
 @pytest.mark.parametrize(
     "query",
-    ["limit=0", "limit=201", "limit=x", "cursor=x", "cursor=é", "status=fine", "since=soon", "source=%00", "gpu=h100"],
+    ["limit=0", "limit=201", "limit=x", "cursor=x", "cursor=é", "status=fine", "since=soon", "source=%1b", "gpu=h100"],
 )
 def test_a_bad_parameter_is_a_problem_that_names_it(client, query):
     response = client.get(f"/api/v1/runs?{query}")
@@ -139,7 +139,7 @@ def test_every_error_is_a_problem_document(client, method, path, headers, status
 def test_replies_match_the_openapi_document(run, member, moderator, client, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
     decide(moderator, attest(member, run, observed_ns=5), "approve")
-    document = client.get("/api/v1/openapi.json").json()
+    document = client.get("/api/v1/openapi.json?version=a%0Ab", headers={"Accept": "text/html"}).json()
     for route, path in [
         ("/api/v1/runs", "/api/v1/runs"),
         ("/api/v1/runs", "/api/v1/runs?limit=0"),

@@ -73,6 +73,15 @@ def test_the_later_observation_supersedes_else_the_later_import(dates, survivor,
     assert (loser.superseded_by, loser.rank, loser.ineligible_reasons, winner.rank) == (winner, None, ["SUPERSEDED"], 1)
 
 
+def test_an_undated_run_does_not_let_an_older_observation_back_in():
+    entries = [
+        entry(ns=1000 + index, observed=observed) for index, observed in enumerate([JUNE, UNSTATED_DATE, JANUARY])
+    ]
+    for item in entries:
+        publish([item])
+    assert ranks(*entries) == [None, 1, None]
+
+
 def test_superseding_reranks_the_group_that_the_old_run_leaves():
     old, rival, new = entry("a", 1000), entry("b", 2000), entry("a", 900, commit="b", observed=JUNE)
     publish([old, rival])

@@ -149,3 +149,10 @@ def test_a_pinned_file_goes_to_its_curated_source_whatever_its_path(shared, tmp_
         item.run for item in read_paths([original], ImportOptions()).entries
     ]
     assert "curated source" in moved.notices[0]
+
+
+def test_names_that_look_alike_in_a_slug_stay_apart():
+    names = ["matmul C++", "matmul C#", "内核甲", "内核乙", "a_b", "a-b", "A_b"]
+    assert len({read_timings({RELU: stats()}, "mine.json", name=name)[0].contestant.slug for name in names}) == len(
+        names
+    )
