@@ -22,7 +22,7 @@ def test_a_report_ends_in_a_retraction_and_rank_2_becomes_rank_1(site, open_page
     moderator.get_by_text("Dispute, retract or supersede the run").click()
     moderator.get_by_label("Notice for readers").fill("The bias was not applied.")
     moderator.get_by_role("button", name="Retract the run").click()
-    expect(moderator.get_by_text("run retracted")).to_be_visible()
+    expect(moderator.get_by_text("Case 1: run retracted.")).to_be_visible()
 
     assert "Rank 1 in its comparison group" in visitor.goto(f"/runs/{runner_up}").text()
     visitor.goto(f"/runs/{leader}")
