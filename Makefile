@@ -1,6 +1,8 @@
 # `make run` serves the site and `make test` tests it. Both set up .venv first.
 
 PORT ?= 8000
+# The curated sources to fetch behind the running site. `SYNC=` fetches nothing.
+SYNC ?= kernelbench liger
 KERNELINDEX_HOME ?= $(CURDIR)/.state
 BIN := .venv/bin
 SUITABLE := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
@@ -11,7 +13,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: run test lint test-browser test-services
 
 run: .venv/installed
-	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)"
+	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(SYNC))
 
 test: .venv/installed-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)

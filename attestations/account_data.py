@@ -12,6 +12,8 @@ from attestations.moderation.filing import draft_of
 from attestations.moderation.limits import daily_allowance
 from attestations.moderation.machine import possible
 from attestations.moderation.steps import contribution_of, outcomes_for, position_of
+from attestations.submissions.shapes import SubmissionShape
+from attestations.submissions.uploads import erase_submissions
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
@@ -27,7 +29,8 @@ def _own_cases(user: User) -> Any:
 def _context(request: HttpRequest, user: User) -> dict[str, Any]:
     page = page_of(request, _own_cases(user), CASES_PER_PAGE)
     rows = [(case, contribution_of(case, user), next(reversed(outcomes_for(case, user)), None)) for case in page]
-    return {"page": page, "contributions": rows, "allowance": daily_allowance(user)}
+    unfiled = user.submissions.filter(case=None).order_by("-pk")[:CASES_PER_PAGE]
+    return {"page": page, "contributions": rows, "allowance": daily_allowance(user), "unfiled": unfiled}
 
 
 def _export(user: User) -> dict[str, Any]:
@@ -42,7 +45,7 @@ def _export(user: User) -> dict[str, Any]:
                 "kind": case.kind,
                 "state": case.state,
                 "reason": case.reason or None,
-                "runDigest": case.run.digest,
+                "runDigest": case.run.digest if case.run else None,
                 "withdrawn": own.is_withdrawn,
                 "revisions": [
                     {to_camel(name): value for name, value in draft_of(revision).items() if value}
@@ -59,7 +62,8 @@ def _export(user: User) -> dict[str, Any]:
         {"case": item.case_id, "kind": item.kind, "text": item.text, "at": item.created_at}
         for item in user.case_messages.all()
     ]
-    return {"contributions": contributions, "messages": messages}
+    uploads = [SubmissionShape.of(item).model_dump(mode="json") for item in user.submissions.all()]
+    return {"contributions": contributions, "messages": messages, "submissions": uploads}
 
 
 def _erase(user: User) -> None:
@@ -74,6 +78,7 @@ def _erase(user: User) -> None:
     Revision.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
     Revision.objects.filter(contribution__author=user).update(byline="")
     user.case_messages.filter(kind=MessageKind.APPEAL).delete()
+    erase_submissions(user)
 
 
 CONTRIBUTIONS = AccountData("attestations/account_section.html", _context, _export, _erase)

@@ -8,11 +8,14 @@ class AttestationsConfig(AppConfig):
     def ready(self) -> None:
         from attestations import account_data, published
         from attestations.moderation.limits import daily_allowance
+        from attestations.submissions import jobs
         from attestations.views import run_sections
         from kernelindex import hooks as site_hooks
+        from kernelindex.jobs.tasks import HANDLERS
         from runs import hooks as run_hooks
 
         run_hooks.attestation_loaders.append(published.attestations_of)
         run_hooks.run_sections += [run_sections.COMMUNITY, run_sections.REPORT_LINK]
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)
         site_hooks.daily_allowances.append(daily_allowance)
+        HANDLERS.update(read_submission=jobs.read_submission, publish_submission=jobs.publish_submission)

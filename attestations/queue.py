@@ -52,6 +52,7 @@ def queue_summary() -> dict[str, Any]:
         waiting=Count("pk"),
         attestations=Count("pk", filter=Q(kind=Kind.ATTESTATION)),
         reports=Count("pk", filter=Q(kind=Kind.REPORT)),
+        submissions=Count("pk", filter=Q(kind=Kind.SUBMISSION)),
         appeals=Count("pk", filter=Q(state=State.APPEALED)),
         oldest=Min("waiting_since"),
     )

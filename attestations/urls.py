@@ -1,11 +1,15 @@
 from django.urls import path
 
-from attestations.views import contribute, log, members, own_cases, queue, review
+from attestations.views import contribute, log, members, own_cases, queue, review, submissions
 from runs import addresses  # noqa: F401  (registers <run:…>)
 
 urlpatterns = [
     path("runs/<run:reference>/attest", contribute.attest, name="attest"),
     path("runs/<run:reference>/report", contribute.report, name="report"),
+    path("submit", submissions.submit_page, name="submit"),
+    path("submissions/<uuid:submission_id>", submissions.page, name="submission"),
+    path("submissions/<uuid:submission_id>/runs.jsonl", submissions.manifests, name="submission_runs"),
+    path("submissions/<uuid:submission_id>/files/<int:upload_id>", submissions.upload, name="submission_file"),
     path("cases/<int:case_id>", own_cases.page, name="own_case"),
     path("cases/<int:case_id>/edit", contribute.edit, name="edit_attestation"),
     path("moderation", queue.page, name="queue"),

@@ -6,6 +6,7 @@ from django.db.models import TextChoices
 class Kind(TextChoices):
     ATTESTATION = "attestation"
     REPORT = "report"
+    SUBMISSION = "submission"
 
 
 class AttestationType(TextChoices):

@@ -49,7 +49,8 @@ def _needs_tables(arguments: list[str]) -> bool:
     name, app = arguments[0], get_commands().get(arguments[0])
     if app is None or name in _DJANGO_COMMANDS_WITHOUT_TABLES or {"-h", "--help"} & set(arguments):
         return False
-    return getattr(load_command_class(app, name), "needs_tables", True)
+    needs = getattr(load_command_class(app, name), "needs_tables", True)
+    return bool(needs(arguments[1:]) if callable(needs) else needs)
 
 
 def _prepare_database() -> None:

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from http import HTTPStatus
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 
 from kernelindex.api.problems import problem
 from kernelindex.pages import static_layout
-from kernelindex.refusals import Forbidden, NotFound, Refusal
+from kernelindex.refusals import Forbidden, NotFound, Refusal, TooLarge
 
 _HEADINGS = {
     HTTPStatus.BAD_REQUEST: "That request cannot be used",
@@ -40,6 +41,12 @@ class RefusalMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        # By the stated length, before any of the body is read. The margin is for the form's other fields.
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if length.isdecimal() and (len(length) > 12 or int(length) > settings.MAX_UPLOAD_BYTES + 2**18):
+            return refuse(
+                request, TooLarge(f"An upload may be at most {settings.MAX_UPLOAD_BYTES // 2**20} MB in all.")
+            )
         return self.get_response(request)
 
     def process_view(self, request: HttpRequest, *view: object) -> HttpResponse | None:

@@ -25,7 +25,7 @@ class Allowance:
     limit: int
 
 
-# Each may return a line for the operator.
-before_serving: list[Callable[[], str | None]] = []
+# Each gets the sources that `serve --sync` names (None without the option), and may return a line for the operator.
+before_serving: list[Callable[[list[str] | None], str | None]] = []
 account_data: list[AccountData] = []
 daily_allowances: list[Callable[[User], Allowance]] = []

@@ -22,7 +22,7 @@ _ASSETS = {
     "admin_stylesheet": "admin.css",
 }
 _NAVIGATION = (Permission.MODERATE, Permission.CURATE, Permission.ADMINISTER)
-_LINKS = ("home", "sources", "moderation_log", "openapi", "account_login")
+_LINKS = ("home", "sources", "submit", "moderation_log", "openapi", "account_login")
 
 
 @cache

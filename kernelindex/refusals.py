@@ -39,6 +39,16 @@ class LimitReached(Refusal):
     code = "limit_reached"
 
 
+class TooLarge(Refusal):
+    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+    code = "too_large"
+
+
+class NotReady(Refusal):
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+    code = "not_ready"
+
+
 class Withdrawn(Refusal):
     status = HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS
     code = "withdrawn"

@@ -80,6 +80,7 @@ FORM_RENDERER = "kernelindex.forms.Renderer"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
 WHITENOISE_MAX_AGE = 86400  # our own files are linked with the release in their address
+MAX_UPLOAD_BYTES = 32 * 2**20
 MEDIA_ROOT = KERNELINDEX_HOME / "files"
 
 CONTENT_SECURITY_POLICY = {
@@ -168,6 +169,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "runs.tasks": {"level": "INFO"},  # a line for each sync
         "django": {"handlers": [], "level": "ERROR"},
         # The client's own faults, which its reply explains.
         "django.security.DisallowedHost": {"level": "CRITICAL"},

@@ -4,12 +4,16 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
 
 from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
 from runs.addresses import reference_in
 from runs.catalog.sources import save_licence, save_source
-from runs.models import Licence, Run, Snapshot, Source
+from runs.catalog.sync import summary_of
+from runs.importers.sources import CURATED_SOURCES
+from runs.models import Licence, Run, Snapshot, Source, Sync
+from runs.tasks import queue_sync, schedule_sync
 
 
 class SourceForm(forms.ModelForm[Source]):
@@ -29,12 +33,13 @@ class SourceForm(forms.ModelForm[Source]):
 @admin.register(Source, site=site)
 class SourceAdmin(RoleAdmin[Source]):
     form = SourceForm
+    actions = ["sync_now"]
     list_display = ["name", "slug", "kind", "licence", "may_redistribute", "reviewed_on"]
     list_filter = ["may_redistribute", "kind"]
     list_select_related = ["licence"]
     search_fields = ["name", "slug"]
     fieldsets = [
-        (None, {"fields": ["slug", "kind", "name", "url", "attribution", "pinned_version"]}),
+        (None, {"fields": ["slug", "kind", "name", "url", "attribution", "pinned_version", "sync_daily"]}),
         ("Terms", {"fields": ["licence", "terms", "reviewed_on", "may_redistribute", "withdrawal_reason"]}),
     ]
 
@@ -46,6 +51,30 @@ class SourceAdmin(RoleAdmin[Source]):
 
     def save_model(self, request: HttpRequest, obj: Source, form: Any, change: bool) -> None:
         save_source(obj)
+        schedule_sync(obj)
+
+    def response_change(self, request: HttpRequest, obj: Source) -> HttpResponse:
+        if "_sync" in request.POST:
+            self.sync_now(request, Source.objects.filter(pk=obj.pk))
+        return super().response_change(request, obj)
+
+    @admin.action(description="Sync the selected curated sources now")
+    def sync_now(self, request: HttpRequest, queryset: QuerySet[Source]) -> None:
+        slugs = [source.slug for source in queryset if source.slug in CURATED_SOURCES]
+        for slug in slugs:
+            queue_sync(slug)
+        done = f"Syncing {', '.join(slugs)}. The report will be under Syncs."
+        self.message_user(request, done if slugs else "Only curated sources can be synced.")
+
+
+@admin.register(Sync, site=site)
+class SyncAdmin(ReadOnlyAdmin[Sync]):
+    list_display = ["finished_at", "source", "outcome"]
+    list_select_related = ["source"]
+    ordering = ["-pk"]
+
+    def outcome(self, sync: Sync) -> str:
+        return sync.error or summary_of(sync)
 
 
 @admin.register(Licence, site=site)

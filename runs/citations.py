@@ -49,6 +49,7 @@ class Citation:
         machine = f" ({hardware.machine})" if hardware.machine else ""
         flags = _corrections(record, permalink)
         title = f"{subject}: {record.implementation.name} on {hardware.name}{machine}"
+        title += f", {record.timed_pass} pass" if record.timed_pass else ""
         source = record.provenance.source
         observed = record.run.observed_at.date().isoformat() if record.run.date_stated else "on a date not stated"
         sentences = [

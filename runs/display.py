@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, NamedTuple, TypeVar
 
+from runs.importers.facts import WorkloadFacts
 from runs.manifests.specs.workload import CaseSpec, SuiteSpec
 
 Value = TypeVar("Value")
@@ -74,11 +75,12 @@ def dotted(parts: Iterable[str | None]) -> str:
     return " · ".join(filter(None, parts))
 
 
-def workload_label(workload: CaseSpec | SuiteSpec) -> str:
+def workload_label(workload: CaseSpec | SuiteSpec, facts: WorkloadFacts) -> str:
     if isinstance(workload, SuiteSpec):
         return f"suite of {len(workload.cases)} cases"
-    axes = [f"{name} = {size}" for name, size in short_names_first(workload.axes)]
-    return dotted([*axes, *sorted({tensor.dtype for tensor in workload.tensors.values()})])
+    named = [(item.name, item.value) for item in facts.settings] or short_names_first(workload.axes)
+    dtypes = sorted({tensor.dtype for tensor in workload.tensors.values()})
+    return dotted([*(f"{name} = {plain(value)}" for name, value in named), *dtypes, facts.dtype]) or "no stated sizes"
 
 
 def unranked_because(reasons: Iterable[str]) -> str:

@@ -22,7 +22,5 @@ def normalise_spdx(expression: str) -> str:
     if parsed is None or expression.rsplit(maxsplit=1)[-1].upper() in ("AND", "OR", "WITH"):
         raise malformed
     if unknown := _licensing().unknown_license_keys(parsed):
-        raise ValueError(
-            f"SPDX does not list {', '.join(unknown)}. For a custom licence, leave this empty and name it."
-        )
+        raise ValueError(f"SPDX does not list {', '.join(unknown)}.")
     return str(parsed)

@@ -36,6 +36,7 @@ class Filed(CaseReply):
     @classmethod
     def of(cls, contribution: Contribution, author: User) -> "Filed":
         case = CaseDetail.of(case_numbered(contribution.case_id), author, moderating=False)
+        assert case.run_id
         return cls(id=contribution.uuid, run_id=case.run_id, case=case)
 
 

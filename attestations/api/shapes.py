@@ -53,7 +53,8 @@ class CaseShape(Shape):
     kind: Kind
     state: State
     version: int
-    run_id: UUID
+    run_id: UUID | None
+    submission_id: UUID | None
     reason: str | None
     waiting_since: Moment
     contributions: list[ContributionShape]
@@ -68,7 +69,8 @@ class CaseShape(Shape):
             kind=Kind(case.kind),
             state=State(case.state),
             version=case.version,
-            run_id=case.run.uuid,
+            run_id=case.run.uuid if case.run else None,
+            submission_id=case.submission.uuid if hasattr(case, "submission") else None,
             reason=case.reason or None,
             waiting_since=case.waiting_since,
             contributions=[ContributionShape.of(item) for item in visible],

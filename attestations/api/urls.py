@@ -1,6 +1,6 @@
 from django.urls import path
 
-from attestations.api import cases, contributions
+from attestations.api import cases, contributions, submissions
 from kernelindex.caching import public_page
 
 urlpatterns = [
@@ -11,6 +11,8 @@ urlpatterns = [
     ),
     path("runs/<run:reference>/reports", contributions.ReportsEndpoint.as_view(), name="api_reports"),
     path("attestations/<uuid:attestation_id>", contributions.AttestationEndpoint.as_view(), name="api_attestation"),
+    path("submissions", submissions.SubmissionsEndpoint.as_view(), name="api_submissions"),
+    path("submissions/<uuid:submission_id>", submissions.SubmissionEndpoint.as_view(), name="api_submission"),
     path("cases", cases.CasesEndpoint.as_view(), name="api_cases"),
     path("cases/<int:case_id>", cases.CaseEndpoint.as_view(), name="api_case"),
     path("cases/<int:case_id>/decisions", cases.DecisionsEndpoint.as_view(), name="api_decisions"),

@@ -3,6 +3,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import attestations.models.submissions
 import attestations.models.texts
 
 
@@ -21,7 +22,10 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "kind",
-                    models.CharField(choices=[("attestation", "Attestation"), ("report", "Report")], max_length=16),
+                    models.CharField(
+                        choices=[("attestation", "Attestation"), ("report", "Report"), ("submission", "Submission")],
+                        max_length=16,
+                    ),
                 ),
                 (
                     "state",
@@ -84,7 +88,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "run",
-                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="cases", to="runs.run"),
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="cases", to="runs.run"
+                    ),
                 ),
             ],
         ),
@@ -116,6 +122,26 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["pk"],
             },
+        ),
+        migrations.CreateModel(
+            name="MemberSource",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("licence", models.CharField(max_length=200)),
+                (
+                    "slug",
+                    models.CharField(default=attestations.models.submissions.opaque_slug, max_length=100, unique=True),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="sources",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Message",
@@ -316,6 +342,82 @@ class Migration(migrations.Migration):
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="attestations.revision"
             ),
         ),
+        migrations.CreateModel(
+            name="Submission",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.UUIDField(default=attestations.models.texts.new_id, unique=True)),
+                ("byline", models.CharField(blank=True, max_length=60)),
+                ("options", models.JSONField()),
+                ("note", models.TextField(blank=True)),
+                ("fingerprint", models.CharField(max_length=71)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("reading", "Being read"),
+                            ("failed", "Could not be read"),
+                            ("filed", "Sent for review"),
+                            ("published", "Published"),
+                        ],
+                        default="reading",
+                        max_length=12,
+                    ),
+                ),
+                ("entries_read", models.PositiveIntegerField(default=0)),
+                ("faults", models.JSONField(default=list)),
+                ("preview", models.JSONField(null=True)),
+                ("spool", models.FileField(blank=True, max_length=200, upload_to="")),
+                ("report", models.JSONField(null=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="submissions",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "case",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="submission",
+                        to="attestations.case",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="submissions",
+                        to="attestations.membersource",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("file", models.FileField(max_length=200, upload_to="")),
+                ("digest", models.CharField(max_length=71)),
+                (
+                    "submission",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="attestations.submission",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
         migrations.AddIndex(
             model_name="case",
             index=models.Index(fields=["state", "-priority", "waiting_since"], name="cases_in_queue_order"),
@@ -327,6 +429,10 @@ class Migration(migrations.Migration):
                 fields=("run", "reason"),
                 name="one_open_case_a_reason",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="membersource",
+            constraint=models.UniqueConstraint(fields=("owner", "licence"), name="one_source_a_licence"),
         ),
         migrations.AddConstraint(
             model_name="decision",

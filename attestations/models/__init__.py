@@ -2,6 +2,7 @@
 
 from attestations.models.cases import Case
 from attestations.models.decisions import Decision
+from attestations.models.submissions import MemberSource, Submission, Upload
 from attestations.models.texts import Contribution, Message, Revision
 
-__all__ = ["Case", "Contribution", "Decision", "Message", "Revision"]
+__all__ = ["Case", "Contribution", "Decision", "MemberSource", "Message", "Revision", "Submission", "Upload"]

@@ -29,12 +29,20 @@ class CaseQuerySet(models.QuerySet["Case"]):
         """With all that a line about a case shows, in a fixed number of queries."""
         related = (
             "assignee",
+            "submission",
             "run__source",
             "run__group__operation",
             "run__group__gpu",
             "run__version__implementation",
         )
-        heavy = ("run__canonical", "run__metadata", "run__facts", "run__version__canonical", "run__version__metadata")
+        heavy = (
+            "submission__preview",
+            "run__canonical",
+            "run__metadata",
+            "run__facts",
+            "run__version__canonical",
+            "run__version__metadata",
+        )
         texts = ("contributions__author", "contributions__latest", "contributions__published")
         return self.select_related(*related).defer(*heavy).prefetch_related(*texts)
 
@@ -43,7 +51,7 @@ class Case(models.Model):
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=24, choices=State)
     version = models.PositiveIntegerField(default=0)  # the number of its decisions
-    run = models.ForeignKey(Run, models.PROTECT, related_name="cases")
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="cases")  # a submission has none
     reason = models.CharField(max_length=24, choices=ReportReason, blank=True)  # a report's
     priority = models.PositiveSmallIntegerField(default=0)
     opened_at = models.DateTimeField(default=timezone.now)
@@ -81,9 +89,15 @@ class Case(models.Model):
         return self.assignee if self.claim_expires_at and self.claim_expires_at > timezone.now() else None
 
     @property
+    def about(self) -> str:
+        return self.run.public_title if self.run else "a file of results"
+
+    @property
     def topic(self) -> str:
         """A report's reason, or an attestation's type."""
         if self.kind == Kind.REPORT:
             return self.get_reason_display()
+        if self.kind == Kind.SUBMISSION:
+            return "Results"
         latest = next((item.latest for item in self.contributions.all()), None)
         return latest.get_type_display() if latest else "Erased"

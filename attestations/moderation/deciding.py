@@ -11,6 +11,7 @@ from attestations.vocabulary import Action, Kind, Preset, State
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
+from kernelindex.jobs.tasks import queue_job
 from kernelindex.refusals import Conflict, InvalidFields
 from kernelindex.revision import public_write
 from runs.addresses import reference_in
@@ -87,8 +88,10 @@ def _moderator_step(case: Case, transition: Transition, moderator: User, draft: 
         revision = attestation.published if draft.action == Action.HIDE else attestation.latest
         on_edit = attestation.has_unpublished_edit and draft.action != Action.HIDE
         _show_or_hide(attestation, draft.action)
-    else:
-        _correct_run(case, draft)
+    elif case.run_id:
+        _correct_run(case, case.run_id, draft)
+    elif draft.action == Action.APPROVE:
+        queue_job("publish_submission", {"submission_id": case.submission.pk})
     return take_step(
         case,
         transition,
@@ -109,18 +112,18 @@ def _show_or_hide(attestation: Contribution, action: Action) -> None:
         attestation.save()
 
 
-def _correct_run(case: Case, draft: DecisionDraft) -> None:
+def _correct_run(case: Case, run_id: int, draft: DecisionDraft) -> None:
     # A case holds one correction at a time: settling a dispute lifts it, as an undo does.
     if undo := _UNDO.get(case.state):
-        undo(case.run_id)
+        undo(run_id)
     match draft.action:
         case Action.DISPUTE:
-            corrections.dispute_run(case.run_id, draft.notice)
+            corrections.dispute_run(run_id, draft.notice)
         case Action.RETRACT:
-            corrections.retract_run(case.run_id, draft.notice)
+            corrections.retract_run(run_id, draft.notice)
         case Action.SUPERSEDE:
             reference = reference_in(draft.successor)
             successor = Run.objects.public().addressed(reference).first() if reference else None
             if successor is None:
                 raise InvalidFields({"successor": "Paste the id, digest or address of a public run on this site."})
-            corrections.supersede_run(case.run_id, successor.pk, draft.notice)
+            corrections.supersede_run(run_id, successor.pk, draft.notice)

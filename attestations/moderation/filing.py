@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
-from attestations.drafts import AttestationDraft, ReportDraft
+from attestations.drafts import AttestationDraft, NoteDraft, ReportDraft
 from attestations.markdown import render_markdown
 from attestations.models import Case, Contribution, Revision
 from attestations.moderation.limits import check_daily_limit
@@ -53,12 +53,20 @@ def edit_attestation(author: User, case_id: int, draft: AttestationDraft) -> Con
     if contribution is None:
         raise no_such_case()
     require(as_stored(author), Permission.CONTRIBUTE)
-    public_run(case.run.uuid)
     transition_for(case, Action.EDIT)
+    assert case.run, "only an attestation can be edited"
+    public_run(case.run.uuid)
     latest = contribution.latest
     if latest and (latest.fingerprint, latest.byline) == (_fingerprint(draft), author.name):
         return contribution
     return _write(case, Action.EDIT, author, draft, draft.model_dump(by_alias=False))
+
+
+def file_submission(author: User, note: str) -> Case:
+    """Call this under the write lock, once the upload has been read."""
+    draft = NoteDraft(text=note or "No note.")
+    case = Case.objects.create(kind=Kind.SUBMISSION)
+    return _write(case, Action.FILE, author, draft, {"body": draft.text}).case
 
 
 def draft_of(revision: Revision) -> dict[str, Any]:
@@ -81,7 +89,8 @@ def _sent_before(author: User, run_id: int, draft: Input) -> Contribution | None
 
 
 def _write(case: Case, action: Action, author: User, draft: Input, text: dict[str, Any]) -> Contribution:
-    check_daily_limit(author)
+    if case.kind != Kind.SUBMISSION:  # that was counted when it was uploaded
+        check_daily_limit(author)
     transition = transition_for(case, action)
     contribution = contribution_of(case, author) or Contribution.objects.create(case=case, author=author)
     contribution.latest = Revision.objects.create(

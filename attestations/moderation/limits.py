@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from attestations.models import Revision
+from attestations.vocabulary import Kind
 from kernelindex.accounts.models import User
 from kernelindex.hooks import Allowance
 from kernelindex.refusals import LimitReached
@@ -16,9 +17,10 @@ DAILY_LIMIT = 50
 
 
 def daily_allowance(user: User) -> Allowance:
-    """Attestations, reports and edits since midnight UTC."""
+    """Attestations, reports, edits and uploads since midnight UTC."""
     now = timezone.now()
-    used = Revision.objects.filter(contribution__author=user, created_at__date=now.date()).count()
+    texts = Revision.objects.filter(contribution__author=user).exclude(contribution__case__kind=Kind.SUBMISSION)
+    used = sum(rows.filter(created_at__date=now.date()).count() for rows in (texts, user.submissions))
     return Allowance(used, NEW_ACCOUNT_DAILY_LIMIT if now - user.joined_at < NEW_ACCOUNT_AGE else DAILY_LIMIT)
 
 

@@ -56,7 +56,7 @@ def _editable(position: Position) -> bool:
     return position.state != State.REJECTED or position.is_published
 
 
-A, R = Kind.ATTESTATION, Kind.REPORT
+A, R, S = Kind.ATTESTATION, Kind.REPORT, Kind.SUBMISSION
 CONTRIBUTOR, MODERATOR = Party.CONTRIBUTOR, Party.MODERATOR
 _UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
 _NOT_APPROVED = (*_UNDECIDED, State.REJECTED)
@@ -90,6 +90,13 @@ TRANSITIONS = (
     # Not back to pending: a newer case may be open for the same reason, and an undo must never be refused.
     Transition(R, MODERATOR, Action.UNDO, CORRECTED_STATES, State.UNDONE, Needs.NOTICE),
     Transition(R, MODERATOR, Action.REOPEN, (State.DISMISSED, State.RESOLVED, State.UNDONE), State.PENDING),
+    # Approval is final: published runs are corrected one by one, or withdrawn with their source.
+    Transition(S, CONTRIBUTOR, Action.FILE, [""], State.PENDING),
+    Transition(S, CONTRIBUTOR, Action.WITHDRAW, (*OPEN_STATES, State.REJECTED), State.WITHDRAWN),
+    Transition(S, CONTRIBUTOR, Action.APPEAL, [State.REJECTED], State.APPEALED, Needs.MESSAGE, _first_appeal),
+    Transition(S, MODERATOR, Action.APPROVE, OPEN_STATES, State.APPROVED),
+    Transition(S, MODERATOR, Action.REJECT, OPEN_STATES, State.REJECTED, Needs.PRESET),
+    Transition(S, MODERATOR, Action.REOPEN, [State.REJECTED], State.PENDING),
 )
 
 PARTIES = {transition.action: transition.party for transition in TRANSITIONS}

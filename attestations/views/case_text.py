@@ -20,14 +20,14 @@ from runs.records.shapes import RunRecord
 def record_if_public(case: Case) -> RunRecord | None:
     """A licence report is often decided after its source has been withdrawn."""
     try:
-        return run_record(case.run.uuid, timezone.now().date())
+        return run_record(case.run.uuid, timezone.now().date()) if case.run else None
     except Withdrawn:
         return None
 
 
 def texts_of(case: Case, contribution: Contribution, record: RunRecord | None) -> list[dict[str, Any]]:
     """All that a reporter sent; or an attestation's latest text, and the public one if that differs."""
-    if case.kind == Kind.REPORT:
+    if case.kind != Kind.ATTESTATION:
         return [_plain(case, contribution, revision) for revision in contribution.revisions.all()]
     revisions = [contribution.latest, contribution.published if contribution.has_unpublished_edit else None]
     texts = []
@@ -53,7 +53,7 @@ def changed_fields(contribution: Contribution) -> list[str]:
 
 def _plain(case: Case, contribution: Contribution, revision: Revision) -> dict[str, Any]:
     return {
-        "type": revision.get_type_display() or case.get_reason_display(),
+        "type": revision.get_type_display() or case.get_reason_display() or "Note for the moderators",
         "byline": dotted([contribution.author_name, revision.created_at.date().isoformat()]),
         "remark": "Withdrawn" if contribution.is_withdrawn else None,
         "time": quantity(revision.observed_ns) if revision.observed_ns else None,

@@ -17,7 +17,6 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs, refusal_of
 from kernelindex.api.shapes import parse
 from kernelindex.forms import Form, form_page, submit
-from runs.addresses import run_path
 from runs.evidence.gpus import KNOWN_GPUS
 from runs.records.build import run_record
 from runs.records.queries import Reference
@@ -51,7 +50,7 @@ def attest(request: HttpRequest, user: User, reference: Reference) -> HttpRespon
             messages.info(request, "You have sent exactly this before. Here is its case.")
             return redirect(case)
         messages.success(request, "Thank you. A moderator will review it, and you will get an e-mail.")
-        return redirect(run_path(case.run.uuid))
+        return redirect("run", reference)
 
     return submit(form, file) or _form_page(request, "attest", form, reference)
 
@@ -77,7 +76,7 @@ def report(request: HttpRequest, user: User, reference: Reference) -> HttpRespon
 def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
     case = case_numbered(case_id)
     own = contribution_of(case, user)
-    if own is None or own.latest is None:
+    if own is None or own.latest is None or case.run is None:
         raise no_such_case()
     if request.method != "POST":
         transition_for(case, Action.EDIT)

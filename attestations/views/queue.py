@@ -16,7 +16,7 @@ from attestations.models import Case
 from attestations.moderation.deciding import check_grounds, decide
 from attestations.moderation.machine import NEEDS
 from attestations.queue import QueueFilters, next_case, queue_summary
-from attestations.vocabulary import Action
+from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
 from kernelindex.api.shapes import parse
@@ -96,6 +96,8 @@ def _decide_all(request: HttpRequest, moderator: User, ticked: list[str], ground
     for match in chosen:
         draft = DecisionDraft(action=action, version=int(match[2]), preset=grounds.preset, message=grounds.message)
         try:
+            if action == Action.APPROVE and Case.objects.filter(pk=match[1], kind=Kind.SUBMISSION).exists():
+                raise Refusal("A submission is approved on its own page, which shows what it would publish.")
             decide(moderator, int(match[1]), draft, site_address(request))
             decided += 1
         except Refusal as refusal:

@@ -49,7 +49,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse 
     return response
 
 
-def replies(successes: dict[int, Any], *errors: int) -> dict[Any, Any]:
+def replies(successes: dict[Any, Any], *errors: int) -> dict[Any, Any]:
     """A route's replies for OpenAPI. Any route answers 401 to a key that is not valid."""
     problems = {
         (code, MEDIA_TYPE): OpenApiResponse(Problem, HTTPStatus(code).phrase) for code in sorted({401, *errors})

@@ -10,12 +10,14 @@ from kernelindex.jobs.tasks import sweep_jobs
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 1
+THREADS = 3  # so that mail does not wait behind two syncs
 
 
 def start_embedded_worker() -> threading.Event:
     """Set the returned event to stop it."""
     stop = threading.Event()
-    threading.Thread(target=_work, args=(stop,), name="jobs", daemon=True).start()
+    for _ in range(THREADS):
+        threading.Thread(target=_work, args=(stop,), name="jobs", daemon=True).start()
     return stop
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -14,7 +15,8 @@ from kombu.exceptions import OperationalError
 
 from kernelindex.accounts.models import User
 from kernelindex.celery import app
-from kernelindex.jobs.models import Job, JobState
+from kernelindex.jobs.models import UNFINISHED, Job, JobState
+from kernelindex.revision import exclusive_write
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +30,28 @@ SWEEP_SIZE = 500
 HANDLERS: dict[str, Callable[..., None]] = {}
 
 
-def queue_job(kind: str, arguments: dict[str, Any], user: User | None = None) -> Job:
+_running: ContextVar[QuerySet[Job] | None] = ContextVar("running", default=None)
+
+
+def queue_job(kind: str, arguments: dict[str, Any], user: User | None = None, delay: timedelta | None = None) -> Job:
     """Call this inside the transaction that causes the job. It goes when `user`'s account does."""
-    job = Job.objects.create(kind=kind, arguments=arguments, user=user)
-    transaction.on_commit(partial(_send, job.pk))
+    job = Job.objects.create(kind=kind, arguments=arguments, user=user, due_at=timezone.now() + (delay or timedelta()))
+    if not delay:
+        transaction.on_commit(partial(_send, job.pk))
     return job
+
+
+def queue_once(kind: str, arguments: dict[str, Any], delay: timedelta | None = None) -> None:
+    """Queues a job unless the same one is waiting or running."""
+    with exclusive_write():
+        if arguments not in Job.objects.filter(kind=kind, state__in=UNFINISHED).values_list("arguments", flat=True):
+            queue_job(kind, arguments, delay=delay)
+
+
+def keep_lease() -> None:
+    """A long handler calls this as it goes, so that no other worker takes its job. Outside a job it does nothing."""
+    if (ours := _running.get()) is not None:
+        ours.update(due_at=timezone.now() + LEASE)
 
 
 def _send(job_id: int) -> None:
@@ -57,6 +76,7 @@ def run_job(job_id: int) -> None:
     if job.attempts > MAX_ATTEMPTS:
         ours.update(state=JobState.FAILED, last_error="The worker stopped before it finished.", finished_at=now)
         return
+    token = _running.set(ours)
     try:
         HANDLERS[job.kind](**job.arguments)
     except Exception as error:
@@ -69,6 +89,8 @@ def run_job(job_id: int) -> None:
             ours.update(state=JobState.FAILED, last_error=cause, finished_at=timezone.now())
     else:
         ours.update(state=JobState.DONE, arguments={}, finished_at=timezone.now())
+    finally:
+        _running.reset(token)
 
 
 @app.task(name="kernelindex.sweep_jobs")

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from kernelindex.refusals import Conflict
 from kernelindex.revision import public_write
+from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
 from runs.models import Run
 
@@ -59,4 +60,5 @@ def undo_supersession(run_id: int) -> None:
 def _correct(run_id: int, **changes: Any) -> None:
     run = Run.objects.filter(pk=run_id)
     run.update(**changes)
+    retire_exports()
     rerank(run.values_list("group", flat=True))

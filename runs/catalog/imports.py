@@ -1,53 +1,70 @@
-"""Reads result files in full before anything is stored."""
+"""Reads result files in full before anything is stored. What was read waits in a spool, not in memory."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
-from runs.importers.base import Entry, ImportOptions, Notice, Skipped, UnreadableFile
-from runs.importers.files import find_files, read_path
+from runs.catalog.known_parts import PublicParts
+from runs.importers.base import Batch, Entry, ImportOptions, Notice, Reading, Skipped
+from runs.importers.files import UnknownFormat, find_files, read_file
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.spool import SpoolWriter, read_spool
 from runs.manifests.faults import printable
 
+MAX_FAULTS_SHOWN = 50
 
-@dataclass
+
 class Intake:
-    entries: list[Entry] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)  # the files that cannot be read
+    def __init__(self, spool: IO[bytes], advance: Callable[[int], None] = lambda count: None) -> None:
+        self.spool, self.advance = spool, advance
+        self.writer = SpoolWriter(spool)
+        self.count = 0
+        self.sources: set[str] = set()
+        self.formats: dict[str, str] = {}  # descriptions, by file
+        self.skipped: list[Skipped] = []
+        self.notices: list[str] = []
+        self.faults: list[str] = []  # the files that cannot be read
 
-
-def read_paths(
-    paths: Iterable[Path],
-    options: ImportOptions,
-    format_name: str | None = None,
-    advance: Callable[[int], None] = lambda count: None,
-) -> Intake:
-    intake = Intake()
-    for path in paths:
-        try:
-            files = find_files(path)
-        except UnreadableFile as error:
-            intake.faults.append(f"{_shown(path)}: {error}")
-            continue
-        for file in files:
+    def read_paths(self, paths: Iterable[Path], options: ImportOptions, format_name: str | None = None) -> None:
+        files: dict[Path, bool] = {}  # whether each was named, or only found in a folder
+        for path in paths:
             try:
-                for item in read_path(file, options, format_name, named=file == path):
-                    _take(intake, file, item)
-                    advance(1)
+                files |= {file: file == path for file in find_files(path)}
             except UnreadableFile as error:
-                intake.faults += [f"{_shown(file)}: {line}" for line in str(error).splitlines()]
-    return intake
+                self.faults.append(f"{printable(str(path), 1000)}: {error}")
+        batch = Batch([InputFile.at(path) for path in files], options, PublicParts())
+        for file, (path, named) in zip(batch.files, files.items(), strict=True):
+            self.read(printable(str(path), 1000), file, batch, format_name, named=named)
 
+    def read(
+        self, label: str, file: InputFile, batch: Batch, format_name: str | None = None, *, named: bool = True
+    ) -> None:
+        """A sound file of another format is refused if it was named, and skipped if it was only found."""
+        try:
+            importer, reading = read_file(file, batch, format_name)
+            self.formats[label] = importer.DESCRIPTION
+            self.take(label, reading)
+        except UnreadableFile as error:
+            if isinstance(error, UnknownFormat) and not named:
+                self.skipped.append(Skipped(label, str(error)))
+            else:
+                self.faults += [f"{label}: {line}" for line in str(error).splitlines()[:MAX_FAULTS_SHOWN]]
 
-def _shown(path: Path) -> str:
-    return printable(str(path), 1000)
+    def take(self, label: str, reading: Reading) -> None:
+        for item in reading:
+            if isinstance(item, Notice):
+                self.notices.append(f"{label}: {item.message}.")
+            elif isinstance(item, Skipped):
+                self.skipped.append(replace(item, where=f"{label}: {item.where}"))
+            else:
+                self.writer.write(replace(item, where=f"{label}: {item.where}"))
+                self.sources.add(item.origin.source)
+                self.count += 1
+            self.advance(1)
 
-
-def _take(intake: Intake, file: Path, item: Entry | Skipped | Notice) -> None:
-    if isinstance(item, Notice):
-        intake.notices.append(f"{_shown(file)}: {item.message}.")
-    elif isinstance(item, Skipped):
-        intake.skipped.append(replace(item, where=": ".join(filter(None, (_shown(file), item.where)))))
-    else:
-        intake.entries.append(replace(item, where=f"{_shown(file)}: {item.where}"))
+    def entries(self) -> Iterator[Entry]:
+        """From the start, as often as needed. Nothing more can be read in afterwards."""
+        self.writer.close()
+        self.spool.seek(0)
+        return read_spool(self.spool)

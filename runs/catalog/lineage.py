@@ -39,13 +39,18 @@ def figures_key(entry: Entry) -> str:
 class Lineages:
     """What the catalogue holds for some lineages, kept up to date as a batch is added to them."""
 
-    def __init__(self, keys: Iterable[str]) -> None:
+    def __init__(self) -> None:
+        self.loaded = {""}
         self.figures: set[tuple[str, str]] = set()
         self.heads: dict[str, str] = {}
         self.newest: defaultdict[str, datetime] = defaultdict(lambda: UNSTATED_MOMENT)
         self.successors: dict[str, str] = {}  # by digest, for the runs that this batch supersedes
+
+    def load(self, keys: Iterable[str]) -> None:
+        wanted = set(keys) - self.loaded
+        self.loaded |= wanted
         columns = ("lineage_key", "figures_key", "digest", "observed_at", "superseded_by")
-        found = (Run.objects.filter(lineage_key__in=some).values_list(*columns) for some in batches(set(keys) - {""}))
+        found = (Run.objects.filter(lineage_key__in=some).values_list(*columns) for some in batches(wanted))
         for key, figures, digest, observed_at, superseded_by in chain.from_iterable(found):
             self.figures.add((key, figures))
             self.newest[key] = max(self.newest[key], observed_at)

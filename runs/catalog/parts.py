@@ -72,7 +72,7 @@ def store_parts(entries: Sequence[Entry]) -> StoredParts:
         version=hashed(
             ImplementationVersion,
             lambda e: e.contestant.revision,
-            lambda e: _version(e, implementation(e), definition(e)),
+            lambda e: _version(e, implementation(e)),
         ),
         protocol=hashed(Protocol, lambda e: e.protocol, lambda e: {}),
         environment=hashed(Environment, lambda e: e.environment, lambda e: {"gpu_id": gpu(e)}),
@@ -119,20 +119,19 @@ def _workload(entry: Entry, definition_id: int) -> dict[str, Any]:
     return {
         "uuid": uuid7(),
         "definition_id": definition_id,
-        "label": workload_label(entry.subject.workload.spec),
+        "label": workload_label(entry.subject.workload.spec, entry.subject.workload_facts),
         "metadata": as_text(entry.subject.workload.metadata),
         "facts": entry.subject.workload_facts.stored(),
     }
 
 
 def _project(entry: Entry) -> dict[str, Any]:
-    return {"name": entry.contestant.project.spec.name, "manifest": as_text(entry.contestant.project)}
+    return {"name": entry.contestant.project.spec.name, "manifest": entry.contestant.project.text}
 
 
-def _version(entry: Entry, implementation_id: int, definition_id: int) -> dict[str, Any]:
+def _version(entry: Entry, implementation_id: int) -> dict[str, Any]:
     return {
         "implementation_id": implementation_id,
-        "definition_id": definition_id,
         "metadata": as_text(entry.contestant.revision.metadata),
         "code_digest": code.content_digest if (code := entry.contestant.revision.spec.source) else "",
     }

@@ -3,23 +3,26 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
-from runs.catalog.artifacts import rederive_levels, store_artifacts
+from runs.catalog.artifacts import derive_levels, hold
 from runs.catalog.batches import batches
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
 from runs.catalog.parts import ensure, snapshot_for, store_parts
 from runs.catalog.ranks import rerank
 from runs.catalog.sources import source_for
-from runs.evidence.levels import evidence_level
+from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import value_range
 from runs.importers.base import Entry, Skipped
+from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, primary_measurement
 from runs.manifests.comparison import metric_key
+from runs.manifests.specs.run import RunSpec
 from runs.models import ComparisonGroup, Run
 
 # One transaction's worth: short enough that a sign-up never waits long behind an import.
@@ -32,6 +35,10 @@ class Report:
     unchanged: int = 0
     superseded: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        counts = {"created": self.created, "unchanged": self.unchanged, "superseded": self.superseded}
+        return ", ".join(f"{count:,} {name}" for name, count in (counts | {"skipped": len(self.skipped)}).items())
 
 
 @dataclass(frozen=True)
@@ -51,21 +58,31 @@ class _Candidate:
         return self.entry.origin.source if self.entry.run.spec.source_native else None
 
 
-def publish(entries: Iterable[Entry], *, dry_run: bool = False, advance: Callable[[int], None] | None = None) -> Report:
-    """Stores what is new. Each transaction leaves whole runs in ranked groups, so a second call completes a first."""
+def publish(
+    entries: Iterable[Entry],
+    *,
+    dry_run: bool = False,
+    advance: Callable[[int], None] | None = None,
+    on_new: Callable[[Entry], None] = lambda entry: None,
+) -> Report:
+    """Stores what is new. Each transaction leaves whole runs in ranked groups, so a second call completes a first.
+
+    A dry run gives `on_new` each entry that would be stored.
+    """
     report = Report()
-    # A dry run stores nothing, so it has to remember earlier batches itself: it takes them as one.
-    for batch in [list(entries)] if dry_run else batches(entries, BATCH_SIZE):
+    rehearsal = _Selection()  # a dry run stores nothing, so it remembers the earlier batches itself
+    for batch in batches(entries, BATCH_SIZE):
         known = _known_digests(batch)
         candidates = [_Candidate.of(entry) for entry in batch if entry.run.digest not in known]
         report.unchanged += len(batch) - len(candidates)
         if dry_run:
-            _select(candidates, report)
+            for candidate in rehearsal.take(candidates, report):
+                on_new(candidate.entry)
         elif candidates:
             with public_write():
-                new, successors = _select(candidates, report)
-                if new:
-                    _store(new, successors)
+                selection = _Selection()
+                if new := selection.take(candidates, report):
+                    _store(new, selection.lineages.successors)
                 else:
                     transaction.set_rollback(True)  # nothing changed, so cached pages stay
         if advance:
@@ -78,37 +95,60 @@ def _known_digests(entries: Iterable[Entry]) -> set[str]:
     return {digest for runs in found for digest in runs.values_list("digest", flat=True)}
 
 
-def _select(candidates: list[_Candidate], report: Report) -> tuple[list[_Candidate], dict[str, str]]:
-    """Accounts for each candidate. Returns those to store, and which run supersedes which."""
-    known = _known_digests(candidate.entry for candidate in candidates)  # again: another import may have added some
-    lineages = Lineages(candidate.lineage_key for candidate in candidates)
-    owners: dict[str, str | None] = {}
-    for keys in batches({candidate.group_key for candidate in candidates}):
-        owners |= dict(ComparisonGroup.objects.filter(key__in=keys).values_list("key", "source__slug"))
-    new = []
-    for candidate in candidates:
-        entry = candidate.entry
-        if entry.run.digest in known or lineages.holds(candidate.lineage_key, candidate.figures_key):
-            report.unchanged += 1
-        elif (owner := owners.setdefault(candidate.group_key, candidate.group_owner)) != candidate.group_owner:
-            whose = f"belongs to the source {owner}" if owner else "is a strict exact one"
-            reason = f"its comparison group {whose}; name your own source and machine in the protocol's notes"
-            report.skipped.append(Skipped(entry.where, reason))
-        else:
-            known.add(entry.run.digest)
-            lineages.add(candidate.lineage_key, candidate.figures_key, entry)
-            new.append(candidate)
-    report.created += len(new)
-    report.superseded += len(lineages.successors)
-    return new, lineages.successors
+class _Selection:
+    """Decides which candidates are new, and which run supersedes which."""
+
+    def __init__(self) -> None:
+        self.digests: set[str] = set()
+        self.ids: set[UUID] = set()
+        self.owners: dict[str, str | None] = {}
+        self.lineages = Lineages()
+
+    def take(self, candidates: list[_Candidate], report: Report) -> list[_Candidate]:
+        """Accounts for each candidate in the report, and returns those to store."""
+        entries = [candidate.entry for candidate in candidates]
+        self.digests |= _known_digests(entries)  # again: another import may have added some
+        self.ids.update(
+            Run.objects.filter(uuid__in=[e.history.id for e in entries if e.history]).values_list("uuid", flat=True)
+        )
+        groups = ComparisonGroup.objects.filter(key__in={candidate.group_key for candidate in candidates})
+        self.owners.update(groups.values_list("key", "source__slug"))
+        self.lineages.load(candidate.lineage_key for candidate in candidates)
+        new, superseded = [], len(self.lineages.successors)
+        for candidate in candidates:
+            entry = candidate.entry
+            # An exported run has an address already, so it is kept even if its figures are here under another.
+            repeats = not entry.history and self.lineages.holds(candidate.lineage_key, candidate.figures_key)
+            if entry.run.digest in self.digests or repeats:
+                report.unchanged += 1
+            elif reason := self._obstacle(candidate):
+                report.skipped.append(Skipped(entry.where, reason))
+            else:
+                self.digests.add(entry.run.digest)
+                self.ids.update([entry.history.id] if entry.history else [])
+                self.lineages.add(candidate.lineage_key, candidate.figures_key, entry)
+                new.append(candidate)
+        report.created += len(new)
+        report.superseded += len(self.lineages.successors) - superseded
+        return new
+
+    def _obstacle(self, candidate: _Candidate) -> str | None:
+        if (history := candidate.entry.history) and history.id in self.ids:
+            return f"its id {history.id} belongs to another run"
+        owner = self.owners.setdefault(candidate.group_key, candidate.group_owner)
+        if owner == candidate.group_owner:
+            return None
+        whose = f"belongs to the source {owner}" if owner else "is a strict exact one"
+        return f"its comparison group {whose}; name your own source and machine in the protocol's notes"
 
 
 def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
     entries = [candidate.entry for candidate in candidates]
-    sources = {slug: source_for(slug) for slug in dict.fromkeys(entry.origin.source for entry in entries)}
+    details = {entry.origin.source: entry.origin.details for entry in entries}
+    sources = {slug: source_for(slug, stated) for slug, stated in details.items()}
     snapshots = {origin: snapshot_for(sources[origin.source], origin) for origin in {entry.origin for entry in entries}}
     parts = store_parts(entries)
-    held, added = store_artifacts(entries)
+    hold(content for entry in entries for content in entry.artifacts.values())
     group_keys = {candidate.entry.run.digest: candidate.group_key for candidate in candidates}
     group = ensure(
         ComparisonGroup,
@@ -122,6 +162,7 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
             "protocol_id": parts.protocol(entry),
             "environment_id": parts.environment(entry),
             "gpu_id": parts.gpu(entry),
+            "timed_pass": entry.facts.timed_pass or "",
             "metric": metric_key(entry.run.spec),
         },
     )
@@ -130,11 +171,10 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
         run = _run(candidate)
         run.source, run.snapshot = sources[entry.origin.source], snapshots[entry.origin]
         run.group_id, run.version_id = group(entry), parts.version(entry)
-        run.evidence = evidence_level(entry.run.spec, entry.contestant.revision.spec, held)
         runs.append(run)
     Run.objects.bulk_create(runs)
-    rederive_levels(added)
-    rerank({run.group_id for run in runs} | _supersede(successors))
+    derive_levels(Run.objects.filter(pk__in=[run.pk for run in runs if run.samples_digest]))
+    rerank({run.group_id for run in runs} | _supersede(successors) | _replace(entries))
 
 
 def _run(candidate: _Candidate) -> Run:
@@ -147,18 +187,35 @@ def _run(candidate: _Candidate) -> Run:
         metadata=json.dumps({name: part.metadata.as_json() for name, part in manifests.items()}, ensure_ascii=False),
         facts=entry.facts.stored(),
         status=spec.status,
+        evidence=EvidenceLevel.REPORTED,
         observed_at=spec.observed,
         published_at=timezone.now(),
         lineage_key=candidate.lineage_key,
         figures_key=candidate.figures_key,
+        **figure_columns(spec, entry.facts),
     )
-    if samples := spec.artifacts().get("raw_samples"):
+    if history := entry.history:
+        run.uuid, run.published_at = history.id, history.published_at
+        run.retracted_at, run.retraction_reason = history.retracted_at, history.retraction_reason
+        run.dispute_reason, run.hold_reason = history.dispute_reason, history.hold_reason
+    if (samples := spec.artifacts().get("raw_samples")) and samples.digest in entry.artifacts:
         run.samples_digest = samples.digest
-    if primary := primary_measurement(spec):
-        run.value = primary.value
-        run.range_low, run.range_high = value_range(spec, primary, entry.facts.rounding_step)
-        run.interval_low, run.interval_high = primary.interval or (None, None)
     return run
+
+
+def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, float | None]:
+    """What is copied from a run's manifest for ranking."""
+    primary = primary_measurement(spec)
+    low, high = value_range(spec, primary, facts.rounding_step) if primary else (None, None)
+    interval_low, interval_high = (primary and primary.interval) or (None, None)
+    value = primary.value if primary else None
+    return {
+        "value": value,
+        "range_low": low,
+        "range_high": high,
+        "interval_low": interval_low,
+        "interval_high": interval_high,
+    }
 
 
 def _supersede(successors: dict[str, str]) -> set[int]:
@@ -170,3 +227,14 @@ def _supersede(successors: dict[str, str]) -> set[int]:
     superseded = [runs[digest] for digest in successors]
     Run.objects.bulk_update(superseded, ["superseded_by"])
     return {run.group_id for run in superseded}
+
+
+def _replace(entries: list[Entry]) -> set[int]:
+    """Restores the supersessions that an export states, once both runs are here. Returns the groups that lost a run."""
+    groups = set()
+    for link in {link for entry in entries if entry.history for link in entry.history.replacements}:
+        runs = {run.uuid: run for run in Run.objects.filter(uuid__in=[link.earlier, link.later])}
+        if len(runs) == 2:
+            Run.objects.filter(uuid=link.earlier).update(replaced_by=runs[link.later], replacement_reason=link.reason)
+            groups.add(runs[link.earlier].group_id)
+    return groups

@@ -1,30 +1,47 @@
 """Creating and changing sources and licences."""
 
+from dataclasses import replace
+
 from kernelindex.revision import public_write
+from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
+from runs.importers.base import SourceDetails
 from runs.importers.sources import CURATED_SOURCES
+from runs.licences import normalise_spdx
 from runs.models import Licence, Source
 from runs.models.sources import SourceKind
 
 
-def source_for(slug: str) -> Source:
+def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
     """An existing source is left as its curator set it. A new one is public, since an operator is importing it."""
     if source := Source.objects.filter(slug=slug).first():
         return source
-    curated = CURATED_SOURCES.get(slug)
-    if curated is None:
-        return Source.objects.create(slug=slug, name=slug, may_redistribute=True)
-    known = Licence.objects.filter(spdx=curated.licence).first()
-    return Source.objects.create(
-        slug=slug,
-        name=curated.name,
-        kind=SourceKind.CURATED,
-        url=curated.url,
-        attribution=curated.attribution,
-        licence=known or Licence.objects.create(spdx=curated.licence),
-        pinned_version=curated.pinned_version,
-        may_redistribute=True,
-    )
+    source = Source(slug=slug, name=slug, may_redistribute=True)
+    if curated := CURATED_SOURCES.get(slug):
+        source.kind, source.pinned_version = SourceKind.CURATED, curated.pinned_version
+        # An export never sets a curated source's address, since that is where a sync fetches from.
+        stated = replace(
+            stated or SourceDetails(curated.name, attribution=curated.attribution, licence=curated.licence),
+            url=curated.url,
+        )
+    if stated:
+        source.name, source.url, source.attribution, source.terms = (
+            stated.name,
+            stated.url,
+            stated.attribution,
+            stated.terms,
+        )
+        source.licence = licence_for(stated.licence, stated.licence_notice) if stated.licence else None
+    source.save()
+    return source
+
+
+def licence_for(label: str, notice: str = "") -> Licence:
+    try:
+        identity = {"spdx": normalise_spdx(label)}
+    except ValueError:
+        identity = {"spdx": "", "name": label}
+    return Licence.objects.filter(**identity).first() or Licence.objects.create(**identity, notice=notice)
 
 
 def save_source(source: Source) -> None:
@@ -33,6 +50,7 @@ def save_source(source: Source) -> None:
         if source.may_redistribute:
             source.withdrawal_reason = ""
         source.save()
+        retire_exports()
         if flipped:
             shared_groups = source.runs.filter(group__source=None).values_list("group", flat=True).distinct()
             rerank(list(shared_groups))
@@ -41,6 +59,7 @@ def save_source(source: Source) -> None:
 def save_licence(licence: Licence) -> None:
     with public_write():
         licence.save()
+        retire_exports()
 
 
 def source_warnings(slug: str) -> list[str]:

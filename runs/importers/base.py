@@ -1,44 +1,35 @@
 """What every importer takes and gives."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from typing import Protocol
+from datetime import datetime
+from typing import Any, Protocol, TypeVar
+from uuid import UUID
 
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.sources import CURATED_SOURCES
 from runs.manifests import (
     BenchmarkProtocol,
     BenchmarkRun,
     ExecutionEnvironment,
     ImplementationRevision,
+    InvalidDocument,
     OperationSpec,
     SoftwareProject,
     WorkloadCase,
     WorkloadSuite,
     digest_of_bytes,
 )
+from runs.manifests.faults import printable
 
 LOCAL_SOURCE = "local"
 
-
-class UnreadableFile(ValueError):
-    """The whole file is refused. The message gives the cause, and the place where there is one."""
+Gathered = TypeVar("Gathered")
 
 
 class UnusableEntry(ValueError):
     """One entry is skipped; the rest of its file is fine."""
-
-
-@dataclass(frozen=True)
-class InputFile:
-    name: str
-    content: bytes
-    path: Path | None = None  # where it lies on this machine; never stored
-
-    @cached_property
-    def digest(self) -> str:
-        return digest_of_bytes(self.content)
 
 
 @dataclass(frozen=True)
@@ -49,6 +40,28 @@ class ImportOptions:
     gpu: str | None = None
     machine: str | None = None
     name: str | None = None
+    level: int | None = None
+    unit: str | None = None
+    operation: str | None = None
+    decimal: str | None = None  # "point" or "comma"
+    dates: str | None = None  # "dmy" or "mdy"
+
+    def require(self, **wanted: str) -> None:
+        """Asks for every missing option at once. Each keyword says what its option would tell."""
+        if missing := [f"{what} (give --{name})" for name, what in wanted.items() if getattr(self, name) is None]:
+            raise UnreadableFile(f"it does not say {', nor '.join(missing)}")
+
+
+@dataclass(frozen=True)
+class SourceDetails:
+    """What an export says about a source. Used only if this site does not have the source yet."""
+
+    name: str
+    url: str = ""
+    attribution: str = ""
+    terms: str = ""
+    licence: str = ""
+    licence_notice: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,7 @@ class Origin:
     parser_version: str
     commit: str = ""
     url: str = ""
+    details: SourceDetails | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +100,27 @@ class Contestant:
 
 
 @dataclass(frozen=True)
+class Replacement:
+    earlier: UUID
+    later: UUID
+    reason: str
+
+
+@dataclass(frozen=True)
+class History:
+    """What a run that comes from another site's export brings with it."""
+
+    id: UUID
+    published_at: datetime
+    retracted_at: datetime | None = None
+    retraction_reason: str = ""
+    dispute_reason: str = ""
+    hold_reason: str = ""
+    # Given to both runs, so that whichever is stored second completes the link.
+    replacements: tuple[Replacement, ...] = ()
+
+
+@dataclass(frozen=True)
 class Entry:
     """One run with all that it points at."""
 
@@ -98,6 +133,7 @@ class Entry:
     contestant: Contestant
     facts: RunFacts = field(default_factory=RunFacts)
     artifacts: Mapping[str, bytes] = field(default_factory=dict)  # by the digest that a manifest gives
+    history: History | None = None
 
     def __post_init__(self) -> None:
         run, subject, revision = self.run.spec, self.subject, self.contestant.revision
@@ -107,7 +143,6 @@ class Entry:
             ("protocolDigest", run.protocol_digest, self.protocol.digest),
             ("environmentDigest", run.environment_digest, self.environment.digest),
             ("operationSpecDigest", subject.workload.spec.operation_spec_digest, subject.definition.digest),
-            ("operation.specDigest", revision.spec.operation.spec_digest, subject.definition.digest),
             *(("an artifact's digest", digest, digest_of_bytes(content)) for digest, content in self.artifacts.items()),
         ]
         for name, stated, actual in links:
@@ -131,10 +166,64 @@ class Notice:
 Reading = Iterator[Entry | Skipped | Notice]
 
 
+class KnownParts(Protocol):
+    """The public catalogue, for manifests that point at what it holds already."""
+
+    def holds_run(self, digest: str) -> bool: ...
+
+    def subject(self, workload_digest: str) -> Subject | None: ...
+
+    def definition(self, digest: str) -> tuple[str, OperationSpec] | None: ...
+
+    def contestant(self, digest: str) -> Contestant | None: ...
+
+    def protocol(self, digest: str) -> BenchmarkProtocol | None: ...
+
+    def environment(self, digest: str) -> ExecutionEnvironment | None: ...
+
+
+@dataclass
+class Batch:
+    """The files given together, and what is known about them."""
+
+    files: Sequence[InputFile]
+    options: ImportOptions = field(default_factory=ImportOptions)
+    catalogue: KnownParts | None = None
+    is_upload: bool = False  # a member's, not the operator's
+    _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    def once(self, gather: "Callable[[Batch], Gathered]") -> Gathered:
+        """Something that several files need from the others, worked out the first time it is asked for."""
+        if gather not in self._shared:
+            self._shared[gather] = gather(self)
+        gathered: Gathered = self._shared[gather]
+        return gathered
+
+    def origin(self, file: InputFile, parser_version: str) -> Origin:
+        if self.options.source in CURATED_SOURCES:
+            source = self.options.source
+            raise UnreadableFile(f"only its pinned files go to the curated source {source}; choose another --source")
+        return Origin(self.options.source, printable(file.name, 90), file.digest, file.size, parser_version)
+
+
 class Importer(Protocol):
     FORMAT: str
     DESCRIPTION: str
 
     def recognises(self, file: InputFile) -> bool: ...
 
-    def read(self, file: InputFile, options: ImportOptions) -> Reading: ...
+    def read(self, file: InputFile, batch: Batch) -> Reading: ...
+
+
+def attempt(where: str, make: Callable[..., Entry], *arguments: Any) -> Entry | Skipped:
+    """One entry, or why it cannot be used."""
+    try:
+        return make(*arguments)
+    except (UnusableEntry, InvalidDocument) as error:
+        return Skipped(where, str(error).replace("\n", "; "))
+
+
+UNNAMED_MACHINE = Notice(
+    "its machine is unnamed, so its runs rank with the source's other unnamed runs on that GPU and supersede "
+    "nothing. Give --machine to name it"
+)

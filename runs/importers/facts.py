@@ -7,7 +7,9 @@ from pydantic.alias_generators import to_camel
 
 
 class Facts(BaseModel):
-    model_config = ConfigDict(frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, allow_inf_nan=False
+    )
 
     def stored(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -22,6 +24,9 @@ class ModelArgument(Facts):
 class WorkloadFacts(Facts):
     arguments: tuple[ModelArgument, ...] = ()
     scalar_inputs: tuple[ModelArgument, ...] = ()
+    # For a source that states no tensors: its settings under their own names, in its order, and their dtype.
+    settings: tuple[ModelArgument, ...] = ()
+    dtype: str | None = None
 
 
 class DefinitionFacts(Facts):
@@ -33,3 +38,6 @@ class RunFacts(Facts):
     machine_title: str | None = None
     rounding_step: float | None = None  # in the primary measurement's unit
     figures_changed_on: date | None = None
+    timed_pass: str | None = None
+    harness_version: str | None = None
+    flags: tuple[str, ...] = ()  # what the harness itself found suspicious

@@ -1,71 +1,81 @@
 """Finds the result files at a path, and hands each to the importer for its format."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from runs.importers.base import Importer, ImportOptions, InputFile, Reading, Skipped, UnreadableFile
-from runs.importers.kernelbench import baselines, checkout
+from runs.importers import bundles, exports, nvbench, traces
+from runs.importers.base import Batch, Importer, Reading
+from runs.importers.inputs import InputFile, UnreadableFile, json_lines
+from runs.importers.kernelbench import baselines, checkout, evaluations
+from runs.importers.tables import cutlass, liger, own
 from runs.manifests import InvalidDocument
-from runs.manifests.documents import decode_text, load_json
+from runs.manifests.documents import load_json
 
-IMPORTERS: dict[str, Importer] = {importer.FORMAT: importer for importer in (baselines,)}
+# Tried in this order, the most particular first.
+IMPORTERS: dict[str, Importer] = {
+    importer.FORMAT: importer
+    for importer in (exports, bundles, baselines, evaluations, nvbench, traces, liger, cutlass, own)
+}
 
-MAX_FILE_BYTES = 256 * 2**20
-_RESULT_SUFFIXES = {".json"}
+_RESULT_SUFFIXES = {".csv", ".json", ".jsonl", ".tsv", ".xlsx", ".yaml", ".yml", ".zst"}
+
+
+class UnknownFormat(UnreadableFile):
+    """The file is sound, but none of ours."""
 
 
 def find_files(path: Path) -> list[Path]:
     """The file itself, or the files below a folder that may hold results, in a fixed order."""
     if not path.exists():
         raise UnreadableFile("no such file or folder")
-    if not path.is_dir():
+    if path.is_file():
         return [path]
+    if not path.is_dir():
+        raise UnreadableFile("not a plain file, and a pipe cannot be read twice; save it first")
     folder = path / checkout.TIMING_FOLDER if checkout.is_checkout(path) else path
-    found = sorted(_visible_files(folder))
+    found = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in _RESULT_SUFFIXES
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+        and file.is_file()
+    ]
     if not found:
         raise UnreadableFile("this folder holds no result files")
     return found
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
-    for file in folder.rglob("*"):
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if file.suffix.lower() in _RESULT_SUFFIXES and not hidden and file.is_file():
-            yield file
-
-
-def read_path(path: Path, options: ImportOptions, format_name: str | None = None, *, named: bool = True) -> Reading:
-    """Reads one file. A sound file of another format is refused if it was `named`, and skipped if it was only found."""
-    file = InputFile(path.name, _read_bytes(path), path.absolute())
+def read_file(file: InputFile, batch: Batch, format_name: str | None = None) -> tuple[Importer, Reading]:
+    """Raises only UnreadableFile, here or while the reading is consumed."""
     try:
         importer = IMPORTERS[format_name] if format_name else _recognise(file)
-        if importer:
-            yield from importer.read(file, options)
-            return
-    except InvalidDocument as error:
-        raise UnreadableFile(str(error)) from None
-    known = "; ".join(importer.DESCRIPTION for importer in IMPORTERS.values())
-    reason = f"not a format that can be imported. Known formats: {known}"
-    if named:
-        raise UnreadableFile(reason)
-    yield Skipped("", reason)
+    except (InvalidDocument, OSError) as error:
+        raise _unreadable(error) from None
+    return importer, _guarded(importer, file, batch)
 
 
-def _recognise(file: InputFile) -> Importer | None:
+def _unreadable(error: InvalidDocument | OSError) -> UnreadableFile:
+    return UnreadableFile(f"cannot be opened: {error.strerror}" if isinstance(error, OSError) else str(error))
+
+
+def _guarded(importer: Importer, file: InputFile, batch: Batch) -> Reading:
+    try:
+        yield from importer.read(file, batch)
+    except (InvalidDocument, OSError) as error:
+        raise _unreadable(error) from None
+
+
+def _recognise(file: InputFile) -> Importer:
+    if not file.head:
+        raise UnreadableFile("the file is empty")
     for importer in IMPORTERS.values():
         if importer.recognises(file):
             return importer
-    if decode_text(file.content).lstrip()[0] in "{[":
-        load_json(file.content)  # a damaged file deserves its own message
-    return None
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UnreadableFile(f"cannot be opened: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise UnreadableFile(f"larger than {MAX_FILE_BYTES // 2**20} MiB")
-    return content
+    if file.start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UnreadableFile("this is an old or password-protected Excel file; save it as xlsx or CSV")
+    # A damaged file deserves its own message.
+    if file.is_json and file.name.lower().endswith(".jsonl"):
+        all(json_lines(file.lines()))
+    elif file.is_json:
+        load_json(file.content())
+    known = "; ".join(importer.DESCRIPTION for importer in IMPORTERS.values())
+    raise UnknownFormat(f"not a format that can be imported. Known formats: {known}")

@@ -25,4 +25,15 @@ KERNELBENCH = CuratedSource(
     pinned_version="423217d9fda91e0c2d67e4a43bf62f96f6d104f1",
 )
 
-CURATED_SOURCES = {source.slug: source for source in (KERNELBENCH,)}
+LIGER = CuratedSource(
+    slug="liger",
+    name="Liger-Kernel benchmarks",
+    url="https://github.com/linkedin/Liger-Kernel",
+    attribution="Liger-Kernel. Copyright 2024 LinkedIn Corporation.",
+    licence="BSD-2-Clause",
+    pinned_version="0.8.5 sha256:4e8f8f611a8ad735c37c989410d09820bb08881f131851a3967c34baa7889d66",
+)
+
+CURATED_SOURCES = {source.slug: source for source in (KERNELBENCH, LIGER)}
+# Members' sources have opaque slugs that start with this.
+MEMBER_PREFIX = "member-"

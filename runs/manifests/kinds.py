@@ -57,6 +57,11 @@ class Manifest(Part):
     def digest(self) -> str:
         return digest_of_bytes(self.canonical)
 
+    @cached_property
+    def text(self) -> str:
+        """The whole manifest as JSON."""
+        return self.model_dump_json(by_alias=True, exclude_none=True)
+
     @property
     def title(self) -> str:
         return self.metadata.title or self.metadata.name

@@ -35,7 +35,7 @@ def validate(model: type[Model], document: Any) -> Model:
         parsed = model.model_validate(document)
     except ValidationError as error:
         reported = {fault.path for fault in faults}
-        faults += [fault for fault in map(_fault, error.errors()) if fault.path not in reported]
+        faults += [fault for fault in map(fault_of, error.errors()) if fault.path not in reported]
     if faults:
         raise InvalidDocument(faults)
     return parsed
@@ -74,7 +74,7 @@ def _spells_a_double(number: int) -> bool:
     return abs(number) < 10**308 and Decimal(repr(float(number))) == number
 
 
-def _fault(error: ErrorDetails) -> Fault:
+def fault_of(error: ErrorDetails) -> Fault:
     if error["type"] == "string_pattern_mismatch":
         message = "must be " + PATTERN_MEANINGS[error["ctx"]["pattern"]]
     else:
@@ -83,3 +83,16 @@ def _fault(error: ErrorDetails) -> Fault:
     if error["loc"][-1:] == ("[key]",):
         return Fault(error["loc"][:-1], f"this key {message}")
     return Fault(error["loc"], message)
+
+
+def storable(value: Any, path: Location = ()) -> Any:
+    """For JSON that is not a manifest but is stored in part: refuses the text and numbers that no database takes."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            storable(key, path)
+            storable(item, (*path, key))
+    elif isinstance(value, str) and _UNSTORABLE.search(value):
+        raise InvalidDocument([Fault(path, "holds a NUL or half of a surrogate pair")])
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise InvalidDocument([Fault(path, "must be a finite number")])
+    return value

@@ -20,17 +20,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Definition",
+            name="Export",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=71, unique=True)),
-                ("canonical", models.TextField()),
-                ("metadata", models.TextField()),
-                ("facts", models.TextField()),
+                ("built_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revision", models.BigIntegerField()),
+                ("file", models.FileField(blank=True, max_length=200, upload_to="")),
+                ("is_retired", models.BooleanField(default=False)),
             ],
-            options={
-                "abstract": False,
-            },
         ),
         migrations.CreateModel(
             name="Gpu",
@@ -154,12 +151,6 @@ class Migration(migrations.Migration):
                 ("metadata", models.TextField()),
                 ("code_digest", models.CharField(blank=True, max_length=71)),
                 (
-                    "definition",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.definition"
-                    ),
-                ),
-                (
                     "implementation",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="versions", to="runs.implementation"
@@ -170,12 +161,24 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
-        migrations.AddField(
-            model_name="definition",
-            name="operation",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="definitions", to="runs.operation"
-            ),
+        migrations.CreateModel(
+            name="Definition",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                ("metadata", models.TextField()),
+                ("facts", models.TextField()),
+                (
+                    "operation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="definitions", to="runs.operation"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.AddField(
             model_name="implementation",
@@ -189,6 +192,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.CharField(max_length=71, unique=True)),
+                ("timed_pass", models.TextField(blank=True)),
                 ("metric", models.TextField()),
                 ("size", models.PositiveIntegerField(default=0)),
                 (
@@ -238,7 +242,11 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("curated", "Curated"), ("imported", "Imported by an operator")],
+                        choices=[
+                            ("curated", "Curated"),
+                            ("imported", "Imported by an operator"),
+                            ("member", "Submitted by a member"),
+                        ],
                         default="imported",
                         max_length=16,
                     ),
@@ -260,7 +268,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("reviewed_on", models.DateField(blank=True, null=True, verbose_name="terms reviewed on")),
-                ("pinned_version", models.CharField(blank=True, help_text="A commit or a release.", max_length=100)),
+                (
+                    "pinned_version",
+                    models.CharField(blank=True, help_text="A commit, or a release and its sha256:….", max_length=100),
+                ),
+                (
+                    "sync_daily",
+                    models.BooleanField(
+                        default=False, help_text="For a curated source: fetch its pinned version every day."
+                    ),
+                ),
                 (
                     "may_redistribute",
                     models.BooleanField(
@@ -384,6 +401,23 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 null=True, on_delete=django.db.models.deletion.PROTECT, related_name="groups", to="runs.source"
             ),
+        ),
+        migrations.CreateModel(
+            name="Sync",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("version", models.CharField(max_length=100)),
+                ("finished_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("files", models.JSONField(default=dict)),
+                ("report", models.JSONField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="syncs", to="runs.source"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Workload",

@@ -1,5 +1,6 @@
 """The catalogue's tables and named queries. Only `runs.catalog` writes to them."""
 
+from runs.models.exports import Export
 from runs.models.parts import (
     Artifact,
     Definition,
@@ -13,13 +14,14 @@ from runs.models.parts import (
     Workload,
 )
 from runs.models.runs import ComparisonGroup, Run
-from runs.models.sources import Licence, Snapshot, Source
+from runs.models.sources import Licence, Snapshot, Source, Sync
 
 __all__ = [
     "Artifact",
     "ComparisonGroup",
     "Definition",
     "Environment",
+    "Export",
     "Gpu",
     "Implementation",
     "ImplementationVersion",
@@ -30,5 +32,6 @@ __all__ = [
     "Run",
     "Snapshot",
     "Source",
+    "Sync",
     "Workload",
 ]

@@ -72,7 +72,6 @@ class ImplementationVersion(StoredManifest):
     """An ImplementationRevision manifest."""
 
     implementation = models.ForeignKey(Implementation, models.PROTECT, related_name="versions")
-    definition = models.ForeignKey(Definition, models.PROTECT, related_name="+")
     metadata = models.TextField()
     code_digest = models.CharField(max_length=71, blank=True)
 
@@ -100,3 +99,7 @@ class Artifact(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+    def text(self) -> str:
+        with self.file.open() as stream:
+            return str(stream.read().decode(errors="replace"))

@@ -40,6 +40,7 @@ class ComparisonGroup(models.Model):
     protocol = models.ForeignKey(Protocol, models.PROTECT, related_name="+")
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+")
     gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="groups")
+    timed_pass = models.TextField(blank=True)
     metric = models.TextField()  # as in the comparison key
     size = models.PositiveIntegerField(default=0)  # its ranked runs
 
@@ -132,7 +133,9 @@ class Run(StoredManifest):
     def public_title(self) -> str:
         if not self.is_public:
             return "a withdrawn run"
-        return dotted([self.group.operation.name, self.version.implementation.name, self.group.gpu.name])
+        return dotted(
+            [self.group.operation.name, self.version.implementation.name, self.group.gpu.name, self.group.timed_pass]
+        )
 
     @property
     def successor_id(self) -> int | None:
@@ -147,3 +150,11 @@ class Run(StoredManifest):
             superseded=self.successor_id is not None,
             held=bool(self.hold_reason),
         )
+
+
+def predecessor_id() -> models.Subquery:
+    """For an annotation: the id of the latest run that a run supersedes."""
+    earlier = Run.objects.filter(
+        models.Q(superseded_by=models.OuterRef("pk")) | models.Q(replaced_by=models.OuterRef("pk"))
+    )
+    return models.Subquery(earlier.order_by("-observed_at", "-pk").values("uuid")[:1])

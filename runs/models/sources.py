@@ -44,6 +44,7 @@ class Licence(models.Model):
 class SourceKind(models.TextChoices):
     CURATED = "curated"
     IMPORTED = "imported", "Imported by an operator"
+    MEMBER = "member", "Submitted by a member"
 
 
 class Source(models.Model):
@@ -60,7 +61,10 @@ class Source(models.Model):
     licence = models.ForeignKey(Licence, models.PROTECT, null=True, blank=True, related_name="sources")
     terms = models.TextField(blank=True, help_text="What the licence lets this site do, in a sentence or two. Public.")
     reviewed_on = models.DateField("terms reviewed on", null=True, blank=True)
-    pinned_version = models.CharField(max_length=100, blank=True, help_text="A commit or a release.")
+    pinned_version = models.CharField(max_length=100, blank=True, help_text="A commit, or a release and its sha256:….")
+    sync_daily = models.BooleanField(
+        default=False, help_text="For a curated source: fetch its pinned version every day."
+    )
     may_redistribute = models.BooleanField(
         "permitted to redistribute", default=False, help_text="Its runs are public only while this is ticked."
     )
@@ -97,3 +101,17 @@ class Snapshot(models.Model):
 
     def __str__(self) -> str:
         return self.file
+
+
+class Sync(models.Model):
+    """The report of one fetch of a curated source."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="syncs")
+    version = models.CharField(max_length=100)
+    finished_at = models.DateTimeField(default=timezone.now)
+    files = models.JSONField(default=dict)  # digests by name; the files themselves are kept as artifacts
+    report = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Sync {self.pk}"

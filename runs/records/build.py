@@ -52,6 +52,7 @@ def run_record(reference: Reference, today: date) -> shapes.RunRecord:
         project=shapes.Link(name=row.project_name, slug=row.project_slug),
         operation=_operation(row),
         hardware=shapes.HardwareLink(name=row.gpu_name, slug=row.gpu_slug, machine=facts.machine_title),
+        timed_pass=facts.timed_pass,
         workload=_workload(row, spec),
         correctness=details.correctness(spec),
         measurements=details.measurements(spec),
@@ -163,7 +164,7 @@ def _artifacts(row: Any, spec: RunSpec, code_digest: str | None) -> list[shapes.
     named = {role: (ref.digest, web_address(ref.uri)) for role, ref in spec.artifacts().items()}
     if not named:
         return []
-    digests = [code_digest, *(digest for digest, _ in named.values())]
+    digests = [code_digest, row.samples_digest] if row.samples_digest else []
     sizes = dict(Artifact.objects.filter(digest__in=digests).values_list("digest", "size_bytes"))
     if code_digest and code_digest in sizes:
         named["source_code"] = (code_digest, None)
@@ -200,4 +201,6 @@ def _provenance(row: Any, spec: RunSpec, facts: RunFacts) -> shapes.Provenance:
         commit=row.snapshot_commit or None,
         figures_changed_on=facts.figures_changed_on,
         rounding_step=facts.rounding_step,
+        harness_version=facts.harness_version,
+        harness_flags=list(facts.flags),
     )

@@ -69,7 +69,9 @@ def tensors(workload: Json) -> list[Pair]:
 def scalars(workload: Json, facts: WorkloadFacts) -> list[Pair]:
     """Numbers passed beside the tensors. A model's arguments are listed on their own."""
     stated = {} if facts.arguments else {name: item["value"] for name, item in workload.get("scalars", {}).items()}
-    return list(_flatten(stated | {item.name: item.value for item in facts.scalar_inputs}))
+    stated |= {item.name: item.value for item in facts.scalar_inputs}
+    stated |= {item.name: item.value for item in facts.settings if type(item.value) is not int}
+    return list(_flatten(stated | ({"dtype": facts.dtype} if facts.dtype else {})))
 
 
 def tolerance(workload: Json) -> list[Pair]:

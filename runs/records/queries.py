@@ -4,27 +4,23 @@ from typing import Any
 from uuid import UUID
 
 from django.db import models
-from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from kernelindex.queries import PreparedQuery
 from kernelindex.refusals import NotFound, Withdrawn
 from runs.models import Run
+from runs.models.runs import predecessor_id
 
 Reference = UUID | str  # a run's id or its digest
 
 LEADERS_SHOWN = 8
 
 
-def _newest(runs: models.QuerySet[Run]) -> Subquery:
-    return Subquery(runs.order_by("-observed_at", "-pk").values("uuid")[:1])
-
-
 STANDING_COLUMNS: dict[str, Any] = {
     **{name: name for name in ("uuid", "rank", "verdict", "value", "range_low", "range_high", "dispute_reason")},
     "implementation_name": "version__implementation__name",
 }
-_OWN = ("id", "digest", "canonical", "metadata", "facts", "published_at", "evidence", "group_id")
+_OWN = ("id", "digest", "canonical", "metadata", "facts", "published_at", "evidence", "group_id", "samples_digest")
 _LIFECYCLE = ("replacement_reason", "retracted_at", "retraction_reason", "hold_reason")
 _RELATED = {
     "group": ("group", "key size"),
@@ -46,7 +42,7 @@ _RUN_COLUMNS = {
     **{name: name for name in (*_OWN, *_LIFECYCLE)},
     **{f"{alias}_{name}": f"{path}__{name}" for alias, (path, names) in _RELATED.items() for name in names.split()},
     "successor": Coalesce("replaced_by__uuid", "superseded_by__uuid"),
-    "predecessor": _newest(Run.objects.filter(Q(superseded_by=OuterRef("pk")) | Q(replaced_by=OuterRef("pk")))),
+    "predecessor": predecessor_id(),
 }
 
 RUN_BY_ID = PreparedQuery(lambda id_: Run.objects.public().filter(uuid=id_), models.UUIDField(), _RUN_COLUMNS)

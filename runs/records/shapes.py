@@ -178,6 +178,8 @@ class Provenance(Shape):
     commit: str | None
     figures_changed_on: date | None
     rounding_step: Number | None
+    harness_version: str | None
+    harness_flags: list[str]
 
 
 class AttestationRecord(Shape):
@@ -207,6 +209,7 @@ class RunRecord(Shape):
     project: Link
     operation: OperationLink
     hardware: HardwareLink
+    timed_pass: str | None = Field(description="Such as `forward` or `backward`, where the source times them apart.")
     workload: WorkloadRecord
     correctness: CorrectnessRecord | None
     measurements: list[MeasurementRecord]
@@ -221,7 +224,7 @@ class RunRecord(Shape):
 
     @property
     def title(self) -> str:
-        return dotted([self.operation.name, self.implementation.name])
+        return dotted([self.operation.name, self.implementation.name, self.timed_pass])
 
     @property
     def published_ns(self) -> float | None:

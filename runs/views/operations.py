@@ -15,7 +15,8 @@ from kernelindex.refusals import NotFound
 from runs.addresses import run_path
 from runs.display import dotted, plain, quantity, unranked_because
 from runs.importers.facts import RunFacts, WorkloadFacts
-from runs.models import ComparisonGroup, Operation, Run
+from runs.models import Artifact, ComparisonGroup, Operation, Run
+from runs.models.sources import SourceKind
 from runs.records.build import ranked_run
 from runs.views import group_text
 
@@ -56,7 +57,7 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
     members = (
         runs.filter(**wanted)
         .select_related("group__workload", "group__gpu", "source")
-        .annotate(implementation_name=F("version__implementation__name"))
+        .annotate(implementation_name=F("version__implementation__name"), code_digest=F("version__code_digest"))
         .annotate(position=Window(RowNumber(), partition_by="group", order_by=order))
         .filter(position__lte=RUNS_PER_GROUP)
         .order_by(*order)
@@ -66,7 +67,14 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
         by_setup[run.group.workload_id, run.group.protocol_id, run.group.environment_id].append(run)
     sections = [section for setup in setups for section in _sections(by_setup[setup])]
     context = {"operation": Operation.objects.get(slug=slug), "page": setups, "sections": sections}
+    context["code"] = _reference_code([run for runs in by_setup.values() for run in runs])
     return render(request, "runs/operation.html", context)
+
+
+def _reference_code(runs: list[Any]) -> list[str]:
+    """Held only for curated sources, whose licences allow showing it."""
+    digests = {run.code_digest for run in runs if run.source.kind == SourceKind.CURATED} - {""}
+    return [held.text() for held in Artifact.objects.filter(digest__in=digests).order_by("pk")]
 
 
 def _sections(runs: list[Any]) -> list[dict[str, Any]]:
@@ -99,7 +107,7 @@ def _heading(run: Run) -> dict[str, Any]:
     arguments = WorkloadFacts.model_validate_json(group.workload.facts).arguments
     machine = RunFacts.model_validate_json(run.facts).machine_title if group.source_id else None
     return {
-        "title": dotted([group.gpu.name, machine]),
+        "title": dotted([group.gpu.name, machine, group.timed_pass]),
         "workload": group.workload.label,
         "arguments": dotted(f"{item.name} = {plain(item.value)}" for item in arguments if not item.is_default),
         "source": run.source if group.source_id else None,

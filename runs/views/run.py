@@ -62,7 +62,8 @@ def manifest(request: HttpRequest, reference: Reference) -> HttpResponse:
 @require_safe
 def artifact(request: HttpRequest, reference: Reference, role: str) -> HttpResponseBase:
     record = run_record(reference, timezone.now().date())
-    held = Artifact.objects.filter(digest__in=[item.digest for item in record.artifacts if item.role == role]).first()
+    public = [item.digest for item in record.artifacts if item.role == role and item.availability == "public"]
+    held = Artifact.objects.filter(digest__in=public).first()
     if held is None:
         raise NotFound("This run has no such artifact here.")
     # Always a download, so that an uploaded file cannot act as a page of this site.

@@ -29,7 +29,7 @@ def page_text(record: RunRecord, citation: Citation) -> dict[str, Any]:
         "title": citation.title,
         "description": citation.note,
         "permalink": citation.url,
-        "place": dotted([hardware.name, hardware.machine or "unnamed machine"]),
+        "place": dotted([hardware.name, hardware.machine or "unnamed machine", record.timed_pass]),
         "subtitle": dotted([record.workload.label, f"run {str(run.id)[:13]}…"]),
         "operation_url": f"/operations/{record.operation.slug}",
         "corrected": any(value for name, value in record.lifecycle if name != "stale"),
@@ -37,6 +37,7 @@ def page_text(record: RunRecord, citation: Citation) -> dict[str, Any]:
         "status": run.status.replace("_", " "),
         "evidence": record.evidence.capitalize(),
         "figure": _figure(record.primary, record.provenance.rounding_step) if record.primary else None,
+        "beside": _beside_the_time(record),
         "standing": dotted([rank, _PROFILES[record.cohort.profile], observed]),
         "native": dotted(f"{name.replace('_', ' ')} {plain(value)}" for name, value in native),
         "group": _group(record),
@@ -88,6 +89,13 @@ def _figure(primary: PrimaryMeasurement, rounding_step: float | None) -> dict[st
         "detail": dotted([spread, statistic]),
         "interval": " ".join(sentences),
     }
+
+
+def _beside_the_time(record: RunRecord) -> str:
+    stated = {(item.metric, item.statistic): quantity(item.value, item.unit) for item in record.measurements}
+    low, high = stated.get(("latency", "p20")), stated.get(("latency", "p80"))
+    peak = next((value for (metric, _), value in stated.items() if metric == "peak_memory"), None)
+    return dotted([f"p20 {low}, p80 {high}" if low and high else None, peak and f"peak memory {peak}"])
 
 
 def _group(record: RunRecord) -> dict[str, Any]:
@@ -161,5 +169,7 @@ def _provenance(record: RunRecord) -> list[Line]:
         ("figures last changed", str(origin.figures_changed_on or "")),
         ("reference code", Link(code.rpartition("/")[2], code) if code else None),
         ("code last changed", str(operation.changed_on or "")),
+        ("harness version", origin.harness_version),
+        ("flagged by the harness", ", ".join(origin.harness_flags)),
         ("read by", origin.parser_version),
     ]

@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
-from runs.importers.base import Contestant, Entry, ImportOptions, InputFile, Origin, Subject
+from runs.importers.base import Batch, Contestant, Entry, ImportOptions, Notice, Origin, Skipped, Subject
 from runs.importers.facts import RunFacts
+from runs.importers.files import find_files, read_file
+from runs.importers.inputs import InputFile
 from runs.importers.kernelbench import baselines
 from runs.manifests import (
     BenchmarkProtocol,
@@ -14,6 +16,7 @@ from runs.manifests import (
     OperationSpec,
     SoftwareProject,
     WorkloadCase,
+    primary_measurement,
 )
 from runs.manifests.fields import slugify
 from runs.models import Run
@@ -34,8 +37,27 @@ def timing_file(folder: Path, problems, name=EAGER_FILE):
 
 
 def read_timings(problems, file_name=EAGER_FILE, **options):
-    file = InputFile(file_name, json.dumps({"level1": problems}).encode())
-    return list(baselines.read(file, ImportOptions(**{"machine": "box"} | options)))
+    file = InputFile.of(file_name, json.dumps({"level1": problems}).encode())
+    return list(baselines.read(file, Batch([file], ImportOptions(**{"machine": "box"} | options))))
+
+
+class Read:
+    """Files read as an import would, with no database. Each is a path, or a name and its content."""
+
+    def __init__(self, *given, is_upload=False, catalogue=None, **options):
+        files = []
+        for item in given:
+            if isinstance(item, Path):
+                files += map(InputFile.at, find_files(item))
+            else:
+                files.append(InputFile.of(item[0], item[1].encode() if isinstance(item[1], str) else item[1]))
+        batch = Batch(files, ImportOptions(**options), catalogue, is_upload)
+        items = [item for file in files for item in read_file(file, batch)[1]]
+        self.entries = [item for item in items if isinstance(item, Entry)]
+        self.skipped = [f"{item.where}: {item.reason}" for item in items if isinstance(item, Skipped)]
+        self.notices = [item.message for item in items if isinstance(item, Notice)]
+        self.digests = [item.run.digest for item in self.entries]
+        self.times = [(primary := primary_measurement(item.run.spec)) and primary.value for item in self.entries]
 
 
 def entry(

@@ -16,6 +16,7 @@ from granian.log import LogLevels
 from kernelindex import hooks
 from kernelindex.accounts.members import renew_setup_link
 from kernelindex.jobs.embedded import start_embedded_worker
+from kernelindex.refusals import Refusal
 
 # Enough to keep serving while one request waits for the database. granian's default is 512.
 THREADS_PER_WORKER = 4
@@ -28,6 +29,9 @@ class Command(BaseCommand):
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
         parser.add_argument("--workers", type=int, default=1, help="web processes (default: %(default)s)")
+        parser.add_argument(
+            "--sync", nargs="*", metavar="SOURCE", help="fetch curated sources meanwhile (default: all)"
+        )
 
     def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
         if not 0 < port < 65536 or workers < 1:
@@ -39,7 +43,10 @@ class Command(BaseCommand):
         if shown not in settings.ALLOWED_HOSTS and not settings.SITE_URL:
             os.environ["SITE_URL"] = address  # the web processes read their settings afresh
 
-        lines = [hook() for hook in hooks.before_serving]
+        try:
+            lines = [hook(options["sync"]) for hook in hooks.before_serving]
+        except Refusal as refusal:
+            raise CommandError(refusal.message) from None
         lines += [f"KernelIndex is at {address}", f"Its files are in {settings.KERNELINDEX_HOME}"]
         if everywhere and not settings.SITE_URL:
             lines.append("To reach it under another name than localhost, set SITE_URL to that address.")

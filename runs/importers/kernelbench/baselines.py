@@ -8,27 +8,31 @@ from typing import Any
 
 from runs.evidence.gpus import gpu_key
 from runs.importers.base import (
+    UNNAMED_MACHINE,
+    Batch,
+    Contestant,
     Entry,
-    ImportOptions,
-    InputFile,
     Notice,
     Origin,
     Reading,
     Skipped,
-    UnreadableFile,
+    Subject,
     UnusableEntry,
+    attempt,
 )
 from runs.importers.facts import RunFacts
-from runs.importers.kernelbench.checkout import TIMING_FOLDER, Checkout, machine_of
+from runs.importers.fitting import curated_notice, digests_of
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench.checkout import TIMING_FOLDER, Checkout
 from runs.importers.kernelbench.figures import Figures
-from runs.importers.kernelbench.index import find_problem, shipped_index
-from runs.importers.kernelbench.machines import Machine, environment_of, protocol_of
+from runs.importers.kernelbench.index import Index, find_problem, shipped_index
+from runs.importers.kernelbench.machines import Machine, environment_of, machine_for, protocol_of
 from runs.importers.kernelbench.modes import Mode, contestant_of, mode_of
-from runs.importers.kernelbench.sizes import refuse_old_sizes
+from runs.importers.kernelbench.sizes import without_old_sizes
 from runs.importers.kernelbench.subjects import ProblemName, subject_of
-from runs.importers.sources import CURATED_SOURCES, KERNELBENCH
-from runs.manifests import BenchmarkRun, InvalidDocument, digest_of_bytes
-from runs.manifests.documents import decode_text, load_json
+from runs.importers.sources import KERNELBENCH
+from runs.manifests import BenchmarkRun
+from runs.manifests.documents import load_json
 from runs.manifests.faults import printable
 from runs.manifests.fields import slugify
 from runs.manifests.specs.run import UNSTATED_DATE
@@ -36,7 +40,6 @@ from runs.manifests.specs.run import UNSTATED_DATE
 FORMAT = "kernelbench"
 DESCRIPTION = 'KernelBench baseline timings, as {"level1": {"19_ReLU.py": {"mean": …}}}'
 PARSER_VERSION = "kernelbench-baselines/1"
-MAX_GPU_NAME_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -53,35 +56,27 @@ class TimingFile:
 
 
 def recognises(file: InputFile) -> bool:
-    return re.search(r'"level[0-9]+"\s*:\s*\{', decode_text(file.content)) is not None
+    return file.is_json and re.search(r'"level[0-9]+"\s*:\s*\{', file.head) is not None
 
 
-def read(file: InputFile, options: ImportOptions) -> Reading:
-    levels = load_json(file.content)
-    index = shipped_index()
-    # Git on Windows checks the pinned files out with CRLF.
-    pinned = index.pinned_name(file.digest) or index.pinned_name(digest_of_bytes(file.content.replace(b"\r\n", b"\n")))
-    if pinned:
-        if options != ImportOptions():
-            yield Notice(f"this is KernelBench's own {pinned}, so it goes to its curated source and no option applies")
-        yield from read_levels(levels, pinned_file(pinned))
+def read(file: InputFile, batch: Batch) -> Reading:
+    levels, options = load_json(file.content()), batch.options
+    if pinned := next(filter(None, map(shipped_index().pinned_name, file.digests_as_checked_out())), None):
+        yield from curated_notice(f"KernelBench's own {pinned}", batch)
+        yield from read_levels(levels, pinned_file(pinned, shipped_index()))
         return
-    timing_file = _other_file(file, options)
-    if not timing_file.machine.label:
-        yield Notice(
-            "its machine is unnamed, so its runs rank with the source's other unnamed runs on that GPU and supersede "
-            "nothing. Give --machine to name it"
-        )
-    entries = []
-    for item in read_levels(levels, timing_file, options.gpu):
-        entries += [item] if isinstance(item, Entry) else []
-        yield item
-    refuse_old_sizes(entries)
+    machine, origin = machine_for(file, batch), batch.origin(file, PARSER_VERSION)
+    name = f"{machine.label}/{origin.file}" if machine.label else origin.file
+    timing_file = TimingFile(
+        origin, name, machine, mode_of(file.name, options.name), checkout=Checkout.around(file.path)
+    )
+    if not machine.label:
+        yield UNNAMED_MACHINE
+    yield from without_old_sizes(read_levels(levels, timing_file, options.gpu))
 
 
-def pinned_file(name: str) -> TimingFile:
+def pinned_file(name: str, index: Index) -> TimingFile:
     """One of the files at the pinned commit, by `<machine>/<file>`."""
-    index = shipped_index()
     pinned, path = index.timing_files[name], f"{TIMING_FOLDER}/{name}"
     machine, file_name = name.split("/")
     url = f"{KERNELBENCH.url}/blob/{index.commit}/{path}"
@@ -92,22 +87,6 @@ def pinned_file(name: str) -> TimingFile:
         mode=mode_of(file_name, None),
         observed_at=index.committed_at,
         changed_on=pinned.changed_on,
-    )
-
-
-def _other_file(file: InputFile, options: ImportOptions) -> TimingFile:
-    if options.source in CURATED_SOURCES:
-        raise UnreadableFile(
-            f"only its pinned files go to the curated source {options.source}; choose another --source"
-        )
-    machine = options.machine or (machine_of(file.path) if file.path else None)
-    file_name = printable(file.name, 90)
-    return TimingFile(
-        origin=Origin(options.source, file_name, file.digest, len(file.content), PARSER_VERSION),
-        name=f"{machine}/{file_name}" if machine else file_name,
-        machine=Machine(options.source, machine),
-        mode=mode_of(file.name, options.name),
-        checkout=Checkout.around(file.path),
     )
 
 
@@ -129,10 +108,7 @@ def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Iterat
         yield Notice(f"--gpu applies only to entries without hardware; others say {printable(', '.join(others))}")
     fallback = gpu or (stated.pop() if len(stated) == 1 else None)
     for key, stats in timings.items():
-        try:
-            yield _entry(file, key, stats, _stated_gpu(stats) or fallback)
-        except (UnusableEntry, InvalidDocument) as error:
-            yield Skipped(printable(key), str(error).replace("\n", "; "))
+        yield attempt(printable(key), _entry, file, key, stats, _stated_gpu(stats) or fallback)
 
 
 def _stated_gpu(stats: Any) -> str | None:
@@ -146,21 +122,31 @@ def _entry(file: TimingFile, key: str, stats: Any, gpu: str | None) -> Entry:
     if gpu is None:
         what = "it names no hardware" if figures else "it failed, on a GPU that is not stated"
         raise UnusableEntry(f"{what}, and the file's other entries name several; give --gpu")
-    if not gpu.isprintable() or len(gpu) > MAX_GPU_NAME_LENGTH:
-        raise UnusableEntry(f"hardware is {printable(gpu, 40)}; it must be a GPU's name")
-    machine, mode, name = file.machine, file.mode, ProblemName.of(key)
     subject = subject_of(key, problem)
-    contestant = contestant_of(mode, machine.source, subject, key.partition("/")[2], problem)
+    contestant = contestant_of(file.mode, file.machine.source, subject, key.partition("/")[2], problem)
+    # The timing script writes null when the problem raised an error.
+    status = "passed" if figures else "runtime_error"
+    return timed_entry(file, key, subject, contestant, gpu, figures, {"status": status})
+
+
+def timed_entry(
+    file: TimingFile,
+    key: str,
+    subject: Subject,
+    contestant: Contestant,
+    gpu: str,
+    figures: Figures | None,
+    outcome: dict[str, Any],
+    flags: tuple[str, ...] = (),
+) -> Entry:
+    """A run of one problem, whether a baseline or an evaluated kernel."""
+    machine, mode, name = file.machine, file.mode, ProblemName.of(key)
     protocol, environment = protocol_of(machine), environment_of(machine, gpu)
     external_id = "/".join(filter(None, (machine.label, mode.key, key)))
     native: dict[str, Any] = {"source": machine.source, "benchmark": file.name, "externalId": external_id}
     spec = {
-        "implementationDigest": contestant.revision.digest,
-        "workloadDigest": subject.workload.digest,
-        "protocolDigest": protocol.digest,
-        "environmentDigest": environment.digest,
-        # The timing script writes null when the problem raised an error.
-        "status": "passed" if figures else "runtime_error",
+        **digests_of(subject, contestant, protocol, environment),
+        **outcome,
         "sourceNative": native | ({"metrics": figures.native_metrics()} if figures else {}),
         "observedAt": file.observed_at,
     }
@@ -174,5 +160,6 @@ def _entry(file: TimingFile, key: str, stats: Any, gpu: str | None) -> Entry:
         machine_title=machine.title,
         rounding_step=figures.rounding_step if figures else None,
         figures_changed_on=file.changed_on,
+        flags=flags,
     )
     return Entry(key, file.origin, run, protocol, environment, subject, contestant, facts)

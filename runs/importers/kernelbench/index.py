@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Callable
 from datetime import date
 from functools import cache
 from pathlib import Path
 
-from runs.importers.base import UnreadableFile, UnusableEntry
+from runs.importers.base import UnusableEntry
 from runs.importers.facts import Facts
+from runs.importers.inputs import UnreadableFile
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Change, Checkout
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.problems import PROBLEM_KEY, Problem, read_problem
@@ -74,7 +76,7 @@ def _digests_of(code: bytes) -> set[str]:
     return {digest_of_bytes(code), digest_of_bytes(code.replace(b"\r\n", b"\n"))}
 
 
-def build_index(checkout: Checkout) -> Index:
+def build_index(checkout: Checkout, advance: Callable[[int], None] = lambda count: None) -> Index:
     pinned = _last_change(checkout, TIMING_FOLDER)
     timing_files = {}
     for path in sorted((checkout.root / TIMING_FOLDER).glob("*/*.json")):
@@ -92,6 +94,7 @@ def build_index(checkout: Checkout) -> Index:
                 raise UnreadableFile(f"{key}: {reason}") from None
             changed_on = _last_change(checkout, f"{PROBLEM_FOLDER}/{key}").at.date()
             problems[key] = problem.model_copy(update={"changed_on": changed_on})
+            advance(1)
     committed_at = pinned.at.strftime("%Y-%m-%dT%H:%M:%S.000Z")
     return Index(commit=pinned.commit, committed_at=committed_at, timing_files=timing_files, problems=problems)
 

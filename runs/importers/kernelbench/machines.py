@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from runs.evidence.gpus import hardware_named
+from runs.importers.base import Batch
+from runs.importers.fitting import checked_hardware, whose_machine
+from runs.importers.inputs import InputFile
+from runs.importers.kernelbench.checkout import machine_of
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import BenchmarkProtocol, ExecutionEnvironment
+from runs.manifests.faults import printable
 from runs.manifests.fields import slugify
 
 _CURATED_TITLES = {"H100_Modal": "Modal", "H100_PCIe_LambdaLabs": "Lambda Labs"}
@@ -31,12 +35,16 @@ class Machine:
         return _CURATED_TITLES[self.label] if self.label and self.is_curated else self.label
 
 
+def machine_for(file: InputFile, batch: Batch) -> Machine:
+    from_path = machine_of(file.path) if file.path else None
+    return Machine(batch.options.source, batch.options.machine or (from_path and printable(from_path, 80)))
+
+
 @lru_cache(maxsize=64)
 def protocol_of(machine: Machine) -> BenchmarkProtocol:
     """Naming source and machine in the notes keeps two machines with one GPU model in separate groups."""
-    named = f'the machine "{machine.label}"' if machine.label else "an unnamed machine"
     notes = (
-        f'Mean of timed forward passes on {named} of the source "{machine.source}". The file records no timer, '
+        f"Mean of timed forward passes on {whose_machine(machine.source, machine.label)}. The file records no timer, "
         "precision or software version. Comparable only within one problem on that machine."
     )
     spec = {
@@ -55,7 +63,7 @@ def protocol_of(machine: Machine) -> BenchmarkProtocol:
 
 @lru_cache(maxsize=64)
 def environment_of(machine: Machine, gpu: str) -> ExecutionEnvironment:
-    hardware = hardware_named(gpu)
+    hardware = checked_hardware(gpu)
     title = f"KernelBench host · {hardware.exact_name.removeprefix('NVIDIA ')} ({machine.title or 'unnamed'})"
     name = slugify(f"kernelbench-{machine.label or 'unnamed'}")
     return ExecutionEnvironment.build({"hardware": hardware.as_json(), "software": {}}, name=name, title=title)

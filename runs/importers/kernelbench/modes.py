@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from runs.importers.base import Contestant, Subject, UnreadableFile
+from runs.importers.base import Contestant, Subject
+from runs.importers.fitting import named_contestant
+from runs.importers.inputs import UnreadableFile
 from runs.importers.kernelbench.problems import Problem
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import ImplementationRevision, SoftwareProject
-from runs.manifests.fields import distinct_slug, slugify
+from runs.manifests.fields import slugify
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,9 @@ class Mode:
 
 EAGER = Mode("torch", "PyTorch eager", "torch_eager")
 COMPILED = Mode("torch-compile-inductor", "torch.compile (inductor)", "torch_compile_inductor")
+_PYTORCH = SoftwareProject.build(
+    {"name": "PyTorch", "kind": "library", "repository": "https://github.com/pytorch/pytorch"}, name="pytorch"
+)
 
 
 def mode_of(file_name: str, given_name: str | None) -> Mode:
@@ -39,24 +44,16 @@ def mode_of(file_name: str, given_name: str | None) -> Mode:
 
 
 def contestant_of(mode: Mode, source: str, subject: Subject, file_name: str, problem: Problem) -> Contestant:
+    if not mode.interface:
+        return named_contestant(source, mode.title, subject.definition)
     spec = {
         "projectRevision": {},
         "operation": {"specDigest": subject.definition.digest},
         "support": {"hardwareArchitectures": [], "dtypes": []},
+        "callable": {"language": "python", "symbol": "Model.forward", "interface": mode.interface},
+        "source": {"contentDigest": problem.digest, "fileName": file_name, "sizeBytes": problem.size_bytes},
+        "licensing": {"declared": KERNELBENCH.licence, "concluded": KERNELBENCH.licence},
     }
-    if mode.interface:
-        slug = slugify(mode.title)
-        project = SoftwareProject.build(
-            {"name": "PyTorch", "kind": "library", "repository": "https://github.com/pytorch/pytorch"}, name="pytorch"
-        )
-        spec |= {
-            "callable": {"language": "python", "symbol": "Model.forward", "interface": mode.interface},
-            "source": {"contentDigest": problem.digest, "fileName": file_name, "sizeBytes": problem.size_bytes},
-            "licensing": {"declared": KERNELBENCH.licence, "concluded": KERNELBENCH.licence},
-        }
-    else:
-        slug = distinct_slug(source, mode.title)
-        project = SoftwareProject.build({"name": "unknown"}, name="unknown")
-        spec |= {"callable": {"language": "unknown", "symbol": mode.title}, "licensing": {}}
+    slug = slugify(mode.title)
     revision = ImplementationRevision.build(spec, name=slugify(f"{slug}-{subject.slug}"), title=mode.title)
-    return Contestant(slug, revision, project)
+    return Contestant(slug, revision, _PYTORCH)

@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
 
 from runs.evidence.gpus import FASTEST_MEMORY_BYTES_PER_SECOND
-from runs.importers.base import Entry, UnreadableFile
+from runs.importers.base import Entry, Reading
+from runs.importers.inputs import UnreadableFile
 from runs.manifests import WorkloadCase, primary_measurement
 
 # Smaller inputs can sit in a GPU's cache, and beat its memory honestly.
@@ -13,9 +13,13 @@ LARGE_INPUT_BYTES = 256 * 2**20
 ENOUGH_LARGE_PROBLEMS = 10
 
 
-def refuse_old_sizes(entries: Iterable[Entry]) -> None:
+def without_old_sizes(reading: Reading) -> Reading:
+    """Passes a file's entries on, and refuses the file at its end if they cannot be of today's sizes."""
     rates = []
-    for entry in entries:
+    for entry in reading:
+        yield entry
+        if not isinstance(entry, Entry):
+            continue
         primary, workload = primary_measurement(entry.run.spec), entry.subject.workload
         if primary and isinstance(workload, WorkloadCase) and (size := _input_bytes(workload)) > LARGE_INPUT_BYTES:
             rates.append(size / (primary.value / 1e9))

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from runs.importers.base import UnreadableFile
+from runs.importers.inputs import UnreadableFile
 from runs.importers.kernelbench.checkout import Checkout, is_checkout
 from runs.importers.kernelbench.index import INDEX_FILE, build_index
 

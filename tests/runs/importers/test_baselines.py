@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from runs.catalog.imports import read_paths
-from runs.importers.base import Entry, ImportOptions, Skipped, UnreadableFile
+from runs.importers.base import Entry, Skipped
+from runs.importers.inputs import UnreadableFile
 from runs.importers.kernelbench.index import shipped_index
 from runs.importers.kernelbench.starter import starter_entries
 from runs.manifests import comparison_key
-from tests.support.catalogue import COMPILED_FILE, RELU, SIGMOID, read_timings, stats
+from tests.support.catalogue import COMPILED_FILE, RELU, SIGMOID, Read, read_timings, stats
 
 
 def group_of(item):
@@ -125,7 +125,7 @@ def test_the_starter_runs_are_five_pairs_from_the_curated_source():
 
 
 def test_the_starter_runs_are_the_real_ones(shared):
-    real = read_paths([shared / "data/kernelbench/results/timing"], ImportOptions()).entries
+    real = Read(shared / "data/kernelbench/results/timing").entries
     by_digest = {item.run.digest: item for item in real}
     for item in starter_entries():
         assert (item.run, item.origin, item.facts) == (
@@ -144,10 +144,8 @@ def test_the_starter_runs_are_the_real_ones(shared):
 def test_a_pinned_file_goes_to_its_curated_source_whatever_its_path(shared, tmp_path, line_end):
     original = shared / "data/kernelbench/results/timing/H100_Modal" / COMPILED_FILE
     (tmp_path / "renamed.json").write_bytes(original.read_bytes().replace(b"\n", line_end))
-    moved = read_paths([tmp_path], ImportOptions(source="mine", machine="box"))
-    assert [item.run for item in moved.entries] == [
-        item.run for item in read_paths([original], ImportOptions()).entries
-    ]
+    moved = Read(tmp_path, source="mine", machine="box")
+    assert [item.run for item in moved.entries] == [item.run for item in Read(original).entries]
     assert "curated source" in moved.notices[0]
 
 

@@ -5,14 +5,12 @@ import subprocess
 import pytest
 from django.core.management import CommandError, call_command
 
-from runs.catalog.imports import read_paths
-from runs.importers.base import ImportOptions
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.families import family_of
 from runs.importers.kernelbench.index import INDEX_FILE, Index, shipped_index
 from runs.importers.kernelbench.problems import TensorInput, read_problem
 from runs.importers.sources import KERNELBENCH
-from tests.support.catalogue import stats, timing_file
+from tests.support.catalogue import Read, stats, timing_file
 
 
 def code(constants="n = 4", inputs="return [torch.rand(n)]", arguments="[]", parameters=""):
@@ -185,7 +183,7 @@ def test_the_index_is_generated_from_a_checkouts_code_and_history(checkout, tmp_
 
 def test_a_checkouts_problem_keeps_its_operation_until_its_file_changes(checkout):
     def subject():
-        [item] = read_paths([checkout], ImportOptions()).entries
+        [item] = Read(checkout).entries
         assert item.facts.machine == "box"
         return item.subject
 

@@ -7,12 +7,10 @@ import pytest
 import zstandard
 from jsonschema import Draft202012Validator
 
-from runs.catalog.imports import read_paths
-from runs.importers.base import ImportOptions
 from runs.manifests import comparison_key, parse_manifest, primary_measurement
 from runs.manifests.kinds import KINDS
 from runs.models import Run
-from tests.support.catalogue import RELU, manifests_of, read_timings, stats
+from tests.support.catalogue import RELU, Read, manifests_of, read_timings, stats
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +61,7 @@ def test_exported_runs_recompute_to_their_digests_and_comparison_keys(tables):
 
 def test_everything_the_importer_emits_passes_the_schemas(shared, schemas):
     folder = shared / "data/kernelbench"
-    intake = read_paths([folder / "results/timing", folder / "community/A800"], ImportOptions())
+    intake = Read(folder / "results/timing", folder / "community/A800")
     entries = intake.entries + read_timings({RELU: stats(hardware="Odd 芯片")}, "mine.json", name="my kernel")
     manifests = {manifest.digest: manifest for item in entries for manifest in manifests_of(item)}.values()
     validators = {kind: Draft202012Validator(schema) for kind, schema in schemas.items()}

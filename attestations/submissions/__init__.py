@@ -1,0 +1,1 @@
+"""A member's result files, from upload through preview to published runs."""

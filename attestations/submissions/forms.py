@@ -1,0 +1,43 @@
+from typing import Any
+
+from django import forms
+
+from kernelindex.forms import Form
+from runs.catalog.options import OPTIONS
+
+
+class _ManyFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class DetailsForm(Form):
+    license = forms.CharField(
+        label="Licence",
+        help_text="The terms on which you publish the figures, as SPDX names them: CC-BY-4.0, CC0-1.0, MIT.",
+        widget=forms.TextInput({"list": "licences"}),
+    )
+    note = forms.CharField(label="Note for the moderators", required=False, widget=forms.Textarea({"rows": 3}))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, option in OPTIONS.items():
+            widget = (
+                forms.Select(choices=[(choice, choice) for choice in ("", *option.choices)]) if option.choices else None
+            )
+            self.fields[name] = forms.CharField(
+                label=option.label, help_text=option.meaning, required=name == "machine", widget=widget
+            )
+
+    def rare_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in OPTIONS if name != "machine"]
+
+    def uses_rare_fields(self) -> bool:
+        return any(field.value() or field.errors for field in self.rare_fields())
+
+
+class SubmitForm(DetailsForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Not declared on the class, where `files` is the form's own attribute.
+        help_text = "Up to 32 MB in all. Only you and the moderators can see the files themselves."
+        self.fields["files"] = forms.Field(label="Result files", help_text=help_text, widget=_ManyFiles)

@@ -1,0 +1,37 @@
+from django.http import FileResponse, HttpResponseBase
+from django.utils.http import http_date
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+
+from kernelindex.api.problems import problem, replies
+from kernelindex.api.views import Endpoint
+from kernelindex.refusals import NotReady
+from runs.catalog.exports import is_due, servable_export
+from runs.tasks import queue_export
+
+MEDIA_TYPE = "application/zstd"
+
+
+class ExportEndpoint(Endpoint):
+    @extend_schema(
+        operation_id="getExport",
+        summary="The public catalogue. While a new file is being built, answers 503 with Retry-After",
+        responses=replies({(200, MEDIA_TYPE): OpenApiTypes.BINARY}, 503),
+    )
+    def get(self, request: Request) -> HttpResponseBase:
+        export = servable_export()
+        try:
+            stream = export.file.open() if export else None
+        except OSError:  # a newer build has just replaced it
+            stream = None
+        if stream is None or is_due(export):
+            queue_export()
+        if export is None or stream is None:
+            response = problem(NotReady("The export is being built. Try again in a few seconds."))
+            response["Retry-After"] = response["Refresh"] = "5"
+            return response
+        headers = {"Last-Modified": http_date(export.built_at.timestamp()), "Cache-Control": "no-store"}
+        return FileResponse(
+            stream, as_attachment=True, filename="catalog.jsonl.zst", content_type=MEDIA_TYPE, headers=headers
+        )

@@ -1,0 +1,52 @@
+"""What a file may not say, asked for in the same words by the command, the upload form and the API."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from kernelindex.refusals import InvalidFields
+from kernelindex.text import clean_line
+from runs.importers.base import ImportOptions
+from runs.importers.kernelbench.index import INDEXED_LEVELS
+
+MAX_LABEL_LENGTH = 80
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    placeholder: str
+    meaning: str
+    choices: tuple[str, ...] = ()
+
+
+OPTIONS = {
+    "machine": Option("Machine", "LABEL", "A label for the machine. Only runs from one machine are ranked together."),
+    "gpu": Option("GPU", "NAME", "The GPU, where the file does not name it."),
+    "name": Option("Implementation", "NAME", "Who or what wrote the kernels, where the file does not say."),
+    "operation": Option("Operation", "NAME", "What a table times, where it has no such column."),
+    "unit": Option("Unit", "U", "The unit of a table's times, where it names none: ns, us, ms or s."),
+    "level": Option("Level", "N", "The KernelBench level of an eval_results.json.", tuple(map(str, INDEXED_LEVELS))),
+    "decimal": Option(
+        "Decimal mark", "MARK", "point or comma, where a table's numbers could be read both ways.", ("point", "comma")
+    ),
+    "dates": Option(
+        "Date order", "ORDER", "dmy or mdy, where a table's dates could be read both ways.", ("dmy", "mdy")
+    ),
+}
+
+
+def options_from(source: str, given: Mapping[str, Any]) -> ImportOptions:
+    values: dict[str, Any] = {}
+    errors = {}
+    for name, option in OPTIONS.items():
+        try:
+            value = clean_line(str(given.get(name) or ""), MAX_LABEL_LENGTH)
+            if value and option.choices and value not in option.choices:
+                raise ValueError(f"Choose one of {', '.join(option.choices)}.")
+            values[name] = int(value) if value and name == "level" else value or None
+        except ValueError as error:
+            errors[name] = str(error)
+    if errors:
+        raise InvalidFields(errors)
+    return ImportOptions(source, **values)

@@ -1,0 +1,111 @@
+"""Fetches a curated source at its pinned version, and imports it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from kernelindex.refusals import Refusal
+from kernelindex.revision import public_write
+from runs.catalog.artifacts import hold
+from runs.catalog.imports import Intake
+from runs.catalog.publish import Report, publish
+from runs.catalog.sources import source_for
+from runs.fetching import FetchFailed, with_retries
+from runs.fetching.git import fetch_commit
+from runs.fetching.package_index import files_in_release
+from runs.importers.base import Reading
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench import baselines
+from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Checkout
+from runs.importers.kernelbench.index import build_index
+from runs.importers.kernelbench.sizes import without_old_sizes
+from runs.importers.sources import CURATED_SOURCES, KERNELBENCH, LIGER
+from runs.importers.tables import liger
+from runs.manifests import InvalidDocument, digest_of_bytes
+from runs.manifests.documents import load_json
+from runs.models import Source, Sync
+
+Advance = Callable[[int], None]
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A file to keep. A results file comes with its reading; a problem's code has none."""
+
+    name: str
+    content: bytes
+    reading: Reading | None = None
+
+
+def curated_slugs(wanted: list[str]) -> list[str]:
+    if unknown := [slug for slug in wanted if slug not in CURATED_SOURCES]:
+        raise Refusal(f"{', '.join(unknown)} is not a curated source. Choose from {', '.join(CURATED_SOURCES)}.")
+    return list(dict.fromkeys(wanted or CURATED_SOURCES))
+
+
+def summary_of(sync: Sync) -> str:
+    return str(Report(**sync.report or {}))
+
+
+def sync_source(slug: str, advance: Advance) -> Sync:
+    """A source that cannot be reached or read stores nothing but the report that says so."""
+    with public_write():
+        source = source_for(slug)
+    sync = Sync(source=source, version=source.pinned_version)
+    try:
+        if not source.may_redistribute:
+            raise FetchFailed("it is withdrawn")
+        with TemporaryDirectory() as folder, TemporaryFile() as spool:
+            intake, files = Intake(spool, advance), list(_FETCHERS[slug](source, Path(folder), advance))
+            for file in files:
+                try:
+                    intake.take(file.name, file.reading or iter(()))
+                except (UnreadableFile, InvalidDocument) as error:
+                    raise UnreadableFile(f"{file.name}: {error}") from None
+            with public_write():
+                hold(file.content for file in files)
+            report = publish(intake.entries(), advance=advance)
+        sync.files = {file.name: digest_of_bytes(file.content) for file in files if file.reading}
+        sync.report = asdict(replace(report, skipped=intake.skipped + report.skipped))
+    except (FetchFailed, UnreadableFile) as error:
+        sync.error = " ".join(str(error).split())
+    sync.save()
+    return sync
+
+
+def _kernelbench(source: Source, folder: Path, advance: Advance) -> Iterator[Fetched]:
+    if not re.fullmatch(r"[0-9a-f]{40}", source.pinned_version):
+        raise FetchFailed("its pinned version must be a commit's 40 hex digits")
+    root = with_retries(
+        lambda: fetch_commit(source.url, source.pinned_version, folder, [PROBLEM_FOLDER, TIMING_FOLDER], advance)
+    )
+    checkout = Checkout(root)
+    index = build_index(checkout, advance)
+    if not index.timing_files:
+        raise FetchFailed(f"that commit has no files in {TIMING_FOLDER}")
+    for key in index.problems:
+        yield Fetched(key, (root / PROBLEM_FOLDER / key).read_bytes())
+    for name in index.timing_files:
+        content = (root / TIMING_FOLDER / name).read_bytes()
+        timing_file = replace(baselines.pinned_file(name, index), checkout=checkout)
+        yield Fetched(name, content, without_old_sizes(_levels(content, timing_file)))
+
+
+def _levels(content: bytes, file: baselines.TimingFile) -> Reading:
+    yield from baselines.read_levels(load_json(content), file)
+
+
+def _liger(source: Source, folder: Path, advance: Advance) -> Iterator[Fetched]:
+    if not (pin := re.fullmatch(r"(\S+) sha256:([0-9a-f]{64})", source.pinned_version)):
+        raise FetchFailed("its pinned version must be a release and its archive's hash, such as 0.8.5 sha256:…")
+    pattern = re.compile(rf"[^/]+/{liger.FOLDER}/(all_benchmark_data\w*\.csv)")
+    files = with_retries(lambda: files_in_release("liger-kernel", pin[1], pin[2], pattern, advance))
+    if not files:
+        raise FetchFailed(f"release {pin[1]} has no benchmark data")
+    for name, content in sorted(files.items()):
+        yield Fetched(name, content, liger.read_curated(InputFile.of(name, content), name, digest_of_bytes(content)))
+
+
+_FETCHERS = {KERNELBENCH.slug: _kernelbench, LIGER.slug: _liger}

@@ -1,0 +1,99 @@
+"""Files from a release's source archive on the Python package index. It is read, and never built or installed."""
+
+import ast
+import gzip
+import hashlib
+import io
+import os
+import re
+import subprocess
+import sys
+import tarfile
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+
+import requests
+from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
+
+from runs.fetching import FetchFailed, Unreachable
+
+MAX_ARCHIVE_BYTES = 64 * 2**20
+MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_SECONDS = 300
+STALL_SECONDS = 30
+
+
+def pip_setting(name: str) -> str | None:
+    """As `pip download` would see it: the environment first, then pip's files."""
+    if value := os.environ.get(f"PIP_{name.upper().replace('-', '_')}"):
+        return value
+    with suppress(OSError, subprocess.SubprocessError):  # an environment may have no pip
+        listed = subprocess.run(
+            [sys.executable, "-m", "pip", "config", "list"], capture_output=True, text=True, timeout=30
+        )
+        settings = dict(line.split("=", 1) for line in listed.stdout.splitlines() if "=" in line)
+        for section in ("download", "install", "global"):
+            if value := settings.get(f"{section}.{name}"):
+                return str(ast.literal_eval(value))
+    return None
+
+
+def files_in_release(
+    project: str, version: str, sha256: str, pattern: re.Pattern[str], advance: Callable[[int], None]
+) -> dict[str, bytes]:
+    """The archive's members that match, by the pattern's first group."""
+    archive = _download(project, version, sha256, advance)
+    if hashlib.sha256(archive).hexdigest() != sha256:
+        raise FetchFailed(f"the archive of {project} {version} does not have the pinned SHA-256")
+    try:
+        # Counted first and as a stream: a header can claim any size, and tarfile would hold a long name whole.
+        with gzip.open(io.BytesIO(archive)) as stream:
+            if stream.seek(MAX_UNPACKED_BYTES + 1) > MAX_UNPACKED_BYTES:
+                raise FetchFailed(f"its archive unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB")
+        files = {}
+        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as members:
+            for member in members:
+                match = pattern.fullmatch(member.name)
+                if match and member.isreg() and not member.issparse() and (content := members.extractfile(member)):
+                    files[match[1]] = content.read()
+    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+        raise FetchFailed(f"its archive cannot be read: {error}") from None
+    return files
+
+
+def _download(project: str, version: str, sha256: str, advance: Callable[[int], None]) -> bytes:
+    with PyPISimple(pip_setting("index-url") or PYPI_SIMPLE_ENDPOINT) as index:
+        index.s.verify = pip_setting("cert") or True
+        if proxy := pip_setting("proxy"):
+            index.s.proxies = {"http": proxy, "https": proxy}
+        try:
+            page = index.get_project_page(project, timeout=STALL_SECONDS)
+            sources = [item for item in page.packages if item.version == version and item.package_type == "sdist"]
+            if not sources:
+                raise FetchFailed(f"the package index has no source archive of {project} {version}")
+            chosen = next((item for item in sources if item.digests.get("sha256") == sha256), sources[0])
+            with index.s.get(
+                chosen.url, stream=True, timeout=STALL_SECONDS, headers={"Accept-Encoding": "identity"}
+            ) as reply:
+                reply.raise_for_status()
+                return _body(reply, advance)
+        except NoSuchProjectError:
+            raise FetchFailed(f"the package index has no project {project}") from None
+        except (requests.RequestException, UnsupportedContentTypeError, OSError, ValueError) as error:
+            # Not the error's own text: an index's address can hold a password.
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            raise Unreachable(f"the package index cannot be reached ({status or type(error).__name__})") from None
+
+
+def _body(reply: requests.Response, advance: Callable[[int], None]) -> bytes:
+    deadline, body = time.monotonic() + MAX_SECONDS, bytearray()
+    for chunk in reply.iter_content(2**14):
+        body += chunk
+        advance(0)
+        if len(body) > MAX_ARCHIVE_BYTES:
+            raise FetchFailed(f"its archive is larger than {MAX_ARCHIVE_BYTES // 2**20} MiB")
+        if time.monotonic() > deadline:
+            raise FetchFailed(f"its archive took more than {MAX_SECONDS} seconds to fetch")
+    return bytes(body)

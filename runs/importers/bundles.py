@@ -1,0 +1,207 @@
+"""Manifests that someone wrote: one, a list, a YAML stream, a run page's block, or a bundle of all the kinds."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from runs.importers.base import Batch, Contestant, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
+from runs.importers.facts import RunFacts
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench.machines import Machine, protocol_of
+from runs.importers.sources import KERNELBENCH
+from runs.manifests import (
+    BenchmarkProtocol,
+    BenchmarkRun,
+    ExecutionEnvironment,
+    Fault,
+    ImplementationRevision,
+    InvalidDocument,
+    Manifest,
+    OperationSpec,
+    SoftwareProject,
+    WorkloadCase,
+    WorkloadSuite,
+    parse_manifest,
+    primary_measurement,
+)
+from runs.manifests.documents import load_documents
+from runs.manifests.faults import Location
+from runs.manifests.fields import distinct_slug
+
+FORMAT = "manifests"
+DESCRIPTION = "KernelIndex manifests, as JSON or YAML"
+PARSER_VERSION = "manifests/1"
+
+_PARTS = ("run", "protocol", "environment")
+_LISTS = ("projects", "operations", "workloads", "implementations", "runs")
+
+Kind = TypeVar("Kind", bound=Manifest)
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Location
+    manifest: Manifest
+    project: str | None = None  # an implementation's
+
+
+@dataclass
+class _Given:
+    by_file: dict[int, list[Found]] = field(default_factory=dict)
+    by_digest: dict[str, Found] = field(default_factory=dict)
+    projects: dict[str, SoftwareProject] = field(default_factory=dict)
+
+
+def recognises(file: InputFile) -> bool:
+    return re.search(r"""apiVersion["']?\s*:\s*["']?kernelindex\.dev""", file.head) is not None
+
+
+def manifests_in(content: bytes) -> list[Found]:
+    """`InvalidDocument` lists every fault of every manifest."""
+    documents = load_documents(content)
+    found, faults = [], []
+    for path, document, project in _walk(documents[0] if len(documents) == 1 else documents, ()):
+        try:
+            found.append(Found(path, parse_manifest(document), project))
+        except InvalidDocument as error:
+            faults += [Fault(path + fault.path, fault.message) for fault in error.faults]
+    if faults:
+        raise InvalidDocument(faults)
+    return found
+
+
+def _walk(value: Any, path: Location, project: str | None = None) -> Iterator[tuple[Location, Any, str | None]]:
+    is_wrapper = isinstance(value, dict) and value and value.keys() <= {*_PARTS, *_LISTS, "manifest", "projectSlug"}
+    if isinstance(value, list) and len(path) < 8:
+        for index, item in enumerate(value):
+            yield from _walk(item, (*path, index))
+    elif is_wrapper and len(path) < 8:
+        slug = value.get("projectSlug")
+        for name in [name for name in value if name != "projectSlug" or not isinstance(slug, str)]:
+            yield from _walk(value[name], (*path, name), slug if isinstance(slug, str) else None)
+    else:
+        yield path, value, project
+
+
+def _gather(batch: Batch) -> _Given:
+    given = _Given()
+    for file in batch.files:
+        with suppress(InvalidDocument, UnreadableFile, OSError):  # reported when that file's turn comes
+            given.by_file[id(file)] = manifests_in(file.content()) if recognises(file) else []
+    for found in (found for manifests in given.by_file.values() for found in manifests):
+        given.by_digest.setdefault(found.manifest.digest, found)
+        if isinstance(found.manifest, SoftwareProject):
+            given.projects.setdefault(found.manifest.metadata.name, found.manifest)
+    return given
+
+
+def _used(batch: Batch) -> set[str]:
+    """The digests that the runs given lead to."""
+    given, used = batch.once(_gather), set()
+    waiting = [digest for digest, found in given.by_digest.items() if isinstance(found.manifest, BenchmarkRun)]
+    while waiting:
+        if (digest := waiting.pop()) not in used and (found := given.by_digest.get(digest)):
+            used.add(digest)
+            waiting += re.findall(r"sha256:[0-9a-f]{64}", found.manifest.canonical.decode())
+            waiting += [project.digest] if (project := given.projects.get(found.project or "")) else []
+    return used
+
+
+def read(file: InputFile, batch: Batch) -> Reading:
+    manifests = batch.once(_gather).by_file.get(id(file)) or manifests_in(file.content())
+    if not manifests:
+        raise UnreadableFile("it holds no manifest")
+    origin = batch.origin(file, PARSER_VERSION)
+    for found in manifests:
+        where = str(Fault(found.path, found.manifest.metadata.name))
+        if isinstance(found.manifest, BenchmarkRun):
+            yield attempt(where, _entry, where, found.manifest, origin, batch)
+        elif found.manifest.digest not in batch.once(_used):
+            yield Skipped(where, f"no run that was given uses this {found.manifest.kind}")
+
+
+def _part(batch: Batch, digest: str, *kinds: type[Kind]) -> Kind | None:
+    found = batch.once(_gather).by_digest.get(digest)
+    return found.manifest if found and isinstance(found.manifest, kinds) else None
+
+
+def _present(part: Any, what: str, digest: str) -> Any:
+    if part is None:
+        raise UnusableEntry(f"its {what} {digest} is neither in the files given nor in the catalogue")
+    return part
+
+
+def _subject(digest: str, batch: Batch) -> Subject:
+    known = batch.catalogue
+    if subject := known and known.subject(digest):
+        return subject
+    workload = _present(_part(batch, digest, WorkloadCase) or _part(batch, digest, WorkloadSuite), "workload", digest)
+    digest = workload.spec.operation_spec_digest
+    if held := known and known.definition(digest):
+        return Subject(*held, workload)
+    definition = _present(_part(batch, digest, OperationSpec), "operation", digest)
+    return Subject(distinct_slug(batch.options.source, definition.metadata.name), definition, workload)
+
+
+def _contestant(digest: str, batch: Batch) -> Contestant:
+    if contestant := batch.catalogue and batch.catalogue.contestant(digest):
+        return contestant
+    revision = _present(_part(batch, digest, ImplementationRevision), "implementation", digest)
+    given, source = batch.once(_gather), batch.options.source
+    name = given.by_digest[digest].project or "unknown"
+    project = given.projects.get(name) or SoftwareProject.build({"name": name}, name="unknown")
+    # Filed under the source, so that nobody can add to, or take the name of, someone else's project.
+    owned = SoftwareProject.build(
+        project.spec.as_json(), name=distinct_slug(source, name), title=project.metadata.title
+    )
+    return Contestant(distinct_slug(source, revision.title), revision, owned)
+
+
+def _entry(where: str, run: BenchmarkRun, origin: Origin, batch: Batch) -> Entry:
+    spec, known = run.spec, batch.catalogue
+    protocol = _part(batch, spec.protocol_digest, BenchmarkProtocol) or (known and known.protocol(spec.protocol_digest))
+    environment = _part(batch, spec.environment_digest, ExecutionEnvironment) or (
+        known and known.environment(spec.environment_digest)
+    )
+    entry = Entry(
+        where,
+        origin,
+        run,
+        _present(protocol, "protocol", spec.protocol_digest),
+        _present(environment, "environment", spec.environment_digest),
+        _subject(spec.workload_digest, batch),
+        _contestant(spec.implementation_digest, batch),
+    )
+    if not (known and known.holds_run(run.digest)):
+        check_figures(run)
+        # Not asked of exports: kernelindex.com's has runs whose implementation names a twin of their operation.
+        if (named := entry.contestant.revision.spec.operation.spec_digest) != entry.subject.definition.digest:
+            raise UnusableEntry(f"its implementation is of the operation {named}, and its workload is of another")
+        _check_ownership(entry)
+    return replace(entry, facts=RunFacts(machine=batch.options.machine, machine_title=batch.options.machine))
+
+
+def check_figures(run: BenchmarkRun) -> None:
+    primary = primary_measurement(run.spec)
+    if primary and run.spec.status == "passed" and primary.metric == "latency" and primary.value <= 0:
+        raise UnusableEntry(f"its latency is {primary.value:g}; a time must be above zero")
+
+
+def _check_ownership(entry: Entry) -> None:
+    """Even before the other source's runs are here: a group that is taken first would shut them out."""
+    source, native, comparability = entry.origin.source, entry.run.spec.source_native, entry.protocol.spec.comparability
+    if native and native.source != source:
+        raise UnusableEntry(
+            f"it names the source {native.source}; set sourceNative.source to {source}, or leave sourceNative out"
+        )
+    owners = set(re.findall(r'of the source "([^"]*)"', (comparability and comparability.notes) or ""))
+    if entry.protocol.digest == protocol_of(Machine(KERNELBENCH.slug, "H100_Modal")).digest:
+        owners.add(KERNELBENCH.slug)
+    if others := sorted(owners - {source}):
+        raise UnusableEntry(
+            f"its protocol would put it in a group of the source {json.dumps(others[0])}; "
+            "describe your own machine in the protocol's comparability.notes"
+        )

@@ -1,0 +1,286 @@
+"""A catalogue export, ours or kernelindex.com's: JSON Lines of `{"table", "row"}`, compressed with Zstandard."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar
+from uuid import UUID
+
+from pydantic import AfterValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from runs.importers.base import (
+    Batch,
+    Contestant,
+    Entry,
+    History,
+    Origin,
+    Reading,
+    Replacement,
+    Skipped,
+    SourceDetails,
+    Subject,
+    UnusableEntry,
+    attempt,
+)
+from runs.importers.bundles import check_figures
+from runs.importers.compression import ZSTANDARD_MAGIC, decompressed_lines
+from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
+from runs.importers.inputs import InputFile, UnreadableFile, json_lines
+from runs.importers.scratch import Scratch, scratch
+from runs.importers.shapes import Loose, shaped
+from runs.manifests import (
+    BenchmarkProtocol,
+    BenchmarkRun,
+    ExecutionEnvironment,
+    ImplementationRevision,
+    InvalidDocument,
+    Manifest,
+    OperationSpec,
+    SoftwareProject,
+    WorkloadCase,
+    WorkloadSuite,
+    parse_manifest,
+)
+from runs.manifests.faults import printable
+from runs.manifests.fields import NAME, SLUG, Commit, Digest
+from runs.manifests.validation import storable
+
+FORMAT = "export"
+DESCRIPTION = "a catalogue export (.jsonl.zst)"
+PARSER_VERSION = "export/1"
+FORMAT_VERSION = 1
+
+_PART_TABLES = ("sources", "projects", "operations", "workloads", "implementations")
+# Worked out again from the runs.
+_DERIVED_TABLES = ("measurements", "record_events")
+
+Kind = TypeVar("Kind", bound=Manifest)
+
+
+def _web_address(url: str) -> str:
+    return url if re.match(r"https?://", url) else ""
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year <= 2200:
+        raise ValueError("is not a plausible date")
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Text = Annotated[str, Field(max_length=20_000)]
+Short = Annotated[str, Field(max_length=200)]
+Address = Annotated[str, Field(max_length=500), AfterValidator(_web_address)]
+PageSlug = Annotated[str, Field(pattern=SLUG, max_length=200)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class Row(Loose):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Policy(Row):
+    url: Address | None = None
+    terms: Text | None = None
+    license: Short | None = None
+    license_notice: Text | None = None
+    attribution: Text | None = None
+
+
+class SourceRow(Row):
+    slug: Annotated[str, Field(pattern=SLUG, max_length=100)]
+    name: Short
+    policy: Policy | None = None
+
+
+class ProjectRow(Row):
+    slug: Annotated[str, Field(pattern=NAME, max_length=200)]
+    manifest: Any
+
+
+class OperationRow(Row):
+    slug: PageSlug
+    semantic_digest: Digest
+    label: Short = ""
+    manifest: Any
+    facts: DefinitionFacts = DefinitionFacts()
+
+
+class WorkloadRow(Row):
+    operation_id: str
+    workload_digest: Digest
+    manifest: Any
+    facts: WorkloadFacts = WorkloadFacts()
+
+
+class ImplementationRow(Row):
+    project_id: str
+    slug: PageSlug
+    implementation_digest: Digest
+    manifest: Any
+
+
+class SnapshotRow(Row):
+    file: Text
+    digest: Digest
+    size_bytes: Annotated[int, Field(ge=0, lt=2**53)]
+    parser_version: Annotated[str, Field(max_length=100)]
+    commit: Commit | None = None
+    url: Address | None = None
+
+
+class Links(Row):
+    id: UUID
+    supersedes_id: UUID | None = None
+    replaced_by_id: UUID | None = None
+    replacement_reason: Text | None = None
+    facts: RunFacts | None = None
+
+
+class RunRow(Links):
+    run_digest: Digest
+    source_id: str
+    workload_id: str
+    implementation_id: str
+    published_at: Moment
+    retracted_at: Moment | None = None
+    retraction_reason: Text | None = None
+    dispute_reason: Text | None = None
+    hold_reason: Text | None = None
+    snapshot: SnapshotRow | None = None
+    manifest: dict[str, Any]
+
+
+def recognises(file: InputFile) -> bool:
+    return file.start.startswith(ZSTANDARD_MAGIC) or re.match(r'\{\s*"table"\s*:', file.head) is not None
+
+
+def _rows(file: InputFile) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    lines = decompressed_lines(file) if file.start.startswith(ZSTANDARD_MAGIC) else file.lines()
+    for number, line in json_lines(lines):
+        if not (isinstance(line, dict) and isinstance(line.get("table"), str) and isinstance(line.get("row"), dict)):
+            raise UnreadableFile(f'line {number}: expected {{"table": …, "row": {{…}}}}')
+        yield number, line["table"], line["row"]
+
+
+def read(file: InputFile, batch: Batch) -> Reading:
+    if batch.is_upload:
+        raise UnreadableFile("an export speaks for other sources, so only the site's operator can import one")
+    with scratch() as parts:
+        # Rows may come in any order, so the file is read once for the parts and once for the runs.
+        others: dict[str, int] = {}
+        for _, table, row in _rows(file):
+            if table == "export" and row.get("formatVersion") != FORMAT_VERSION:
+                raise UnreadableFile("it was written by a newer release; upgrade this one")
+            if table in _PART_TABLES:
+                parts.add([table, row.get("id")], row)
+            elif table == "benchmark_runs":
+                _remember_links(row, parts)
+            elif table not in ("export", *_DERIVED_TABLES):
+                others[table] = others.get(table, 0) + 1
+        yield from (
+            Skipped(f"table {printable(table)}", f"{count:,} rows of a table that this site does not hold")
+            for table, count in others.items()
+        )
+        resolver = _Resolver(file, parts)
+        for number, table, row in _rows(file):
+            if table == "benchmark_runs":
+                yield attempt(f"line {number}", resolver.entry, f"line {number}", row)
+
+
+def _remember_links(row: dict[str, Any], parts: Scratch) -> None:
+    try:
+        links = shaped(Links, storable({name: row.get(name) for name in map(to_camel, Links.model_fields)}))
+    except InvalidDocument:
+        return  # reported with its run
+    # Our own rows have their facts, from which an import works out again what it superseded.
+    pairs = [(links.id, links.replaced_by_id, links.replacement_reason or "")] if links.replaced_by_id else []
+    pairs += [(links.supersedes_id, links.id, "")] if links.supersedes_id and links.facts is None else []
+    for earlier, later, reason in pairs:
+        for run_id in {earlier, later} if earlier != later else ():
+            parts.add(["links", str(run_id)], [str(earlier), str(later), reason])
+
+
+def _checked(document: Any, stated_digest: str | None, *kinds: type[Kind]) -> Kind:
+    manifest = parse_manifest(document)
+    if not isinstance(manifest, kinds):
+        raise UnusableEntry(f"expected a {kinds[0].__name__}, not a {manifest.kind}")
+    if stated_digest and manifest.digest != stated_digest:
+        raise UnusableEntry(f"its {manifest.kind} is stated as {stated_digest}, but has the digest {manifest.digest}")
+    return manifest
+
+
+class _Resolver:
+    def __init__(self, file: InputFile, parts: Scratch) -> None:
+        self.file, self.parts = file, parts
+        self.subject: Callable[[str], Subject] = lru_cache(256)(self._subject)
+        self.contestant: Callable[[str], Contestant] = lru_cache(256)(self._contestant)
+
+    def _row(self, table: str, row_id: str, shape: Any) -> Any:
+        if (row := self.parts.first([table, row_id])) is None:
+            raise UnusableEntry(f"the export has no row {printable(row_id, 80)} in {table}")
+        return shaped(shape, storable(row))
+
+    def _subject(self, workload_id: str) -> Subject:
+        workload = self._row("workloads", workload_id, WorkloadRow)
+        operation = self._row("operations", workload.operation_id, OperationRow)
+        case: Any = _checked(workload.manifest, workload.workload_digest, WorkloadCase, WorkloadSuite)
+        definition = _checked(operation.manifest, operation.semantic_digest, OperationSpec)
+        return Subject(operation.slug, definition, case, operation.label, operation.facts, workload.facts)
+
+    def _contestant(self, implementation_id: str) -> Contestant:
+        row = self._row("implementations", implementation_id, ImplementationRow)
+        project = _checked(self._row("projects", row.project_id, ProjectRow).manifest, None, SoftwareProject)
+        return Contestant(row.slug, _checked(row.manifest, row.implementation_digest, ImplementationRevision), project)
+
+    def _origin(self, row: RunRow) -> Origin:
+        source = self._row("sources", row.source_id, SourceRow)
+        policy = source.policy or Policy()
+        stated = (policy.url, policy.attribution, policy.terms, policy.license, policy.license_notice)
+        details = SourceDetails(source.name, *(text or "" for text in stated))
+        if kept := row.snapshot:
+            return Origin(
+                source.slug,
+                kept.file,
+                kept.digest,
+                kept.size_bytes,
+                kept.parser_version,
+                kept.commit or "",
+                kept.url or "",
+                details,
+            )
+        return Origin(
+            source.slug,
+            printable(self.file.name, 90),
+            self.file.digest,
+            self.file.size,
+            PARSER_VERSION,
+            details=details,
+        )
+
+    def entry(self, where: str, given: dict[str, Any]) -> Entry:
+        row = shaped(RunRow, storable(given))
+        run = _checked(row.manifest.get("run"), row.run_digest, BenchmarkRun)
+        check_figures(run)
+        links = self.parts.all(["links", str(row.id)])
+        history = History(
+            id=row.id,
+            published_at=row.published_at,
+            retracted_at=row.retracted_at,
+            retraction_reason=row.retraction_reason or "",
+            dispute_reason=row.dispute_reason or "",
+            hold_reason=row.hold_reason or "",
+            replacements=tuple(Replacement(UUID(earlier), UUID(later), reason) for earlier, later, reason in links),
+        )
+        return Entry(
+            where,
+            self._origin(row),
+            run,
+            _checked(row.manifest.get("protocol"), None, BenchmarkProtocol),
+            _checked(row.manifest.get("environment"), None, ExecutionEnvironment),
+            self.subject(row.workload_id),
+            self.contestant(row.implementation_id),
+            row.facts or RunFacts(),
+            history=history,
+        )

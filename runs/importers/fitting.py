@@ -1,0 +1,234 @@
+"""Fits what a source states to the manifests, for the importers that share these rules."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from runs.evidence.gpus import hardware_named
+from runs.importers.base import Batch, Contestant, Entry, ImportOptions, Notice, Origin, Subject, UnusableEntry
+from runs.importers.facts import ModelArgument, RunFacts, WorkloadFacts
+from runs.importers.inputs import UnreadableFile
+from runs.manifests import (
+    BenchmarkProtocol,
+    BenchmarkRun,
+    ExecutionEnvironment,
+    ImplementationRevision,
+    OperationSpec,
+    SoftwareProject,
+    WorkloadCase,
+)
+from runs.manifests.faults import printable
+from runs.manifests.fields import distinct_slug, slugify
+from runs.manifests.specs.environment import Hardware
+from runs.manifests.specs.run import UNSTATED_DATE
+
+Setting = int | float | str | bool
+
+MAX_NAME_LENGTH = 200
+MAX_GPU_NAME_LENGTH = 100
+
+_DTYPES = {
+    "fp64": "float64 double f64",
+    "fp32": "float32 float f32",
+    "fp16": "float16 half f16",
+    "bf16": "bfloat16",
+    "int8": "i8 s8",
+    "int16": "i16 s16",
+    "int32": "i32 s32",
+    "int64": "i64 s64",
+    "uint8": "u8",
+}
+_DTYPE_BY_SPELLING = {spelling: dtype for dtype, spellings in _DTYPES.items() for spelling in spellings.split()}
+_UNKNOWN_PROJECT = SoftwareProject.build({"name": "unknown"}, name="unknown")
+
+
+def token(name: str) -> str:
+    """`T{ct}` as `t_ct`: lower case, with other characters as `_`."""
+    plain = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+    if not plain:
+        raise UnusableEntry(f"the name “{printable(name, 40)}” needs a Latin letter or a digit")
+    return plain if plain[0].isalpha() else f"n{plain}"
+
+
+def tokens(names: Iterable[str]) -> dict[str, str]:
+    by_token: dict[str, str] = {}
+    for name in names:
+        if (first := by_token.setdefault(token(name), name)) != name:
+            raise UnusableEntry(f"“{printable(first, 40)}” and “{printable(name, 40)}” are one name in lower case")
+    return {name: plain for plain, name in by_token.items()}
+
+
+def dtype_named(name: str) -> str:
+    plain = token(name.lower().removeprefix("torch."))
+    return _DTYPE_BY_SPELLING.get(plain, plain)
+
+
+def checked_name(what: str, name: Any, limit: int = MAX_NAME_LENGTH, kind: str = "a name") -> str:
+    text = " ".join(name.split()) if isinstance(name, str) else ""
+    if not text or not text.isprintable() or len(text) > limit:
+        shown = printable(str(name), 40) if name not in (None, "") else "missing"
+        raise UnusableEntry(f"{what} is {shown}; it must be {kind} of up to {limit} characters")
+    return text
+
+
+def checked_hardware(gpu: Any) -> Hardware:
+    return hardware_named(checked_name("hardware", gpu, MAX_GPU_NAME_LENGTH, "a GPU's name"))
+
+
+def whose_machine(source: str, machine: str | None) -> str:
+    """In a protocol's notes, this keeps two machines with one GPU model in separate groups."""
+    return f'{f"the machine {json.dumps(machine)}" if machine else "an unnamed machine"} of the source "{source}"'
+
+
+def curated_notice(what: str, batch: Batch) -> Iterator[Notice]:
+    """A pinned file goes to its curated source whatever the options say. An upload never does."""
+    if batch.is_upload:
+        raise UnreadableFile(f"this is {what}, which belongs to a curated source and cannot be submitted")
+    if batch.options != ImportOptions():
+        yield Notice(f"this is {what}, so it goes to its curated source and no option applies")
+
+
+def unspecified_subject(owner: str, name: str, settings: Mapping[str, Setting], dtype: str | None) -> Subject:
+    """For a source that states no tensors. Integer settings are axes, and the rest make another definition."""
+    return _unspecified_subject(owner, checked_name("the operation", name), json.dumps(settings), dtype)
+
+
+@lru_cache(maxsize=256)
+def _unspecified_subject(owner: str, name: str, settings_json: str, dtype: str | None) -> Subject:
+    settings = json.loads(settings_json)
+    plain = tokens(settings)
+    axes = {plain[key]: value for key, value in settings.items() if type(value) is int}
+    rest = ", ".join(
+        sorted(f"{plain[key]}={json.dumps(value)}" for key, value in settings.items() if type(value) is not int)
+    )
+    placeholder = {"shape": ["unspecified"], "dtype": dtype or "unspecified"}
+    slug = distinct_slug(owner, name)
+    definition = _definition(slug, name, f"{owner}: {name}({rest})", tuple(sorted(axes)), json.dumps(placeholder))
+    spec = {
+        "operationSpecDigest": definition.digest,
+        "axes": axes,
+        "tensors": {},
+        "correctness": {"comparator": "not_asserted"},
+    }
+    shown = tuple(ModelArgument(name=printable(key, 60), value=value) for key, value in settings.items())
+    facts = WorkloadFacts(settings=shown, dtype=dtype)
+    return Subject(slug, definition, WorkloadCase.build(spec, name=slug, title=name), workload_facts=facts)
+
+
+@lru_cache(maxsize=256)
+def _definition(slug: str, name: str, expression: str, axes: tuple[str, ...], tensor_json: str) -> OperationSpec:
+    spec = {
+        "family": slugify(name).rstrip("-") or "other",
+        "axes": {axis: {"role": "variable", "type": "integer"} for axis in axes},
+        "inputs": [{"name": "input", "tensor": json.loads(tensor_json)}],
+        "outputs": [{"name": "output", "tensor": json.loads(tensor_json)}],
+        "semantics": {"expression": expression, "mutation": "none", "determinism": "unspecified"},
+    }
+    return OperationSpec.build(spec, name=slug, title=name)
+
+
+def named_contestant(owner: str, name: str, definition: OperationSpec, **more: Any) -> Contestant:
+    """An implementation known only by its name. The owner is in its spec, since two people can use one name."""
+    return _named_contestant(owner, checked_name("the implementation", name), definition.digest, json.dumps(more))
+
+
+@lru_cache(maxsize=256)
+def _named_contestant(owner: str, name: str, definition_digest: str, more_json: str) -> Contestant:
+    spec = {
+        "projectRevision": {},
+        "operation": {"specDigest": definition_digest},
+        "callable": {"language": "unknown", "path": owner, "symbol": name},
+        "support": {"hardwareArchitectures": [], "dtypes": []},
+        "licensing": {},
+    }
+    slug = distinct_slug(owner, name)
+    return Contestant(
+        slug, ImplementationRevision.build(spec | json.loads(more_json), name=slug, title=name), _UNKNOWN_PROJECT
+    )
+
+
+def environment_named(
+    gpu: Any, architecture: str | None = None, software: Mapping[str, Any] | None = None
+) -> ExecutionEnvironment:
+    hardware = checked_hardware(gpu)
+    stated = {"architecture": architecture} if architecture else {}
+    return _environment(
+        json.dumps({"hardware": hardware.as_json() | stated, "software": software or {}}), hardware.exact_name
+    )
+
+
+@lru_cache(maxsize=64)
+def _environment(spec_json: str, title: str) -> ExecutionEnvironment:
+    return ExecutionEnvironment.build(json.loads(spec_json), name=slugify(title) or "gpu", title=title)
+
+
+def digests_of(
+    subject: Subject, contestant: Contestant, protocol: BenchmarkProtocol, environment: ExecutionEnvironment
+) -> dict[str, Any]:
+    return {
+        "implementationDigest": contestant.revision.digest,
+        "workloadDigest": subject.workload.digest,
+        "protocolDigest": protocol.digest,
+        "environmentDigest": environment.digest,
+    }
+
+
+@dataclass(frozen=True)
+class Harness:
+    """How a file's runs were timed, and on whose machine."""
+
+    name: str
+    method: str  # a sentence for the protocol's notes
+    statistic: str
+    origin: Origin
+    machine: str | None
+    timed_pass: str | None = None
+
+    def entry(
+        self,
+        where: str,
+        subject: Subject,
+        contestant: Contestant,
+        environment: ExecutionEnvironment,
+        fields: Mapping[str, Any],
+        *,
+        metrics: Mapping[str, float] | None = None,
+        variant: str = "",
+        **facts: Any,
+    ) -> Entry:
+        """`fields` go into the run's spec. `variant` tells apart runs that the manifests do not, such as by device."""
+        protocol = _protocol(self.name, self.method, self.statistic, self.origin.source, self.machine, self.timed_pass)
+        gpu = environment.spec.hardware.exact_name
+        case = f"{subject.workload.digest[7:19]}-{contestant.revision.digest[7:19]}"
+        parts = (subject.definition.title[:120], contestant.revision.title[:120], self.timed_pass, gpu, variant, case)
+        native: dict[str, Any] = {"source": self.origin.source, "externalId": "/".join(filter(None, parts))}
+        spec = {
+            **digests_of(subject, contestant, protocol, environment),
+            "status": "passed",
+            "observedAt": UNSTATED_DATE,
+            "sourceNative": native | ({"metrics": dict(metrics)} if metrics else {}),
+            **fields,
+        }
+        title = " · ".join(filter(None, (subject.definition.title, contestant.revision.title, self.timed_pass, gpu)))
+        run = BenchmarkRun.build(spec, name=slugify(f"{self.origin.source}-{title}"), title=title)
+        known = {"machine": self.machine, "machine_title": self.machine, "timed_pass": self.timed_pass}
+        return Entry(where, self.origin, run, protocol, environment, subject, contestant, RunFacts(**known | facts))
+
+
+@lru_cache(maxsize=64)
+def _protocol(
+    name: str, method: str, statistic: str, source: str, machine: str | None, timed_pass: str | None
+) -> BenchmarkProtocol:
+    what = f"the {json.dumps(timed_pass)} pass, " if timed_pass else ""
+    spec = {
+        "harness": {"name": name},
+        "measurement": {"timer": "harness_reported", "primaryStatistic": statistic},
+        "comparability": {
+            "family": token(name),
+            "notes": f"{method} Timed: {what}on {whose_machine(source, machine)}.",
+        },
+    }
+    return BenchmarkProtocol.build(spec, name=slugify(f"{name}-{timed_pass or ''}"), title=name)

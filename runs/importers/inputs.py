@@ -1,0 +1,111 @@
+"""A file to import. It is opened as often as needed and read as a stream, so that its size does not matter."""
+
+import codecs
+import hashlib
+import io
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO, Any
+
+from runs.manifests import InvalidDocument, digest_of_bytes
+from runs.manifests.documents import load_json
+
+# A JSON or YAML document has to be held whole; lines do not.
+MAX_DOCUMENT_BYTES = 256 * 2**20
+MAX_LINE_LENGTH = 16 * 2**20
+_HEAD_BYTES = 2**17
+
+
+class UnreadableFile(ValueError):
+    """The whole file is refused. The message gives the cause, and the place where there is one."""
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    open: Callable[[], IO[bytes]]
+    path: Path | None = None  # where it lies on this machine; never stored
+
+    @classmethod
+    def at(cls, path: Path) -> "InputFile":
+        return cls(path.name, lambda: path.open("rb"), path.absolute())
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "InputFile":
+        return cls(name, partial(io.BytesIO, content))
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(partial(stream.read, _HEAD_BYTES), b"")
+
+    @cached_property
+    def start(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def head(self) -> str:
+        """The start as text, for recognising the format."""
+        return self.start.decode(json.detect_encoding(self.start), errors="replace").lstrip()
+
+    @property
+    def is_json(self) -> bool:
+        return self.head.startswith(("{", "["))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.chunks()))
+
+    @cached_property
+    def digest(self) -> str:
+        checksum = hashlib.sha256()
+        for chunk in self.chunks():
+            checksum.update(chunk)
+        return f"sha256:{checksum.hexdigest()}"
+
+    def digests_as_checked_out(self) -> set[str]:
+        """Git on Windows checks a small text file out with CRLF, which leaves it the same file."""
+        if self.size > 4 * 2**20:
+            return {self.digest}
+        return {self.digest, digest_of_bytes(self.content().replace(b"\r\n", b"\n"))}
+
+    def content(self) -> bytes:
+        if self.size > MAX_DOCUMENT_BYTES:
+            raise UnreadableFile(f"a single document may be at most {MAX_DOCUMENT_BYTES // 2**20} MiB")
+        return b"".join(self.chunks())
+
+    @cached_property
+    def encoding(self) -> str:
+        """Unicode by its marks, or else what Windows programs save in Western Europe and America."""
+        marked = json.detect_encoding(self.start)
+        for encoding in (marked, "cp1252") if marked == "utf-8" else (marked,):
+            try:
+                for _ in codecs.iterdecode(self.chunks(), encoding):
+                    pass
+            except UnicodeError:
+                continue
+            return encoding
+        raise UnreadableFile("not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+
+    def lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(self.open(), self.encoding, newline="") as text:
+            yield from bounded_lines(text)
+
+
+def bounded_lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise UnreadableFile(f"a line is longer than {MAX_LINE_LENGTH // 2**20} MiB")
+        yield line
+
+
+def json_lines(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if line := line.strip().lstrip("\ufeff"):
+                yield number, load_json(line.encode(errors="surrogatepass"))
+        except InvalidDocument as error:
+            raise UnreadableFile(f"line {number}: {str(error).replace('line 1, ', '')}") from None

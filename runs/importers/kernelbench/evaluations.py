@@ -1,0 +1,115 @@
+"""KernelBench's `eval_results.json`: problem number → one sample, or a list of them."""
+
+import re
+from typing import Any
+
+from pydantic import StrictBool
+
+from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Reading, Skipped, UnusableEntry, attempt
+from runs.importers.fitting import named_contestant
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench.baselines import TimingFile, timed_entry
+from runs.importers.kernelbench.figures import Figures
+from runs.importers.kernelbench.index import find_problem, shipped_index
+from runs.importers.kernelbench.machines import machine_for
+from runs.importers.kernelbench.modes import Mode
+from runs.importers.kernelbench.sizes import without_old_sizes
+from runs.importers.kernelbench.subjects import subject_of
+from runs.importers.shapes import Loose, shaped
+from runs.manifests.documents import load_json
+from runs.manifests.faults import printable
+
+FORMAT = "kernelbench-eval"
+DESCRIPTION = "KernelBench eval_results.json"
+PARSER_VERSION = "kernelbench-evaluations/1"
+
+# `compiled: false` covers all of these, so the cause is read from the metadata. The text itself is never stored.
+_CAUSES = (
+    ("timed out", "timeout"),
+    ("out of memory|OutOfMemory", "resource_exceeded"),
+    ("compilation_error", "compile_error"),
+    ("shape mismatch", "incorrect_shape"),
+    ("correctness_issue", "incorrect_numerical"),
+    ("cuda_error|runtime_error|other_error", "runtime_error"),
+)
+
+
+class Sample(Loose):
+    sample_id: int = 0
+    compiled: StrictBool
+    correctness: StrictBool
+    metadata: dict[str, Any] | None = None
+    runtime: Any = None
+    runtime_stats: dict[str, Any] | None = None
+
+    @property
+    def gpu(self) -> Any:
+        return (self.metadata or {}).get("hardware") or (self.runtime_stats or {}).get("hardware")
+
+
+def recognises(file: InputFile) -> bool:
+    return file.is_json and '"compiled"' in file.head and re.search(r'"[0-9]+"\s*:\s*[\[{]', file.head) is not None
+
+
+def read(file: InputFile, batch: Batch) -> Reading:
+    results = load_json(file.content())
+    if not isinstance(results, dict) or not results:
+        raise UnreadableFile("expected an object with a result for each problem number")
+    batch.options.require(level="which level its problems are from", name="who or what wrote the kernels")
+    if not machine_for(file, batch).label:
+        yield UNNAMED_MACHINE
+    yield from without_old_sizes(_read_samples(results, file, batch))
+
+
+def _read_samples(results: dict[str, Any], file: InputFile, batch: Batch) -> Reading:
+    prefix = f"level{batch.options.level}/"
+    keys = {
+        key.removeprefix(prefix).partition("_")[0]: key for key in shipped_index().problems if key.startswith(prefix)
+    }
+    samples = [
+        (number, item) for number, value in results.items() for item in (value if isinstance(value, list) else [value])
+    ]
+    stated = {name for _, item in samples if (name := _stated_gpu(item))}
+    if not stated:
+        batch.options.require(gpu="which GPU it was run on")
+    fallback = batch.options.gpu or (stated.pop() if len(stated) == 1 else None)
+    yield from (
+        Skipped(f"problem {printable(number)}", "it has no samples") for number in results if results[number] == []
+    )
+    for number, item in samples:
+        where = f"problem {printable(number)}"
+        if number in keys:
+            yield attempt(where, _entry, file, batch, keys[number], item, fallback)
+        else:
+            yield Skipped(where, f"level {batch.options.level} has no such problem; check --level")
+
+
+def _stated_gpu(item: Any) -> str | None:
+    metadata = item.get("metadata") if isinstance(item, dict) else None
+    name = metadata.get("hardware") if isinstance(metadata, dict) else None
+    return name if isinstance(name, str) else None
+
+
+def _entry(file: InputFile, batch: Batch, key: str, item: Any, fallback_gpu: str | None) -> Entry:
+    sample = shaped(Sample, item)
+    metadata = sample.metadata or {}
+    if "Kernel not found" in str(metadata.get("error")):
+        raise UnusableEntry(f"no kernel was written for sample {sample.sample_id}")
+    if not (gpu := sample.gpu or fallback_gpu):
+        raise UnusableEntry("it names no hardware, and the file's other entries name several; give --gpu")
+    passed = sample.compiled and sample.correctness
+    figures = None
+    if passed and sample.runtime not in (None, -1):
+        figures = Figures.read((sample.runtime_stats or {}) | {"mean": sample.runtime})
+    causes = (status for pattern, status in _CAUSES if re.search(pattern, str(metadata)))
+    outcome: dict[str, Any] = {"status": "passed" if passed else next(causes, "incomplete_evidence")}
+    if passed:
+        outcome["correctness"] = {"comparator": "kernelbench_eval"}
+
+    subject, machine = subject_of(key, find_problem(key, None)), machine_for(file, batch)
+    title = f"{batch.options.name} (sample {sample.sample_id})"
+    origin = batch.origin(file, PARSER_VERSION)
+    timing_file = TimingFile(origin, origin.file, machine, Mode(title, title, None))
+    contestant = named_contestant(machine.source, title, subject.definition)
+    flags = ("excessive_speedup",) if metadata.get("excessive_speedup") else ()
+    return timed_entry(timing_file, key, subject, contestant, str(gpu), figures, outcome, flags)

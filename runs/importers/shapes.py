@@ -1,0 +1,22 @@
+"""Checks the shape of another tool's JSON. Fields that we do not know are left alone."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from runs.manifests import InvalidDocument
+from runs.manifests.validation import fault_of
+
+
+class Loose(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def shaped(shape: type[Shape], value: Any) -> Shape:
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        raise InvalidDocument(map(fault_of, error.errors()[:10])) from None

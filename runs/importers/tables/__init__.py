@@ -1,0 +1,1 @@
+"""Formats that are tables, and the reading of tables as people save them."""

@@ -1,0 +1,92 @@
+"""The CUTLASS profiler's CSV."""
+
+import re
+
+from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Reading, Skipped, UnusableEntry, attempt
+from runs.importers.fitting import Harness, environment_named, named_contestant, token, unspecified_subject
+from runs.importers.inputs import InputFile
+from runs.importers.tables.sheet import Record, Sheet, find_header, has_columns, key_of
+from runs.importers.times import nanoseconds, timing_fields
+from runs.manifests.faults import printable
+
+FORMAT = "cutlass"
+DESCRIPTION = "the CUTLASS profiler's CSV"
+PARSER_VERSION = "cutlass/1"
+
+_OWNER = "cutlass"
+_IS_HEADER = has_columns("OperationKind", "Operation", "Runtime")
+_RESULTS = re.compile(
+    r"problem|provider|operationkind|operation|disposition|status|bytes|flops(byte)?|runtime.*|gbs|gflops|"
+)
+# These describe the kernel, or tune it at run time. Any other column is taken to describe the problem.
+_KERNEL = re.compile(
+    r"opclass|accum|(cta|cluster|warps|inst)[mnk].*|stages|m(in|ax)cc|splitk.*|rasterorder|swizzle.*|usepdl|iteratoralgorithm|enable.*"
+)
+_STATUSES = {
+    "passed": "passed",
+    "not_verified": "passed",
+    "incorrect": "incorrect_numerical",
+    "failed": "runtime_error",
+}
+
+
+def recognises(file: InputFile) -> bool:
+    return find_header(file, _IS_HEADER) is not None
+
+
+def read(file: InputFile, batch: Batch) -> Reading:
+    sheet = Sheet(file, _IS_HEADER, batch.options, "the columns OperationKind, Operation and Runtime")
+    batch.options.require(gpu="which GPU it was run on")
+    yield from sheet.notices()
+    if not batch.options.machine:
+        yield UNNAMED_MACHINE
+    method = "Mean runtime over the profiler's iterations."
+    harness = Harness("CUTLASS profiler", method, "mean", batch.origin(file, PARSER_VERSION), batch.options.machine)
+    kernel = [index for index, name in enumerate(sheet.headings) if _KERNEL.fullmatch(key_of(name))]
+    problem = [
+        index
+        for index, name in enumerate(sheet.headings)
+        if index not in kernel and not _RESULTS.fullmatch(key_of(name))
+    ]
+    for record in sheet.records():
+        yield (
+            record
+            if isinstance(record, Skipped)
+            else attempt(record.where, _entry, record, kernel, problem, harness, batch.options.gpu)
+        )
+
+
+def _entry(record: Record, kernel: list[int], problem: list[int], harness: Harness, gpu: str) -> Entry:
+    headings, disposition = record.sheet.headings, record.text("Disposition").lower() or "not_verified"
+    if disposition not in _STATUSES:
+        raise UnusableEntry(f"the profiler did not run it: {printable(disposition, 40)}")
+    runtime = record.required_number("Runtime")
+    status = _STATUSES[disposition]
+    if status == "passed" and (runtime == 0 or record.text("Status").lower() not in ("", "success")):
+        status = "runtime_error"
+    fields = {"status": status} | (
+        {"correctness": {"comparator": "cutlass_reference"}} if disposition == "passed" else {}
+    )
+    metrics = {}
+    if status == "passed":
+        fields |= timing_fields("mean", {"mean": nanoseconds("Runtime", runtime, "ms")})
+        # The column headed GB/s is in GiB/s.
+        stated = {"runtime_ms": runtime, "gib_per_s": record.number("GB/s"), "gflop_per_s": record.number("GFLOPs")}
+        metrics = {name: float(value) for name, value in stated.items() if value is not None}
+
+    # In lower case, `A` the operand and `a` a size would be one name; the profiler's convolutions have `C` and `c`.
+    settings = {
+        headings[index] + "_operand" * (":" in record.cells[index]): record.setting(index)
+        for index in problem
+        if record.cells[index]
+    }
+    subject = unspecified_subject(_OWNER, record.text("OperationKind").lower(), settings, None)
+    provider, name = record.text("Provider"), record.text("Operation")
+    described = {token(headings[index]): str(record.setting(index)) for index in kernel if record.cells[index]}
+    if provider.upper() not in ("", "CUTLASS"):  # a cuBLAS row repeats the name of the kernel it was compared with
+        name, described = provider, {}
+    elif described.get("split_k_slices", "1") != "1":
+        name += f", split-k {described['split_k_slices']}"
+    variants = [{"name": "profiled", "install": {"kind": "source"}, "requirements": described}]
+    contestant = named_contestant(_OWNER, name, subject.definition, buildVariants=variants)
+    return harness.entry(record.where, subject, contestant, environment_named(gpu), fields, metrics=metrics)

@@ -1,0 +1,58 @@
+"""Numbers in a table. What `1,234` means is settled by the cells around it, or asked."""
+
+import re
+from collections import defaultdict
+from decimal import Decimal
+
+from runs.importers.inputs import UnreadableFile
+from runs.importers.tables.rows import Exact
+
+_GAPS = "[ '’_\u00a0\u202f\u2009]"
+_NUMERAL = re.compile(rf"([-−+]?)((?:[0-9.,]|{_GAPS}(?=[0-9]{{3}}(?![0-9]))){{1,60}})([eE][-+]?[0-9]{{1,2}})?")
+_AS_POINT = re.compile(r"([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]+)(\.[0-9]*)?|\.[0-9]+")
+_SWAP = str.maketrans(",.", ".,")
+
+
+def readings(cell: str) -> dict[str, Decimal]:
+    """What the cell is under each decimal mark that it can be read with."""
+    if not (match := _NUMERAL.fullmatch(cell)):
+        return {}
+    digits = re.sub(_GAPS, "", match[2])
+    spellings = {"point": digits} if isinstance(cell, Exact) else {"point": digits, "comma": digits.translate(_SWAP)}
+    sign = "-" if match[1] in ("-", "−") else ""
+    return {
+        mark: Decimal(sign + spelling.replace(",", "") + (match[3] or ""))
+        for mark, spelling in spellings.items()
+        if _AS_POINT.fullmatch(spelling) and not (match[3] and "," in spelling)
+    }
+
+
+class Numbers:
+    def __init__(self, delimiter: str | None, stated_mark: str | None) -> None:
+        self.delimiter, self.stated_mark = delimiter, stated_mark
+        self.marks: defaultdict[int, set[str]] = defaultdict(set)  # by column: those that some cell proves
+
+    def learn(self, column: int, cell: str) -> None:
+        if len(found := readings(cell)) == 1 and not isinstance(cell, Exact):
+            self.marks[column].update(found)
+
+    def read(self, column: int, cell: str, place: str) -> Decimal | None:
+        """None for a cell that is not a number."""
+        found = readings(cell)
+        if len(set(found.values())) <= 1:
+            return next(iter(found.values()), None)
+        if mark := self.stated_mark or self._mark_for(column, cell):
+            return found[mark]
+        one, other = (format(value.normalize(), "f") for value in sorted(found.values()))
+        raise UnreadableFile(f"{place}: {cell} could be {one} or {other}; give --decimal point or --decimal comma")
+
+    def _mark_for(self, column: int, cell: str) -> str | None:
+        if own := self.marks[column]:
+            return next(iter(own)) if len(own) == 1 else None
+        elsewhere = set().union(*self.marks.values())
+        if elsewhere == {"comma"}:
+            return "comma"
+        # Another column's point may be a version's, as in 12.4, so it does not make `1,234` a thousand by itself.
+        if "." in cell and "comma" not in elsewhere and (elsewhere or self.delimiter != ";"):
+            return "point"
+        return "point" if elsewhere == {"point"} and self.delimiter == "," else None

@@ -1,0 +1,160 @@
+"""A person's own table: long, with a row for each time, or wide, with a column for each implementation."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from runs.importers.base import (
+    UNNAMED_MACHINE,
+    Batch,
+    Entry,
+    ImportOptions,
+    Notice,
+    Reading,
+    Skipped,
+    UnusableEntry,
+    attempt,
+)
+from runs.importers.fitting import (
+    Harness,
+    checked_name,
+    dtype_named,
+    environment_named,
+    named_contestant,
+    unspecified_subject,
+)
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.tables.columns import Columns, TimeColumn, classify, is_throughput, unit_named
+from runs.importers.tables.numbers import readings
+from runs.importers.tables.rows import is_workbook
+from runs.importers.tables.sheet import Record, Sheet, find_header, split_unit
+from runs.importers.times import nanoseconds, observed_at, sample_count, timing_fields
+from runs.manifests.faults import printable
+from runs.manifests.fields import NANOSECONDS
+
+FORMAT = "table"
+DESCRIPTION = "your own table of times, long or wide, as CSV, TSV or xlsx"
+PARSER_VERSION = "table/1"
+
+
+def _is_header(cells: list[str], following: list[str]) -> bool:
+    """Names only, over a row that has a number and no more columns. A title has fewer cells than the row below it."""
+
+    def width(row: list[str]) -> int:
+        return max((index for index, cell in enumerate(row, 1) if cell), default=0)
+
+    has_names = sum(map(bool, cells)) >= 2 and not any(map(readings, cells))
+    return has_names and width(following) <= width(cells) and any(readings(split_unit(cell)[0]) for cell in following)
+
+
+def recognises(file: InputFile) -> bool:
+    return is_workbook(file) or find_header(file, _is_header) is not None
+
+
+def read(file: InputFile, batch: Batch) -> Reading:
+    options = batch.options
+    if options.unit and not unit_named(options.unit):
+        what = "a throughput" if is_throughput(options.unit) else "not known"
+        raise UnreadableFile(f"the unit {options.unit} is {what}. Only times can be imported: ns, us, ms or s")
+    sheet = Sheet(file, _is_header, options, "a row of names above rows with numbers")
+    columns = classify(sheet)
+    _ask_for_the_rest(sheet, columns, options)
+    yield from sheet.notices()
+    yield _how_it_was_read(sheet, columns)
+    if not options.machine:
+        yield UNNAMED_MACHINE
+    statistic = next(iter(columns.times)) if columns.is_long else "reported"
+    origin = batch.origin(file, PARSER_VERSION)
+    harness = Harness(
+        "Unstated harness", "From a table that does not say how it was timed.", statistic, origin, options.machine
+    )
+    for record in sheet.records():
+        if isinstance(record, Skipped):
+            yield record
+        elif columns.is_long:
+            name = _cell(record, columns, "implementation") or options.name
+            yield attempt(record.where, _entry, record.where, record, columns, name, columns.times, harness, options)
+        else:
+            for name, column in columns.times.items():
+                where = f"{record.where}, {printable(name, 60)}"
+                yield attempt(where, _entry, where, record, columns, name, {statistic: column}, harness, options)
+
+
+def _ask_for_the_rest(sheet: Sheet, columns: Columns, options: ImportOptions) -> None:
+    wanted = {"operation": "which operation was timed", "gpu": "which GPU it was run on"}
+    wanted = {name: what for name, what in wanted.items() if name not in columns.roles}
+    if columns.is_long and "implementation" not in columns.roles:
+        wanted["name"] = "which implementation was timed"
+    bare = [column.index for column in columns.times.values() if not column.unit and "unit" not in columns.roles]
+    records = (record for record in sheet.records() if isinstance(record, Record))
+    if bare and any(readings(record.cells[index]) for record in records for index in bare):
+        wanted["unit"] = "which unit its times are in, or even that they are times"
+    options.require(**wanted)
+    for column in columns.times.values():
+        if column.unit and options.unit and not bare and unit_named(options.unit) != column.unit:
+            raise UnreadableFile(
+                f"its heading “{printable(sheet.headings[column.index], 60)}” disagrees with --unit {options.unit}"
+            )
+
+
+def _how_it_was_read(sheet: Sheet, columns: Columns) -> Notice:
+    lists = {
+        "times": [sheet.headings[column.index] for column in columns.times.values()],
+        "settings": [sheet.headings[index] for index in columns.axes],
+        "left out": columns.ignored,
+    }
+    parts = (f"{what}: {printable(', '.join(names), 300)}" for what, names in lists.items() if names)
+    return Notice(f"read as a {'long' if columns.is_long else 'wide'} table ({'; '.join(parts)})")
+
+
+def _cell(record: Record, columns: Columns, role: str) -> str:
+    return record.text(columns.roles[role]) if role in columns.roles else ""
+
+
+def _time(record: Record, columns: Columns, name: str, column: TimeColumn, given_unit: str | None) -> tuple[int, float]:
+    """Nanoseconds, and the rounding step in nanoseconds."""
+    digits, in_cell = split_unit(record.text(column.index))
+    number = record.required_number(column.index, digits)
+    typed = in_cell or column.unit or _cell(record, columns, "unit") or given_unit or ""
+    if not (unit := unit_named(typed)):
+        raise UnusableEntry(f"“{printable(typed, 20)}” is not a unit of time")
+    exponent = int(number.as_tuple().exponent) if in_cell or column.step is None else column.step
+    return nanoseconds(name if name == "std" else "the time", number, unit), float(
+        Decimal(10) ** exponent * NANOSECONDS[unit]
+    )
+
+
+def _entry(
+    where: str,
+    record: Record,
+    columns: Columns,
+    name: str | None,
+    times: dict[str, TimeColumn],
+    harness: Harness,
+    options: ImportOptions,
+) -> Entry:
+    stated = {
+        statistic: column
+        for statistic, column in times.items()
+        if statistic == harness.statistic or record.text(column.index)
+    }
+    read = {statistic: _time(record, columns, statistic, column, options.unit) for statistic, column in stated.items()}
+    samples = (
+        sample_count("the number of samples", record.number(columns.roles["samples"]))
+        if "samples" in columns.roles
+        else None
+    )
+    fields = timing_fields(harness.statistic, {statistic: ns for statistic, (ns, _) in read.items()}, samples)
+    fields["observedAt"] = observed_at(record.moment(columns.roles["date"]) if "date" in columns.roles else None)
+
+    source, headings = harness.origin.source, record.sheet.headings
+    settings = {headings[index]: record.setting(index) for index in columns.axes if record.cells[index]}
+    dtype = _cell(record, columns, "dtype")
+    operation = _cell(record, columns, "operation") or options.operation or ""
+    subject = unspecified_subject(source, operation, settings, dtype_named(dtype) if dtype else None)
+    if timed_pass := _cell(record, columns, "pass"):
+        harness = replace(harness, timed_pass=checked_name("the pass", timed_pass, 40).lower())
+    contestant = named_contestant(source, name or "", subject.definition)
+    environment = environment_named(_cell(record, columns, "gpu") or options.gpu)
+    return harness.entry(
+        where, subject, contestant, environment, fields, rounding_step=max(read[harness.statistic][1], 1)
+    )

@@ -1,0 +1,115 @@
+"""A CSV, TSV or xlsx file as rows of cells."""
+
+import csv
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import openpyxl
+
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.manifests.faults import printable
+
+MAX_WORKBOOK_BYTES = 256 * 2**20
+MAX_WORKBOOK_ROWS = 2**20  # Excel's own limit
+MAX_COLUMNS = 500
+DELIMITERS = (",", ";", "\t", "|")
+
+
+class Exact(str):
+    """A cell that a spreadsheet holds as a number, so that its point is a decimal point whatever the locale."""
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    """One way to split a file into rows: by a delimiter, or as one of its sheets."""
+
+    rows: Callable[[], Iterator[Row]]
+    delimiter: str | None = None
+    sheet: str | None = None
+
+
+def is_workbook(file: InputFile) -> bool:
+    return file.start.startswith(b"PK\x03\x04")
+
+
+def layouts(file: InputFile) -> list[Layout]:
+    if is_workbook(file):
+        return [Layout(partial(_sheet_rows, file, name), sheet=name) for name in _sheet_names(file)]
+    if file.is_json or "\0" in file.head[:4096]:
+        return []
+    declared = re.match(r'"?sep=(.)"?\r?\n', file.head)  # Excel's own convention
+    return [Layout(partial(_text_rows, file, mark), mark) for mark in DELIMITERS if not declared or mark == declared[1]]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell if isinstance(cell, Exact) else cell.strip().strip("\ufeff\u200b") for cell in cells]
+    if any(cells[MAX_COLUMNS:]):
+        raise UnreadableFile(f"it has more than {MAX_COLUMNS} columns")
+    return cells[:MAX_COLUMNS]
+
+
+def _text_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(file.lines(), delimiter=delimiter, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            if reader.line_num - start > 20:
+                raise UnreadableFile(f"line {start}: a quotation mark is opened and not closed")
+            if any(cells := _trimmed(cells)):
+                yield Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise UnreadableFile(f"line {start}: not valid CSV ({error}); a quotation mark may be left open") from None
+
+
+def _from_workbook(file: InputFile, take: Callable[[Any], Iterator[Any]]) -> Iterator[Any]:
+    """Members are read in memory and by openpyxl alone: their names never reach the file system."""
+    try:
+        with file.open() as stream:
+            # zipfile stops reading a member at its declared size, so this sum is a true bound.
+            if sum(member.file_size for member in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
+                raise UnreadableFile(f"it unpacks to more than {MAX_WORKBOOK_BYTES // 2**20} MiB")
+            with warnings.catch_warnings(action="ignore"):  # about styles
+                workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+            yield from take(workbook)
+    except UnreadableFile:
+        raise
+    except Exception as error:  # openpyxl lets through whatever zip, XML or lookup error a damaged file causes
+        raise UnreadableFile(f"not a readable xlsx workbook ({printable(str(error), 80)})") from None
+
+
+def _sheet_names(file: InputFile) -> list[str]:
+    def visible(workbook: Any) -> Iterator[str]:
+        return (sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible")
+
+    return list(islice(_from_workbook(file, visible), 20))
+
+
+def _sheet_rows(file: InputFile, name: str) -> Iterator[Row]:
+    def rows(workbook: Any) -> Iterator[Row]:
+        sheet = workbook[name]
+        sheet.reset_dimensions()  # some programs state them wrongly
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            if number > MAX_WORKBOOK_ROWS:
+                raise UnreadableFile(f"it has more than {MAX_WORKBOOK_ROWS:,} rows")
+            if any(cells := _trimmed([_cell(value) for value in values])):
+                yield Row(number, cells)
+
+    return _from_workbook(file, rows)
+
+
+def _cell(value: Any) -> str:
+    if type(value) in (int, float):
+        return Exact(format(Decimal(repr(value)), "f"))
+    return value.isoformat() if isinstance(value, date) else "" if value is None else str(value)

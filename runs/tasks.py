@@ -1,0 +1,78 @@
+"""The catalogue's jobs."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from kernelindex.jobs.tasks import HANDLERS, keep_lease, queue_once
+from kernelindex.revision import public_write
+from runs.catalog.exports import build_export
+from runs.catalog.sources import source_for
+from runs.catalog.sync import curated_slugs, summary_of, sync_source
+from runs.importers.sources import CURATED_SOURCES
+from runs.models import Source
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 10
+
+
+def heartbeat() -> Callable[[int], None]:
+    """A progress callback that keeps the running job's lease."""
+    last = time.monotonic()
+
+    def beat(count: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > HEARTBEAT_SECONDS:
+            keep_lease()
+            last = time.monotonic()
+
+    return beat
+
+
+def queue_export() -> None:
+    queue_once("export", {})
+
+
+def queue_sync(slug: str) -> None:
+    queue_once("sync", {"slug": slug})
+
+
+def schedule_sync(source: Source) -> None:
+    """Each daily job queues the next, so the schedule needs no scheduler of its own."""
+    if source.sync_daily and source.slug in CURATED_SOURCES:
+        day = timedelta(days=1)
+        queue_once("daily_sync", {"slug": source.slug, "day": str((timezone.now() + day).date())}, delay=day)
+
+
+def sync_behind_serve(wanted: list[str] | None) -> str | None:
+    """A pinned version does not change, so one that has been synced is not fetched again at each start."""
+    slugs = []
+    for slug in curated_slugs(wanted) if wanted is not None else ():
+        with public_write():
+            source = source_for(slug)
+        if not source.syncs.filter(version=source.pinned_version, error="").exists():
+            queue_sync(slug)
+            slugs.append(slug)
+    return f"Fetching {' and '.join(slugs)} behind the running site." if slugs else None
+
+
+def _sync(slug: str) -> None:
+    sync = sync_source(slug, heartbeat())
+    if sync.error:
+        logger.warning("%s was not synced: %s", slug, sync.error)
+    else:
+        logger.info("%s: %s.", slug, summary_of(sync))
+
+
+def _daily_sync(slug: str, day: str) -> None:
+    source = Source.objects.get(slug=slug)
+    if source.sync_daily:
+        schedule_sync(source)
+        queue_sync(slug)
+
+
+HANDLERS.update(export=lambda: build_export(heartbeat()), sync=_sync, daily_sync=_daily_sync)
