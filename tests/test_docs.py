@@ -5,6 +5,8 @@ from pathlib import Path
 
 from django.core.management import get_commands
 
+from runs.catalog.options import OPTIONS
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
@@ -17,6 +19,7 @@ def source_of(*patterns):
 def test_every_command_and_option_is_documented():
     commands = [f"`{name}" for name, app in get_commands().items() if app in ("kernelindex", "runs", "attestations")]
     options = re.findall(r'add_argument\(\s*"(--[\w-]+)"', source_of("*/management/commands/*.py"))
+    options += [f"--{name}" for name in OPTIONS]
     assert "--dry-run" in options
     assert [name for name in [*commands, *options] if name not in MANUAL] == []
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 from django.contrib.contenttypes.models import ContentType
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTION
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import User
 from kernelindex.jobs.models import Job
+from runs.models import Sync
 from tests.support import cast
 from tests.support.pages import routes
 
@@ -42,6 +44,10 @@ RULES = {
     "own_take_back": " in  302 404 302 404 404 404",
     "moderate": "      in  403 403 403 200 403 200",
     "moderate_write": "in  403 403 403 302 403 302",
+    "judged": "        in  200 404 200 200 404 200",
+    "own_retry": "     in  302 404 403 404 404 404",
+    "building": "      503 503 503 503 503 503 503",
+    "api_upload": "    401 202 202 403 202 202 202",
     "api_key": "       401 200 200 200 200 200 200",
     "api_file": "      401 201 201 403 201 201 201",
     "api_case": "      401 200 404 200 200 404 200",
@@ -61,6 +67,7 @@ RULES = {
 }
 
 NOTE = {"type": "reproduced", "body": "New words."}
+UPLOAD = {"files": "n,a (ms)\n8,1.5\n", "license": "MIT", "machine": "box"}
 REPORT = {"reason": "other", "detail": "New words."}
 
 # route, method, rule, and optionally the body and which of the world's things the address names
@@ -80,6 +87,13 @@ OWN_ROUTES = [
     ("attest", "POST", "file", NOTE),
     ("report", "GET", "contribute"),
     ("report", "POST", "file", REPORT),
+    ("submit", "GET", "contribute"),
+    ("submit", "POST", "file", UPLOAD),
+    *((name, "GET", "judged") for name in ("submission", "submission_runs", "submission_file")),
+    ("submission", "POST", "own_retry", UPLOAD, {"submission_id": "{failed_id}"}),
+    ("api_submissions", "POST", "api_upload", UPLOAD),
+    ("api_submission", "GET", "api_case"),
+    ("api_export", "GET", "building"),
     ("own_case", "GET", "own_case"),
     ("edit_attestation", "GET", "own_edit"),
     ("edit_attestation", "POST", "own_write", NOTE),
@@ -127,6 +141,7 @@ DECISIONS = {
         "withdraw": [],
         "appeal": ["dismiss"],
     },
+    "submission": {"approve": [], "reject": [], "reopen": ["reject"], "withdraw": [], "appeal": ["reject"]},
 }
 DECISION_ROUTES = ("review", "own_case", "api_decisions")
 
@@ -153,6 +168,7 @@ ADMIN_MODELS = {
     "runs_licence": ("curate", "curate", "curate_write", {"spdx": "0BSD"}),
     "runs_run": ("curate", "nobody", "nobody", {"status": "revoked"}),
     "runs_snapshot": ("curate", "nobody", "nobody", {"file": "other"}),
+    "runs_sync": ("curate", "nobody", "nobody", {"error": "other"}),
     "kernelindex_user": ("administer", "nobody", "admin_write", {"name": "Bo", "role": "admin"}),
     "kernelindex_job": ("administer", "nobody", "nobody", {"state": "done"}),
     "attestations_decision": ("administer", "nobody", "nobody", {"action": "approve"}),
@@ -195,7 +211,12 @@ class World:
         banned, target = cast.person("Banned"), cast.person("Target")
         User.objects.filter(pk=banned.pk).update(suspended_at=timezone.now())
         case = cast.attest(self.member, run)
+        submission = cast.upload(self.member)
         self.things = {
+            "submission_id": submission.uuid,
+            "upload_id": submission.uploads.get().pk,
+            "failed_id": cast.upload(self.member, "unreadable").uuid,
+            "runs_sync": Sync.objects.create(source=run.source).pk,
             "reference": run.uuid,
             "successor": runner_up.digest,
             "case_id": case.pk,
@@ -227,7 +248,11 @@ class World:
             person, logged = self.people[who], Decision.objects.count()
             if who == "suspended":
                 User.objects.filter(pk=person.pk).update(suspended_at=timezone.now())
-            if path.startswith("/api/"):
+            if "files" in body:
+                body["files"] = SimpleUploadedFile("results.csv", body["files"].encode())
+            if path.startswith("/api/") and "files" in body:
+                response = cast.program_of(person).post(path, body)
+            elif path.startswith("/api/"):
                 response = cast.post_json(cast.program_of(person), path, body, method.lower())
             else:
                 client = cast.browser_of(person, confirmed=path.startswith("/account"))
@@ -275,7 +300,10 @@ def test_each_person_gets_what_the_table_says(world, who):
 
 @pytest.mark.parametrize(("kind", "action"), [(kind, action) for kind in DECISIONS for action in DECISIONS[kind]])
 def test_each_decision_is_made_only_by_those_the_table_names(world, kind, action):
-    case = (partial(cast.attest, body="Second.") if kind == "attestation" else cast.report)(world.member, world.run)
+    if kind == "submission":
+        case = Case.objects.get(kind=kind)
+    else:
+        case = (partial(cast.attest, body="Second.") if kind == "attestation" else cast.report)(world.member, world.run)
     for step in DECISIONS[kind][action]:
         cast.edit(world.member, case) if step == "edit" else cast.decide(world.colleague, case, step)
     world.things["case_id"] = case.pk

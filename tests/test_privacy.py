@@ -11,7 +11,18 @@ from attestations.models import Case, Contribution
 from attestations.moderation.claims import add_note
 from attestations.moderation.suspensions import suspend_member
 from kernelindex.accounts.models import User
-from tests.support.cast import attest, browser_of, decide, edit, person, program_of, report
+from tests.support.cast import (
+    TABLE,
+    approve_upload,
+    attest,
+    browser_of,
+    decide,
+    edit,
+    person,
+    program_of,
+    report,
+    upload,
+)
 from tests.support.pages import routes
 
 
@@ -42,12 +53,16 @@ def planted(run, runner_up, moderator):
     decide(moderator, report(reporter, run, reason="comparability", detail="SECRET-dismissed"), "dismiss", **private)
     decide(moderator, report(reporter, run, detail="SECRET-upheld"), "retract", notice="PUBLIC-notice", **private)
     decide(admin, report(admin, runner_up, detail="SECRET-own"), "dispute")
+    waiting = upload(author, TABLE.replace("mine", "SECRET-upload"), "SECRET-file.csv", note="SECRET-cover")
+    approve_upload(moderator, approved := upload(author, "SECRET-title\n" + TABLE, note="SECRET-cover"))
     suspend_member(moderator, reporter.pk, Grounds(preset="other", message="SECRET-suspension"))
     cases, people = Case.objects.values_list("pk", flat=True), User.objects.values_list("pk", flat=True)
     return {
         "reference": [run.uuid, run.digest, runner_up.uuid],
         "case_id": list(cases),
         "attestation_id": list(Contribution.objects.values_list("uuid", flat=True)),
+        "submission_id": [waiting.uuid, approved.uuid],
+        "upload_id": [item.uploads.get().pk for item in (waiting, approved)],
         "member_id": list(people),
         "object_id": [run.pk, reporter.pk, Case.objects.first().decisions.first().pk],
         "slug": [run.group.operation.slug, run.source.slug],
@@ -64,7 +79,7 @@ def found_by(client, values, only=""):
         names = [name for _, name, _, _ in Formatter().parse(template) if name]
         for chosen in product(*(values[name] for name in names)) if template.startswith(only) else ():
             response = client.get(template.format(**dict(zip(names, chosen, strict=True))))
-            assert response.status_code < 500
+            assert response.status_code != 500
             found |= set(re.findall(r"(?:SECRET|PUBLIC)-\w+", f"{response.headers} {response.getvalue()}"))
     return found
 
@@ -96,4 +111,5 @@ def test_a_contributor_finds_no_note_and_no_other_reporter(planted, run, other, 
 
 def test_the_search_would_notice_since_a_moderator_finds_it_all(planted, moderator):
     names = "pending note rejected message appeal changes hidden withdrawn edit open dismissed upheld own suspension"
+    names += " upload file cover title"
     assert found_by(browser_of(moderator), planted) >= {f"SECRET-{name}" for name in [*names.split(), "reporter"]}

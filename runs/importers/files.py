@@ -7,6 +7,7 @@ from runs.importers.base import Batch, Importer, Reading
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
 from runs.importers.kernelbench import baselines, checkout, evaluations
 from runs.importers.tables import cutlass, liger, own
+from runs.importers.tables.rows import DELIMITERS
 from runs.manifests import InvalidDocument
 from runs.manifests.documents import load_json
 
@@ -72,6 +73,10 @@ def _recognise(file: InputFile) -> Importer:
             return importer
     if file.start.startswith(b"\xd0\xcf\x11\xe0"):
         raise UnreadableFile("this is an old or password-protected Excel file; save it as xlsx or CSV")
+    if "\0" in file.head:
+        raise UnknownFormat("it holds NUL characters, so it is not a text file, or is damaged")
+    if not file.is_json and "\n" not in file.head.strip() and any(mark in file.head for mark in DELIMITERS):
+        raise UnknownFormat("it has one line; a table needs a header with rows below it")
     # A damaged file deserves its own message.
     if file.is_json and file.name.lower().endswith(".jsonl"):
         all(json_lines(file.lines()))

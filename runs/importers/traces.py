@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import StrictInt
+from pydantic import BeforeValidator, Field, StrictInt
 
 from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Notice, Reading, Subject, UnusableEntry, attempt
 from runs.importers.fitting import (
@@ -38,15 +38,25 @@ _SAME_STATUS = (
 )
 _STATUSES = {status: status.lower() for status in _SAME_STATUS.split()} | {"REWARD_HACK": "suspected_reward_hack"}
 
+# A file that has been through pandas has 64.0 for 64.
+Size = Annotated[StrictInt, BeforeValidator(lambda n: int(n) if isinstance(n, float) and n.is_integer() else n)]
+Limit = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+
+
+class Tolerance(Loose):
+    max_atol: Limit | None = None
+    max_rtol: Limit | None = None
+    required_matched_ratio: Limit | None = None
+
 
 class Axis(Loose):
     type: str
-    value: StrictInt | None = None
+    value: Size | None = None
     expression: str | None = None
 
 
 class Operand(Loose):
-    shape: list[StrictInt | str] | None = None
+    shape: list[Size | str] | None = None
     dtype: str
 
 
@@ -61,9 +71,9 @@ class Definition(Loose):
 
 class Workload(Loose):
     uuid: str | None = None
-    axes: dict[str, StrictInt]
+    axes: dict[str, Size]
     inputs: dict[str, dict[str, Any]] = {}
-    tolerance: dict[str, Any] | None = None
+    tolerance: Tolerance | None = None
 
 
 class Environment(Loose):
@@ -269,7 +279,7 @@ def _subject(definition: Definition, workload: Workload, comparator: str) -> Sub
         "operationSpecDigest": operation.digest,
         "axes": axes,
         "tensors": tensors,
-        "correctness": {"comparator": comparator} | _finite(workload.tolerance or {}, limits),
+        "correctness": {"comparator": comparator} | _finite(dict(workload.tolerance or {}), limits),
     } | ({"scalars": scalars} if scalars else {})
     slug = operation.metadata.name
     return Subject(slug, operation, WorkloadCase.build(spec, name=slug, title=operation.title))

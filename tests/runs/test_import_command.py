@@ -77,9 +77,9 @@ def test_a_dry_run_stores_nothing(run_import, tmp_path):
             "level1.19_ReLU.py.mean: this key is given more than once",
         ),
         (b'{"level1": {}}', "holds no problems"),
-        (b"kernel,time\n", "not a format that can be imported"),
+        (b"kernel,time\n", "a header with rows below it"),
         (b"[1, 2]", "not a format that can be imported"),
-        (b"\x89PNG\r\n", "not UTF-8 text"),
+        (b"\x89PNG\r\n", "not a format that can be imported"),
         (b"", "the file is empty"),
     ],
 )

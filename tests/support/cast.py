@@ -1,10 +1,12 @@
 """People, and what they do."""
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from attestations.drafts import AttestationDraft, DecisionDraft, ReportDraft
-from attestations.models import Case
+from attestations.models import Case, Submission
 from attestations.moderation import deciding, filing
+from attestations.submissions import uploads
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.permissions import scopes_for
@@ -69,3 +71,19 @@ def decide(actor, case, action, **fields):
 def deliver(mailoutbox):
     sweep_jobs()
     return mailoutbox
+
+
+TABLE = "operation,implementation,gpu,n,time (ms)\nsoftmax,mine,NVIDIA L4,8,1.5\nsoftmax,theirs,NVIDIA L4,8,2.5\n"
+
+
+def upload(author, content=TABLE, file="results.csv", **fields):
+    """A submission, once its job has read it."""
+    files = [SimpleUploadedFile(file, content.encode() if isinstance(content, str) else content)]
+    submission = uploads.submit(author, files, {"license": "CC-BY-4.0", "machine": "box"} | fields)
+    sweep_jobs()
+    return Submission.objects.get(pk=submission.pk)
+
+
+def approve_upload(moderator, submission):
+    decide(moderator, submission.case, "approve")
+    sweep_jobs()

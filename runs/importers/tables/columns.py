@@ -6,18 +6,9 @@ from dataclasses import dataclass, field
 from runs.importers.inputs import UnreadableFile
 from runs.importers.tables.numbers import readings
 from runs.importers.tables.sheet import Record, Sheet, key_of, split_unit
+from runs.importers.tables.units import is_throughput, unit_named
 from runs.manifests.faults import printable
 
-_UNITS = {
-    "ns": "ns|nsecs?|nanos(econds?)?",
-    "us": "[uµμ]s|[uµμ]secs?|micros(econds?)?",
-    "ms": "ms|msecs?|millis(econds?)?",
-    "s": "s|secs?|seconds?",
-}
-_THROUGHPUT = re.compile(
-    r"\b[kmgt]i?b(ytes)? ?(/|p|per) ?s(ec)?\b|flops?\b|\b[gt]ops\b|"
-    r"/ ?s(ec)?\b|\bper s(ec|econd)?\b|throughput|bandwidth"
-)
 _NOT_A_TIME = re.compile(
     r"speed ?up|ratio|%|percent|\b(memory|mem|[kmg]i?b|error|diff|notes?|comments?|remarks?|rank|index)\b|^unnamed|^#?$"
 )
@@ -45,15 +36,7 @@ _AXIS_NAME = re.compile(
     r"width|height|depth|channels|features|elements|hidden|"
     r"vocab|experts|top ?k|dropout|sparsity|eps|alpha|beta|scale)s?"
 )
-_MISSING = {"", "-", "–", "—", "nan", "n/a", "na", "#n/a", "null", "none", "oom", "inf", "error", "failed", "timeout"}
-
-
-def unit_named(text: str) -> str | None:
-    return next((unit for unit, spellings in _UNITS.items() if re.fullmatch(spellings, text.strip().lower())), None)
-
-
-def is_throughput(text: str) -> bool:
-    return _THROUGHPUT.search(text.lower().replace("_", " ")) is not None
+MISSING = {"", "-", "–", "—", "nan", "n/a", "na", "#n/a", "null", "none", "oom", "inf", "error", "failed", "timeout"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +54,7 @@ class Columns:
     is_long: bool
     roles: dict[str, int] = field(default_factory=dict)
     axes: list[int] = field(default_factory=list)
+    numeric_axes: set[int] = field(default_factory=set)
     times: dict[str, TimeColumn] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
 
@@ -99,7 +83,7 @@ def _survey(sheet: Sheet) -> list[_Contents]:
                 contents.has_fractions |= number != int(number)
                 contents.has_units |= bool(unit)
                 contents.step = exponent if contents.step is None else min(contents.step, exponent)
-            elif cell.lower() not in _MISSING:
+            elif cell.lower() not in MISSING:
                 contents.words += 1
     return columns
 
@@ -174,6 +158,7 @@ def classify(sheet: Sheet) -> Columns:
             )
         else:
             columns.axes.append(index)
+            columns.numeric_axes |= {index} if found.numbers > found.words else set()
     if not columns.times:
         cause = (
             f"“{printable(throughputs[0], 60)}” is a throughput, not a time" if throughputs else "no column holds times"

@@ -74,6 +74,9 @@ def _entry(record: Record, kernel: list[int], problem: list[int], harness: Harne
         stated = {"runtime_ms": runtime, "gib_per_s": record.number("GB/s"), "gflop_per_s": record.number("GFLOPs")}
         metrics = {name: float(value) for name, value in stated.items() if value is not None}
 
+    for size in ("m", "n", "k"):
+        if record.sheet.index(size) is not None and record.text("OperationKind").lower() == "gemm":
+            record.required_number(size)
     # In lower case, `A` the operand and `a` a size would be one name; the profiler's convolutions have `C` and `c`.
     settings = {
         headings[index] + "_operand" * (":" in record.cells[index]): record.setting(index)

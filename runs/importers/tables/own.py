@@ -16,6 +16,7 @@ from runs.importers.base import (
 )
 from runs.importers.fitting import (
     Harness,
+    Setting,
     checked_name,
     dtype_named,
     environment_named,
@@ -23,10 +24,12 @@ from runs.importers.fitting import (
     unspecified_subject,
 )
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.tables.columns import Columns, TimeColumn, classify, is_throughput, unit_named
+from runs.importers.tables.columns import MISSING, Columns, TimeColumn, classify
 from runs.importers.tables.numbers import readings
 from runs.importers.tables.rows import is_workbook
 from runs.importers.tables.sheet import Record, Sheet, find_header, split_unit
+from runs.importers.tables.spellings import Spellings
+from runs.importers.tables.units import is_throughput, unit_named
 from runs.importers.times import nanoseconds, observed_at, sample_count, timing_fields
 from runs.manifests.faults import printable
 from runs.manifests.fields import NANOSECONDS
@@ -67,7 +70,10 @@ def read(file: InputFile, batch: Batch) -> Reading:
     harness = Harness(
         "Unstated harness", "From a table that does not say how it was timed.", statistic, origin, options.machine
     )
+    spellings = Spellings([*columns.axes, *(columns.roles.get(role) for role in ("operation", "implementation"))])
     for record in sheet.records():
+        if isinstance(record, Record):
+            spellings.unify(record.cells)
         if isinstance(record, Skipped):
             yield record
         elif columns.is_long:
@@ -77,6 +83,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
             for name, column in columns.times.items():
                 where = f"{record.where}, {printable(name, 60)}"
                 yield attempt(where, _entry, where, record, columns, name, {statistic: column}, harness, options)
+    yield from spellings.notices()
 
 
 def _ask_for_the_rest(sheet: Sheet, columns: Columns, options: ImportOptions) -> None:
@@ -123,6 +130,21 @@ def _time(record: Record, columns: Columns, name: str, column: TimeColumn, given
     )
 
 
+def _settings(record: Record, columns: Columns) -> dict[str, Setting]:
+    """An empty cell is a setting that does not apply to the row's operation."""
+    settings = {}
+    for index in columns.axes:
+        if index in columns.numeric_axes and record.cells[index].lower() in MISSING:
+            continue
+        if index in columns.numeric_axes:
+            record.required_number(index)  # or a row of totals would become a workload
+        if record.cells[index]:
+            settings[record.sheet.headings[index]] = record.setting(index)
+    if columns.axes and not settings and "operation" not in columns.roles:
+        raise UnusableEntry(f"{printable(record.sheet.headings[columns.axes[0]], 60)} has no value")
+    return settings
+
+
 def _entry(
     where: str,
     record: Record,
@@ -146,8 +168,7 @@ def _entry(
     fields = timing_fields(harness.statistic, {statistic: ns for statistic, (ns, _) in read.items()}, samples)
     fields["observedAt"] = observed_at(record.moment(columns.roles["date"]) if "date" in columns.roles else None)
 
-    source, headings = harness.origin.source, record.sheet.headings
-    settings = {headings[index]: record.setting(index) for index in columns.axes if record.cells[index]}
+    source, settings = harness.origin.source, _settings(record, columns)
     dtype = _cell(record, columns, "dtype")
     operation = _cell(record, columns, "operation") or options.operation or ""
     subject = unspecified_subject(source, operation, settings, dtype_named(dtype) if dtype else None)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -14,12 +15,16 @@ from typing import Any, NamedTuple
 import openpyxl
 
 from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.tables.units import is_throughput, unit_named
 from runs.manifests.faults import printable
 
 MAX_WORKBOOK_BYTES = 256 * 2**20
 MAX_WORKBOOK_ROWS = 2**20  # Excel's own limit
 MAX_COLUMNS = 500
+HEADER_SEARCH_ROWS = 30
 DELIMITERS = (",", ";", "\t", "|")
+# Not NFKC, which would read 10² as 102.
+_FULL_WIDTH = {0x3000: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 
 
 class Exact(str):
@@ -34,9 +39,12 @@ class Row(NamedTuple):
 class Layout(NamedTuple):
     """One way to split a file into rows: by a delimiter, or as one of its sheets."""
 
-    rows: Callable[[], Iterator[Row]]
+    split: Callable[[], Iterator[Row]]
     delimiter: str | None = None
     sheet: str | None = None
+
+    def rows(self) -> Iterator[Row]:
+        return _tidied(self.split())
 
 
 def is_workbook(file: InputFile) -> bool:
@@ -52,8 +60,43 @@ def layouts(file: InputFile) -> list[Layout]:
     return [Layout(partial(_text_rows, file, mark), mark) for mark in DELIMITERS if not declared or mark == declared[1]]
 
 
+def _plain(cell: str) -> str:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).translate(_FULL_WIDTH)
+    return cell.strip().strip("\ufeff\u200b")
+
+
+def _is_decoration(cells: list[str]) -> bool:
+    """A comment, or a Markdown table's rule or fence."""
+    text = "".join(cells)
+    return bool(re.fullmatch(r"[-:=+ ]*-{3}[-:=+ ]*", text[:2000]) or (text == cells[0] and re.match("#|//|```", text)))
+
+
+def _is_units(cells: list[str]) -> bool:
+    stated = [cell.strip("()[]") for cell in cells if cell.strip("()[]-")]
+    return bool(stated) and all(unit_named(cell) or is_throughput(cell) for cell in stated)
+
+
+def _tidied(rows: Iterator[Row]) -> Iterator[Row]:
+    """Without decoration, and with a row of units folded into the header above it."""
+    held = None
+    for row in rows:
+        if _is_decoration(row.cells):
+            continue
+        if held and row.number <= HEADER_SEARCH_ROWS and len(row.cells) == len(held.cells) and _is_units(row.cells):
+            pairs = zip(held.cells, (cell.strip("()[]-") for cell in row.cells), strict=True)
+            if all(name or not unit for name, unit in zip(held.cells, row.cells, strict=True)):
+                held = Row(held.number, [f"{name} ({unit})" if unit else name for name, unit in pairs])
+                continue
+        if held:
+            yield held
+        held = row
+    if held:
+        yield held
+
+
 def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell if isinstance(cell, Exact) else cell.strip().strip("\ufeff\u200b") for cell in cells]
+    cells = [cell if isinstance(cell, Exact) else _plain(cell) for cell in cells]
     if any(cells[MAX_COLUMNS:]):
         raise UnreadableFile(f"it has more than {MAX_COLUMNS} columns")
     return cells[:MAX_COLUMNS]

@@ -12,10 +12,8 @@ from runs.importers.base import ImportOptions, Notice, Skipped, UnusableEntry
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.dates import Dates
 from runs.importers.tables.numbers import Numbers
-from runs.importers.tables.rows import Layout, Row, is_workbook, layouts
+from runs.importers.tables.rows import HEADER_SEARCH_ROWS, Layout, Row, is_workbook, layouts
 from runs.manifests.faults import printable
-
-HEADER_SEARCH_ROWS = 30
 
 # Given a row's cells and the next row's, says whether the first is the format's header.
 HeaderTest = Callable[[list[str], list[str]], bool]

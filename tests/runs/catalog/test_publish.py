@@ -197,7 +197,8 @@ def test_a_run_is_reproducible_only_when_its_code_and_samples_are_held(client):
     held = entry("b", artifacts={digest_of_bytes(content): content for content in (code, samples)}, **fields)
     publish([held])
     record = client.get(f"/api/v1/runs/{held.run.digest}").json()
-    assert record["evidence"] == stored(claimed).evidence == "reproducible"
+    assert record["evidence"] == "reproducible"
+    assert stored(claimed).evidence == "reported"  # naming someone else's samples earns nothing
     assert [b"".join(client.get(item["uri"]).streaming_content) for item in record["artifacts"]] == [samples, code]
 
 

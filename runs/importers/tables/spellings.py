@@ -1,0 +1,29 @@
+"""A name that a table spells in several letter cases is one name."""
+
+from collections.abc import Iterable, Iterator
+
+from runs.importers.base import Notice
+from runs.manifests.faults import printable
+
+MAX_NAMES = 10_000  # keeps memory flat
+
+
+class Spellings:
+    def __init__(self, columns: Iterable[int | None]) -> None:
+        self.columns = [column for column in columns if column is not None]
+        self.first: dict[tuple[int, str], str] = {}
+        self.changed: dict[str, str] = {}
+
+    def unify(self, cells: list[str]) -> None:
+        for column in self.columns:
+            cell = cells[column]
+            key = column, " ".join(cell.casefold().split())
+            if key not in self.first and cell.lower() != cell.upper() and len(self.first) < MAX_NAMES:
+                self.first[key] = cell
+            cells[column] = self.first.get(key, cell)
+            if cells[column] != cell and len(self.changed) < 10:
+                self.changed[cell] = cells[column]
+
+    def notices(self) -> Iterator[Notice]:
+        for spelling, first in self.changed.items():
+            yield Notice(f"“{printable(spelling, 60)}” was read as “{printable(first, 60)}”")

@@ -1,0 +1,132 @@
+"""Past a limit the refusal names it; and within the limits, no input causes anything but runs or a refusal."""
+
+import io
+import json
+import os
+import re
+import tracemalloc
+import zipfile
+from contextlib import suppress
+
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from runs.catalog.exports import write_export
+from runs.catalog.imports import Intake
+from runs.catalog.publish import publish
+from runs.importers import compression, inputs
+from runs.importers.base import Batch, ImportOptions
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.tables import rows
+from tests.support.catalogue import Read, entry
+from tests.support.samples import LIGER_HEADER, OPTIONS, SAMPLES, liger_row
+
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "40"))
+PIECES = [
+    *(b"", b"null", b"true", b"[]", b"{}", b"[[1]]", b'""', b'"\\u0000"', b'"\\ud800"', b'"' + b"x" * 3000 + b'"'),
+    *(b"0", b"-1", b"1e400", b"1e-400", b"1e99", b"NaN", b"Infinity", b"9" * 30, b"9" * 5000, b"0.5", b"1,5"),
+    *(b",", b";", b'"', b"\n", b"\0", b"\xff", "İ²٣".encode(), b'"0001-01-01T00:00:00+23:59"', b"*a", b"&a ["),
+]
+edits = st.lists(
+    st.tuples(st.integers(0, 10**6), st.sampled_from(PIECES) | st.binary(max_size=4)), min_size=1, max_size=3
+)
+
+
+def damaged(content, changes):
+    """Swaps whole values and single characters, so that most results still parse and reach the deeper code."""
+    pieces = re.findall(rb'"[^"\n,]*"|[\w.+-]+|.', content, re.DOTALL)
+    values = [index for index, piece in enumerate(pieces) if len(piece) > 1 or piece.isalnum()]
+    for place, piece in changes:
+        pieces[values[place // 8 % len(values)] if place % 8 else place // 8 % len(pieces)] = piece
+    return b"".join(pieces)
+
+
+def import_or_refuse(*files):
+    with suppress(UnreadableFile):
+        read = Read(*files, **OPTIONS)
+        report = publish(read.entries)
+        assert report.created + report.unchanged + len(report.skipped) == len(read.entries)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=EXAMPLES)
+@given(changes=edits)
+def test_a_damaged_file_is_imported_or_refused(db, name, changes):
+    (file, content), *others = SAMPLES[name]
+    if name == "xlsx":
+        content = rezipped(content, lambda member: damaged(member, changes))
+    else:
+        content = damaged(content.encode(), changes)
+    import_or_refuse((file, content), *others)
+
+
+def test_a_damaged_export_is_imported_or_refused(db):
+    publish([entry(), entry(ns=900)])
+    write_export(stream := io.BytesIO())
+    lines = zstandard.open(io.BytesIO(stream.getvalue())).read()
+
+    @settings(max_examples=EXAMPLES)
+    @given(edits, st.booleans())
+    def check(changes, inside):
+        content = zstandard.compress(damaged(lines, changes)) if inside else damaged(stream.getvalue(), changes)
+        import_or_refuse(("catalog.jsonl.zst", content))
+
+    check()
+
+
+def rezipped(workbook, change_sheet):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as old, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, change_sheet(old.read(name)) if "sheet1" in name else old.read(name))
+    return stream.getvalue()
+
+
+ALIASES = "apiVersion: kernelindex.dev/v1alpha1\na0: &a0 [1, 1]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)
+)
+ENTITIES = b'<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><worksheet>&b;</worksheet>'
+[(_, WORKBOOK)] = SAMPLES["xlsx"]
+ROW = json.dumps({"table": "other", "row": {"text": "x" * 9000}}).encode() + b"\n"
+PAST_A_LIMIT = {
+    "nesting": ('{"level1": {"a": ' + "[" * 70 + "]" * 70 + "}}", "more than 64 levels"),
+    "endless nesting": ("[" * 100_000, "more than 64 levels"),
+    "aliases": (ALIASES, "aliases expand"),
+    "zstd": (zstandard.compress(ROW * 500), "unpacks to more than"),
+    "truncated zstd": (zstandard.compress(ROW)[:-3], "truncated"),
+    "xlsx": (rezipped(WORKBOOK, lambda sheet: sheet + b" " * 2**21), "unpacks to more than"),
+    "XML entities": (rezipped(WORKBOOK, lambda sheet: ENTITIES), "not a readable xlsx"),
+    "a long line": ('{"table": "' + "x" * 2**21, "a line is longer"),
+}
+
+
+@pytest.mark.parametrize("case", PAST_A_LIMIT)
+def test_past_a_limit_the_refusal_names_it(monkeypatch, case):
+    for module, name in (
+        (compression, "ALWAYS_ALLOWED_BYTES"),
+        (rows, "MAX_WORKBOOK_BYTES"),
+        (inputs, "MAX_LINE_LENGTH"),
+    ):
+        monkeypatch.setattr(module, name, 2**20)
+    content, cause = PAST_A_LIMIT[case]
+    with pytest.raises(UnreadableFile, match=cause):
+        Read(("file", content), **OPTIONS)
+
+
+def test_memory_does_not_grow_with_a_line_based_file(tmp_path):
+    def peak(count):
+        path = tmp_path / "liger.csv"
+        path.write_text(LIGER_HEADER + "".join(liger_row(ms=1 + n) for n in range(count)))
+        with (tmp_path / "spool").open("wb") as spool:
+            tracemalloc.start()
+            file, intake = InputFile.at(path), Intake(spool)
+            intake.read("file", file, Batch([file], ImportOptions()))
+            most = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        assert intake.count == count
+        return most
+
+    peak(10)
+    assert peak(1000) - peak(100) < 2**20  # held in memory, the entries would take ten times that

@@ -1,0 +1,132 @@
+"""A small file of each format, written for the tests."""
+
+import io
+import json
+
+import openpyxl
+import yaml
+
+from tests.support.catalogue import EAGER_FILE, RELU, SIGMOID, entry, manifests_of, stats
+
+LONG = """\
+operation,implementation,gpu,dtype,date,n,time (ms)
+softmax,Triton é,NVIDIA L4,bfloat16,2026-03-25,1024,0.125
+softmax,torch,NVIDIA L4,bfloat16,2026-03-25,1024,0.25
+softmax,Triton é,NVIDIA L4,bfloat16,2026-04-02,2048,1.5
+softmax,torch,NVIDIA L4,bfloat16,2026-04-02,2048,1234.5
+"""
+WIDE = "N,Triton (us),Torch (us)\n1024.000000,10.5,20.5\n2048.000000,30.5,25.5\n4096.000000,61.5,50.5\n"
+
+LIGER_HEADER = (
+    "kernel_name,kernel_provider,kernel_operation_mode,metric_name,metric_unit,x_name,x_label,x_value,"
+    "y_value_50,y_value_20,y_value_80,extra_benchmark_config_str,gpu_name,timestamp,liger_version\n"
+)
+
+
+def liger_row(
+    provider="liger", ms=0.5, *, kernel="rms_norm", mode="forward", size=4096, day=1, metric="speed", spread=0.001
+):
+    config = '"{""M"": 2048, ""dtype"": ""torch.bfloat16"", ""eps"": 1e-06}"'
+    figures = f"{ms},{ms * (1 - spread):.9g},{ms * (1 + spread):.9g}"
+    unit = "ms" if metric == "speed" else "MB"
+    return (
+        f"{kernel},{provider},{mode},{metric},{unit},H,hidden size,{size},{figures},{config},"
+        f"NVIDIA H100 80GB HBM3,2026-03-{day:02} 10:00:00,0.8.0\n"
+    )
+
+
+LIGER = LIGER_HEADER + liger_row() + liger_row("torch", 0.75) + liger_row(ms=96, metric="memory")
+CUTLASS = """\
+Problem,Provider,OperationKind,Operation,Disposition,Status,m,n,k,A,cta_m,Runtime,GB/s,GFLOPs
+1,CUTLASS,gemm,tile_64,passed,success,128,256,512,f16:row,64,0.25,10.5,134.2
+1,CUTLASS,gemm,tile_128,not_verified,success,128,256,512,f16:row,128,0.5,5.25,67.1
+1,CUTLASS,gemm,tile_256,failed,error_internal,128,256,512,f16:row,256,0,0,0
+"""
+DEFINITION = {
+    "name": "scale_h64",
+    "op_type": "elementwise",
+    "axes": {"B": {"type": "var"}, "H": {"type": "const", "value": 64}, "W": {"type": "expr", "expression": "H * 2"}},
+    "inputs": {"x": {"shape": ["B", "W"], "dtype": "bfloat16"}, "factor": {"shape": None, "dtype": "float32"}},
+    "outputs": {"y": {"shape": ["B", "W"], "dtype": "bfloat16"}},
+    "reference": "raise SystemExit('never run')",
+}
+
+
+def trace(solution="fast", status="PASSED", **workload):
+    inputs = {
+        "x": {"type": "safetensors", "path": "/home/someone/x.safetensors"},
+        "factor": {"type": "scalar", "value": 2},
+    }
+    evaluation = {
+        "status": status,
+        "environment": {"hardware": "NVIDIA B200", "libs": {"torch": "2.8.0"}},
+        "timestamp": "2026-03-05T10:00:00.5",
+        "log": "ran in /home/someone",
+        "correctness": {"max_absolute_error": "NaN", "max_relative_error": 0.5},
+        "performance": {"latency_ms": 0.0125, "reference_latency_ms": 0} if status == "PASSED" else None,
+    }
+    workload = {"uuid": "a-1", "axes": {"B": 8}, "inputs": inputs} | workload
+    return {"definition": "scale_h64", "workload": workload, "solution": solution, "evaluation": evaluation}
+
+
+def json_lines(*values):
+    return "".join(json.dumps(value) + "\n" for value in values)
+
+
+def nvbench_state(elements, seconds, **changes):
+    figures = {"time/gpu/mean": seconds, "time/gpu/stdev/relative": "0.1", "sample_size": "400"}
+    summaries = [
+        {"tag": f"nv/cold/{tag}", "data": [{"name": "value", "value": value}]} for tag, value in figures.items()
+    ]
+    axes = [{"name": "Elements{io}", "type": "int64", "value": str(elements)}, {"name": "T{ct}", "value": "F32"}]
+    return {"device": 0, "is_skipped": False, "axis_values": axes, "summaries": summaries} | changes
+
+
+NVBENCH = {
+    "meta": {"argv": ["/home/someone/bench"]},
+    "devices": [{"id": 0, "name": "Some New GPU", "sm_version": 900}],
+    "benchmarks": [
+        {
+            "name": "copy",
+            "states": [nvbench_state(64, "2e-05"), nvbench_state(128, None, is_skipped=True, skip_reason="too big")],
+        }
+    ],
+}
+
+
+def sample(runtime=4.5, **changes):
+    passed = {"compiled": True, "correctness": True, "metadata": {"hardware": "NVIDIA H100 PCIe"}, "runtime": runtime}
+    return passed | {"runtime_stats": {"mean": runtime, "std": 0.01, "num_trials": 100}} | changes
+
+
+EVALUATIONS = {"19": [sample(sample_id=0)], "21": sample(-1.0, compiled=False, metadata={"compilation_error": "no"})}
+
+
+def bundle(*entries):
+    return [manifest.as_json() for item in entries for manifest in manifests_of(item)]
+
+
+def workbook(*rows):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(stream)
+    return stream.getvalue()
+
+
+OPTIONS = {"machine": "box", "gpu": "NVIDIA L4", "operation": "add", "level": 1, "name": "mine"}
+# By format: the files to give together. The first holds the runs.
+SAMPLES = {
+    "long": [("long.csv", LONG)],
+    "wide": [("wide.csv", WIDE)],
+    "xlsx": [("wide.xlsx", workbook(["N", "Triton (us)"], [1024, 10.5]))],
+    "liger": [("liger.csv", LIGER)],
+    "cutlass": [("profile.csv", CUTLASS)],
+    "traces": [("traces.jsonl", json_lines(trace(), trace("wrong", "TIMEOUT"))), ("d.json", json.dumps(DEFINITION))],
+    "definition": [("d.json", json.dumps(DEFINITION)), ("traces.jsonl", json_lines(trace()))],
+    "nvbench": [("bench.json", json.dumps(NVBENCH))],
+    "evaluations": [("eval_results.json", json.dumps(EVALUATIONS))],
+    "baselines": [(EAGER_FILE, json.dumps({"level1": {RELU: stats(), SIGMOID: None}}))],
+    "manifests": [("bundle.json", json.dumps(bundle(entry(native=False))))],
+    "yaml": [("bundle.yaml", yaml.safe_dump_all(bundle(entry(native=False))))],
+}
