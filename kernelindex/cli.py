@@ -1,5 +1,6 @@
 """`kernelindex X` and `python manage.py X`."""
 
+import io
 import os
 import sys
 
@@ -20,6 +21,8 @@ _OWN_APPS = ("kernelindex", "runs", "attestations")
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelindex.settings")
     arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may have no µ
     try:
         django.setup()
         if arguments in (["--version"], ["version"]):

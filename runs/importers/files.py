@@ -1,5 +1,6 @@
 """Finds the result files at a path, and hands each to the importer for its format."""
 
+import re
 from pathlib import Path
 
 from runs.importers import bundles, exports, nvbench, traces
@@ -77,6 +78,8 @@ def _recognise(file: InputFile) -> Importer:
         raise UnknownFormat("it holds NUL characters, so it is not a text file, or is damaged")
     if not file.is_json and "\n" not in file.head.strip() and any(mark in file.head for mark in DELIMITERS):
         raise UnknownFormat("it has one line; a table needs a header with rows below it")
+    if re.match(r"(```|//|/\*|#)[^\n]*\n\s*[{\[]", file.head):
+        raise UnreadableFile("line 1 is a comment or a code fence, which JSON does not allow; remove it")
     # A damaged file deserves its own message.
     if file.is_json and file.name.lower().endswith(".jsonl"):
         all(json_lines(file.lines()))

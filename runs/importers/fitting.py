@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,7 @@ from runs.manifests.faults import printable
 from runs.manifests.fields import distinct_slug, slugify
 from runs.manifests.specs.environment import Hardware
 from runs.manifests.specs.run import UNSTATED_DATE
+from runs.manifests.validation import storable
 
 Setting = int | float | str | bool
 
@@ -67,7 +69,7 @@ def dtype_named(name: str) -> str:
 
 
 def checked_name(what: str, name: Any, limit: int = MAX_NAME_LENGTH, kind: str = "a name") -> str:
-    text = " ".join(name.split()) if isinstance(name, str) else ""
+    text = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
     if not text or not text.isprintable() or len(text) > limit:
         shown = printable(str(name), 40) if name not in (None, "") else "missing"
         raise UnusableEntry(f"{what} is {shown}; it must be {kind} of up to {limit} characters")
@@ -99,6 +101,7 @@ def unspecified_subject(owner: str, name: str, settings: Mapping[str, Setting], 
 @lru_cache(maxsize=256)
 def _unspecified_subject(owner: str, name: str, settings_json: str, dtype: str | None) -> Subject:
     settings = json.loads(settings_json)
+    storable(settings)  # refuses NaN, NUL and the like
     plain = tokens(settings)
     axes = {plain[key]: value for key, value in settings.items() if type(value) is int}
     rest = ", ".join(

@@ -80,6 +80,7 @@ def test_a_dry_run_stores_nothing(run_import, tmp_path):
         (b"kernel,time\n", "a header with rows below it"),
         (b"[1, 2]", "not a format that can be imported"),
         (b"\x89PNG\r\n", "not a format that can be imported"),
+        (b'```json\n{"level1": {}}\n```', "a comment or a code fence"),
         (b"", "the file is empty"),
     ],
 )
@@ -139,3 +140,9 @@ def test_a_killed_import_leaves_ranked_groups_and_is_completed_by_running_it_aga
     assert 0 < kept < total
     assert json.loads(site.command("import", str(files), "--json"))["created"] == total - kept
     assert check_ranks() == total
+
+
+def test_a_report_prints_on_a_terminal_that_has_only_ascii(tmp_path):
+    (tmp_path / "t.csv").write_text("n,a (ms)\n8,1.5\n9,é\n", encoding="utf-8")
+    site = ThrowawaySite(tmp_path / "home", {"PYTHONIOENCODING": "ascii"})
+    assert "1 created" in site.command("import", str(tmp_path / "t.csv"), "--gpu", "L4", "--operation", "add")

@@ -109,7 +109,7 @@ def _entry(file: InputFile, batch: Batch, key: str, item: Any, fallback_gpu: str
     subject, machine = subject_of(key, find_problem(key, None)), machine_for(file, batch)
     title = f"{batch.options.name} (sample {sample.sample_id})"
     origin = batch.origin(file, PARSER_VERSION)
-    timing_file = TimingFile(origin, origin.file, machine, Mode(title, title, None))
+    timing_file = TimingFile(origin, "eval_results.json", machine, Mode(title, title, None))
     contestant = named_contestant(machine.source, title, subject.definition)
     flags = ("excessive_speedup",) if metadata.get("excessive_speedup") else ()
     return timed_entry(timing_file, key, subject, contestant, str(gpu), figures, outcome, flags)

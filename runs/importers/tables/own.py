@@ -1,5 +1,6 @@
 """A person's own table: long, with a row for each time, or wide, with a column for each implementation."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 
@@ -130,6 +131,13 @@ def _time(record: Record, columns: Columns, name: str, column: TimeColumn, given
     )
 
 
+def _is_total(record: Record, columns: Columns) -> bool:
+    """`sum` and `mean` are operations too, but then the row has its other cells."""
+    labels = [record.cells[index].lower() for index in (*columns.roles.values(), *columns.axes)]
+    summary = r"(grand |sub)?totals?:?" + r"|sum|mean|average|avg|geomean|overall" * (len(labels) > 1)
+    return re.fullmatch(summary, " ".join(filter(None, labels))) is not None
+
+
 def _settings(record: Record, columns: Columns) -> dict[str, Setting]:
     """An empty cell is a setting that does not apply to the row's operation."""
     settings = {}
@@ -154,6 +162,8 @@ def _entry(
     harness: Harness,
     options: ImportOptions,
 ) -> Entry:
+    if _is_total(record, columns):
+        raise UnusableEntry("it looks like a row of totals")
     stated = {
         statistic: column
         for statistic, column in times.items()

@@ -69,7 +69,7 @@ def _plain(cell: str) -> str:
 def _is_decoration(cells: list[str]) -> bool:
     """A comment, or a Markdown table's rule or fence."""
     text = "".join(cells)
-    return bool(re.fullmatch(r"[-:=+ ]*-{3}[-:=+ ]*", text[:2000]) or (text == cells[0] and re.match("#|//|```", text)))
+    return bool(re.fullmatch(r"[-:=+ ]+", text[:2000]) or (text == cells[0] and re.match("#|//|```", text)))
 
 
 def _is_units(cells: list[str]) -> bool:

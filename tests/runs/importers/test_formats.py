@@ -146,3 +146,12 @@ def test_a_run_may_point_at_the_catalogue_but_not_at_nothing(db):
     assert second.run.spec.workload_digest in Read(file, catalogue=PublicParts()).skipped[0]
     publish([entry(native=False)])
     assert Read(file, catalogue=PublicParts()).digests == [second.run.digest]
+
+
+def test_a_setting_that_is_not_finite_skips_its_row():
+    read = Read(("l.csv", LIGER_HEADER + liger_row().replace("1e-06", "1e400")))
+    assert read.skipped == ["line 2: eps: must be a finite number"]
+
+
+def test_a_name_is_the_same_with_composed_or_decomposed_accents():
+    assert len(set(traces(trace("caf\u00e9"), trace("cafe\u0301")).digests)) == 1

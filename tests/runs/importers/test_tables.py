@@ -134,7 +134,8 @@ def test_a_table_that_cannot_be_read_is_refused_with_its_cause(content, options,
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("Total,1.5,2.5", "N is “Total”, not a number"),
+        ("Total,1.5,2.5", "a row of totals"),
+        ("all,1.5,2.5", "N is “all”, not a number"),
         (",1.5,2.5", "N has no value"),
         ("NaN,1.5,2.5", "N has no value"),
         ("8,-1.5,0", "must be above zero"),
@@ -151,3 +152,8 @@ def test_a_bad_row_is_skipped_with_its_line_and_the_rest_import(row, reason):
 
 def test_a_spreadsheets_serial_day_is_not_taken_for_a_date():
     assert "not a whole date" in table(LONG.replace("2026-04-02", "46114")).skipped[0]
+
+
+def test_a_mean_of_the_rows_is_skipped_and_an_operation_named_mean_is_not():
+    read = table(LONG + ROWS[0].replace("softmax", "mean") + "Mean,,,,,,309.1\n")
+    assert (len(read.entries), read.skipped) == (5, ["line 7: it looks like a row of totals"])
