@@ -73,14 +73,14 @@ def in_order(rows: QuerySet[Any]) -> Iterator[Any]:
 
 def _rows() -> Iterator[tuple[str, Row]]:
     # Fixed at the start, so that every run written has its parts, whatever is imported or restored meanwhile.
-    sources = list(Source.objects.filter(may_redistribute=True).select_related("licence"))
     newest = Run.objects.aggregate(newest=Max("pk"))["newest"] or 0
-    runs = Run.objects.public().filter(pk__lte=newest, source__in=sources)
+    known = list(Source.objects.select_related("licence"))
+    sources = [source for source in known if source.may_redistribute]
+    runs = Run.objects.public().filter(pk__lte=newest).exclude(source__in=set(known) - set(sources))
 
     def used(model: Any, path: str, *related: str) -> Iterator[Any]:
-        return in_order(
-            model.objects.filter(Exists(runs.filter(**{path: OuterRef("pk")}))).select_related(*related or [None])
-        )
+        rows = model.objects.filter(Exists(runs.filter(**{path: OuterRef("pk")})))
+        return in_order(rows.select_related(*related or [None]))
 
     yield "export", {"formatVersion": FORMAT_VERSION, "builtAt": timezone.now()}
     yield from (("sources", _source(source)) for source in sources)

@@ -55,7 +55,8 @@ class ComparisonGroup(models.Model):
 class RunQuerySet(models.QuerySet["Run"]):
     def public(self) -> "RunQuerySet":
         """The one visibility rule. Every public read starts here."""
-        return self.filter(source__may_redistribute=True)
+        # Not a join: SQLite would start from the source's index, and walk all of its runs.
+        return self.exclude(source__in=Source.objects.filter(may_redistribute=False).order_by())
 
     def addressed(self, reference: UUID | str) -> "RunQuerySet":
         return self.filter(uuid=reference) if isinstance(reference, UUID) else self.filter(digest=reference)
