@@ -15,6 +15,7 @@ class AttestationsConfig(AppConfig):
         from runs import hooks as run_hooks
 
         run_hooks.attestation_loaders.append(published.attestations_of)
+        run_hooks.recent_attestations.append(published.recent_attestations)
         run_hooks.run_sections += [run_sections.COMMUNITY, run_sections.REPORT_LINK]
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)
         site_hooks.daily_allowances.append(daily_allowance)

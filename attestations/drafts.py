@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
-from attestations.durations import check_duration
+from attestations.durations import MAX_NANOSECONDS, check_duration
 from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
-from kernelindex.api.shapes import Input
+from kernelindex.api.shapes import Input, text_schema
 from kernelindex.text import clean_line, clean_text
 from runs.models.sources import WEB_ADDRESS
 
@@ -50,14 +50,25 @@ def _whole_float(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-OptionalText = Annotated[str, BeforeValidator(_null_as_empty, json_schema_input_type=str | None)]
-Text = Annotated[OptionalText, AfterValidator(lambda text: clean_text(text, MAX_TEXT_LENGTH))]
-RequiredText = Annotated[Text, AfterValidator(_not_empty)]
+OptionalText = Annotated[str, BeforeValidator(_null_as_empty), Field(json_schema_extra={"type": ["string", "null"]})]
+Text = Annotated[
+    OptionalText, AfterValidator(lambda text: clean_text(text, MAX_TEXT_LENGTH)), text_schema(MAX_TEXT_LENGTH)
+]
+RequiredText = Annotated[
+    str,
+    AfterValidator(lambda text: _not_empty(clean_text(text, MAX_TEXT_LENGTH))),
+    text_schema(MAX_TEXT_LENGTH, required=True),
+]
 Markdown = Annotated[RequiredText, AfterValidator(_renders_small)]
 WebLink = Annotated[OptionalText, AfterValidator(_link)]
 GpuName = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 100))]
 Summary = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 500))]
-Nanoseconds = Annotated[StrictInt, BeforeValidator(_whole_float), AfterValidator(check_duration)]
+Nanoseconds = Annotated[
+    StrictInt,
+    Field(json_schema_extra={"minimum": 1, "maximum": MAX_NANOSECONDS}),
+    BeforeValidator(_whole_float),
+    AfterValidator(check_duration),
+]
 
 
 class AttestationDraft(Input):

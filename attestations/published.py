@@ -10,7 +10,7 @@ from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.queries import PreparedQuery
 from runs.evidence.gpus import HardwareMatch, match_hardware
-from runs.records.shapes import AttestationRecord, RunRecord
+from runs.records.shapes import AttestationRecord, RecentAttestation, RunRecord
 
 _TEXT = (
     "byline",
@@ -31,13 +31,31 @@ def published_on(run_id: Any) -> models.QuerySet[Contribution]:
 
 PUBLISHED = PreparedQuery(
     published_on,
-    models.BigIntegerField(),
     {"uuid": "uuid", **{name: f"published__{name}" for name in _TEXT}},
 )
 
 
 def attestations_of(run: RunRecord) -> list[AttestationRecord]:
     return [attestation_record(row, row, run) for row in PUBLISHED.rows(run.row_id)]
+
+
+def recent_attestations(count: int) -> list[RecentAttestation]:
+    parts = ("source", "group__operation", "group__gpu", "version__implementation")
+    shown = Contribution.objects.filter(published__isnull=False, case__run__source__may_redistribute=True)
+    return [
+        RecentAttestation(
+            id=item.uuid,
+            run_id=item.case.run.uuid,
+            run=item.case.run.public_title,
+            type=item.published.type,
+            author=item.published.byline or DELETED_MEMBER,
+            at=item.published.created_at,
+        )
+        for item in shown.select_related("published", *(f"case__run__{part}" for part in parts)).order_by("-published")[
+            :count
+        ]
+        if item.published and item.case.run
+    ]
 
 
 def attestation_record(contribution: Contribution, text: Revision, run: RunRecord) -> AttestationRecord:

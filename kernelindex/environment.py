@@ -62,6 +62,16 @@ def site_url() -> str:
     return value
 
 
+def rate_setting(name: str, default: str) -> tuple[int, int] | None:
+    """Requests and seconds, from `600/minute`. None for `off`."""
+    value = os.environ.get(name, "").strip().lower() or default
+    seconds = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+    count, _, period = value.partition("/")
+    if value != "off" and not (count.isdecimal() and period in seconds):
+        raise ImproperlyConfigured(f"{name} must be off, or a number for each {', '.join(seconds)}, as in 600/minute")
+    return None if value == "off" else (int(count), seconds[period])
+
+
 def database(folder: Path) -> dict[str, Any]:
     if url := url_setting("DATABASE_URL", ("postgres", "postgresql")):
         config: dict[str, Any] = environ.Env.db_url_config(url)

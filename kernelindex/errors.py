@@ -33,7 +33,7 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     # Showing who is signed in takes the database, which may be what failed.
     known = hasattr(request, "user") and not isinstance(refusal, _ServerFault)
     page = render_to_string("error.html", context, request if known else None)
-    return HttpResponse(page, status=refusal.status, headers={"Cache-Control": "no-store"})
+    return HttpResponse(page, status=refusal.status, headers=refusal.headers)
 
 
 class RefusalMiddleware:

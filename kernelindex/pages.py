@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from kernelindex.accounts.permissions import Permission, may
+from kernelindex.api.shapes import Parsed, parse_query
 from kernelindex.refusals import NotFound
 from kernelindex.release import release
 
@@ -22,7 +23,7 @@ _ASSETS = {
     "admin_stylesheet": "admin.css",
 }
 _NAVIGATION = (Permission.MODERATE, Permission.CURATE, Permission.ADMINISTER)
-_LINKS = ("home", "sources", "submit", "moderation_log", "openapi", "account_login")
+_LINKS = ("home", "submit", "moderation_log", "api_docs", "account_login")
 
 
 @cache
@@ -41,6 +42,11 @@ def layout(request: HttpRequest) -> dict[str, Any]:
 
 def site_address(request: HttpRequest) -> str:
     return settings.SITE_URL or f"{request.scheme}://{request.get_host()}"
+
+
+def query_of(request: HttpRequest, shape: type[Parsed]) -> Parsed:
+    """A page takes its JSON twin's parameters, and ignores others, such as those that mail programs add."""
+    return parse_query(shape, request.GET, known_only=True)
 
 
 def page_of(request: HttpRequest, items: Any, size: int) -> Page[Any]:

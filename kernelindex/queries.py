@@ -1,45 +1,86 @@
-"""ORM queries that are compiled once. For a run page, building the SQL takes far longer than running it."""
+"""ORM queries that are compiled once. For most pages, building the SQL takes far longer than running it."""
 
 from collections import namedtuple
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
 from typing import Any
+from uuid import UUID
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
+from django.db.models.lookups import In
 
-_SLOT = object()
+_FIELDS: dict[type, Any] = {int: models.BigIntegerField(), str: models.CharField(), UUID: models.UUIDField()}
+
+
+@dataclass(frozen=True)
+class _Slot:
+    index: int
 
 
 class _Parameter(models.Expression):
+    def __init__(self, index: int, kind: type) -> None:
+        super().__init__(_FIELDS[kind])
+        self.slot = _Slot(index)
+
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        return "%s", [_SLOT]
+        return "%s", [self.slot]
+
+
+def among(field: str, parameters: Sequence[Any]) -> In:
+    """`field__in` for a foreign key, whose own lookup takes no parameters."""
+    return In(models.F(field), parameters)
+
+
+def _shape_of(value: Any, leaves: list[Any]) -> Any:
+    if isinstance(value, tuple | list | set):
+        return tuple([_shape_of(item, leaves) for item in value])
+    kind = str if isinstance(value, str) else type(value)
+    leaves.append(_FIELDS[kind].get_db_prep_value(value, connection) if kind is UUID else kind(value))
+    return kind
+
+
+def _parameters(shape: Any, numbers: Iterator[int]) -> Any:
+    return (
+        [_parameters(item, numbers) for item in shape] if isinstance(shape, tuple) else _Parameter(next(numbers), shape)
+    )
 
 
 class PreparedQuery:
-    """A query with one parameter. Each row has an attribute for each of `columns`: a field's path or an expression."""
+    """Each row has an attribute for each of `columns`: a field's path or an expression.
 
-    def __init__(
-        self,
-        select: Callable[[Any], models.QuerySet[Any]],
-        parameter: "models.Field[Any, Any]",
-        columns: Mapping[str, Any],
-    ) -> None:
-        self.select, self.parameter, self.columns = select, parameter, columns
+    The values are integers, text, UUIDs, or lists of them at any depth. `select` is called once for each shape of
+    values, with placeholders, so it may look at a list's length but never at a value.
+    """
+
+    def __init__(self, select: Callable[..., models.QuerySet[Any]], columns: Mapping[str, Any]) -> None:
+        self.select, self.columns = select, columns
         self.row_type: Any = namedtuple("Row", list(columns))  # type: ignore[misc]
+        self._compiled = lru_cache(256)(self._compile)
 
-    def queryset(self, value: Any) -> models.QuerySet[Any]:
-        return self.select(value).values_list(*self.columns.values())
+    def queryset(self, *values: Any) -> models.QuerySet[Any]:
+        return self.select(*values).values_list(*self.columns.values())
 
-    @cached_property
-    def _compiled(self) -> tuple[Any, str, tuple[Any, ...], Any]:
-        compiler = self.queryset(_Parameter(output_field=self.parameter)).query.get_compiler(connection.alias)
-        sql, parameters = compiler.as_sql()
+    def _compile(self, shape: Any) -> tuple[Any, str, tuple[Any, ...], Any] | None:
+        compiler = self.queryset(*_parameters(shape, count())).query.get_compiler(connection.alias)
+        try:
+            sql, parameters = compiler.as_sql()
+        except EmptyResultSet:
+            return None
         return compiler, sql, tuple(parameters), compiler.get_converters([column[0] for column in compiler.select])
 
-    def rows(self, value: Any) -> list[Any]:
-        compiler, sql, parameters, converters = self._compiled
-        value = self.parameter.get_db_prep_value(value, connection)
+    def rows(self, *values: Any) -> list[Any]:
+        leaves: list[Any] = []
+        if (compiled := self._compiled(_shape_of(values, leaves))) is None:
+            return []
+        compiler, sql, parameters, converters = compiled
         with connection.cursor() as cursor:
-            cursor.execute(sql, [value if parameter is _SLOT else parameter for parameter in parameters])
+            cursor.execute(sql, [leaves[item.index] if isinstance(item, _Slot) else item for item in parameters])
             rows = cursor.fetchall()
-        return [self.row_type._make(row) for row in compiler.apply_converters(rows, converters)]
+        return list(map(self.row_type._make, compiler.apply_converters(rows, converters) if converters else rows))
+
+    def rows_of(self, queryset: models.QuerySet[Any]) -> list[Any]:
+        """The same columns from any other query."""
+        return [self.row_type._make(row) for row in queryset.values_list(*self.columns.values())]

@@ -11,6 +11,7 @@ class Refusal(Exception):
         super().__init__(message)
         self.message = message
         self.code = code or self.code
+        self.headers = {"Cache-Control": "no-store"}
 
 
 class InvalidFields(Refusal):
@@ -37,6 +38,14 @@ class Conflict(Refusal):
 class LimitReached(Refusal):
     status = HTTPStatus.TOO_MANY_REQUESTS
     code = "limit_reached"
+
+
+class Throttled(LimitReached):
+    code = "throttled"
+
+    def __init__(self, count: int, seconds: int, wait: int) -> None:
+        super().__init__(f"The limit is {count:,} requests in {seconds:,} seconds. Try again in {wait:,} seconds.")
+        self.headers["Retry-After"] = str(wait)
 
 
 class TooLarge(Refusal):

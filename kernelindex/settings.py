@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.sessions",
+    "django.contrib.sitemaps",
     "django.contrib.staticfiles",
     "django.forms",
     "allauth",
@@ -41,6 +42,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "kernelindex.caching.keep_sessions_private",
@@ -100,6 +102,11 @@ CACHES = {
         "LOCATION": "kernelindex_cache",
         "OPTIONS": {"MAX_ENTRIES": 100_000},
     },
+    "rates": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "LOCATION": "rates",
+        "OPTIONS": {"MAX_ENTRIES": 20_000},
+    },
     # Each process keeps its own pages, and checks them against the database on every request.
     "pages": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
@@ -136,6 +143,18 @@ MFA_ADAPTER = "kernelindex.accounts.adapters.TwoFactorAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = not CONTRIBUTORS_VERIFY_EMAIL
 MFA_TOTP_ISSUER = "KernelIndex"
 SOCIALACCOUNT_AUTO_SIGNUP = False  # everyone chooses a public name, and ORCID may give no address
+
+# A site with no public address serves one person, who needs no limit on reading it.
+RATES = {
+    "visitor": environment.rate_setting("API_RATE", "1200/minute" if SITE_URL else "off"),
+    "key": environment.rate_setting("API_KEY_RATE", "6000/minute" if SITE_URL else "off"),
+}
+
+CORS_ALLOW_ALL_ORIGINS = True
+CORS_ALLOW_METHODS = ["GET", "HEAD"]
+CORS_ALLOW_HEADERS = ["Authorization", "If-None-Match"]
+CORS_EXPOSE_HEADERS = ["ETag", "Retry-After"]
+CORS_URLS_REGEX = r"^/api/"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["kernelindex.api.authentication.ApiKeyAuthentication"],

@@ -1,11 +1,13 @@
-"""How a run is named in an address."""
+"""How runs and groups are named in an address."""
 
 import re
+from urllib.parse import quote
 from uuid import UUID
 
 from django.urls import register_converter
 
-from runs.records.queries import Reference
+Reference = UUID | str  # a run's id or its digest
+UNSTATED_PASS = "unstated"
 
 
 class RunReference:
@@ -30,3 +32,13 @@ def reference_in(text: str) -> Reference | None:
 def run_path(run_id: UUID) -> str:
     """`reverse("run")` without its cost, for tables of runs."""
     return f"/runs/{run_id}"
+
+
+def workload_code(digest: str) -> str:
+    return digest[7:23]
+
+
+def group_path(operation: str, gpu: str, timed_pass: str, workload_digest: str) -> str:
+    """The operation's page, with this GPU, pass and workload chosen."""
+    chosen = f"gpu={gpu}&pass={quote(timed_pass or UNSTATED_PASS, safe='')}&workload={workload_code(workload_digest)}"
+    return f"/operations/{operation}?{chosen}"

@@ -1,13 +1,14 @@
 """Charts as SVG. Positions are percentages, so that text keeps its size on a narrow screen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 
 from django.utils.safestring import SafeString
 
-from runs.display import Scale
+from runs.display import Scale, quantity
 
 ROW_HEIGHT = 38
 AXIS_HEIGHT = 42
@@ -63,3 +64,71 @@ def _ticks(low: float, high: float) -> tuple[list[float], int]:
     step = next(size * 10.0**power for size in (1, 2, 5, 10) if size * 10.0**power >= rough * 0.999)
     ticks = [index * step for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
     return ticks, max(0, -math.floor(math.log10(step) + 1e-9))
+
+
+LINE_CHART_HEIGHT = 250
+_LEFT, _WIDTH, _TOP = 17, 79, 22  # per cent, per cent, pixels
+
+
+def line_chart(
+    series: Mapping[str, Sequence[tuple[int, float]]],
+    crossings: Sequence[tuple[int, int]],
+    unit: str,
+    axis_title: str,
+    description: str,
+) -> SafeString:
+    """On two logarithmic axes. Each series has a colour and a dash of its own, and each crossing is marked."""
+    sizes = sorted({size for points in series.values() for size, _ in points})
+    values = [max(value, 1e-9) for points in series.values() for _, value in points]
+    ticks = _log_ticks(min(values), max(values))
+    bottom = _TOP + LINE_CHART_HEIGHT
+
+    def across(size: float) -> float:
+        first, last, own = (math.asinh(number) for number in (sizes[0], sizes[-1], size))  # a logarithm that takes 0
+        return _LEFT + _WIDTH * (own - first) / ((last - first) or 1)
+
+    def y(value: float) -> str:
+        return (
+            f"{bottom - LINE_CHART_HEIGHT * math.log(max(value, 1e-9) / ticks[0]) / math.log(ticks[-1] / ticks[0]):.1f}"
+        )
+
+    parts = [
+        f'<line class="grid" x1="{_LEFT}%" x2="{_LEFT + _WIDTH}%" y1="{y(tick)}" y2="{y(tick)}"/>'
+        f'<text class="tick end" x="{_LEFT - 2}%" y="{y(tick)}" dy="4">{escape(quantity(tick, unit))}</text>'
+        for tick in ticks
+    ]
+    last_label = -100.0
+    for size in sizes:
+        if across(size) - last_label > 2.4 * len(str(size)) + 2:
+            last_label = across(size)
+            anchor = " end" * (size == sizes[-1] and len(str(size)) > 4)
+            parts.append(f'<text class="tick{anchor}" x="{last_label:.2f}%" y="{bottom + 17}">{size}</text>')
+    parts.append(f'<text class="tick" x="56%" y="{bottom + 35}">{escape(axis_title)} (both axes logarithmic)</text>')
+    for low, high in crossings:
+        x = f"{(across(low) + across(high)) / 2:.2f}%"
+        parts.append(f'<line class="crossing" x1="{x}" x2="{x}" y1="{_TOP - 6}" y2="{bottom}"/>')
+        parts.append(f'<text class="tick" x="{x}" y="11">{"winner changes" if len(crossings) == 1 else "▼"}</text>')
+    for number, points in enumerate(series.values()):
+        places = [(f"{across(size):.2f}%", y(value)) for size, value in points]
+        lines = (f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}"/>' for (x1, y1), (x2, y2) in pairwise(places))
+        dots = (f'<circle cx="{x}" cy="{height}" r="3"/>' for x, height in places)
+        parts.append(f'<g class="series s{number}">{"".join([*lines, *dots])}</g>')
+    keys = (
+        f'<li><svg width="34" height="10" aria-hidden="true"><g class="series s{number}">'
+        f'<line x1="0" x2="34" y1="5" y2="5"/></g></svg> {escape(name)}</li>'
+        for number, name in enumerate(series)
+    )
+    box = f'width="100%" height="{bottom + AXIS_HEIGHT}"'
+    return SafeString(
+        f'<svg class="chart" {box} role="img" aria-label="{escape(description)}">{"".join(parts)}</svg>'
+        f'<ul class="actions">{"".join(keys)}</ul>'
+    )
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    first, last = math.floor(math.log10(low)) - 1, math.floor(math.log10(high)) + 1
+    steps = (1, 2, 5) if high / low < 200 else (1,)
+    every = [step * 10.0**power for power in range(first, last + 1) for step in steps]
+    start = max(index for index, tick in enumerate(every) if tick <= low)
+    end = min(index for index, tick in enumerate(every) if tick > high)
+    return every[start : end + 1]

@@ -1,12 +1,12 @@
 """A run as a citation. Every format says the same things."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from runs.display import dotted
 from runs.records.shapes import RunRecord
@@ -26,6 +26,7 @@ _LATEX = str.maketrans(
         ">": r"{\textgreater}",
         "|": r"{\textbar}",
         "·": r"{\textperiodcentered}",
+        "×": r"{\texttimes}",
         "µ": r"{\textmu}",
     }
 )
@@ -78,14 +79,14 @@ class Citation:
 
     def bibtex(self) -> str:
         fields = {
-            "author": f"{{{_latex(self.source)}}}",
-            "title": f"{{{_latex(self.title)}}}",
+            "author": f"{{{latex_text(self.source)}}}",
+            "title": f"{{{latex_text(self.title)}}}",
             "year": self.published.year,
             "howpublished": PUBLISHER,
             "url": self.url,
             "urldate": self.accessed,
             # Classic styles ignore url and urldate, so the note has them too.
-            "note": _latex(f"{self.note}. {self.url}, accessed {self.accessed}"),
+            "note": latex_text(f"{self.note}. {self.url}, accessed {self.accessed}"),
         }
         return f"@misc{{{self.key},\n" + "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items()) + "}\n"
 
@@ -127,6 +128,12 @@ class Format:
     label: str
     media_type: str
     write: Callable[[Citation], str]
+
+    def write_all(self, citations: Iterable[Citation]) -> str:
+        texts = [self.write(citation) for citation in citations]
+        if self.write is Citation.csl:
+            return to_json([item for text in texts for item in from_json(text)], indent=2).decode() + "\n"
+        return "\n".join(texts)
 
 
 FORMATS = {
@@ -194,7 +201,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _latex(text: str) -> str:
+def latex_text(text: str) -> str:
     """Letters with accents stay as UTF-8, which LaTeX reads by default."""
     return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.http import HttpRequest
 
-from runs.records.shapes import AttestationRecord, RunRecord
+from runs.records.shapes import AttestationRecord, RecentAttestation, RunRecord
 
 
 @dataclass(frozen=True)
@@ -17,4 +17,5 @@ class RunSection:
 
 
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
+recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 run_sections: list[RunSection] = []

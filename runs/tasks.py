@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import HANDLERS, keep_lease, queue_once
 from kernelindex.revision import public_write
 from runs.catalog.exports import build_export
@@ -33,8 +34,8 @@ def heartbeat() -> Callable[[int], None]:
     return beat
 
 
-def queue_export() -> None:
-    queue_once("export", {})
+def queue_export() -> Job:
+    return queue_once("export", {})
 
 
 def queue_sync(slug: str) -> None:

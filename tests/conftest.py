@@ -8,6 +8,8 @@ from runs.catalog.publish import publish
 from runs.importers.kernelbench.starter import starter_entries
 from runs.models import Run
 from tests.support import cast
+from tests.support.catalogue import Read
+from tests.support.samples import LIGER_HEADER, liger_row
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,6 +29,7 @@ def shared():
 @pytest.fixture(autouse=True)
 def _empty_page_cache():
     caches["pages"].clear()
+    caches["rates"].clear()
 
 
 @pytest.fixture
@@ -68,3 +71,17 @@ def curator(db):
 @pytest.fixture
 def admin(db):
     return cast.person("Root", "admin")
+
+
+@pytest.fixture
+def sweep(starter):
+    """rms_norm on an H100. Forward, torch wins at H = 1024, it is close at 2048, and liger wins at 8192."""
+    times = {1024: (0.2, 0.1), 2048: (0.3, 0.301), 8192: (0.4, 0.8)}
+    rows = [
+        liger_row(name, ms, size=size)
+        for size, pair in times.items()
+        for name, ms in zip(("liger", "torch"), pair, strict=True)
+    ]
+    rows += [liger_row(ms=96, size=8192, metric="memory"), liger_row(mode="backward", size=8192)]
+    rows += [liger_row(kernel="fused_add_rms_norm", size=8192)]
+    publish(Read(("liger.csv", LIGER_HEADER + "".join(rows)), machine="box").entries)

@@ -46,7 +46,6 @@ RULES = {
     "moderate_write": "in  403 403 403 302 403 302",
     "judged": "        in  200 404 200 200 404 200",
     "own_retry": "     in  302 404 403 404 404 404",
-    "building": "      503 503 503 503 503 503 503",
     "api_upload": "    401 202 202 403 202 202 202",
     "api_key": "       401 200 200 200 200 200 200",
     "api_file": "      401 201 201 403 201 201 201",
@@ -70,11 +69,25 @@ NOTE = {"type": "reproduced", "body": "New words."}
 UPLOAD = {"files": "n,a (ms)\n8,1.5\n", "license": "MIT", "machine": "box"}
 REPORT = {"reason": "other", "detail": "New words."}
 
+CATALOGUE_ROUTES = """
+search methodology operations implementations gpus records records_feed operation_feed compare robots llms
+sitemaps sitemap api_docs api_search api_get_overview api_list_operations api_get_operation api_list_implementations
+api_list_hardware api_list_sources api_list_records api_get_log"""
+SLUGGED_ROUTES = {
+    "pytorch-eager": "implementation api_get_implementation",
+    "nvidia-h100-80gb-hbm3": "gpu api_get_hardware",
+    "kernelbench": "source api_get_source",
+}
+COMPARING_ROUTES = ("compare_markdown", "compare_csv", "compare_citation", "api_compare_runs")
+
 # route, method, rule, and optionally the body and which of the world's things the address names
 OWN_ROUTES = [
     *((name, "GET", "public") for name in ("healthz", "home", "run", "run_citation", "run_manifest", "operation")),
-    *((name, "GET", "public") for name in ("sources", "source", "moderation_log", "openapi")),
+    *((name, "GET", "public") for name in ("sources", "moderation_log", "openapi")),
     *((name, "GET", "public") for name in ("api_runs", "api_run", "api_attestations")),
+    *((name, "GET", "public") for name in CATALOGUE_ROUTES.split()),
+    *((name, "GET", "public", {}, {"slug": slug}) for slug, names in SLUGGED_ROUTES.items() for name in names.split()),
+    *((name, "GET", "public", {"run": "{reference},{successor}"}) for name in COMPARING_ROUTES),
     ("run_artifact", "GET", "absent"),
     ("setup", "GET", "absent"),
     ("setup", "POST", "absent"),
@@ -93,7 +106,7 @@ OWN_ROUTES = [
     ("submission", "POST", "own_retry", UPLOAD, {"submission_id": "{failed_id}"}),
     ("api_submissions", "POST", "api_upload", UPLOAD),
     ("api_submission", "GET", "api_case"),
-    ("api_export", "GET", "building"),
+    ("api_export", "GET", "public"),
     ("own_case", "GET", "own_case"),
     ("edit_attestation", "GET", "own_edit"),
     ("edit_attestation", "POST", "own_write", NOTE),
@@ -225,6 +238,7 @@ class World:
             "member_id": target.pk,
             "banned_id": banned.pk,
             "extension": "bib",
+            "section": "runs",
             "app_label": "runs",
             "content_type_id": ContentType.objects.get_for_model(run).pk,
             "object_id": run.pk,
@@ -240,7 +254,7 @@ class World:
 
     def ask(self, who, route, method, body=None, names=None):
         """One request, undone afterwards. Returns the outcome and how many decisions it logged."""
-        slug = self.run.source.slug if route == "source" else self.run.group.operation.slug
+        slug = self.run.group.operation.slug
         names = {name: value.format(**self.things) for name, value in (names or {}).items()}
         path = TEMPLATES[route].format(**self.things | {"slug": slug} | names)
         body = {name: str(value).format(**self.things) for name, value in (body or {}).items()}
@@ -248,6 +262,8 @@ class World:
             person, logged = self.people[who], Decision.objects.count()
             if who == "suspended":
                 User.objects.filter(pk=person.pk).update(suspended_at=timezone.now())
+            if "run" in body:
+                path, body = f"{path}?run={body['run'].replace(',', '&run=')}", {}
             if "files" in body:
                 body["files"] = SimpleUploadedFile("results.csv", body["files"].encode())
             if path.startswith("/api/") and "files" in body:

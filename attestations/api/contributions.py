@@ -20,9 +20,9 @@ from kernelindex.api.paging import PageQuery, query_parameters
 from kernelindex.api.problems import replies
 from kernelindex.api.shapes import Input, Shape, parse, reply
 from kernelindex.api.views import Endpoint
+from runs.addresses import Reference
 from runs.api.runs import RUN_PARAMETER
 from runs.records.build import run_record
-from runs.records.queries import Reference
 from runs.records.shapes import AttestationRecord
 
 _REFUSALS = (400, 403, 404, 429, 451)

@@ -1,6 +1,8 @@
 from django.urls import path
 
 from attestations.api import cases, contributions, submissions
+from attestations.log import public_log
+from kernelindex.api.twins import twin
 from kernelindex.caching import public_page
 
 urlpatterns = [
@@ -13,6 +15,7 @@ urlpatterns = [
     path("attestations/<uuid:attestation_id>", contributions.AttestationEndpoint.as_view(), name="api_attestation"),
     path("submissions", submissions.SubmissionsEndpoint.as_view(), name="api_submissions"),
     path("submissions/<uuid:submission_id>", submissions.SubmissionEndpoint.as_view(), name="api_submission"),
+    twin("moderation/log", "getLog", public_log, "The public log of moderators' decisions, newest first"),
     path("cases", cases.CasesEndpoint.as_view(), name="api_cases"),
     path("cases/<int:case_id>", cases.CaseEndpoint.as_view(), name="api_case"),
     path("cases/<int:case_id>/decisions", cases.DecisionsEndpoint.as_view(), name="api_decisions"),

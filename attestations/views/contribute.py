@@ -17,9 +17,9 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs, refusal_of
 from kernelindex.api.shapes import parse
 from kernelindex.forms import Form, form_page, submit
+from runs.addresses import Reference
 from runs.evidence.gpus import KNOWN_GPUS
 from runs.records.build import run_record
-from runs.records.queries import Reference
 
 # Not Permission.CONTRIBUTE: someone who may not contribute is told so above the form, and keeps what they typed.
 signed_in = page_needs(Permission.OWN_ACCOUNT)

@@ -19,7 +19,7 @@ from attestations.queue import QueueFilters, next_case, queue_summary
 from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
-from kernelindex.api.shapes import parse
+from kernelindex.api.shapes import parse, parse_query
 from kernelindex.forms import form_page, submit
 from kernelindex.pages import page_of, site_address
 from kernelindex.refusals import Refusal
@@ -32,7 +32,7 @@ moderators_only = page_needs(Permission.MODERATE)
 
 
 def filters_in(request: HttpRequest) -> QueueFilters:
-    return parse(QueueFilters, {name: request.GET[name] for name in QueueFilters.model_fields if request.GET.get(name)})
+    return parse_query(QueueFilters, request.GET, known_only=True)
 
 
 def query_of(filters: QueueFilters) -> str:

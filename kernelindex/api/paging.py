@@ -1,48 +1,48 @@
-"""Keyset paging in the order of insertion, which no later write can disturb."""
+"""Keyset paging, which no later write can disturb."""
 
-import base64
 import re
 from typing import Annotated, Any, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, QuerySet, Subquery
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, BaseModel, Field
 
-from kernelindex.api.shapes import Input
+from kernelindex.api.shapes import Input, text_schema
 from kernelindex.text import clean_line
 
 MAX_LIMIT = 200
 
 Row = TypeVar("Row", bound=Model)
-Filter = Annotated[str, AfterValidator(lambda text: clean_line(text, 200))]
-
-
-def _position(cursor: str) -> int:
-    try:
-        match = re.fullmatch(rb"after:([0-9]{1,18})", base64.urlsafe_b64decode(cursor + "=="))
-    except ValueError:
-        match = None
-    if not match:
-        raise ValueError("This is not a cursor from this API. Pass `nextCursor` as it was given.")
-    return int(match[1])
+_CURSOR = "^[0-9]{1,18}$"
 
 
 def _checked(cursor: str) -> str:
-    _position(cursor)
+    if not re.fullmatch(_CURSOR, cursor):
+        raise ValueError("This is not a cursor from this API. Pass `nextCursor` as it was given.")
     return cursor
 
 
+Cursor = Annotated[str, AfterValidator(_checked), Field(json_schema_extra={"pattern": _CURSOR})]
+Filter = Annotated[str, AfterValidator(lambda text: clean_line(text, 200)), text_schema(200)]
+
+
 class PageQuery(Input):
-    cursor: Annotated[str, AfterValidator(_checked)] | None = Field(None, description="A reply's `nextCursor`.")
+    cursor: Cursor | None = Field(None, description="A reply's `nextCursor`.")
     limit: int = Field(50, ge=1, le=MAX_LIMIT)
 
-    def page(self, rows: QuerySet[Row]) -> tuple[list[Row], str | None]:
-        after = _position(self.cursor) if self.cursor else 0
-        found = list(rows.filter(pk__gt=after).order_by("pk")[: self.limit + 1])
-        if len(found) <= self.limit:
-            return found, None
-        cursor = base64.urlsafe_b64encode(b"after:%d" % found[-2].pk).decode().rstrip("=")
-        return found[:-1], cursor
+    @property
+    def position(self) -> int:
+        return int(self.cursor or 0)
+
+    def page(self, rows: QuerySet[Row], order: str = "pk") -> tuple[list[Row], str | None]:
+        """`order` is `pk`, `-pk`, or a field that never changes."""
+        if self.cursor and order.endswith("pk"):
+            rows = rows.filter(pk__lt=self.position) if order == "-pk" else rows.filter(pk__gt=self.position)
+        elif self.cursor:
+            last = Subquery(rows.model._base_manager.filter(pk=self.position).order_by().values(order))
+            rows = rows.filter(**{f"{order}__gte": last}).exclude(**{order: last, "pk__lte": self.position})
+        found = list(rows.order_by(*dict.fromkeys([order, "pk"]))[: self.limit + 1])
+        return (found[:-1], str(found[-2].pk)) if len(found) > self.limit else (found, None)
 
 
 def query_parameters(query: type[BaseModel]) -> list[Any]:
@@ -52,5 +52,8 @@ def query_parameters(query: type[BaseModel]) -> list[Any]:
     for name, field in schema["properties"].items():
         kind = field.get("anyOf", [field])[0]
         kind = schema["$defs"][kind["$ref"].rpartition("/")[2]] if "$ref" in kind else kind
-        parameters.append(OpenApiParameter(name, kind, description=field.get("description", "")))
+        about: dict[str, Any] = {"description": field.get("description", ""), "required": "minItems" in kind}
+        if "minItems" not in kind:
+            kind = {"anyOf": [kind, {"type": "string", "maxLength": 0}]}  # empty counts as absent
+        parameters.append(OpenApiParameter(name, kind, **about))
     return parameters

@@ -33,7 +33,7 @@ def problem(refusal: Refusal) -> HttpResponse:
         digest=refusal.digest if isinstance(refusal, Withdrawn) else None,
     )
     body = document.model_dump(exclude_none=True)
-    return JsonResponse(body, content_type=MEDIA_TYPE, status=refusal.status, headers={"Cache-Control": "no-store"})
+    return JsonResponse(body, content_type=MEDIA_TYPE, status=refusal.status, headers=refusal.headers)
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
@@ -50,8 +50,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse 
 
 
 def replies(successes: dict[Any, Any], *errors: int) -> dict[Any, Any]:
-    """A route's replies for OpenAPI. Any route answers 401 to a key that is not valid."""
+    """A route's replies for OpenAPI. Any route can refuse a malformed request, a bad key, or one too many."""
     problems = {
-        (code, MEDIA_TYPE): OpenApiResponse(Problem, HTTPStatus(code).phrase) for code in sorted({401, *errors})
+        (code, MEDIA_TYPE): OpenApiResponse(Problem, HTTPStatus(code).phrase)
+        for code in sorted({400, 401, 429, *errors})
     }
     return {**successes, **problems}

@@ -1,10 +1,10 @@
 """Requests and replies are pydantic models, which also describe themselves to OpenAPI."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_origin
 
-from django.http import HttpResponse
-from pydantic import BaseModel, ConfigDict, PlainSerializer, ValidationError, WithJsonSchema
+from django.http import HttpResponse, QueryDict
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 from kernelindex.refusals import InvalidFields, Refusal
@@ -15,6 +15,12 @@ def _iso(moment: datetime) -> str:
 
 
 Moment = Annotated[datetime, PlainSerializer(_iso), WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+def text_schema(limit: int, *, required: bool = False) -> Any:
+    """What `clean_text` accepts, for OpenAPI."""
+    pattern = r"^[^\u0000-\u0008\u000b\u000c\u000e-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]*$"
+    return Field(json_schema_extra={"pattern": pattern, "maxLength": limit, **({"minLength": 1} if required else {})})
 
 
 class Shape(BaseModel):
@@ -48,6 +54,17 @@ def parse(shape: type[Parsed], data: Any) -> Parsed:
             for fault in error.errors()
         }
         raise InvalidFields(errors) from None
+
+
+def parse_query(shape: type[Parsed], given: QueryDict, *, known_only: bool = False) -> Parsed:
+    """An empty parameter counts as absent."""
+    fields = {field.alias or name: field for name, field in shape.model_fields.items()}
+    data = {
+        name: stated if name in fields and get_origin(fields[name].annotation) is list else stated[-1]
+        for name, values in given.lists()
+        if (stated := list(filter(None, values))) and (name in fields or not known_only)
+    }
+    return parse(shape, data)
 
 
 def reply(shape: BaseModel, status: int = 200) -> HttpResponse:

@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Any
 
 from django.http import HttpResponse, JsonResponse
@@ -12,7 +13,8 @@ from kernelindex import hooks
 from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
 from kernelindex.api.problems import replies
-from kernelindex.api.shapes import Parsed, Shape, parse, reply
+from kernelindex.api.shapes import Parsed, Shape, parse, parse_query, reply
+from kernelindex.throttles import throttle
 
 
 class _AlwaysJson(DefaultContentNegotiation):
@@ -26,9 +28,14 @@ class Endpoint(APIView):
     content_negotiation_class = _AlwaysJson
     metadata_class = None
 
+    def check_throttles(self, request: Request) -> None:
+        if request.auth:
+            throttle(request, "key", f"member {request.user.pk}")
+        else:
+            throttle(request, "visitor")
+
     def query(self, shape: type[Parsed]) -> Parsed:
-        """An empty parameter counts as absent."""
-        return parse(shape, {name: value for name, value in self.request.query_params.items() if value})
+        return parse_query(shape, self.request.query_params)
 
     def body(self, shape: type[Parsed]) -> Parsed:
         return parse(shape, self.given())
@@ -66,7 +73,13 @@ class MeEndpoint(Endpoint):
         )
 
 
+@cache
+def openapi_document() -> dict[str, Any]:
+    document: dict[str, Any] = SchemaGenerator().get_schema(request=None, public=True)
+    return document
+
+
 class OpenApiEndpoint(Endpoint):
     @extend_schema(exclude=True)
     def get(self, request: Request) -> HttpResponse:
-        return JsonResponse(SchemaGenerator().get_schema(request=None, public=True))
+        return JsonResponse(openapi_document())

@@ -5,6 +5,7 @@ import threading
 
 from django.db import DatabaseError, close_old_connections
 
+from kernelindex.celery import app
 from kernelindex.jobs.tasks import sweep_jobs
 
 logger = logging.getLogger(__name__)
@@ -15,6 +16,7 @@ THREADS = 3  # so that mail does not wait behind two syncs
 
 def start_embedded_worker() -> threading.Event:
     """Set the returned event to stop it."""
+    app.finalize()  # Celery binds its tasks on first use, which is not safe from several threads
     stop = threading.Event()
     for _ in range(THREADS):
         threading.Thread(target=_work, args=(stop,), name="jobs", daemon=True).start()

@@ -41,11 +41,11 @@ def queue_job(kind: str, arguments: dict[str, Any], user: User | None = None, de
     return job
 
 
-def queue_once(kind: str, arguments: dict[str, Any], delay: timedelta | None = None) -> None:
+def queue_once(kind: str, arguments: dict[str, Any], delay: timedelta | None = None) -> Job:
     """Queues a job unless the same one is waiting or running."""
     with exclusive_write():
-        if arguments not in Job.objects.filter(kind=kind, state__in=UNFINISHED).values_list("arguments", flat=True):
-            queue_job(kind, arguments, delay=delay)
+        same = (job for job in Job.objects.filter(kind=kind, state__in=UNFINISHED) if job.arguments == arguments)
+        return next(same, None) or queue_job(kind, arguments, delay=delay)
 
 
 def keep_lease() -> None:

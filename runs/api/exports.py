@@ -6,11 +6,15 @@ from rest_framework.request import Request
 
 from kernelindex.api.problems import problem, replies
 from kernelindex.api.views import Endpoint
+from kernelindex.jobs.tasks import run_job
 from kernelindex.refusals import NotReady
 from runs.catalog.exports import is_due, servable_export
+from runs.models import Run
 from runs.tasks import queue_export
 
 MEDIA_TYPE = "application/zstd"
+# So few take a second or two, which is better spent waiting than asking again.
+BUILT_AT_ONCE_RUNS = 10_000
 
 
 class ExportEndpoint(Endpoint):
@@ -21,6 +25,9 @@ class ExportEndpoint(Endpoint):
     )
     def get(self, request: Request) -> HttpResponseBase:
         export = servable_export()
+        if export is None and not Run.objects.filter(pk__gt=BUILT_AT_ONCE_RUNS).exists():
+            run_job(queue_export().pk)  # unless a worker has it already
+            export = servable_export()
         try:
             stream = export.file.open() if export else None
         except OSError:  # a newer build has just replaced it

@@ -13,13 +13,13 @@ from kernelindex.api.paging import Filter, PageQuery, query_parameters
 from kernelindex.api.problems import replies
 from kernelindex.api.shapes import Moment, Shape, reply
 from kernelindex.api.views import Endpoint
+from runs.addresses import Reference
 from runs.evidence.levels import EvidenceLevel
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import RunSpec, Status
 from runs.models import Gpu, Run
 from runs.records.build import run_record
 from runs.records.details import primary_record
-from runs.records.queries import Reference
 from runs.records.shapes import PrimaryMeasurement, RunRecord
 
 RUN_PARAMETER = OpenApiParameter("reference", str, "path", description="A run's id, or its digest as `sha256:<hex>`.")

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from urllib.parse import urlencode
 
 from runs.benchmark.site import SiteFailed
 
@@ -14,7 +15,8 @@ FLOOR = "Floor: /healthz"
 FIRST_VISIT = "Run page, first visit"
 REPEAT_VISIT = "Run page, repeat visit"
 RUN_JSON = "Run JSON, first visit"
-TARGETS = {FLOOR: None, FIRST_VISIT: 8, REPEAT_VISIT: 2, RUN_JSON: 5}
+SEARCH = "Search, each one new"
+TARGETS = {FLOOR: None, FIRST_VISIT: 8, REPEAT_VISIT: 2, RUN_JSON: 5, SEARCH: 10}
 
 WARM_UP_RUNS = 50
 # Each kind of request is timed in short bursts that take turns, so that a busy moment weighs on all alike.
@@ -56,11 +58,13 @@ class Client:
         return ids
 
 
-def measure(port: int, samples: int) -> list[Figure]:
+def measure(port: int, samples: int, questions: list[str]) -> list[Figure]:
     client = Client(port)
     ids = random.Random(0).sample(client.run_ids(), WARM_UP_RUNS + samples)
-    _time_runs(client, ids[:WARM_UP_RUNS])
-    times = _time_runs(client, ids[WARM_UP_RUNS:])
+    paths = {FLOOR: "/healthz", FIRST_VISIT: "/runs/{}", REPEAT_VISIT: "/runs/{}", RUN_JSON: "/api/v1/runs/{}"}
+    requests = {name: [path.format(run_id) for run_id in ids] for name, path in paths.items()}
+    requests[SEARCH] = [f"/search?{urlencode({'q': question})}" for question in questions]
+    times = {name: taken[WARM_UP_RUNS:] for name, taken in _time(client, requests).items()}
     client.connection.close()
     floor = statistics.median(times[FLOOR])
     return [
@@ -75,11 +79,10 @@ def measure(port: int, samples: int) -> list[Figure]:
     ]
 
 
-def _time_runs(client: Client, ids: list[str]) -> dict[str, list[float]]:
-    """No run is visited twice as a first visit, so none of those comes from the cache."""
-    paths = {FLOOR: "/healthz", FIRST_VISIT: "/runs/{}", REPEAT_VISIT: "/runs/{}", RUN_JSON: "/api/v1/runs/{}"}
+def _time(client: Client, requests: dict[str, list[str]]) -> dict[str, list[float]]:
+    """No address is asked for twice but as a repeat visit, so no other comes from the cache."""
     times: defaultdict[str, list[float]] = defaultdict(list)
-    for start in range(0, len(ids), BURST):
-        for name, path in paths.items():
-            times[name] += [client.milliseconds(path.format(run_id)) for run_id in ids[start : start + BURST]]
+    for start in range(0, len(requests[FLOOR]), BURST):
+        for name, paths in requests.items():
+            times[name] += [client.milliseconds(path) for path in paths[start : start + BURST]]
     return times

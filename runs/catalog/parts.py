@@ -8,9 +8,12 @@ from typing import Any
 from django.db.models import Model
 from uuid_utils.compat import uuid7
 
-from runs.display import workload_label
+from runs.catalog.words import index_names
+from runs.display import dotted, workload_label
 from runs.importers.base import Entry, Origin
+from runs.importers.kernelbench.machines import PROTOCOL_FAMILY
 from runs.manifests import Manifest, digest_of_bytes
+from runs.manifests.comparison import metric_key
 from runs.manifests.fields import Part, slugify
 from runs.models import (
     Definition,
@@ -25,6 +28,7 @@ from runs.models import (
     Source,
     Workload,
 )
+from runs.sizes import Sizes, dtypes_of
 
 RowId = Callable[[Entry], int]
 
@@ -66,6 +70,7 @@ def store_parts(entries: Sequence[Entry]) -> StoredParts:
         lambda e: {"name": e.contestant.revision.title, "project_id": project(e)},
     )
     gpu = named(Gpu, _gpu_slug, _gpu)
+    index_names(entries, operation, implementation)
     return StoredParts(
         operation=operation,
         workload=hashed(Workload, lambda e: e.subject.workload, lambda e: _workload(e, definition(e))),
@@ -130,10 +135,12 @@ def _project(entry: Entry) -> dict[str, Any]:
 
 
 def _version(entry: Entry, implementation_id: int) -> dict[str, Any]:
+    licensing = entry.contestant.revision.spec.licensing
     return {
         "implementation_id": implementation_id,
         "metadata": as_text(entry.contestant.revision.metadata),
         "code_digest": code.content_digest if (code := entry.contestant.revision.spec.source) else "",
+        "licence": licensing.concluded or licensing.declared or "",
     }
 
 
@@ -147,6 +154,24 @@ def _gpu_slug(entry: Entry) -> str:
 def _gpu(entry: Entry) -> dict[str, Any]:
     hardware = entry.environment.spec.hardware
     return {"name": hardware.exact_name, **hardware.model_dump(include={"product", "vendor", "architecture"})}
+
+
+def group_description(entry: Entry) -> dict[str, str]:
+    """What a group is searched by and named after."""
+    software, comparability = entry.environment.spec.software, entry.protocol.spec.comparability
+    is_kernelbench = comparability and comparability.family == PROTOCOL_FAMILY  # which times forward passes only
+    setup = [
+        entry.facts.machine_title if entry.run.spec.source_native else entry.protocol.spec.harness.name,
+        f"{software.framework.name} {software.framework.version}" if software.framework else None,
+        software.cuda_toolkit and f"CUDA {software.cuda_toolkit}",
+    ]
+    return {
+        "timed_pass": entry.facts.timed_pass or ("forward" if is_kernelbench else ""),
+        "metric": metric_key(entry.run.spec),
+        "setup": dotted(setup),
+        "dtypes": f" {' '.join(dtypes_of(entry.subject))} ",
+        "sizes": Sizes.of(entry.subject).stored(),
+    }
 
 
 def snapshot_for(source: Source, origin: Origin) -> Snapshot:

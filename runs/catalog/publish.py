@@ -13,7 +13,7 @@ from kernelindex.revision import public_write
 from runs.catalog.artifacts import derive_levels, hold
 from runs.catalog.batches import batches
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
-from runs.catalog.parts import ensure, snapshot_for, store_parts
+from runs.catalog.parts import ensure, group_description, snapshot_for, store_parts
 from runs.catalog.ranks import rerank
 from runs.catalog.sources import source_for
 from runs.evidence.levels import EvidenceLevel
@@ -21,7 +21,6 @@ from runs.evidence.ranking import value_range
 from runs.importers.base import Entry, Skipped
 from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, primary_measurement
-from runs.manifests.comparison import metric_key
 from runs.manifests.specs.run import RunSpec
 from runs.models import ComparisonGroup, Run
 
@@ -162,8 +161,7 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
             "protocol_id": parts.protocol(entry),
             "environment_id": parts.environment(entry),
             "gpu_id": parts.gpu(entry),
-            "timed_pass": entry.facts.timed_pass or "",
-            "metric": metric_key(entry.run.spec),
+            **group_description(entry),
         },
     )
     runs = []
@@ -209,12 +207,14 @@ def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, float | None]:
     low, high = value_range(spec, primary, facts.rounding_step) if primary else (None, None)
     interval_low, interval_high = (primary and primary.interval) or (None, None)
     value = primary.value if primary else None
+    peaks = (item.value for item in spec.measurements or [] if (item.metric, item.unit) == ("peak_memory", "bytes"))
     return {
         "value": value,
         "range_low": low,
         "range_high": high,
         "interval_low": interval_low,
         "interval_high": interval_high,
+        "peak_memory": next(peaks, None),
     }
 
 

@@ -27,6 +27,7 @@ class WorkloadFacts(Facts):
     # For a source that states no tensors: its settings under their own names, in its order, and their dtype.
     settings: tuple[ModelArgument, ...] = ()
     dtype: str | None = None
+    axis_labels: dict[str, str] = {}  # what the source says an axis is, such as "hidden size" for H
 
 
 class DefinitionFacts(Facts):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from runs.evidence.dtypes import DTYPE_BY_SPELLING
 from runs.evidence.gpus import hardware_named
 from runs.importers.base import Batch, Contestant, Entry, ImportOptions, Notice, Origin, Subject, UnusableEntry
 from runs.importers.facts import ModelArgument, RunFacts, WorkloadFacts
@@ -32,18 +33,6 @@ Setting = int | float | str | bool
 MAX_NAME_LENGTH = 200
 MAX_GPU_NAME_LENGTH = 100
 
-_DTYPES = {
-    "fp64": "float64 double f64",
-    "fp32": "float32 float f32",
-    "fp16": "float16 half f16",
-    "bf16": "bfloat16",
-    "int8": "i8 s8",
-    "int16": "i16 s16",
-    "int32": "i32 s32",
-    "int64": "i64 s64",
-    "uint8": "u8",
-}
-_DTYPE_BY_SPELLING = {spelling: dtype for dtype, spellings in _DTYPES.items() for spelling in spellings.split()}
 _UNKNOWN_PROJECT = SoftwareProject.build({"name": "unknown"}, name="unknown")
 
 
@@ -65,7 +54,7 @@ def tokens(names: Iterable[str]) -> dict[str, str]:
 
 def dtype_named(name: str) -> str:
     plain = token(name.lower().removeprefix("torch."))
-    return _DTYPE_BY_SPELLING.get(plain, plain)
+    return DTYPE_BY_SPELLING.get(plain, plain)
 
 
 def checked_name(what: str, name: Any, limit: int = MAX_NAME_LENGTH, kind: str = "a name") -> str:

@@ -150,6 +150,7 @@ class Migration(migrations.Migration):
                 ("canonical", models.TextField()),
                 ("metadata", models.TextField()),
                 ("code_digest", models.CharField(blank=True, max_length=71)),
+                ("licence", models.CharField(blank=True, max_length=200)),
                 (
                     "implementation",
                     models.ForeignKey(
@@ -195,6 +196,10 @@ class Migration(migrations.Migration):
                 ("timed_pass", models.TextField(blank=True)),
                 ("metric", models.TextField()),
                 ("size", models.PositiveIntegerField(default=0)),
+                ("run_count", models.PositiveIntegerField(default=0)),
+                ("setup", models.TextField(blank=True)),
+                ("dtypes", models.TextField(blank=True)),
+                ("sizes", models.TextField()),
                 (
                     "environment",
                     models.ForeignKey(
@@ -342,10 +347,12 @@ class Migration(migrations.Migration):
                 ("range_high", models.FloatField(null=True)),
                 ("interval_low", models.FloatField(null=True)),
                 ("interval_high", models.FloatField(null=True)),
+                ("peak_memory", models.FloatField(null=True)),
                 ("lineage_key", models.CharField(blank=True, max_length=32)),
                 ("figures_key", models.CharField(max_length=32)),
                 ("rank", models.PositiveIntegerField(null=True)),
                 ("verdict", models.CharField(blank=True, max_length=20)),
+                ("record_on", models.DateField(null=True)),
                 ("evidence", models.CharField(max_length=16)),
                 ("replacement_reason", models.TextField(blank=True)),
                 ("retracted_at", models.DateTimeField(null=True)),
@@ -420,6 +427,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Word",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", models.CharField(max_length=60)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("operation", "Operation"),
+                            ("setting", "Setting"),
+                            ("implementation", "Implementation"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("target", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("text", "kind", "target"), name="one_word_a_target")],
+            },
+        ),
+        migrations.CreateModel(
             name="Workload",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -453,7 +482,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["group", "value"], name="runs_by_group"),
+            index=models.Index(fields=["group", "rank"], name="runs_by_group"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("record_on__isnull", False)), fields=["record_on", "id"], name="records"
+            ),
         ),
         migrations.AddIndex(
             model_name="run",

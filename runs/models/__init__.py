@@ -15,6 +15,7 @@ from runs.models.parts import (
 )
 from runs.models.runs import ComparisonGroup, Run
 from runs.models.sources import Licence, Snapshot, Source, Sync
+from runs.models.words import Word
 
 __all__ = [
     "Artifact",
@@ -33,5 +34,6 @@ __all__ = [
     "Snapshot",
     "Source",
     "Sync",
+    "Word",
     "Workload",
 ]

@@ -74,6 +74,7 @@ class ImplementationVersion(StoredManifest):
     implementation = models.ForeignKey(Implementation, models.PROTECT, related_name="versions")
     metadata = models.TextField()
     code_digest = models.CharField(max_length=71, blank=True)
+    licence = models.CharField(max_length=200, blank=True)
 
 
 class Protocol(StoredManifest):

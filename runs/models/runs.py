@@ -12,7 +12,7 @@ from runs.models.parts import Environment, Gpu, ImplementationVersion, Operation
 from runs.models.sources import Snapshot, Source
 
 # What can be said about a run later. Everything else is fixed when it is published.
-STANDING_FIELDS = frozenset({"rank", "verdict", "evidence"})
+STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence"})
 LIFECYCLE_FIELDS = frozenset(
     {
         "superseded_by",
@@ -31,6 +31,17 @@ class ImmutableRun(TypeError):
         super().__init__("A published run never changes and is never deleted. Retract or supersede it.")
 
 
+def _withdrawn_sources() -> models.QuerySet[Source]:
+    """For a subquery, not a join: SQLite would start from the source's index, and walk all of its rows."""
+    return Source.objects.filter(may_redistribute=False).order_by()
+
+
+class GroupQuerySet(models.QuerySet["ComparisonGroup"]):
+    def public(self) -> "GroupQuerySet":
+        """Those that have a public run."""
+        return self.filter(run_count__gt=0).exclude(source__in=_withdrawn_sources())
+
+
 class ComparisonGroup(models.Model):
     key = models.CharField(max_length=71, unique=True)
     # Set for a source-native group, which belongs to one source. A strict exact one belongs to none.
@@ -43,6 +54,12 @@ class ComparisonGroup(models.Model):
     timed_pass = models.TextField(blank=True)
     metric = models.TextField()  # as in the comparison key
     size = models.PositiveIntegerField(default=0)  # its ranked runs
+    run_count = models.PositiveIntegerField(default=0)  # with the unranked, but not a shared group's withdrawn ones
+    setup = models.TextField(blank=True)  # the machine and software, in words
+    dtypes = models.TextField(blank=True)  # each between spaces
+    sizes = models.TextField()  # see runs.sizes
+
+    objects = GroupQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.key
@@ -55,8 +72,7 @@ class ComparisonGroup(models.Model):
 class RunQuerySet(models.QuerySet["Run"]):
     def public(self) -> "RunQuerySet":
         """The one visibility rule. Every public read starts here."""
-        # Not a join: SQLite would start from the source's index, and walk all of its runs.
-        return self.exclude(source__in=Source.objects.filter(may_redistribute=False).order_by())
+        return self.exclude(source__in=_withdrawn_sources())
 
     def addressed(self, reference: UUID | str) -> "RunQuerySet":
         return self.filter(uuid=reference) if isinstance(reference, UUID) else self.filter(digest=reference)
@@ -89,6 +105,7 @@ class Run(StoredManifest):
     range_high = models.FloatField(null=True)
     interval_low = models.FloatField(null=True)
     interval_high = models.FloatField(null=True)
+    peak_memory = models.FloatField(null=True)  # bytes
 
     # Hashes of (source, machine, external id) and of the figures, which decide what a new import adds.
     lineage_key = models.CharField(max_length=32, blank=True)
@@ -97,6 +114,7 @@ class Run(StoredManifest):
     # Derived.
     rank = models.PositiveIntegerField(null=True)
     verdict = models.CharField(max_length=20, blank=True)
+    record_on = models.DateField(null=True)  # when it first led its group clearly
     evidence = models.CharField(max_length=16)
 
     # An import supersedes by lineage, a moderator by choice. Apart, either can change without undoing the other.
@@ -112,7 +130,8 @@ class Run(StoredManifest):
 
     class Meta:
         indexes = [
-            models.Index(fields=["group", "value"], name="runs_by_group"),
+            models.Index(fields=["group", "rank"], name="runs_by_group"),
+            models.Index(fields=["record_on", "id"], condition=models.Q(record_on__isnull=False), name="records"),
             models.Index(fields=["lineage_key"], name="runs_by_lineage"),
         ]
 

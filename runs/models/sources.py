@@ -79,6 +79,10 @@ class Source(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("source", args=[self.slug])
 
+    @property
+    def licence_label(self) -> str | None:
+        return str(self.licence) if self.licence else None
+
     def clean(self) -> None:
         if not self.may_redistribute and not self.withdrawal_reason:
             raise ValidationError({"withdrawal_reason": "Say why its runs are not public. Readers will see this."})

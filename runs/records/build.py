@@ -7,6 +7,7 @@ from django.urls import reverse
 from pydantic_core import from_json
 
 from runs import hooks
+from runs.addresses import Reference, group_path
 from runs.display import short_names_first
 from runs.evidence.levels import is_stale
 from runs.evidence.ranking import Profile, ineligible_reasons
@@ -15,12 +16,20 @@ from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
 from runs.models import Artifact
 from runs.records import details, shapes
-from runs.records.queries import LEADERS, Reference, run_row
+from runs.records.queries import LEADERS, run_row
 
 
 def run_record(reference: Reference, today: date) -> shapes.RunRecord:
     """Raises NotFound or Withdrawn for a run that is not public."""
     row = run_row(reference)
+    record = record_of(row, today, [ranked_run(leader) for leader in LEADERS.rows(row.group_id)])
+    record.artifacts = _artifacts(row, record.spec)
+    record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
+    return record
+
+
+def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.RunRecord:
+    """All that takes no further query."""
     manifest = _manifest_block(row)
     spec = RunSpec.model_validate(manifest["run"]["spec"])
     facts = RunFacts.model_validate_json(row.facts)
@@ -28,7 +37,7 @@ def run_record(reference: Reference, today: date) -> shapes.RunRecord:
     version = from_json(row.version_canonical)["spec"]
     revision = version["projectRevision"]
     native = spec.source_native.metrics if spec.source_native else None
-    record = shapes.RunRecord(
+    return shapes.RunRecord(
         row_id=row.id,
         run=shapes.RunIdentity(
             id=row.uuid,
@@ -42,7 +51,7 @@ def run_record(reference: Reference, today: date) -> shapes.RunRecord:
         lifecycle=_lifecycle(row, stale=is_stale(spec.observed, today)),
         primary=details.primary_record(primary_measurement(spec)),
         source_native_metrics=dict(short_names_first(native)) if native else None,
-        cohort=_cohort(row, spec),
+        cohort=_cohort(row, spec, leaders),
         implementation=shapes.ImplementationLink(
             name=row.implementation_name,
             slug=row.implementation_slug,
@@ -59,13 +68,12 @@ def run_record(reference: Reference, today: date) -> shapes.RunRecord:
         protocol=details.protocol_lines(protocol),
         protocol_notes=protocol.get("comparability", {}).get("notes"),
         environment=details.environment_lines(manifest["environment"]["spec"]),
-        artifacts=_artifacts(row, spec, version.get("source", {}).get("contentDigest")),
+        artifacts=[],
         provenance=_provenance(row, spec, facts),
         attestations=[],
         manifest=manifest,
+        spec=spec,
     )
-    record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
-    return record
 
 
 def web_address(uri: str | None) -> str | None:
@@ -108,8 +116,7 @@ def ranked_run(row: Any) -> shapes.RankedRun:
     )
 
 
-def _cohort(row: Any, spec: RunSpec) -> shapes.Cohort:
-    leaders = [ranked_run(leader) for leader in LEADERS.rows(row.group_id)]
+def _cohort(row: Any, spec: RunSpec, leaders: list[shapes.RankedRun]) -> shapes.Cohort:
     if row.rank and all(leader.id != row.uuid for leader in leaders):
         leaders.append(ranked_run(row))
     reasons = ineligible_reasons(
@@ -121,6 +128,7 @@ def _cohort(row: Any, spec: RunSpec) -> shapes.Cohort:
     )
     return shapes.Cohort(
         comparison_key=row.group_key,
+        url=group_path(row.operation_slug, row.gpu_slug, row.group_timed_pass, spec.workload_digest),
         profile=Profile.of(spec),
         rank=row.rank,
         eligible=not reasons,
@@ -159,11 +167,12 @@ def _workload(row: Any, spec: RunSpec) -> shapes.WorkloadRecord:
     )
 
 
-def _artifacts(row: Any, spec: RunSpec, code_digest: str | None) -> list[shapes.ArtifactRecord]:
+def _artifacts(row: Any, spec: RunSpec) -> list[shapes.ArtifactRecord]:
     """The run's own files, and with them its code where that is held here."""
     named = {role: (ref.digest, web_address(ref.uri)) for role, ref in spec.artifacts().items()}
     if not named:
         return []
+    code_digest = row.version_code_digest
     digests = [code_digest, row.samples_digest] if row.samples_digest else []
     sizes = dict(Artifact.objects.filter(digest__in=digests).values_list("digest", "size_bytes"))
     if code_digest and code_digest in sizes:

@@ -1,5 +1,6 @@
 """The queries behind a run record."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -8,10 +9,9 @@ from django.db.models.functions import Coalesce
 
 from kernelindex.queries import PreparedQuery
 from kernelindex.refusals import NotFound, Withdrawn
+from runs.addresses import Reference
 from runs.models import Run
 from runs.models.runs import predecessor_id
-
-Reference = UUID | str  # a run's id or its digest
 
 LEADERS_SHOWN = 8
 
@@ -23,14 +23,14 @@ STANDING_COLUMNS: dict[str, Any] = {
 _OWN = ("id", "digest", "canonical", "metadata", "facts", "published_at", "evidence", "group_id", "samples_digest")
 _LIFECYCLE = ("replacement_reason", "retracted_at", "retraction_reason", "hold_reason")
 _RELATED = {
-    "group": ("group", "key size"),
+    "group": ("group", "key size timed_pass"),
     "operation": ("group__operation", "slug name label"),
     "definition": ("group__workload__definition", "digest canonical facts"),
     "workload": ("group__workload", "uuid label canonical facts"),
     "protocol": ("group__protocol", "canonical"),
     "environment": ("group__environment", "canonical"),
     "gpu": ("group__gpu", "slug name"),
-    "version": ("version", "canonical"),
+    "version": ("version", "canonical code_digest"),
     "implementation": ("version__implementation", "slug"),
     "project": ("version__implementation__project", "slug name"),
     "source": ("source", "slug name kind url attribution"),
@@ -45,15 +45,12 @@ _RUN_COLUMNS = {
     "predecessor": predecessor_id(),
 }
 
-RUN_BY_ID = PreparedQuery(lambda id_: Run.objects.public().filter(uuid=id_), models.UUIDField(), _RUN_COLUMNS)
-RUN_BY_DIGEST = PreparedQuery(
-    lambda digest: Run.objects.public().filter(digest=digest), models.CharField(), _RUN_COLUMNS
-)
+RUN_BY_ID = PreparedQuery(lambda id_: Run.objects.public().filter(uuid=id_), _RUN_COLUMNS)
+RUN_BY_DIGEST = PreparedQuery(lambda digest: Run.objects.public().filter(digest=digest), _RUN_COLUMNS)
 LEADERS = PreparedQuery(
     lambda group: (
-        Run.objects.public().filter(group=group, rank__isnull=False).order_by("value", "digest")[:LEADERS_SHOWN]
+        Run.objects.public().filter(group=group, rank__isnull=False).order_by("rank", "value", "digest")[:LEADERS_SHOWN]
     ),
-    models.BigIntegerField(),
     STANDING_COLUMNS,
 )
 
@@ -63,6 +60,18 @@ def run_row(reference: Reference) -> Any:
     if not rows:
         raise _absence(reference)
     return rows[0]
+
+
+def run_rows(references: Sequence[Reference]) -> list[Any]:
+    """In the order given, in one query."""
+    ids = [item for item in references if isinstance(item, UUID)]
+    wanted = models.Q(uuid__in=ids) | models.Q(digest__in=set(references) - set(ids))
+    rows = {
+        key: row for row in RUN_BY_ID.rows_of(Run.objects.public().filter(wanted)) for key in (row.uuid, row.digest)
+    }
+    if missing := [item for item in references if item not in rows]:
+        raise _absence(missing[0])
+    return list({rows[item].id: rows[item] for item in references}.values())
 
 
 def public_run(reference: Reference) -> Run:

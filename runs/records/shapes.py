@@ -86,6 +86,7 @@ class RankedRun(Shape):
 
 class Cohort(Shape):
     comparison_key: str
+    url: str = Field(description="The operation's page, at this group.")
     profile: Profile
     rank: int | None
     eligible: bool
@@ -197,6 +198,15 @@ class AttestationRecord(Shape):
     at: Moment
 
 
+class RecentAttestation(Shape):
+    id: UUID
+    run_id: UUID
+    run: str
+    type: str
+    author: str
+    at: Moment
+
+
 class RunRecord(Shape):
     illustrative: Literal[False] = False
     run: RunIdentity
@@ -221,6 +231,7 @@ class RunRecord(Shape):
     attestations: list[AttestationRecord]
     manifest: dict[str, Any]
     row_id: SkipJsonSchema[int] = Field(exclude=True)
+    spec: SkipJsonSchema[Any] = Field(exclude=True)  # the run's RunSpec, which has no place in OpenAPI
 
     @property
     def title(self) -> str:

@@ -9,6 +9,7 @@ from runs.addresses import run_path
 from runs.charts import Mark, range_chart
 from runs.display import Scale, longer_by, quantity
 from runs.evidence.ranking import CLOSE_PERCENT, Verdict
+from runs.records.groups import GroupSummary
 from runs.records.shapes import RankedRun
 
 VERDICT_LABELS = {
@@ -41,11 +42,24 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
     )
 
 
+def outcome(group: GroupSummary) -> tuple[str, str]:
+    """A headline and a sentence."""
+    if not group.leaders:
+        return "No ranked run.", "Its runs failed, or were superseded, retracted or held."
+    first, *others = group.leaders
+    if not others:
+        return f"Only {first.implementation} is ranked.", "That says nothing about its speed against others."
+    if first.verdict is Verdict.AHEAD:
+        return f"{first.implementation} wins.", margin(first, group.leaders)
+    return f"{first.implementation} and {others[0].implementation}: too close to call.", margin(first, group.leaders)
+
+
 def table_rows(ranked: Sequence[RankedRun], unit: str, subject: UUID | None = None) -> list[dict[str, object]]:
     leader = ranked[0].value
     lead = "tied" if len(ranked) > 1 and ranked[1].value == leader else "leads"
     return [
         {
+            "id": str(run.id),
             "rank": str(run.rank),
             "name": run.implementation,
             "url": None if run.id == subject else run_path(run.id),

@@ -12,11 +12,11 @@ from kernelindex.caching import public_page
 from kernelindex.pages import site_address
 from kernelindex.refusals import NotFound
 from runs import hooks
-from runs.addresses import run_path
+from runs.addresses import Reference, run_path
 from runs.citations import FORMATS, Citation
 from runs.models import Artifact
 from runs.records.build import run_record
-from runs.records.queries import Reference, public_run
+from runs.records.queries import public_run
 from runs.records.shapes import RunRecord
 from runs.views.run_text import page_text
 

@@ -31,7 +31,7 @@ def page_text(record: RunRecord, citation: Citation) -> dict[str, Any]:
         "permalink": citation.url,
         "place": dotted([hardware.name, hardware.machine or "unnamed machine", record.timed_pass]),
         "subtitle": dotted([record.workload.label, f"run {str(run.id)[:13]}…"]),
-        "operation_url": f"/operations/{record.operation.slug}",
+        "operation_url": record.cohort.url,
         "corrected": any(value for name, value in record.lifecycle if name != "stale"),
         "status_class": "passed" if run.status == "passed" else "failed",
         "status": run.status.replace("_", " "),
@@ -56,7 +56,13 @@ def page_text(record: RunRecord, citation: Citation) -> dict[str, Any]:
             for item in record.measurements
         ),
         "protocol": definitions(_lines(record.protocol)),
-        "environment": definitions([*_lines(record.environment), ("machine", hardware.machine or "not named")]),
+        "environment": definitions(
+            [
+                *_lines(record.environment),
+                ("machine", hardware.machine or "not named"),
+                ("its other runs", Link(hardware.name, f"/gpus/{hardware.slug}")),
+            ]
+        ),
         "provenance": definitions(_provenance(record)),
         "manifest": to_json(record.manifest, indent=2).decode(),
         "citations": [
@@ -123,7 +129,7 @@ def _lines(pairs: list[Pair]) -> list[Line]:
 def _identity(record: RunRecord) -> list[Line]:
     source = record.provenance.source
     return [
-        ("implementation", record.implementation.name),
+        ("implementation", Link(record.implementation.name, f"/implementations/{record.implementation.slug}")),
         ("project", record.project.name),
         ("revision", record.implementation.revision or "unknown"),
         ("workload", record.workload.label),

@@ -12,6 +12,7 @@ from runs.manifests import BenchmarkProtocol, ExecutionEnvironment
 from runs.manifests.faults import printable
 from runs.manifests.fields import slugify
 
+PROTOCOL_FAMILY = "kernelbench_baseline_timing"
 _CURATED_TITLES = {"H100_Modal": "Modal", "H100_PCIe_LambdaLabs": "Lambda Labs"}
 # Inside the digest of every curated run.
 _CURATED_NOTES = (
@@ -54,7 +55,7 @@ def protocol_of(machine: Machine) -> BenchmarkProtocol:
             "primaryStatistic": "mean",
         },
         "comparability": {
-            "family": "kernelbench_baseline_timing",
+            "family": PROTOCOL_FAMILY,
             "notes": _CURATED_NOTES if machine.is_curated else notes,
         },
     }

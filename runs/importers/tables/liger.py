@@ -164,6 +164,9 @@ def _entry(record: Record, harness: Harness, memory: Scratch, gpu: str | None) -
     fields = timing_fields("median", figures) | {"observedAt": observed_at(record.moment("timestamp"))}
 
     subject = unspecified_subject(LIGER.slug, record.text("kernel_name"), *_settings(record))
+    if label := printable(record.text("x_label"), 60):
+        labels = {printable(record.text("x_name"), 60): label}
+        subject = replace(subject, workload_facts=subject.workload_facts.model_copy(update={"axis_labels": labels}))
     contestant = named_contestant(LIGER.slug, record.text("kernel_provider"), subject.definition)
     environment = environment_named(record.text("gpu_name") or gpu)
     timed_pass = checked_name("kernel_operation_mode", record.text("kernel_operation_mode"), 40).lower()

@@ -9,7 +9,7 @@ from django.core.management import BaseCommand, CommandError
 
 from runs.benchmark.measure import WARM_UP_RUNS, Figure, measure
 from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port
-from runs.benchmark.synthetic import write_timing_files
+from runs.benchmark.synthetic import questions, write_catalogue
 
 
 class Command(BaseCommand):
@@ -29,11 +29,11 @@ class Command(BaseCommand):
             )
         with TemporaryDirectory() as folder:
             site, files, port = ThrowawaySite(Path(folder, "home")), Path(folder, "files"), free_port()
-            write_timing_files(files, runs)
+            write_catalogue(files, runs)
             try:
                 site.command("import", str(files), "--source", "synthetic")
                 with site.serving(port):
-                    figures = measure(port, samples)
+                    figures = measure(port, samples, questions(runs, WARM_UP_RUNS + samples))
             except SiteFailed as error:
                 raise CommandError(str(error)) from None
         if options["json"]:

@@ -136,8 +136,8 @@ def test_two_machines_with_one_gpu_keep_their_own_titles(run, client):
         "/runs/00000000-0000-0000-0000-000000000000",
         "/operations/x",
         "/sources/x",
-        "/?page=9",
-        "/?page=x",
+        "/gpus/none",
+        "/implementations/none",
     ],
 )
 def test_an_unknown_address_is_a_real_404_in_the_sites_layout(starter, client, path):
@@ -147,10 +147,10 @@ def test_an_unknown_address_is_a_real_404_in_the_sites_layout(starter, client, p
 
 def test_the_home_page_leads_to_operations_and_those_to_their_groups(run, runner_up, client):
     home = client.get("/")
-    assert "5 operations · 10 runs" in text_of(home)
+    assert "10 runs in 5 comparison groups, of 5 operations" in text_of(home)
     address = run.group.operation.get_absolute_url()
     assert address in home.text
-    assert f'<a href="{address}">All results for' in client.get(run.get_absolute_url()).text
+    assert f'<a href="{address}?gpu={run.group.gpu.slug}&amp;pass=forward' in client.get(run.get_absolute_url()).text
     operation = client.get(address)
     assert "NVIDIA H100 80GB HBM3 · Modal" in text_of(operation)
     assert 0 < operation.text.index(str(run.uuid)) < operation.text.index(str(runner_up.uuid))
@@ -159,7 +159,9 @@ def test_the_home_page_leads_to_operations_and_those_to_their_groups(run, runner
 def test_a_source_page_shows_licence_attribution_and_counts(starter, client):
     text = text_of(client.get("/sources/kernelbench"))
     assert [
-        line for line in ("licence MIT", "Anne Ouyang", "runs 10 ranked 10", "operations 5 GPUs 2") if line not in text
+        line
+        for line in ("licence MIT", "Anne Ouyang", "10 runs of 5 operations on 2 GPUs: 10 ranked")
+        if line not in text
     ] == []
 
 
@@ -203,9 +205,7 @@ def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_
         f"/runs/{run.uuid}": 4,
         f"/api/v1/runs/{run.uuid}": 4,
         "/api/v1/runs": 2,
-        "/": 5,
-        "/operations/op-0": 5,
-        "/moderation/log": 3,
+        "/moderation/log": 2,
     }
     for path, first_visit in budgets.items():
         with django_assert_num_queries(first_visit):

@@ -1,0 +1,29 @@
+"""Data types, under the many names that they go by."""
+
+import re
+
+_DTYPES = {
+    "fp64": "float64 double f64",
+    "fp32": "float32 float f32",
+    "fp16": "float16 half f16",
+    "bf16": "bfloat16",
+    "int8": "i8 s8",
+    "int16": "i16 s16",
+    "int32": "i32 s32",
+    "int64": "i64 s64",
+    "uint8": "u8",
+}
+DTYPE_BY_SPELLING = {spelling: dtype for dtype, spellings in _DTYPES.items() for spelling in spellings.split()}
+
+
+def known_dtype(text: str) -> str | None:
+    """One name for `torch.bfloat16` and `bf16`, and for all the 8-bit floats. None for any other word."""
+    plain = text.lower().removeprefix("torch.")
+    if small := re.fullmatch(r"(?:fp|float)([48])(?:_\w+)?", plain):
+        return f"fp{small[1]}"
+    return plain if plain in (*_DTYPES, "tf32", "bool") else DTYPE_BY_SPELLING.get(plain)
+
+
+def item_bytes(dtype: str) -> float:
+    bits = re.search(r"\d{1,3}", dtype)
+    return int(bits[0]) / 8 if bits else 1

@@ -1,0 +1,73 @@
+"""The versions of an operation."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from django.db import models
+from pydantic import Field
+from pydantic_core import from_json
+
+from kernelindex.api.shapes import Shape
+from kernelindex.queries import PreparedQuery
+from runs.importers.facts import DefinitionFacts
+from runs.models import Artifact, Definition, Source
+from runs.models.sources import SourceKind
+from runs.records.build import web_address
+from runs.records.shapes import Pair
+
+VERSIONS_SHOWN = 20
+
+
+class DefinitionRecord(Shape):
+    digest: str
+    chosen: bool
+    expression: str | None
+    inputs: list[Pair]
+    changed_on: date | None
+    reference_url: str | None
+    reference_code: str | None = Field(description="The chosen version's, where a curated source's licence allows.")
+
+
+DEFINITIONS = PreparedQuery(
+    lambda *ids: Definition.objects.filter(pk__in=ids).order_by("pk"),
+    {name: name for name in ("id", "digest", "canonical", "facts")},
+)
+
+
+def definitions_of(groups: Sequence[Any], chosen: int) -> list[DefinitionRecord]:
+    ids = list(dict.fromkeys([chosen, *(group.workload_definition for group in groups)]))[:VERSIONS_SHOWN]
+    records = []
+    for row in DEFINITIONS.rows(*ids):
+        spec = from_json(row.canonical)["spec"]
+        reference = spec.get("reference", {}).get("artifact", {})
+        sources = {group.source_id for group in groups if group.workload_definition == row.id == chosen}
+        records.append(
+            DefinitionRecord(
+                digest=row.digest,
+                chosen=row.id == chosen,
+                expression=spec["semantics"].get("expression"),
+                inputs=[pair for argument in spec["inputs"] if (pair := _argument(argument))],
+                changed_on=DefinitionFacts.model_validate_json(row.facts).changed_on,
+                reference_url=web_address(reference.get("uri")),
+                reference_code=curated_code(reference["digest"], sources) if reference and sources else None,
+            )
+        )
+    return records
+
+
+def curated_code(digest: str, source_ids: set[int]) -> str | None:
+    curated = Source.objects.filter(pk__in=source_ids, kind=SourceKind.CURATED, may_redistribute=True)
+    held = Artifact.objects.filter(models.Exists(curated), digest=digest).first()
+    return held.text() if held else None
+
+
+def _argument(argument: dict[str, Any]) -> Pair | None:
+    if scalar := argument.get("scalar"):
+        return Pair(key=argument["name"], value=scalar["dtype"])
+    shape, dtype = argument["tensor"]["shape"], argument["tensor"]["dtype"]
+    return (
+        None
+        if shape == ["unspecified"]
+        else Pair(key=argument["name"], value=f"{dtype} [{', '.join(map(str, shape))}]")
+    )

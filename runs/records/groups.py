@@ -1,0 +1,128 @@
+"""A comparison group with its fastest runs, as every list of groups shows it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from pydantic import Field
+
+from kernelindex.api.shapes import Shape
+from kernelindex.queries import PreparedQuery, among
+from runs.addresses import group_path
+from runs.display import dotted
+from runs.evidence.levels import EvidenceLevel
+from runs.evidence.ranking import Verdict
+from runs.models import ComparisonGroup, Run
+from runs.records.queries import STANDING_COLUMNS
+from runs.records.shapes import Bounds, Link, Number, RankedRun
+
+RANKS_SHOWN = 4
+
+
+class GroupRun(RankedRun):
+    implementation_slug: str
+    evidence: EvidenceLevel
+    peak_memory: Number | None = Field(description="In bytes.")
+    record_on: date | None = Field(description="When it first led its group clearly.")
+
+
+class OperationName(Link):
+    label: str | None
+
+
+class GroupSummary(Shape):
+    comparison_key: str
+    url: str
+    operation: OperationName
+    hardware: Link
+    setup: str = Field(description="The machine and software, where they are stated.")
+    timed_pass: str | None
+    workload: str
+    source: Link | None = Field(description="Null for a strict exact group, which any source can join.")
+    statistic: str
+    unit: str
+    size: int = Field(description="Its ranked runs.")
+    run_count: int
+    verdict: Verdict | None = Field(description="The leader against the runner-up.")
+    margin: float | None = Field(description="The runner-up's value over the leader's.")
+    leaders: list[GroupRun] = Field(description="Its fastest runs, the leader first.")
+
+    @property
+    def place(self) -> str:
+        return dotted([self.hardware.name, self.setup, self.timed_pass])
+
+
+_NAMED = [f"{part}__{name}" for part in ("operation", "gpu", "source") for name in ("slug", "name")]
+_OWN = ("id", "key", "setup", "timed_pass", "metric", "size", "run_count")
+GROUPS = PreparedQuery(
+    lambda *ids: ComparisonGroup.objects.public().filter(pk__in=ids),
+    {
+        path.replace("__", "_"): path
+        for path in (*_OWN, *_NAMED, "operation__label", "workload__label", "workload__digest")
+    },
+)
+RUN_COLUMNS = {
+    **STANDING_COLUMNS,
+    **{name: name for name in ("group_id", "digest", "evidence", "peak_memory", "record_on")},
+    "implementation_slug": "version__implementation__slug",
+}
+TOP_RUNS = PreparedQuery(
+    lambda *ids: Run.objects.public().filter(among("group", ids), rank__lte=RANKS_SHOWN),
+    RUN_COLUMNS,
+)
+
+
+def group_run(row: Any) -> GroupRun:
+    return GroupRun(
+        id=row.uuid,
+        implementation=row.implementation_name,
+        implementation_slug=row.implementation_slug,
+        rank=row.rank,
+        verdict=row.verdict,
+        value=row.value,
+        range=Bounds(low=row.range_low, high=row.range_high),
+        disputed=bool(row.dispute_reason),
+        evidence=row.evidence,
+        peak_memory=row.peak_memory,
+        record_on=row.record_on,
+    )
+
+
+def by_group(rows: Sequence[Any]) -> defaultdict[int, list[Any]]:
+    """Ranked runs, each group's in the order of `rank_group`."""
+    members = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row.value, row.digest)):
+        members[row.group_id].append(row)
+    return members
+
+
+def group_summaries(ids: Sequence[int]) -> dict[int, GroupSummary]:
+    """In the order given, in two queries."""
+    leaders, rows = by_group(TOP_RUNS.rows(*ids)), {row.id: row for row in GROUPS.rows(*ids)}
+    return {
+        group_id: _summary(rows[group_id], [group_run(run) for run in leaders[group_id][:RANKS_SHOWN]])
+        for group_id in ids
+        if group_id in rows
+    }
+
+
+def _summary(row: Any, leaders: list[GroupRun]) -> GroupSummary:
+    metric, statistic, unit = row.metric.split(":") if ":" in row.metric else ("", "", "")
+    return GroupSummary(
+        comparison_key=row.key,
+        url=group_path(row.operation_slug, row.gpu_slug, row.timed_pass, row.workload_digest),
+        operation=OperationName(name=row.operation_name, slug=row.operation_slug, label=row.operation_label or None),
+        hardware=Link(name=row.gpu_name, slug=row.gpu_slug),
+        setup=row.setup,
+        timed_pass=row.timed_pass or None,
+        workload=row.workload_label,
+        source=Link(name=row.source_name, slug=row.source_slug) if row.source_slug else None,
+        statistic=f"{statistic} {metric}".strip(),
+        unit=unit,
+        size=row.size,
+        run_count=row.run_count,
+        verdict=leaders[0].verdict if leaders else None,
+        margin=leaders[1].value / leaders[0].value if len(leaders) > 1 and leaders[0].value > 0 else None,
+        leaders=leaders,
+    )

@@ -1,0 +1,1 @@
+"""One box for words and filters. The results are comparison groups."""

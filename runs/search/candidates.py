@@ -1,0 +1,57 @@
+"""The groups that fit one reading of a query, best first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from runs.search.filters import FITTING, MAX_CANDIDATES, filters_of
+from runs.search.terms import Term
+from runs.search.wanted import Wanted, WantedSize
+from runs.sizes import Sizes
+from runs.words import index_words, words_of
+
+_PASS_ORDER = {"forward": "1", "backward": "2", "full": "3"}
+
+
+Candidate = Any  # a row of `FITTING`
+
+
+def wanted_in(terms: Sequence[Term]) -> list[Wanted]:
+    return [term.value for term in terms if term.kind == "size"]
+
+
+def candidates(terms: Sequence[Term]) -> tuple[list[Candidate], bool]:
+    """And whether there may be more than were looked at."""
+    rows = FITTING.rows(*filters_of(terms))
+    found = rows[:MAX_CANDIDATES]
+    wanted = wanted_in(terms)
+    settings = [words[0] for term in terms if term.kind == "setting" for words in term.value]
+    sizes = {text: Sizes.read(text) for text in {row.sizes for row in found}} if wanted or settings else {}
+    if sizes:
+        fitting = {text for text, stated in sizes.items() if _fits(stated, wanted, settings)}
+        found = [row for row in found if row.sizes in fitting]
+    asked = {words[0] for term in terms if term.kind == "operation" for words in term.value}
+    bare = [size for size in wanted if isinstance(size, WantedSize) and size.name is None]
+    closeness = {name: _closeness(name, asked) for name in {row.operation_name for row in found}}
+
+    def order(row: Candidate) -> tuple[Any, ...]:
+        # A bare 4096 more likely means the axis that was swept than one that was held fixed.
+        swept = next(iter(sizes[row.sizes].axes.values()), 0) if bare else 0
+        is_fixed = not all(size.holds(swept) for size in bare)
+        timed_pass = _PASS_ORDER.get(row.timed_pass, row.timed_pass)
+        missing, extra = closeness[row.operation_name]
+        return not row.size, missing, extra > 0, is_fixed, extra, row.size < 2, row.operation, row.gpu, timed_pass
+
+    return sorted(found, key=order), len(rows) > MAX_CANDIDATES
+
+
+def _fits(sizes: Sizes, wanted: list[Wanted], settings: list[str]) -> bool:
+    has_settings = not settings or set(settings) <= {
+        word for text in sizes.settings.values() for word in index_words(text)
+    }
+    return has_settings and all(item.matches(sizes) for item in wanted)
+
+
+def _closeness(name: str, asked: set[str]) -> tuple[int, int]:
+    """`rms_norm` comes before `fused_add_rms_norm`, and both before a name that matches only by its family."""
+    words = set(words_of(name))
+    return (len(asked - words), len(words - asked)) if asked else (0, 0)

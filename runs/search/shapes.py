@@ -1,0 +1,54 @@
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from kernelindex.api.paging import MAX_LIMIT, PageQuery
+from kernelindex.api.shapes import Shape, text_schema
+from kernelindex.text import clean_line
+from runs.records.groups import GroupSummary
+from runs.search.terms import MAX_QUERY_LENGTH
+
+
+class SearchQuery(PageQuery):
+    q: Annotated[
+        str, AfterValidator(lambda text: clean_line(text, MAX_QUERY_LENGTH)), text_schema(MAX_QUERY_LENGTH)
+    ] = Field("", description="Words and filters, such as `rmsnorm h100 hidden=4096 backward`. Up to 500 characters.")
+    limit: int = Field(10, ge=1, le=MAX_LIMIT)
+
+
+class Chip(Shape):
+    label: str
+    understood: bool
+    without: str = Field(description="The query without this term.")
+
+
+class FacetValue(Shape):
+    label: str
+    count: int
+    query: str
+
+
+class Facet(Shape):
+    name: str
+    values: list[FacetValue]
+    more: int = Field(description="The values that are not listed.")
+
+
+class NearGroup(Shape):
+    side: Literal["smaller", "larger", "other"]
+    differs: str
+    group: GroupSummary
+
+
+class SearchResult(Shape):
+    query: str
+    go_to: str | None = Field(None, description="The page that the query names, if it is an id, digest or file name.")
+    terms: list[Chip] = Field([], description="How the query was read.")
+    problems: list[str] = []
+    suggestion: str | None = None
+    total: int = 0
+    is_partial: bool = Field(False, description="So many groups fit that only the first were counted and listed.")
+    groups: list[GroupSummary] = []
+    nearest: list[NearGroup] = Field([], description="Where no group has the sizes asked for. These are not matches.")
+    facets: list[Facet] = []
+    next_cursor: str | None = None

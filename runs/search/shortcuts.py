@@ -1,0 +1,36 @@
+"""Queries that name one page."""
+
+import re
+
+from runs.addresses import group_path, reference_in, run_path
+from runs.importers.kernelbench.index import INDEXED_LEVELS
+from runs.manifests.fields import slugify
+from runs.models import ComparisonGroup, Run
+
+_GROUP_DIGESTS = ("key", "workload__digest", "workload__definition__digest", "runs__version__digest")
+
+
+def page_named(query: str) -> str | None:
+    """A run's id or address, a digest or its start, or a KernelBench problem's file name."""
+    if (reference := reference_in(query)) and (run := Run.objects.addressed(reference).first()):
+        return run_path(run.uuid)  # a withdrawn run's page says why
+    if match := re.fullmatch(r"(?:sha256:|kernelindex-)?([0-9a-f]{12,64})(?:…|\.\.\.)?", query.lower()):
+        return None if match[1].isdecimal() else _digest_page(f"sha256:{match[1]}")
+    if match := re.fullmatch(r"(?:.*[/\\])??(?:level([0-9])[/\\])?([0-9]+_[^/\\ ]+)\.py", query):
+        levels = [match[1]] if match[1] else INDEXED_LEVELS
+        slugs = [slugify(f"kernelbench-l{level}-{match[2]}").rstrip("-") for level in levels]
+        groups = ComparisonGroup.objects.public().filter(operation__slug__in=slugs)
+        slug = groups.values_list("operation__slug", flat=True).order_by("operation__slug").first()
+        return slug and f"/operations/{slug}"
+    return None
+
+
+def _digest_page(start: str) -> str | None:
+    span = (start, start + "g")
+    if run := Run.objects.public().filter(digest__range=span).order_by("digest").first():
+        return run_path(run.uuid)
+    for path in _GROUP_DIGESTS:
+        groups = ComparisonGroup.objects.public().filter(**{f"{path}__range": span})
+        for found in groups.values_list("operation__slug", "gpu__slug", "timed_pass", "workload__digest")[:1]:
+            return group_path(*found)
+    return None

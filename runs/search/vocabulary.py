@@ -1,0 +1,135 @@
+"""What a query's words name in this catalogue."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from django.db import models
+from django.db.models import Count, Exists, OuterRef
+
+from kernelindex.queries import PreparedQuery
+from kernelindex.revision import current_revision
+from runs.evidence.gpus import KNOWN_GPUS
+from runs.models import ComparisonGroup, Gpu, Run, Source, Word
+from runs.models.words import WordKind
+from runs.records.shapes import Link
+from runs.search.terms import Term, unread
+from runs.words import words_of
+
+MAX_COMPLETIONS = 20
+# Other words of a GPU's name, such as "Graphics", take `gpu:` before them.
+_VARIANT = re.compile(r"nvidia|amd|intel|geforce|instinct|tesla|rtx|pcie|nvl|(sxm|hbm)[0-9]?e?|[0-9]+gb")
+_GPU_WORD = re.compile(rf".*[0-9].*|{_VARIANT.pattern}")
+
+KINDS_OF_WORDS = PreparedQuery(
+    lambda *words: Word.objects.filter(text__in=words).values("text", "kind").annotate(matches=Count("*")),
+    {name: name for name in ("text", "kind", "matches")},
+)
+
+
+def _gpu_words(name: str, architecture: str) -> set[str]:
+    words = words_of(name)
+    joined = {"".join(words[start:end]) for start in range(len(words)) for end in range(start + 1, len(words) + 1)}
+    return joined | {"".join(words_of(architecture))} - {"unknown"} | ({"sxm"} if "sxm" in name.lower() else set())
+
+
+KNOWN_GPU_WORDS = {word for name, gpu in KNOWN_GPUS.items() for word in _gpu_words(name, gpu.architecture)}
+
+
+@dataclass(frozen=True)
+class Names:
+    """The public GPUs and sources, which are few enough to hold."""
+
+    gpus: dict[int, Link]
+    sources: dict[int, Link]
+    gpus_by_word: dict[str, set[int]]
+    sources_by_word: dict[str, set[int]]
+
+
+def public_names() -> Names:
+    return _names(current_revision())
+
+
+@lru_cache(maxsize=1)
+def _names(revision: int) -> Names:
+    names = Names({}, {}, {}, {})
+    for gpu in Gpu.objects.filter(Exists(ComparisonGroup.objects.public().filter(gpu=OuterRef("pk")))):
+        names.gpus[gpu.pk] = Link(name=gpu.name, slug=gpu.slug)
+        for word in _gpu_words(gpu.name, gpu.architecture):
+            names.gpus_by_word.setdefault(word, set()).add(gpu.pk)
+    for source_id, slug, name in Source.objects.filter(may_redistribute=True).values_list("pk", "slug", "name"):
+        names.sources[source_id] = Link(name=name, slug=slug)
+        for word in (*words_of(slug), *words_of(name)):
+            names.sources_by_word.setdefault(word, set()).add(source_id)
+    return names
+
+
+def _named(text: str, links: dict[int, Link], by_word: dict[str, set[int]]) -> set[int]:
+    if exact := {row_id for row_id, link in links.items() if link.slug == text}:
+        return exact
+    words = words_of(text)
+    return by_word.get("".join(words)) or set(links).intersection(*(by_word.get(word, ()) for word in words))
+
+
+def meanings_of(terms: list[Term], names: Names) -> list[list[Term]]:
+    """For each term, the ways to read it, the likeliest first."""
+    texts = [
+        term.typed if term.is_bare else term.value for term in terms if term.is_bare or term.kind in ("impl", "op")
+    ]
+    kinds: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for row in KINDS_OF_WORDS.rows(*{word for text in texts for word in words_of(text)}):
+        kinds[row.text][row.kind] = row.matches
+    return [_meanings(term, names, kinds) for term in terms]
+
+
+def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> list[Term]:
+    if term.kind == "gpu":
+        ids = _named(term.value, names.gpus, names.gpus_by_word)
+        is_known = ids or "".join(words_of(term.value)) in KNOWN_GPU_WORDS
+        return [_gpu(term, ids, names) if is_known else unread(term.typed, f"No GPU here is named “{term.value}”.")]
+    if term.kind == "source":
+        ids = _named(term.value, names.sources, names.sources_by_word)
+        return [replace(term, value=ids) if ids else unread(term.typed, f"No source here is named “{term.value}”.")]
+    if term.kind in ("impl", "op"):
+        kind = WordKind.IMPLEMENTATION if term.kind == "impl" else WordKind.OPERATION
+        return [term, replace(term, kind=kind.value, value=[[word] for word in words_of(term.value)])]  # by slug first
+    if not term.is_bare:
+        return [term]
+    words, text = words_of(term.typed), term.typed.strip('",?')
+    found = [term] if term.kind != "word" else []
+    joined = "".join(words)
+    if _GPU_WORD.fullmatch(joined) and (joined in names.gpus_by_word or joined in KNOWN_GPU_WORDS):
+        found.insert(0, _gpu(replace(term, value=text), names.gpus_by_word.get(joined, set()), names))
+    for kind in (WordKind.OPERATION, WordKind.IMPLEMENTATION, WordKind.SETTING):
+        if term.kind != "size" and all(kind in kinds[word] for word in words):
+            rarest_first = sorted(words, key=lambda word: kinds[word][kind])
+            spellings, matches = [[word] for word in rarest_first], kinds[rarest_first[0]][kind]
+            found.append(Term(term.typed, kind.value, spellings, f"{kind.value} {text}", matches=matches))
+    if term.kind == "word" and (sources := _named(term.value, names.sources, names.sources_by_word)):
+        found.append(Term(term.typed, "source", sources, f"source {text}"))
+    return found or [_completed(term, text, words)]
+
+
+def _gpu(term: Term, ids: set[int], names: Names) -> Term:
+    name = names.gpus[min(ids)].name if len(ids) == 1 else str(term.value).upper()
+    if _VARIANT.fullmatch(term.value.lower()):
+        return Term(term.typed, "variant", ids, f"GPU {term.value}")
+    return Term(term.typed, "gpu", ids, f"GPU {name}")
+
+
+def _completed(term: Term, text: str, words: tuple[str, ...]) -> Term:
+    """`soft` finds softmax and softplus."""
+    if len(words) == 1 and len(words[0]) > 2:
+        longer = public_words(words[0]).filter(kind=WordKind.OPERATION)
+        if found := list(longer.values_list("text", flat=True).distinct().order_by("text")[:MAX_COMPLETIONS]):
+            return Term(term.typed, WordKind.OPERATION.value, [found], f"operation {text}…")
+    return unread(term.typed, f"Nothing here is named “{text}”.")
+
+
+def public_words(prefix: str) -> models.QuerySet[Word]:
+    groups = ComparisonGroup.objects.public().filter(operation=OuterRef("target"))
+    runs = Run.objects.public().filter(version__implementation=OuterRef("target"))
+    is_public = models.Q(Exists(groups), kind=WordKind.OPERATION) | models.Q(Exists(runs), kind=WordKind.IMPLEMENTATION)
+    # The range is for the index, which LIKE would not use.
+    return Word.objects.filter(is_public, text__startswith=prefix, text__range=(prefix, prefix + "zzzz"))

@@ -1,0 +1,49 @@
+"""A workload as search and the scaling chart see it. Each comparison group keeps a copy."""
+
+from typing import NamedTuple
+
+from pydantic_core import from_json, to_json
+
+from runs.display import plain
+from runs.evidence.dtypes import known_dtype
+from runs.importers.base import Subject
+from runs.manifests.specs.workload import CaseSpec
+
+
+class Sizes(NamedTuple):
+    axes: dict[str, int]  # under the source's own names, the swept one first
+    labels: dict[str, str]
+    shapes: list[list[int]]
+    settings: dict[str, str]  # those that are not integers, in lower case
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Sizes":
+        workload, facts = subject.workload.spec, subject.workload_facts
+        if not isinstance(workload, CaseSpec):
+            return cls({}, {}, [], {})
+        constants = {name: axis.value for name, axis in subject.definition.spec.axes.items() if axis.value is not None}
+        stated = {item.name: item.value for item in facts.settings} or {**workload.axes, **constants}
+        given = {item.name: item.value for item in facts.arguments if item.name.lower() not in stated}
+        values = (stated | given).items()
+        return cls(
+            axes={name: value for name, value in values if type(value) is int},
+            labels=facts.axis_labels,
+            shapes=[tensor.shape for tensor in workload.tensors.values()],
+            settings={name.lower(): plain(value).lower() for name, value in values if type(value) is not int},
+        )
+
+    @classmethod
+    def read(cls, stored: str) -> "Sizes":
+        return cls(*from_json(stored))
+
+    def stored(self) -> str:
+        return to_json(tuple(self)).decode()
+
+
+def dtypes_of(subject: Subject) -> list[str]:
+    """Of its tensors; or, where none is stated, of settings such as `T = F32` and `A = f16:row`."""
+    workload, facts = subject.workload.spec, subject.workload_facts
+    stated = [tensor.dtype for tensor in workload.tensors.values()] if isinstance(workload, CaseSpec) else []
+    if stated := stated or ([facts.dtype] if facts.dtype else []):
+        return sorted({known_dtype(name) or name for name in stated})
+    return sorted({dtype for item in facts.settings if (dtype := known_dtype(str(item.value).partition(":")[0]))})

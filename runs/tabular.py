@@ -1,0 +1,37 @@
+"""Rows of text as CSV, Markdown or LaTeX, in which the text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from runs.citations import latex_text
+
+Cell = str | float | None
+
+
+def as_csv(rows: Iterable[Sequence[Cell]]) -> str:
+    output = io.StringIO()
+    csv.writer(output).writerows([_not_a_formula(cell) for cell in row] for row in rows)
+    return output.getvalue()
+
+
+def _not_a_formula(cell: Cell) -> Cell:
+    """Also after a semicolon or a tab, where a spreadsheet in another locale would start a cell."""
+    return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])", r"\1'", cell) if isinstance(cell, str) else cell
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_markdown(rows: Sequence[Sequence[str]]) -> str:
+    lines = [[markdown_text(cell) for cell in row] for row in rows]
+    lines.insert(1, ["---"] * len(rows[0]))
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def as_latex(rows: Sequence[Sequence[str]]) -> str:
+    """The first column is text, and the others figures."""
+    header, *body = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in rows)
+    return f"\\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}\n{header}\\hline\n{''.join(body)}\\end{{tabular}}\n"

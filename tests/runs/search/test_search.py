@@ -1,0 +1,153 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from runs.catalog.publish import publish
+from runs.catalog.sources import save_source
+from runs.models import Source
+from tests.support.catalogue import entry
+from tests.support.pages import text_of
+
+pytestmark = pytest.mark.usefixtures("sweep")
+
+
+@pytest.fixture
+def ask(client):
+    return lambda query, **more: client.get("/api/v1/search", {"q": query, **more}).json()
+
+
+@pytest.mark.parametrize(
+    ("query", "total"),
+    [
+        ("", 10),
+        *(
+            (spelling, 5)
+            for spelling in ("rmsnorm", "RMSNorm", "rms_norm", "rms norm", "rms-norm", "ＲＭＳNorm", "rmsn")
+        ),
+        *((f"rmsnorm {spelling}", 5) for spelling in ("bfloat16", "torch.bfloat16", "dtype:bf16", "h100", "gpu:H100")),
+        ("rmsnorm fp16", 0),
+        ("rmsnorm b200", 0),
+        ("rmsnorm h100 b200", 5),
+        ("rmsnorm h100 pcie", 0),
+        ("rmsnorm h100 40gb", 0),
+        ("rmsnorm backward", 1),
+        ("rmsnorm forward backward", 5),
+        ("rmsnorm torch", 3),
+        ("impl:torch impl:liger", 3),
+        ("rmsnorm hidden=8192", 3),
+        ("rmsnorm M=8192", 0),
+        ("rmsnorm H=1000..2048", 2),
+        ("rmsnorm H<=1024", 1),
+        ("rmsnorm 2048x2048", 1),
+        ("rmsnorm 2048 × 2048", 1),
+        ("rmsnorm h100 mi300x 1024", 1),
+        ("eps=0.000001", 5),
+        ("source:kernelbench", 5),
+        ("license:MIT", 5),
+        ("license:apache", 0),
+        ("evidence:reported", 10),
+        ("evidence:verified", 0),
+    ],
+)
+def test_a_query_finds_its_groups(ask, query, total):
+    assert ask(query)["total"] == total
+
+
+def test_the_exact_name_comes_first_with_its_winner_margin_and_verdict(ask):
+    result = ask("rmsnorm 8192 forward")
+    first, second = result["groups"]
+    assert (first["operation"]["name"], second["operation"]["name"]) == ("rms_norm", "fused_add_rms_norm")
+    assert (first["leaders"][0]["implementation"], first["margin"], first["verdict"]) == ("liger", 2, "ahead")
+    assert [(chip["label"], chip["without"]) for chip in result["terms"]] == [
+        ("operation rmsnorm", "8192 forward"),
+        ("size 8192", "rmsnorm forward"),
+        ("pass forward", "rmsnorm 8192"),
+    ]
+
+
+def test_following_a_facet_gives_its_count(ask):
+    publish([entry(native=False), entry("other", native=False, source="second")])
+    values = [value for query in ("", "h100", "rmsnorm") for facet in ask(query)["facets"] for value in facet["values"]]
+    assert len(values) > 15
+    assert [ask(value["query"])["total"] for value in values] == [value["count"] for value in values]
+
+
+@pytest.mark.parametrize("sizes", ["H=4096", "hidden=4096", "2048x4096"])
+def test_a_size_that_nobody_measured_gets_its_neighbours_and_no_match(ask, client, sizes):
+    query = f"op:liger--rms-norm forward {sizes}"
+    result = ask(query)
+    assert (result["total"], result["groups"]) == (0, [])
+    assert [near["side"] for near in result["nearest"]] == ["smaller", "larger"]
+    assert "Not a match, larger: H is 8192, not 4096." in text_of(client.get("/search", {"q": query}))
+
+
+def test_a_tensors_shape_is_matched_in_order(ask, run):
+    shape = [128, 64, 128, 128]
+    assert run.group.key in [group["comparisonKey"] for group in ask(f"shape:{shape}")["groups"]]
+    assert ask("64x128x128x128")["total"] == 0
+
+
+@pytest.mark.parametrize(
+    ("query", "suggestion"),
+    [
+        ("rmsnrom h100", "rmsnorm h100"),
+        ("gpuu:h100", "gpu:h100"),
+        ("rmsnorm bakward", "rmsnorm backward"),
+        ("rmsnorm impl:ligr", "rmsnorm impl:liger"),
+        ("gpu:h10o", "gpu:h100"),
+        ("zzzzzz", None),
+    ],
+)
+def test_a_typo_gets_a_suggestion(ask, query, suggestion):
+    assert (ask(query)["total"], ask(query)["suggestion"]) == (0, suggestion)
+
+
+def test_an_id_digest_or_file_name_goes_straight_to_its_page(client, run):
+    page, operation = run.get_absolute_url(), run.group.operation.get_absolute_url()
+    for query in (run.uuid, run.digest, run.digest[:30] + "…", run.digest[7:], f"https://example.org{page}"):
+        assert client.get("/search", {"q": query}).url == page
+    for query in ("31_Conv2d_Min_Add_Multiply.py", "KernelBench/level2/31_Conv2d_Min_Add_Multiply.py", run.group.key):
+        assert client.get("/search", {"q": query}).url.startswith(operation)
+
+
+def test_groups_with_only_failed_runs_are_found_and_come_last(ask):
+    publish([entry(ns=None, status="timeout"), entry("b")])
+    assert [group["size"] for group in ask("op:add")["groups"]] == [1, 0]
+
+
+def test_a_withdrawn_source_leaves_results_facets_and_suggestions(ask):
+    source = Source.objects.get(slug="local")
+    source.may_redistribute = False
+    save_source(source)
+    assert (ask("rmsnorm")["total"], ask("rmsnrom")["suggestion"], ask("rmsn")["total"]) == (0, None, 0)
+    assert "rms_norm" not in str(ask(""))
+
+
+def test_pages_of_results_hold_each_group_once_and_say_when_they_are_partial(ask, monkeypatch):
+    first = ask("", limit=6)
+    keys = [group["comparisonKey"] for page in (first, ask("", cursor=first["nextCursor"])) for group in page["groups"]]
+    assert len(keys) == len(set(keys)) == 10
+    monkeypatch.setattr("runs.search.candidates.MAX_CANDIDATES", 2)
+    assert (first["isPartial"], ask("rmsnorm")["isPartial"]) == (False, True)
+
+
+@pytest.mark.parametrize("parameters", [{"q": "x" * 501}, {"cursor": "?"}, {"limit": "0"}])
+def test_a_query_past_a_limit_is_a_400_that_keeps_what_was_typed(client, parameters):
+    assert client.get("/api/v1/search", parameters).json()["code"] == "invalid_request"
+    page = client.get("/search", parameters)
+    assert (page.status_code, parameters.get("q", "") in page.text) == (400, True)
+
+
+PIECES = "gpu: dtype: pass: source: impl: op: evidence: license: level: shape: "
+PIECES += "H = >= .. [ ] , x k % _ \" ' < & rmsnorm h100 0 4096"
+pieces = st.sampled_from([*PIECES.split(), " ", " ", "9" * 20, "sha256:", ".py"]) | st.text(max_size=3)
+
+
+@settings(max_examples=300)
+@given(st.lists(pieces, max_size=8).map("".join))
+def test_any_query_gets_results_or_a_400(client, query):
+    assert client.get("/search", {"q": query}).status_code in (200, 400)
+
+
+def test_too_many_terms_are_named_as_the_cause(ask):
+    assert "at most 20 terms" in ask("rmsnorm " * 21)["problems"][0]

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.live import LiveSite
+from tests.support.samples import LIGER
+
+
+def test_schemathesis_finds_nothing(tmp_path):
+    (tmp_path / "liger.csv").write_text(LIGER)
+    with LiveSite(tmp_path) as site:
+        site.command("import", str(tmp_path / "liger.csv"))
+        admin = site.account("Root", "admin")
+        runs = admin.get("/api/v1/runs").json()["runs"]
+        admin.post(f"/api/v1/runs/{runs[0]['id']}/reports", json={"reason": "other", "detail": "Hm."})
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "--config-file",
+            Path(__file__).with_name("schemathesis.toml"),
+        ]
+        command += [
+            "run",
+            f"{site.address}/api/v1/openapi.json",
+            "--header",
+            f"Authorization: {admin.headers['Authorization']}",
+        ]
+        environment = site.environment | {"RUN": runs[0]["id"], "no_proxy": "127.0.0.1"}
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
