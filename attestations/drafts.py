@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
-from attestations.durations import MAX_NANOSECONDS, check_duration
 from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
 from kernelindex.api.shapes import Input, text_schema
 from kernelindex.text import clean_line, clean_text
+from runs.durations import MAX_NANOSECONDS, check_duration
 from runs.models.sources import WEB_ADDRESS
 
 MAX_TEXT_LENGTH = 4000

@@ -6,7 +6,6 @@ from django import forms
 from django.db.models import TextChoices
 
 from attestations.drafts import MAX_TEXT_LENGTH, AttestationDraft, ReportDraft
-from attestations.durations import parse_duration
 from attestations.queue import AGES
 from attestations.vocabulary import AttestationType, Kind, Preset, ReportReason, State
 from kernelindex.accounts.models import User
@@ -14,6 +13,7 @@ from kernelindex.accounts.permissions import Permission, roles_with
 from kernelindex.api.shapes import Input, parse
 from kernelindex.forms import Form
 from kernelindex.refusals import InvalidFields
+from runs.durations import parse_duration
 from runs.models import Source
 
 

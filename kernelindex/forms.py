@@ -19,6 +19,10 @@ class Renderer(TemplatesSetting):
     field_template_name = "forms/field.html"
 
 
+class ManyFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
 class Form(forms.Form):
     refusal: Refusal | None = None
 

@@ -148,6 +148,7 @@ SOCIALACCOUNT_AUTO_SIGNUP = False  # everyone chooses a public name, and ORCID m
 RATES = {
     "visitor": environment.rate_setting("API_RATE", "1200/minute" if SITE_URL else "off"),
     "key": environment.rate_setting("API_KEY_RATE", "6000/minute" if SITE_URL else "off"),
+    "score": environment.rate_setting("SCORE_RATE", "30/minute"),
 }
 
 CORS_ALLOW_ALL_ORIGINS = True

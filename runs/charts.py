@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from django.utils.safestring import SafeString
 
-from runs.display import Scale, quantity
+from runs.evidence.quantities import Scale, quantity
 
 ROW_HEIGHT = 38
 AXIS_HEIGHT = 42
@@ -92,11 +92,7 @@ def line_chart(
             f"{bottom - LINE_CHART_HEIGHT * math.log(max(value, 1e-9) / ticks[0]) / math.log(ticks[-1] / ticks[0]):.1f}"
         )
 
-    parts = [
-        f'<line class="grid" x1="{_LEFT}%" x2="{_LEFT + _WIDTH}%" y1="{y(tick)}" y2="{y(tick)}"/>'
-        f'<text class="tick end" x="{_LEFT - 2}%" y="{y(tick)}" dy="4">{escape(quantity(tick, unit))}</text>'
-        for tick in ticks
-    ]
+    parts = [_grid_line(y(tick), quantity(tick, unit)) for tick in ticks]
     last_label = -100.0
     for size in sizes:
         if across(size) - last_label > 2.4 * len(str(size)) + 2:
@@ -108,17 +104,46 @@ def line_chart(
         x = f"{(across(low) + across(high)) / 2:.2f}%"
         parts.append(f'<line class="crossing" x1="{x}" x2="{x}" y1="{_TOP - 6}" y2="{bottom}"/>')
         parts.append(f'<text class="tick" x="{x}" y="11">{"winner changes" if len(crossings) == 1 else "▼"}</text>')
-    for number, points in enumerate(series.values()):
-        places = [(f"{across(size):.2f}%", y(value)) for size, value in points]
-        lines = (f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}"/>' for (x1, y1), (x2, y2) in pairwise(places))
-        dots = (f'<circle cx="{x}" cy="{height}" r="3"/>' for x, height in places)
-        parts.append(f'<g class="series s{number}">{"".join([*lines, *dots])}</g>')
-    keys = (
-        f'<li><svg width="34" height="10" aria-hidden="true"><g class="series s{number}">'
-        f'<line x1="0" x2="34" y1="5" y2="5"/></g></svg> {escape(name)}</li>'
-        for number, name in enumerate(series)
+    places = {name: [(f"{across(size):.2f}%", y(value)) for size, value in points] for name, points in series.items()}
+    return _with_series(parts, places, description, dots=True)
+
+
+def share_chart(series: Mapping[str, Sequence[tuple[float, float]]], axis_title: str, description: str) -> SafeString:
+    """Shares from 0 to 1, against a figure from 0 to 2."""
+    bottom = _TOP + LINE_CHART_HEIGHT
+
+    def place(figure: float, share: float) -> tuple[str, str]:
+        return f"{_LEFT + _WIDTH * figure / 2:.2f}%", f"{bottom - LINE_CHART_HEIGHT * share:.1f}"
+
+    parts = [f'<text class="tick" x="56%" y="{bottom + 35}">{escape(axis_title)}</text>']
+    for step in range(5):
+        x, y = place(step / 2, step / 4)
+        parts += [
+            _grid_line(y, f"{step / 4:.0%}"),
+            f'<text class="tick" x="{x}" y="{bottom + 17}">{step / 2:g}×</text>',
+        ]
+    places = {name: [place(*point) for point in points] for name, points in series.items()}
+    return _with_series(parts, places, description, dots=False)
+
+
+def _grid_line(y: str, label: str) -> str:
+    return (
+        f'<line class="grid" x1="{_LEFT}%" x2="{_LEFT + _WIDTH}%" y1="{y}" y2="{y}"/>'
+        f'<text class="tick end" x="{_LEFT - 2}%" y="{y}" dy="4">{escape(label)}</text>'
     )
-    box = f'width="100%" height="{bottom + AXIS_HEIGHT}"'
+
+
+def _with_series(
+    parts: list[str], series: Mapping[str, Sequence[tuple[str, str]]], description: str, *, dots: bool
+) -> SafeString:
+    keys = []
+    for number, (name, places) in enumerate(series.items()):
+        marks = [f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}"/>' for (x1, y1), (x2, y2) in pairwise(places)]
+        marks += [f'<circle cx="{x}" cy="{y}" r="3"/>' for x, y in places if dots]
+        parts.append(f'<g class="series s{number}">{"".join(marks)}</g>')
+        sample = f'<g class="series s{number}"><line x1="0" x2="34" y1="5" y2="5"/></g>'
+        keys.append(f'<li><svg width="34" height="10" aria-hidden="true">{sample}</svg> {escape(name)}</li>')
+    box = f'width="100%" height="{_TOP + LINE_CHART_HEIGHT + AXIS_HEIGHT}"'
     return SafeString(
         f'<svg class="chart" {box} role="img" aria-label="{escape(description)}">{"".join(parts)}</svg>'
         f'<ul class="actions">{"".join(keys)}</ul>'

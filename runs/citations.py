@@ -59,6 +59,8 @@ class Citation:
             f"Workload: {record.workload.label}",
             f"Source: {source.name}{f' ({source.license})' if source.license else ''}, observed {observed}",
             f"Evidence: {record.evidence}",
+            *(f"Warning: {check.detail.rstrip('.')}" for check in record.checks if check.is_decisive),
+            *(f"Advisory: {advisory.text.rstrip('.')}" for advisory in record.advisories),
             f"Digest: {record.run.digest}",
         ]
         return cls(
@@ -183,6 +185,8 @@ def _corrections(record: RunRecord, permalink: str) -> dict[str, str]:
         flags["Retracted"] = lifecycle.retracted.reason
     if lifecycle.superseded_by_id:
         flags["Superseded"] = f"see {permalink.rpartition('/')[0]}/{lifecycle.superseded_by_id}"
+    if lifecycle.held:
+        flags["Held"] = "it waits for a moderator"
     if lifecycle.disputed:
         flags["Disputed"] = lifecycle.disputed.reason
     return flags

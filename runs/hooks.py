@@ -18,4 +18,6 @@ class RunSection:
 
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
+# Called inside the write that gives the cause, with the run's row id and the cause in words.
+needs_moderator: list[Callable[[int, str], None]] = []
 run_sections: list[RunSection] = []

@@ -7,6 +7,7 @@ from pydantic_core import from_json, to_json
 from runs.display import plain
 from runs.evidence.dtypes import known_dtype
 from runs.importers.base import Subject
+from runs.importers.facts import WorkloadFacts
 from runs.manifests.specs.workload import CaseSpec
 
 
@@ -41,9 +42,12 @@ class Sizes(NamedTuple):
 
 
 def dtypes_of(subject: Subject) -> list[str]:
-    """Of its tensors; or, where none is stated, of settings such as `T = F32` and `A = f16:row`."""
-    workload, facts = subject.workload.spec, subject.workload_facts
-    stated = [tensor.dtype for tensor in workload.tensors.values()] if isinstance(workload, CaseSpec) else []
+    tensors = spec.tensors.values() if isinstance(spec := subject.workload.spec, CaseSpec) else ()
+    return stated_dtypes([tensor.dtype for tensor in tensors], subject.workload_facts)
+
+
+def stated_dtypes(stated: list[str], facts: WorkloadFacts) -> list[str]:
+    """Those of the tensors; or, where none is stated, of settings such as `T = F32` and `A = f16:row`."""
     if stated := stated or ([facts.dtype] if facts.dtype else []):
         return sorted({known_dtype(name) or name for name in stated})
     return sorted({dtype for item in facts.settings if (dtype := known_dtype(str(item.value).partition(":")[0]))})

@@ -22,7 +22,7 @@ def _not_a_formula(cell: Cell) -> Cell:
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def as_markdown(rows: Sequence[Sequence[str]]) -> str:

@@ -2,7 +2,7 @@ from django.contrib.sitemaps import views as sitemaps
 from django.urls import path
 
 from runs import addresses  # noqa: F401  (registers <run:…>)
-from runs.views import compare, crawlers, directory, leaders, operations, run, search
+from runs.views import compare, crawlers, directory, leaders, operations, run, score, search
 from runs.views.pages import catalogue_page
 
 _MAPS = {"sitemaps": crawlers.SITEMAPS}
@@ -30,6 +30,7 @@ urlpatterns = [
     path("compare.md", compare.markdown, name="compare_markdown"),
     path("compare.csv", compare.table, name="compare_csv"),
     path("compare/cite.<slug:extension>", compare.citations, name="compare_citation"),
+    path("score", score.page, name="score"),
     path("robots.txt", crawlers.robots, name="robots"),
     path("llms.txt", crawlers.llms, name="llms"),
     path("sitemap.xml", catalogue_page(sitemaps.index), _MAPS | {"sitemap_url_name": "sitemap"}, name="sitemaps"),

@@ -14,7 +14,7 @@ from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTION
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import User
 from kernelindex.jobs.models import Job
-from runs.models import Sync
+from runs.models import Advisory, Sync
 from tests.support import cast
 from tests.support.pages import routes
 
@@ -66,10 +66,12 @@ RULES = {
 }
 
 NOTE = {"type": "reproduced", "body": "New words."}
+ONE_TIME = {"level": 2, "problem": 31, "time": "1 ms", "published": "kernelbench/Modal"}
 UPLOAD = {"files": "n,a (ms)\n8,1.5\n", "license": "MIT", "machine": "box"}
 REPORT = {"reason": "other", "detail": "New words."}
 
 CATALOGUE_ROUTES = """
+score api_score
 search methodology operations implementations gpus records records_feed operation_feed compare robots llms
 sitemaps sitemap api_docs api_search api_get_overview api_list_operations api_get_operation api_list_implementations
 api_list_hardware api_list_sources api_list_records api_get_log"""
@@ -88,6 +90,7 @@ OWN_ROUTES = [
     *((name, "GET", "public") for name in CATALOGUE_ROUTES.split()),
     *((name, "GET", "public", {}, {"slug": slug}) for slug, names in SLUGGED_ROUTES.items() for name in names.split()),
     *((name, "GET", "public", {"run": "{reference},{successor}"}) for name in COMPARING_ROUTES),
+    *((name, "POST", "public", ONE_TIME) for name in ("score", "api_score")),
     ("run_artifact", "GET", "absent"),
     ("setup", "GET", "absent"),
     ("setup", "POST", "absent"),
@@ -181,6 +184,12 @@ ADMIN_MODELS = {
     "runs_licence": ("curate", "curate", "curate_write", {"spdx": "0BSD"}),
     "runs_run": ("curate", "nobody", "nobody", {"status": "revoked"}),
     "runs_snapshot": ("curate", "nobody", "nobody", {"file": "other"}),
+    "runs_advisory": (
+        "curate",
+        "curate",
+        "curate_write",
+        {"definition_digest": "{reference}", "text": "a", "evidence": "b"},
+    ),
     "runs_sync": ("curate", "nobody", "nobody", {"error": "other"}),
     "kernelindex_user": ("administer", "nobody", "admin_write", {"name": "Bo", "role": "admin"}),
     "kernelindex_job": ("administer", "nobody", "nobody", {"state": "done"}),
@@ -229,6 +238,7 @@ class World:
             "submission_id": submission.uuid,
             "upload_id": submission.uploads.get().pk,
             "failed_id": cast.upload(self.member, "unreadable").uuid,
+            "runs_advisory": Advisory.objects.first().pk,
             "runs_sync": Sync.objects.create(source=run.source).pk,
             "reference": run.uuid,
             "successor": runner_up.digest,

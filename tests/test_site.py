@@ -80,7 +80,7 @@ def test_every_page_takes_as_many_queries_with_more_data(starter, client, member
 
     counts = grow(1, 2)
     assert grow(3, 4) == counts
-    assert max(counts) <= 12
+    assert max(counts) <= 13
 
 
 def test_following_the_cursor_gives_every_run_once_while_more_are_imported(starter, client):

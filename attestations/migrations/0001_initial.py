@@ -67,6 +67,7 @@ class Migration(migrations.Migration):
                 ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("waiting_since", models.DateTimeField(default=django.utils.timezone.now)),
                 ("claim_expires_at", models.DateTimeField(null=True)),
+                ("hold_reason", models.TextField(blank=True)),
                 ("was_appealed", models.BooleanField(default=False)),
                 (
                     "appealed_against",
@@ -99,6 +100,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("uuid", models.UUIDField(default=attestations.models.texts.new_id, unique=True)),
+                ("by_system", models.BooleanField(default=False)),
                 ("is_withdrawn", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -264,6 +266,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_moderation", models.BooleanField(default=False)),
+                ("by_system", models.BooleanField(default=False)),
                 ("on_edit", models.BooleanField(default=False)),
                 ("on_own_case", models.BooleanField(default=False)),
                 (

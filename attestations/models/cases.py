@@ -58,6 +58,7 @@ class Case(models.Model):
     waiting_since = models.DateTimeField(default=timezone.now)
     assignee = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     claim_expires_at = models.DateTimeField(null=True)
+    hold_reason = models.TextField(blank=True)  # its run is held, for this reason, while the case is open
     was_appealed = models.BooleanField(default=False)
     appealed_against = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 

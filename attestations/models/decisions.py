@@ -36,6 +36,7 @@ class Decision(models.Model):
     to_state = models.CharField(max_length=24, choices=State, blank=True)
     revision = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")  # the text it was about
     is_moderation = models.BooleanField(default=False)
+    by_system = models.BooleanField(default=False)
     on_edit = models.BooleanField(default=False)  # approved text was public, and this judged a change to it
     on_own_case = models.BooleanField(default=False)
     preset = models.CharField(max_length=24, choices=Preset, blank=True)  # public

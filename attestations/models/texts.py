@@ -10,7 +10,10 @@ from attestations.models.cases import Case
 from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.accounts.models import User
-from runs.display import dotted, quantity
+from runs.display import dotted
+from runs.evidence.quantities import quantity
+
+SYSTEM = "KernelIndex"
 
 
 def new_id() -> UUID:
@@ -26,6 +29,7 @@ class Contribution(models.Model):
     latest = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     # The only text that the public sees. An edit leaves it up until the edit is approved.
     published = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
+    by_system = models.BooleanField(default=False)
     is_withdrawn = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -37,7 +41,7 @@ class Contribution(models.Model):
 
     @property
     def author_name(self) -> str:
-        return self.author.name if self.author else DELETED_MEMBER
+        return self.author.name if self.author else SYSTEM if self.by_system else DELETED_MEMBER
 
     @property
     def has_unpublished_edit(self) -> bool:

@@ -5,13 +5,14 @@ from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.html import linebreaks
 
 from attestations.drafts import AttestationDraft, NoteDraft, ReportDraft
 from attestations.markdown import render_markdown
 from attestations.models import Case, Contribution, Revision
 from attestations.moderation.limits import check_daily_limit
 from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, take_step, transition_for
-from attestations.vocabulary import OPEN_STATES, Action, Kind
+from attestations.vocabulary import OPEN_STATES, Action, Kind, ReportReason
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
@@ -68,6 +69,21 @@ def file_submission(author: User, note: str) -> Case:
     draft = NoteDraft(text=note or "No note.")
     case = Case.objects.create(kind=Kind.SUBMISSION)
     return _write(case, Action.FILE, author, draft, {"body": draft.text}).case
+
+
+def file_system_report(run_id: int, detail: str) -> None:
+    """A report with no reporter. Call this under the write lock."""
+    about = {"kind": Kind.REPORT, "run_id": run_id, "reason": ReportReason.INCORRECT_RESULT}
+    case = Case.objects.open().filter(**about).first() or Case.objects.create(**about)
+    assert case.run
+    case.hold_reason = case.run.hold_reason
+    transition = transition_for(case, Action.JOIN if case.state else Action.FILE)
+    contribution = Contribution.objects.create(case=case, by_system=True)
+    contribution.latest = Revision.objects.create(
+        contribution=contribution, body=detail, body_html=linebreaks(detail, autoescape=True)
+    )
+    contribution.save()
+    take_step(case, transition, None, revision=contribution.latest)
 
 
 def draft_of(revision: Revision) -> dict[str, Any]:

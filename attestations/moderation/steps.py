@@ -10,6 +10,7 @@ from attestations.moderation.priority import priority_of
 from attestations.vocabulary import OPEN_STATES, Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.refusals import Conflict, NotFound
+from runs.catalog.corrections import set_hold
 
 
 def case_numbered(case_id: int) -> Case:
@@ -58,7 +59,7 @@ def transition_for(case: Case, action: Action) -> Transition:
     raise Conflict(f"That is not possible now: this case is marked “{case.get_state_display()}”.", code="wrong_state")
 
 
-def take_step(case: Case, transition: Transition, actor: User, **details: Any) -> Decision:
+def take_step(case: Case, transition: Transition, actor: User | None, **details: Any) -> Decision:
     """Call this under the write lock, after changing the case's contributions."""
     now = timezone.now()
     if transition.target in OPEN_STATES and not case.is_open:
@@ -71,10 +72,13 @@ def take_step(case: Case, transition: Transition, actor: User, **details: Any) -
     else:
         case.assignee = case.claim_expires_at = case.appealed_against = None
     case.save()
+    if case.hold_reason and case.run_id and actor:
+        set_hold(case.run_id, case.hold_reason if case.is_open else "")
     return Decision.objects.create(
         case=case,
         version=case.version,
         actor=actor,
+        by_system=actor is None,
         action=transition.action,
         to_state=case.state,
         is_moderation=transition.party is Party.MODERATOR,

@@ -2,12 +2,8 @@ from typing import Any
 
 from django import forms
 
-from kernelindex.forms import Form
+from kernelindex.forms import Form, ManyFiles
 from runs.catalog.options import OPTIONS
-
-
-class _ManyFiles(forms.FileInput):
-    allow_multiple_selected = True
 
 
 class DetailsForm(Form):
@@ -40,4 +36,4 @@ class SubmitForm(DetailsForm):
         super().__init__(*args, **kwargs)
         # Not declared on the class, where `files` is the form's own attribute.
         help_text = "Up to 32 MB in all. Only you and the moderators can see the files themselves."
-        self.fields["files"] = forms.Field(label="Result files", help_text=help_text, widget=_ManyFiles)
+        self.fields["files"] = forms.Field(label="Result files", help_text=help_text, widget=ManyFiles)

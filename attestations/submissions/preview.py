@@ -8,9 +8,12 @@ from typing import Any
 from attestations.submissions.shapes import Counts, Preview, PreviewedGroup, PreviewedRun, Skip
 from runs.catalog.imports import Intake
 from runs.catalog.publish import Report, publish
-from runs.display import dotted, quantity, workload_label
+from runs.display import dotted, workload_label
+from runs.evidence.checks import reason_to_hold
+from runs.evidence.quantities import quantity
 from runs.importers.base import Entry, Skipped
 from runs.manifests import comparison_key, primary_measurement
+from runs.observations import observation_of
 
 GROUPS_SHOWN = 100
 RUNS_SHOWN = 10
@@ -50,6 +53,7 @@ def preview_of(intake: Intake, advance: Callable[[int], None]) -> Preview:
     groups: dict[str, PreviewedGroup] = {}
     keys: set[str] = set()
     words: set[str] = set()
+    held: list[str] = []
 
     def note(entry: Entry) -> None:
         keys.add(key := comparison_key(entry.run.spec, entry.subject.workload.spec))
@@ -58,6 +62,8 @@ def preview_of(intake: Intake, advance: Callable[[int], None]) -> Preview:
         if group := groups.get(key):
             group.size += 1
             group.runs += [_run(entry)] * (len(group.runs) < RUNS_SHOWN)
+        if reason := reason_to_hold(observation_of(entry)):
+            held.append(f"{entry.where} would be held, unranked, for a moderator. {reason}")
         if len(words) <= WORDS_SHOWN:
             words.update(_words_of(entry))
 
@@ -65,6 +71,7 @@ def preview_of(intake: Intake, advance: Callable[[int], None]) -> Preview:
     return Preview(
         formats=[f"{name}: {description}" for name, description in intake.formats.items()],
         notices=intake.notices,
+        held=held[:SKIPS_SHOWN],
         report=counts_of(report, intake.skipped),
         group_count=len(keys),
         groups=list(groups.values()),

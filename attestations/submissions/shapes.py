@@ -36,6 +36,7 @@ class PreviewedGroup(Shape):
 class Preview(Shape):
     formats: list[str]
     notices: list[str]
+    held: list[str]  # the first of the runs that are too fast to be true
     report: Counts
     group_count: int
     groups: list[PreviewedGroup]  # the first of them

@@ -8,7 +8,6 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from attestations.drafts import AttestationDraft, ReportDraft
-from attestations.durations import format_duration
 from attestations.forms import AttestationForm, ReportForm
 from attestations.moderation import filing
 from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, transition_for
@@ -18,6 +17,7 @@ from kernelindex.accounts.permissions import Permission, page_needs, refusal_of
 from kernelindex.api.shapes import parse
 from kernelindex.forms import Form, form_page, submit
 from runs.addresses import Reference
+from runs.durations import format_duration
 from runs.evidence.gpus import KNOWN_GPUS
 from runs.records.build import run_record
 

@@ -7,8 +7,9 @@ from django.http import HttpRequest
 from attestations.published import summary
 from attestations.vocabulary import AttestationType, Kind
 from runs.charts import Mark, range_chart
-from runs.display import dotted, quantity, ratio
+from runs.display import dotted, ratio
 from runs.evidence.gpus import HardwareMatch
+from runs.evidence.quantities import quantity
 from runs.hooks import RunSection
 from runs.records.shapes import AttestationRecord, RunRecord
 

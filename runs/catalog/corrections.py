@@ -44,6 +44,11 @@ def supersede_run(run_id: int, successor_id: int, reason: str) -> None:
     _correct(run_id, replaced_by=successor_id, replacement_reason=reason)
 
 
+def set_hold(run_id: int, reason: str) -> None:
+    """An empty reason lifts it."""
+    _correct(run_id, hold_reason=reason)
+
+
 def undo_dispute(run_id: int) -> None:
     _correct(run_id, dispute_reason="")
 

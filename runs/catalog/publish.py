@@ -10,12 +10,14 @@ from django.utils import timezone
 from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
+from runs import hooks
 from runs.catalog.artifacts import derive_levels, hold
 from runs.catalog.batches import batches
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
 from runs.catalog.parts import ensure, group_description, snapshot_for, store_parts
 from runs.catalog.ranks import rerank
 from runs.catalog.sources import source_for
+from runs.evidence.checks import reason_to_hold
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import value_range
 from runs.importers.base import Entry, Skipped
@@ -23,6 +25,8 @@ from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, primary_measurement
 from runs.manifests.specs.run import RunSpec
 from runs.models import ComparisonGroup, Run
+from runs.models.sources import SourceKind
+from runs.observations import observation_of
 
 # One transaction's worth: short enough that a sign-up never waits long behind an import.
 BATCH_SIZE = 200
@@ -169,8 +173,13 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
         run = _run(candidate)
         run.source, run.snapshot = sources[entry.origin.source], snapshots[entry.origin]
         run.group_id, run.version_id = group(entry), parts.version(entry)
+        if run.source.kind == SourceKind.MEMBER:
+            run.hold_reason = run.hold_reason or reason_to_hold(observation_of(entry))
         runs.append(run)
     Run.objects.bulk_create(runs)
+    for run in runs:
+        for tell in hooks.needs_moderator if run.hold_reason else ():
+            tell(run.pk, f"It is held, unranked, until this case is decided. {run.hold_reason}")
     derive_levels(Run.objects.filter(pk__in=[run.pk for run in runs if run.samples_digest]))
     rerank({run.group_id for run in runs} | _supersede(successors) | _replace(entries))
 

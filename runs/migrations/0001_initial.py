@@ -11,6 +11,38 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Advisory",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("definition_digest", models.CharField(db_index=True, max_length=71, verbose_name="problem")),
+                (
+                    "text",
+                    models.CharField(
+                        help_text="What a reader should know, in a sentence or two. Citations carry it.", max_length=400
+                    ),
+                ),
+                ("evidence", models.TextField(help_text="What was seen, and how.")),
+                (
+                    "evidence_url",
+                    models.CharField(
+                        blank=True,
+                        max_length=500,
+                        validators=[django.core.validators.URLValidator(schemes=["http", "https"])],
+                        verbose_name="evidence link",
+                    ),
+                ),
+                (
+                    "is_shown",
+                    models.BooleanField(default=True, help_text="Untick this to take it back.", verbose_name="shown"),
+                ),
+                ("shipped_as", models.CharField(blank=True, editable=False, max_length=71)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+            ],
+            options={
+                "verbose_name_plural": "advisories",
+            },
+        ),
+        migrations.CreateModel(
             name="Artifact",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

@@ -1,5 +1,6 @@
 """The catalogue's tables and named queries. Only `runs.catalog` writes to them."""
 
+from runs.models.advisories import Advisory
 from runs.models.exports import Export
 from runs.models.parts import (
     Artifact,
@@ -18,6 +19,7 @@ from runs.models.sources import Licence, Snapshot, Source, Sync
 from runs.models.words import Word
 
 __all__ = [
+    "Advisory",
     "Artifact",
     "ComparisonGroup",
     "Definition",

@@ -15,14 +15,17 @@ from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
 from runs.models import Artifact
+from runs.observations import observation, work_of
 from runs.records import details, shapes
 from runs.records.queries import LEADERS, run_row
+from runs.records.trust import advisories_on, check_records
 
 
 def run_record(reference: Reference, today: date) -> shapes.RunRecord:
     """Raises NotFound or Withdrawn for a run that is not public."""
     row = run_row(reference)
     record = record_of(row, today, [ranked_run(leader) for leader in LEADERS.rows(row.group_id)])
+    record.advisories = advisories_on([row.definition_digest])[row.definition_digest]
     record.artifacts = _artifacts(row, record.spec)
     record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
     return record
@@ -37,6 +40,10 @@ def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.
     version = from_json(row.version_canonical)["spec"]
     revision = version["projectRevision"]
     native = spec.source_native.metrics if spec.source_native else None
+    definition, workload = from_json(row.definition_canonical)["spec"], from_json(row.workload_canonical)["spec"]
+    workload_facts = WorkloadFacts.model_validate_json(row.workload_facts)
+    operation = _operation(row, definition)
+    work = work_of(operation.name, definition, workload, workload_facts)
     return shapes.RunRecord(
         row_id=row.id,
         run=shapes.RunIdentity(
@@ -59,10 +66,10 @@ def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.
             digest=spec.implementation_digest,
         ),
         project=shapes.Link(name=row.project_name, slug=row.project_slug),
-        operation=_operation(row),
+        operation=operation,
         hardware=shapes.HardwareLink(name=row.gpu_name, slug=row.gpu_slug, machine=facts.machine_title),
         timed_pass=facts.timed_pass,
-        workload=_workload(row, spec),
+        workload=_workload(row, spec, workload, workload_facts),
         correctness=details.correctness(spec),
         measurements=details.measurements(spec),
         protocol=details.protocol_lines(protocol),
@@ -70,6 +77,10 @@ def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.
         environment=details.environment_lines(manifest["environment"]["spec"]),
         artifacts=[],
         provenance=_provenance(row, spec, facts),
+        checks=check_records(
+            observation(spec, facts, work, manifest["environment"]["spec"]["hardware"], operation.changed_on)
+        ),
+        advisories=[],
         attestations=[],
         manifest=manifest,
         spec=spec,
@@ -140,8 +151,8 @@ def _cohort(row: Any, spec: RunSpec, leaders: list[shapes.RankedRun]) -> shapes.
     )
 
 
-def _operation(row: Any) -> shapes.OperationLink:
-    reference = from_json(row.definition_canonical)["spec"].get("reference", {})
+def _operation(row: Any, definition: Any) -> shapes.OperationLink:
+    reference = definition.get("reference", {})
     return shapes.OperationLink(
         name=row.operation_name,
         slug=row.operation_slug,
@@ -152,9 +163,7 @@ def _operation(row: Any) -> shapes.OperationLink:
     )
 
 
-def _workload(row: Any, spec: RunSpec) -> shapes.WorkloadRecord:
-    workload = from_json(row.workload_canonical)["spec"]
-    facts = WorkloadFacts.model_validate_json(row.workload_facts)
+def _workload(row: Any, spec: RunSpec, workload: Any, facts: WorkloadFacts) -> shapes.WorkloadRecord:
     return shapes.WorkloadRecord(
         id=row.workload_uuid,
         digest=spec.workload_digest,

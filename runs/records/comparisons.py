@@ -16,7 +16,8 @@ from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Contender, Verdict, rank_group
 from runs.records.build import record_of
 from runs.records.queries import run_rows
-from runs.records.shapes import Bounds, PrimaryMeasurement, RunRecord
+from runs.records.shapes import AdvisoryRecord, Bounds, CheckRecord, PrimaryMeasurement, RunRecord
+from runs.records.trust import advisories_on
 
 MAX_RUNS = 8
 NOT_STATED = "not stated"
@@ -51,6 +52,8 @@ class ComparedRun(Shape):
     primary: PrimaryMeasurement | None
     range: Bounds | None
     not_ranked_because: str | None
+    checks: list[CheckRecord]
+    advisories: list[AdvisoryRecord]
     ratio: float | None = Field(None, description="Its value over the fastest one's. Null unless they are comparable.")
     verdict: Verdict | None = Field(None, description="Among these runs alone.")
 
@@ -68,6 +71,14 @@ class Comparison(Shape):
     differences: list[Difference]
     records: SkipJsonSchema[list[Any]] = Field(exclude=True)  # their RunRecords, for citing
 
+    @property
+    def cautions(self) -> list[str]:
+        warnings = (
+            f"{run.implementation}: {check.detail}" for run in self.runs for check in run.checks if check.is_decisive
+        )
+        advice = (f"Advisory on {run.operation}: {advisory.text}" for run in self.runs for advisory in run.advisories)
+        return list(dict.fromkeys([*advice, *warnings]))
+
 
 def picked_rows(query: CompareQuery) -> list[Any]:
     rows = run_rows([reference for text in query.run if (reference := reference_in(text))])
@@ -80,6 +91,9 @@ def comparison(rows: Sequence[Any], today: date) -> Comparison:
     if len(rows) < 2:
         raise InvalidFields({"run": "Pick at least two different runs."})
     records = [record_of(row, today, []) for row in rows]
+    advisories = advisories_on(row.definition_digest for row in rows)
+    for record in records:
+        record.advisories = advisories[record.operation.digest]
     runs = {row.digest: _compared(row, record) for row, record in zip(rows, records, strict=True)}
     if len({row.group_key for row in rows}) > 1:
         differences = list(_differences(records))
@@ -123,6 +137,8 @@ def _compared(row: Any, record: RunRecord) -> ComparedRun:
         primary=record.primary,
         range=None if row.value is None else Bounds(low=row.range_low, high=row.range_high),
         not_ranked_because=unranked_because(record.cohort.ineligible_reasons) or None,
+        checks=record.checks,
+        advisories=record.advisories,
     )
 
 

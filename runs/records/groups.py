@@ -15,7 +15,8 @@ from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Verdict
 from runs.models import ComparisonGroup, Run
 from runs.records.queries import STANDING_COLUMNS
-from runs.records.shapes import Bounds, Link, Number, RankedRun
+from runs.records.shapes import AdvisoryRecord, Bounds, Link, Number, RankedRun
+from runs.records.trust import advisories_on
 
 RANKS_SHOWN = 4
 
@@ -46,6 +47,7 @@ class GroupSummary(Shape):
     run_count: int
     verdict: Verdict | None = Field(description="The leader against the runner-up.")
     margin: float | None = Field(description="The runner-up's value over the leader's.")
+    advisories: list[str] = Field(description="What curators say about its problem.")
     leaders: list[GroupRun] = Field(description="Its fastest runs, the leader first.")
 
     @property
@@ -59,7 +61,14 @@ GROUPS = PreparedQuery(
     lambda *ids: ComparisonGroup.objects.public().filter(pk__in=ids),
     {
         path.replace("__", "_"): path
-        for path in (*_OWN, *_NAMED, "operation__label", "workload__label", "workload__digest")
+        for path in (
+            *_OWN,
+            *_NAMED,
+            "operation__label",
+            "workload__label",
+            "workload__digest",
+            "workload__definition__digest",
+        )
     },
 )
 RUN_COLUMNS = {
@@ -98,16 +107,17 @@ def by_group(rows: Sequence[Any]) -> defaultdict[int, list[Any]]:
 
 
 def group_summaries(ids: Sequence[int]) -> dict[int, GroupSummary]:
-    """In the order given, in two queries."""
+    """In the order given, in three queries."""
     leaders, rows = by_group(TOP_RUNS.rows(*ids)), {row.id: row for row in GROUPS.rows(*ids)}
+    advisories = advisories_on(row.workload_definition_digest for row in rows.values())
     return {
-        group_id: _summary(rows[group_id], [group_run(run) for run in leaders[group_id][:RANKS_SHOWN]])
+        group_id: _summary(rows[group_id], [group_run(run) for run in leaders[group_id][:RANKS_SHOWN]], advisories)
         for group_id in ids
         if group_id in rows
     }
 
 
-def _summary(row: Any, leaders: list[GroupRun]) -> GroupSummary:
+def _summary(row: Any, leaders: list[GroupRun], advisories: dict[str, list[AdvisoryRecord]]) -> GroupSummary:
     metric, statistic, unit = row.metric.split(":") if ":" in row.metric else ("", "", "")
     return GroupSummary(
         comparison_key=row.key,
@@ -124,5 +134,6 @@ def _summary(row: Any, leaders: list[GroupRun]) -> GroupSummary:
         run_count=row.run_count,
         verdict=leaders[0].verdict if leaders else None,
         margin=leaders[1].value / leaders[0].value if len(leaders) > 1 and leaders[0].value > 0 else None,
+        advisories=[advisory.text for advisory in advisories[row.workload_definition_digest]],
         leaders=leaders,
     )

@@ -8,9 +8,11 @@ from pydantic import Field, JsonValue, PlainSerializer, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.shapes import Moment, Shape
-from runs.display import dotted, quantity
+from runs.display import dotted
+from runs.evidence.checks import DECISIVE, Result
 from runs.evidence.gpus import HardwareMatch
 from runs.evidence.levels import EvidenceLevel
+from runs.evidence.quantities import quantity
 from runs.evidence.ranking import Profile, Verdict
 from runs.manifests.specs.run import Status
 
@@ -198,6 +200,22 @@ class AttestationRecord(Shape):
     at: Moment
 
 
+class CheckRecord(Shape):
+    id: str
+    result: Result
+    detail: str
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.result is Result.WARNING and self.id in DECISIVE
+
+
+class AdvisoryRecord(Shape):
+    text: str
+    evidence: str
+    evidence_url: str | None = None
+
+
 class RecentAttestation(Shape):
     id: UUID
     run_id: UUID
@@ -228,6 +246,8 @@ class RunRecord(Shape):
     environment: list[Pair]
     artifacts: list[ArtifactRecord]
     provenance: Provenance
+    checks: list[CheckRecord]
+    advisories: list[AdvisoryRecord]
     attestations: list[AttestationRecord]
     manifest: dict[str, Any]
     row_id: SkipJsonSchema[int] = Field(exclude=True)

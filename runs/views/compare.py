@@ -9,7 +9,8 @@ from kernelindex.refusals import NotFound
 from runs.addresses import run_path
 from runs.charts import Mark, range_chart
 from runs.citations import FORMATS, Citation
-from runs.display import Scale, ratio
+from runs.display import ratio
+from runs.evidence.quantities import Scale
 from runs.records.comparisons import MAX_RUNS, ComparedRun, CompareQuery, Comparison, comparison, picked_rows
 from runs.tabular import Cell, as_csv, as_markdown, markdown_text
 from runs.views.group_text import VERDICT_LABELS
@@ -73,7 +74,7 @@ def markdown(request: HttpRequest) -> HttpResponse:
         value, ends, times, verdict, remark = _cells(run).values()
         about = [run.implementation, run.operation, run.workload, run.place]
         rows.append([*about, value, ends, times, verdict or remark, site + run_path(run.id)])
-    parts = [markdown_text(found.summary) + "\n", as_markdown(rows)]
+    parts = [*(markdown_text(text) + "\n" for text in (found.summary, *found.cautions)), as_markdown(rows)]
     if found.differences:
         header = ["Differs in", *(run.implementation for run in found.runs)]
         parts.append(as_markdown([header, *([item.field, *item.values] for item in found.differences)]))
@@ -84,13 +85,14 @@ def markdown(request: HttpRequest) -> HttpResponse:
 def table(request: HttpRequest) -> HttpResponse:
     found, site = _compared(request), site_address(request)
     names = "implementation operation workload place source evidence value unit low high comparable ratio verdict"
-    rows: list[list[Cell]] = [[*names.split(), "not_ranked_because", "digest", "url"]]
+    rows: list[list[Cell]] = [[*names.split(), "not_ranked_because", "cautions", "digest", "url"]]
     for run in found.runs:
         primary, ends = run.primary, run.range
         about = [run.implementation, run.operation, run.workload, run.place, run.source, run.evidence]
         figures: list[Cell] = [primary.value, primary.unit, ends.low, ends.high] if primary and ends else [None] * 4
         outcome: list[Cell] = [str(found.comparable).lower(), run.ratio, run.verdict, run.not_ranked_because]
-        rows.append([*about, *figures, *outcome, run.digest, site + run_path(run.id)])
+        cautions = [*(item.text for item in run.advisories), *(item.detail for item in run.checks if item.is_decisive)]
+        rows.append([*about, *figures, *outcome, " ".join(cautions), run.digest, site + run_path(run.id)])
     return _download(as_csv(rows), "text/csv", "comparison.csv")
 
 

@@ -4,7 +4,8 @@ from django.http import HttpRequest, HttpResponse
 
 from kernelindex.api.paging import PageQuery
 from kernelindex.pages import query_of
-from runs.display import quantity, ratio
+from runs.display import ratio
+from runs.evidence.quantities import quantity
 from runs.records import directory, profiles
 from runs.views.group_cards import pick_box
 from runs.views.group_text import VERDICT_LABELS

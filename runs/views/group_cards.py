@@ -5,7 +5,8 @@ from html import escape
 from django.utils.safestring import SafeString
 
 from runs.addresses import run_path
-from runs.display import dotted, quantity
+from runs.display import dotted
+from runs.evidence.quantities import quantity
 from runs.records.groups import GroupSummary
 from runs.records.shapes import RankedRun
 from runs.views import group_text
@@ -33,9 +34,10 @@ def group_card(group: GroupSummary) -> SafeString:
         '<thead class="offscreen"><tr><th>Compare</th><th>Rank</th><th>Implementation</th><th>Result</th></tr></thead>'
     )
     table = f'<table class="brief">{head}<tbody>{rows}</tbody></table>' if rows else ""
+    advice = "".join(f'<p class="help"><b>Advisory.</b> {escape(text)}</p>' for text in group.advisories)
     label, sentence = group_text.outcome(group)
     return SafeString(
         f'<div class="result"><div><h3><a href="{escape(group.url)}">{operation}</a> '
         f'<span class="muted">{escape(group.place)}</span></h3><p class="help">{escape(details)}</p>'
-        f'<p class="outcome {group.verdict}"><b>{escape(label)}</b> {escape(sentence)}</p></div>{table}</div>'
+        f'<p class="outcome {group.verdict}"><b>{escape(label)}</b> {escape(sentence)}</p>{advice}</div>{table}</div>'
     )

@@ -7,7 +7,8 @@ from django.utils.safestring import SafeString
 
 from runs.addresses import run_path
 from runs.charts import Mark, range_chart
-from runs.display import Scale, longer_by, quantity
+from runs.display import longer_by
+from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import CLOSE_PERCENT, Verdict
 from runs.records.groups import GroupSummary
 from runs.records.shapes import RankedRun

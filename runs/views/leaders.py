@@ -9,7 +9,8 @@ from django.utils.html import escape
 from kernelindex.pages import query_of, site_address
 from kernelindex.refusals import NotFound
 from runs.addresses import run_path
-from runs.display import dotted, quantity
+from runs.display import dotted
+from runs.evidence.quantities import quantity
 from runs.models import ComparisonGroup
 from runs.records.leaders import RecordsQuery, recent_records, record_list
 from runs.views import group_text

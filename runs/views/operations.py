@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from kernelindex.pages import query_of
 from runs.addresses import run_path
 from runs.charts import line_chart
-from runs.display import Scale, dotted, quantity, ratio, unranked_because
+from runs.display import dotted, ratio, unranked_because
+from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import Verdict
 from runs.records.operations import RANKS_PER_PAGE, GroupTable, OperationQuery, TableRun, operation_record
 from runs.records.sweeps import Sweep

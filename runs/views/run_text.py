@@ -7,11 +7,13 @@ from pydantic_core import to_json
 
 from runs.addresses import run_path
 from runs.citations import FORMATS, Citation, dataset_markup
-from runs.display import Scale, dotted, plain, quantity, unranked_because
+from runs.display import dotted, plain, unranked_because
+from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import Profile
 from runs.records.shapes import Pair, PrimaryMeasurement, RunRecord
 from runs.views import group_text
 from runs.views.definitions import Line, Link, definitions
+from runs.views.trust_text import cautions, folded_checks
 
 _PROFILES = {Profile.SOURCE_NATIVE: "source-native comparison", Profile.STRICT_EXACT: "strict exact comparison"}
 _SCRIPT_SAFE = str.maketrans({"<": "\\u003c", ">": "\\u003e", "&": "\\u0026"})
@@ -40,6 +42,8 @@ def page_text(record: RunRecord, citation: Citation) -> dict[str, Any]:
         "beside": _beside_the_time(record),
         "standing": dotted([rank, _PROFILES[record.cohort.profile], observed]),
         "native": dotted(f"{name.replace('_', ' ')} {plain(value)}" for name, value in native),
+        "cautions": cautions(record.checks, record.advisories),
+        "checks": folded_checks(record.checks),
         "group": _group(record),
         "identity": definitions(_identity(record)),
         "short_digest": f"{run.digest[:30]}…",

@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 
 from kernelindex.pages import query_of
 from kernelindex.refusals import InvalidFields
-from runs.display import quantity
 from runs.evidence.levels import STALE_AFTER_DAYS
+from runs.evidence.quantities import quantity
 from runs.evidence.ranking import CLOSE_PERCENT
 from runs.records.comparisons import CompareQuery
 from runs.search.find import search

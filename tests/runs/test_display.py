@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs.charts import Mark, range_chart
-from runs.display import longer_by, quantity
+from runs.display import longer_by
+from runs.evidence.quantities import quantity
 
 
 @pytest.mark.parametrize(

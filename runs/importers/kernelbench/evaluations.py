@@ -10,7 +10,7 @@ from runs.importers.fitting import named_contestant
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.baselines import TimingFile, timed_entry
 from runs.importers.kernelbench.figures import Figures
-from runs.importers.kernelbench.index import find_problem, shipped_index
+from runs.importers.kernelbench.index import find_problem, level_problems
 from runs.importers.kernelbench.machines import machine_for
 from runs.importers.kernelbench.modes import Mode
 from runs.importers.kernelbench.sizes import without_old_sizes
@@ -56,16 +56,24 @@ def read(file: InputFile, batch: Batch) -> Reading:
     if not isinstance(results, dict) or not results:
         raise UnreadableFile("expected an object with a result for each problem number")
     batch.options.require(level="which level its problems are from", name="who or what wrote the kernels")
+    check_level(results, batch.options.level or 0)
     if not machine_for(file, batch).label:
         yield UNNAMED_MACHINE
     yield from without_old_sizes(_read_samples(results, file, batch))
 
 
+def check_level(results: dict[str, Any], level: int) -> None:
+    """The level is not in the file, but a problem's number or a kernel's file name in an error can give it away."""
+    named = set(re.findall(r"level_([0-9])_problem_", str(results)))
+    if named and str(level) not in named:
+        raise UnreadableFile(f"its errors name kernels of level {min(named)}, not of level {level}; check --level")
+    last = max((int(key) for key in results if re.fullmatch("[0-9]{1,6}", key)), default=0)
+    if last > (count := len(level_problems(level))):
+        raise UnreadableFile(f"it has a problem {last}, and level {level} has only {count}; check --level")
+
+
 def _read_samples(results: dict[str, Any], file: InputFile, batch: Batch) -> Reading:
-    prefix = f"level{batch.options.level}/"
-    keys = {
-        key.removeprefix(prefix).partition("_")[0]: key for key in shipped_index().problems if key.startswith(prefix)
-    }
+    keys = {str(number): key for number, key in level_problems(batch.options.level or 0).items()}
     samples = [
         (number, item) for number, value in results.items() for item in (value if isinstance(value, list) else [value])
     ]

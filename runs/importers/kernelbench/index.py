@@ -52,6 +52,13 @@ def shipped_index() -> Index:
     return Index.model_validate_json(INDEX_FILE.read_bytes())
 
 
+@cache
+def level_problems(level: int) -> dict[int, str]:
+    """The keys of a level's problems, by number."""
+    matches = filter(None, map(PROBLEM_KEY.fullmatch, shipped_index().problems))
+    return {int(match[2]): match[0] for match in matches if int(match[1]) == level}
+
+
 def find_problem(key: str, checkout: Checkout | None) -> Problem:
     """The checkout's version of a problem if it has its own; otherwise the pinned one, which keeps its operation."""
     if not PROBLEM_KEY.fullmatch(key):

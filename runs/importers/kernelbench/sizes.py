@@ -1,15 +1,14 @@
 """Tells a file timed with the smaller problems from before July 2025, which kept their names when they grew."""
 
 import math
-import re
 
+from runs.evidence.dtypes import item_bytes
 from runs.evidence.gpus import FASTEST_MEMORY_BYTES_PER_SECOND
+from runs.evidence.work import LARGE_INPUT_BYTES
 from runs.importers.base import Entry, Reading
 from runs.importers.inputs import UnreadableFile
 from runs.manifests import WorkloadCase, primary_measurement
 
-# Smaller inputs can sit in a GPU's cache, and beat its memory honestly.
-LARGE_INPUT_BYTES = 256 * 2**20
 ENOUGH_LARGE_PROBLEMS = 10
 
 
@@ -33,10 +32,5 @@ def without_old_sizes(reading: Reading) -> Reading:
         )
 
 
-def _input_bytes(workload: WorkloadCase) -> int:
-    return sum(math.prod(tensor.shape) * _item_bytes(tensor.dtype) for tensor in workload.spec.tensors.values())
-
-
-def _item_bytes(dtype: str) -> int:
-    bits = re.search(r"\d+", dtype)
-    return int(bits[0]) // 8 if bits else 1
+def _input_bytes(workload: WorkloadCase) -> float:
+    return sum(math.prod(tensor.shape) * item_bytes(tensor.dtype) for tensor in workload.spec.tensors.values())

@@ -1,12 +1,14 @@
 """A problem as manifests: its operation and its one workload."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from runs.importers.base import Subject, UnusableEntry
 from runs.importers.facts import DefinitionFacts, ModelArgument, WorkloadFacts
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER
 from runs.importers.kernelbench.families import family_of
+from runs.importers.kernelbench.index import find_problem, level_problems
 from runs.importers.kernelbench.problems import PROBLEM_KEY, Problem
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import OperationSpec, WorkloadCase
@@ -63,6 +65,12 @@ def subject_of(key: str, problem: Problem) -> Subject:
             scalar_inputs=tuple(item for item in problem.inputs if isinstance(item, ModelArgument)),
         ),
     )
+
+
+@cache
+def level_subjects(level: int) -> dict[int, Subject]:
+    """A level's problems at the pinned commit, by number."""
+    return {number: subject_of(key, find_problem(key, None)) for number, key in level_problems(level).items()}
 
 
 def _definition(key: str, problem: Problem, axes: list[str]) -> dict[str, Any]:

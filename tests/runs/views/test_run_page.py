@@ -202,8 +202,8 @@ def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_
     for index in range(count):
         decide(moderator, attest(member, run, body=f"Note {index}", observed_ns=1000), "approve")
     budgets = {
-        f"/runs/{run.uuid}": 4,
-        f"/api/v1/runs/{run.uuid}": 4,
+        f"/runs/{run.uuid}": 5,
+        f"/api/v1/runs/{run.uuid}": 5,
         "/api/v1/runs": 2,
         "/moderation/log": 2,
     }

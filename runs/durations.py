@@ -3,7 +3,7 @@
 import re
 from decimal import ROUND_HALF_UP, Decimal
 
-from runs.display import Scale
+from runs.evidence.quantities import Scale
 from runs.manifests.fields import NANOSECONDS
 
 MAX_NANOSECONDS = 86_400 * 10**9

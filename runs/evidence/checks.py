@@ -1,0 +1,183 @@
+"""Reasons to doubt a figure. Each check is a pure function, and stands outside the digest."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from typing import NamedTuple
+
+from runs.evidence.gpus import KnownGpu, known_gpu
+from runs.evidence.quantities import quantity, significant
+from runs.evidence.work import LARGE_INPUT_BYTES, Work
+
+LAUNCH_BOUND_NS = 10_000
+# Half precision honestly halves a floor that was worked out for fp32. Nothing honest goes further.
+HOLD_BELOW = 0.5
+
+
+class Result(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    CANNOT_TELL = "cannot_tell"
+
+
+@dataclass(frozen=True)
+class Observation:
+    work: Work
+    gpu: str
+    gpu_count: int = 1
+    ns: float | None = None
+    statistics: Mapping[str, float] | None = None  # in nanoseconds
+    samples: int | None = None
+    rounding_step: float | None = None
+    figures_changed_on: date | None = None
+    problem_changed_on: date | None = None
+    flags: Sequence[str] = ()
+    was_inspected: bool = False  # by a harness that checks results
+
+    @property
+    def peaks(self) -> KnownGpu | None:
+        return known_gpu(self.gpu) if self.gpu_count == 1 else None
+
+
+class Finding(NamedTuple):
+    result: Result
+    detail: str
+    of_floor: float | None = None  # the time over the least that is possible
+
+
+_NO_TIME = Finding(Result.CANNOT_TELL, "The run has no time.")
+
+
+def _found(warns: bool, detail: str, of_floor: float | None = None) -> Finding:
+    return Finding(Result.WARNING if warns else Result.OK, detail, of_floor)
+
+
+def _unknown(detail: str) -> Finding:
+    return Finding(Result.CANNOT_TELL, detail)
+
+
+def memory_floor(run: Observation) -> Finding:
+    size, bandwidth = run.work.input_bytes, run.peaks.gigabytes_per_second if run.peaks else None
+    if not run.ns:
+        return _NO_TIME
+    if not 0 < size < math.inf:
+        return _unknown("The source states no tensors.")
+    if size <= LARGE_INPUT_BYTES:
+        return _unknown(f"Its inputs are {quantity(size, 'bytes')}, and up to 256 MiB may be served from a cache.")
+    if not run.work.reads_all_inputs:
+        return _unknown(f"It may not have to read all of its {quantity(size, 'bytes')} of inputs.")
+    if not bandwidth:
+        return _unknown(f"The peak bandwidth of {_hardware(run)} is not known.")
+    floor = size / bandwidth
+    least = f"Reading {significant(size / 1e9)} GB of inputs at the GPU's peak of {bandwidth:,} GB/s"
+    least += f" takes {quantity(floor)}"
+    if run.ns < floor:
+        return _found(True, f"{least}, so {quantity(run.ns)} is not possible at these sizes and types.", run.ns / floor)
+    return _found(False, f"{least}, so {quantity(run.ns)} is {floor / run.ns:.0%} of peak.", run.ns / floor)
+
+
+def compute_floor(run: Observation) -> Finding:
+    flops, peaks, dtypes = run.work.flops, run.peaks, set(run.work.dtypes)
+    if not run.ns:
+        return _NO_TIME
+    if not flops or flops == math.inf:
+        return _unknown("It is not known to be a plain matrix product, so its operations are not counted.")
+    if not (peaks and peaks.tensor_teraflops and peaks.fp32_teraflops):
+        return _unknown(f"The peak arithmetic of {_hardware(run)} is not known.")
+    if not dtypes or not dtypes <= {"fp64", "fp32", "tf32", "fp16", "bf16"}:
+        return _unknown("Peaks are known only for floats of 16 bits or more.")
+    rate, peak = flops / run.ns / 1e3, peaks.tensor_teraflops
+    reached = f"{significant(flops / 1e9)} GFLOP in {quantity(run.ns)} is {significant(rate)} TFLOP/s"
+    if rate > peak:
+        return _found(True, f"{reached}, above the GPU's most generous peak of {peak:,}.", peak / rate)
+    if dtypes == {"fp32"} and rate > peaks.fp32_teraflops:
+        return _found(
+            False, f"{reached}, above the fp32 peak of {peaks.fp32_teraflops}, so it probably ran in lower precision."
+        )
+    return _found(False, f"{reached}, within the GPU's most generous peak of {peak:,}.")
+
+
+def _hardware(run: Observation) -> str:
+    return run.gpu if run.gpu_count == 1 else f"{run.gpu_count} × {run.gpu}"
+
+
+def outlier(run: Observation) -> Finding:
+    mean, most, std = ((run.statistics or {}).get(name) for name in ("mean", "max", "std"))
+    if not mean or (most is None and std is None):
+        return _unknown("The source gives no mean with a maximum or a standard deviation.")
+    parts = [] if most is None else [f"the maximum is {quantity(most)} ({significant(most / mean)}×)"]
+    parts += [] if std is None else [f"the standard deviation is {quantity(std)} ({std / mean:.1%})"]
+    is_wild = (most or 0) > 2 * mean or (std or 0) > mean / 4
+    ending = ", so a few slow trials may have pulled it up" * is_wild
+    return _found(is_wild, f"Beside a mean of {quantity(mean)}, {' and '.join(parts)}{ending}.")
+
+
+def precision(run: Observation) -> Finding:
+    std = (run.statistics or {}).get("std")
+    if std is None or not run.samples:
+        has_spread = "p20" in (run.statistics or {})
+        return _unknown(
+            "The source gives quantiles, and no interval." if has_spread else "No spread was measured or stated."
+        )
+    if not run.rounding_step:
+        return _unknown("The source's rounding step is not known.")
+    half = 1.96 * std / math.sqrt(run.samples)
+    sizes = f"The interval is ±{quantity(half)} and the source's rounding ±{quantity(run.rounding_step / 2)}"
+    is_coarse = half < run.rounding_step / 2
+    return _found(
+        is_coarse, sizes + (", so the figure is less exact than its interval suggests." if is_coarse else ".")
+    )
+
+
+def problem_changed(run: Observation) -> Finding:
+    figures, problem = run.figures_changed_on, run.problem_changed_on
+    if not (figures and problem):
+        return _unknown("It is not known when both the figures and the problem last changed.")
+    if problem > figures:
+        return _found(
+            True,
+            f"The problem changed on {problem}, after the figures last did on {figures}, so they may be of other code.",
+        )
+    return _found(False, f"The figures last changed on {figures}, and the problem on {problem}.")
+
+
+def launch_bound(run: Observation) -> Finding:
+    if not run.ns:
+        return _NO_TIME
+    if run.ns < LAUNCH_BOUND_NS:
+        return _found(True, f"{quantity(run.ns)} is under 10 µs, where launch overhead may dominate.")
+    return _found(False, f"{quantity(run.ns)} is not under 10 µs, where launch overhead may dominate.")
+
+
+def source_flag(run: Observation) -> Finding:
+    if run.flags:
+        return _found(True, f"The harness itself flagged this result: {', '.join(run.flags).replace('_', ' ')}.")
+    if run.was_inspected:
+        return _found(False, "The harness checked this result and raised no flag.")
+    return _unknown("The source records no check of this result.")
+
+
+CHECKS: tuple[Callable[[Observation], Finding], ...] = (
+    memory_floor,
+    compute_floor,
+    outlier,
+    precision,
+    problem_changed,
+    launch_bound,
+    source_flag,
+)
+FLOORS = ("memory_floor", "compute_floor")
+# A warning from one of these changes what a reader may conclude. The others only qualify the figure.
+DECISIVE = (*FLOORS, "problem_changed", "source_flag")
+
+
+def findings(run: Observation) -> dict[str, Finding]:
+    return {check.__name__: check(run) for check in CHECKS}
+
+
+def reason_to_hold(run: Observation) -> str:
+    """Empty unless the time is under half of a floor."""
+    floors = (memory_floor(run), compute_floor(run))
+    return " ".join(floor.detail for floor in floors if floor.of_floor is not None and floor.of_floor < HOLD_BELOW)

@@ -1,0 +1,64 @@
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from kernelindex.refusals import InvalidFields
+from runs.importers.inputs import InputFile
+from runs.importers.kernelbench.advisories import shipped_advisories
+from runs.importers.kernelbench.index import INDEXED_LEVELS
+from runs.records.shapes import AdvisoryRecord
+from runs.scoring.files import baseline_in, one_result, results_in
+from runs.scoring.score import score
+from runs.scoring.tables import problem_rows
+from runs.tabular import as_markdown
+
+
+class Command(BaseCommand):
+    help = "Scores a KernelBench results file."
+    needs_tables = False
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "results", metavar="RESULTS", help="an eval_results.json; with --problem, a time such as 1.2ms"
+        )
+        parser.add_argument(
+            "--baseline",
+            nargs="+",
+            action="extend",
+            type=Path,
+            required=True,
+            metavar="FILE",
+            help="eager, compiled or both",
+        )
+        parser.add_argument("--level", type=int, choices=INDEXED_LEVELS, required=True)
+        parser.add_argument("--problem", help="score one time, of the problem with this number or file name")
+        parser.add_argument("--gpu", metavar="NAME", help="your GPU, where the results do not name it")
+        parser.add_argument("--json", action="store_true", help="print everything as JSON")
+        parser.add_argument("--latex", action="store_true", help="print the summary as LaTeX")
+
+    def handle(self, *args: Any, results: str, baseline: list[Path], level: int, **options: Any) -> None:
+        problem, gpu = options["problem"], options["gpu"]
+        try:
+            own = (
+                one_result(level, problem, results, gpu)
+                if problem
+                else results_in(InputFile.at(Path(results)), level, gpu)
+            )
+            baselines = [baseline_in(InputFile.at(path), level) for path in baseline]
+            result = score(own, baselines, _shipped, whole_level=not problem)
+        except InvalidFields as invalid:
+            raise CommandError(" ".join(invalid.errors.values())) from None
+        if options["json"]:
+            self.stdout.write(result.model_dump_json())
+        elif options["latex"]:
+            self.stdout.write(result.latex)
+        else:
+            self.stdout.write(f"{as_markdown(problem_rows(result))}\n{result.markdown}")
+
+
+def _shipped(digests: Iterable[str]) -> dict[str, list[AdvisoryRecord]]:
+    return {digest: [AdvisoryRecord(**advisory._asdict())] for digest, advisory in shipped_advisories().items()}

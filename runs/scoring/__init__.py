@@ -1,0 +1,1 @@
+"""Scores a person's own KernelBench results against baselines, and stores nothing."""

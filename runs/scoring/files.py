@@ -1,0 +1,123 @@
+"""Results and baselines from files, or from one typed time. No database is needed."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kernelindex.refusals import InvalidFields
+from runs.durations import parse_duration
+from runs.importers.base import Batch, Entry, ImportOptions, Reading, Skipped
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench import baselines, evaluations
+from runs.importers.kernelbench.index import level_problems
+from runs.importers.kernelbench.modes import COMPILED, EAGER
+from runs.importers.sources import KERNELBENCH
+from runs.manifests import InvalidDocument
+from runs.manifests.documents import load_json
+from runs.manifests.faults import printable
+from runs.scoring.timings import UNSTATED_GPU, Baseline, Timing, Timings
+
+MAX_ENTRIES = 2000  # KernelBench has 270 problems
+
+
+@contextmanager
+def _blaming(field: str, file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except (UnreadableFile, InvalidDocument) as error:
+        cause = str(error).splitlines()[0].replace("check --level", "check the level")
+        raise InvalidFields({field: f"{printable(file.name)}: {cause}"}) from None
+    except OSError as error:
+        raise InvalidFields({field: f"{printable(file.name)} cannot be opened: {error.strerror}"}) from None
+
+
+def _options(document: Any, gpu: str | None, **known: Any) -> ImportOptions:
+    """Unlike an import, a score can do without the GPU."""
+    return ImportOptions(gpu=gpu or (None if "'hardware': '" in str(document) else UNSTATED_GPU), **known)
+
+
+def _collect(reading: Reading, level: int) -> tuple[Timings, Entry | None]:
+    timings, example = Timings(level), None
+    for item in reading:
+        place = (
+            re.match(rf"(?:level{level}/|problem )([0-9]{{1,6}})", item.where)
+            if isinstance(item, Entry | Skipped)
+            else None
+        )
+        if place and isinstance(item, Entry):
+            timings.timed[int(place[1])], example = Timing.of(item), item
+        elif place and isinstance(item, Skipped):
+            timings.unusable[int(place[1])] = item.reason
+    return timings, example
+
+
+def results_in(file: InputFile, level: int, gpu: str | None) -> Timings:
+    """Upstream scores sample 0."""
+    with _blaming("results", file):
+        document = load_json(file.content())
+        if not evaluations.recognises(file) or not isinstance(document, dict) or len(document) > MAX_ENTRIES:
+            raise UnreadableFile("this is not a KernelBench eval_results.json")
+        evaluations.check_level(document, level)
+        first = {
+            number: [item for item in (value if isinstance(value, list) else [value]) if _is_first(item)][:1]
+            for number, value in document.items()
+        }
+        return _evaluated(first, level, gpu)
+
+
+def _is_first(sample: Any) -> bool:
+    return not isinstance(sample, dict) or sample.get("sample_id", 0) in (0, "0")
+
+
+def _evaluated(samples: dict[str, Any], level: int, gpu: str | None) -> Timings:
+    file = InputFile.of("eval_results.json", json.dumps(samples).encode())
+    timings = _collect(evaluations.read(file, Batch([file], _options(samples, gpu, level=level, name="yours"))), level)[
+        0
+    ]
+    timings.unusable |= {number: "it has no sample 0" for number in timings.unusable if samples.get(str(number)) == []}
+    return timings
+
+
+def one_result(level: int, problem: str, time: str, gpu: str | None) -> Timings:
+    """`problem` is its number or its file's name."""
+    problems, typed = level_problems(level), problem.lower().lstrip("#").removesuffix(".py")
+    names = {name: n for n, key in problems.items() for name in (str(n), key.lower()[:-3], key.lower()[7:-3])}
+    if typed not in names:
+        raise InvalidFields({"problem": f"Level {level} has no such problem. Give a number from 1 to {len(problems)}."})
+    try:
+        milliseconds = parse_duration(time) / 1e6
+    except ValueError as error:
+        raise InvalidFields({"time": str(error)}) from None
+    timings = _evaluated(
+        {str(names[typed]): {"compiled": True, "correctness": True, "runtime": milliseconds}}, level, gpu
+    )
+    for reason in timings.unusable.values():
+        raise InvalidFields({"gpu": reason})
+    for timing in timings.timed.values():
+        timing.checks[:] = [check for check in timing.checks if check.id != "source_flag"]  # no harness has seen it
+    return timings
+
+
+def baseline_in(file: InputFile, level: int) -> Baseline:
+    """A file is the eager baseline unless its name says `compile`."""
+    with _blaming("baseline", file):
+        document = load_json(file.content())
+        if not baselines.recognises(file) or not isinstance(document, dict):
+            raise UnreadableFile(f"expected {baselines.DESCRIPTION}")
+        if sum(len(problems) if isinstance(problems, dict) else 1 for problems in document.values()) > MAX_ENTRIES:
+            raise UnreadableFile(f"it has more than {MAX_ENTRIES:,} entries")
+        mode = COMPILED if "compile" in file.name.lower() else EAGER
+        timings, example = _collect(
+            baselines.read(file, Batch([file], _options(document, None, name=mode.title))), level
+        )
+        if example is None:
+            raise UnreadableFile(f"it has no timings of level {level}; check --level")
+    name, origin, machine = example.contestant.revision.title, example.origin, example.facts.machine_title
+    where = " and ".join(timings.gpus) or "a GPU that is not stated"
+    if origin.source == KERNELBENCH.slug:
+        citation = f"{KERNELBENCH.name} ({KERNELBENCH.licence}): {name} on {where} ({machine}). {origin.url}"
+    else:
+        citation, machine = f"{name} on {where}, from the file {origin.file}, {origin.digest}", None
+    return Baseline(name, name != EAGER.title, citation, timings, machine)

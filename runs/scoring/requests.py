@@ -1,0 +1,56 @@
+"""A request for a score, from the page or the API."""
+
+from typing import Annotated, Any
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest
+from django.utils import timezone
+from pydantic import Field
+
+from kernelindex.api.paging import Filter
+from kernelindex.api.shapes import Input, parse
+from kernelindex.pages import site_address
+from kernelindex.refusals import InvalidFields, TooLarge
+from runs.importers.fitting import MAX_GPU_NAME_LENGTH
+from runs.importers.inputs import InputFile
+from runs.importers.kernelbench.index import INDEXED_LEVELS
+from runs.records.trust import advisories_on
+from runs.scoring.files import baseline_in, one_result, results_in
+from runs.scoring.published import published_baseline
+from runs.scoring.score import score
+from runs.scoring.shapes import Score
+
+
+class ScoreRequest(Input):
+    level: Annotated[int, Field(ge=min(INDEXED_LEVELS), le=max(INDEXED_LEVELS))]
+    published: Filter = Field("", description="The `id` of a published baseline, from `GET /score`.")
+    problem: Filter | int = Field("", description="In place of a results file: one problem's number or file name.")
+    time: Filter = Field("", description="That problem's time, with its unit, such as `1.2 ms`.")
+    gpu: Filter = Field("", description="Your GPU, where the results do not name it.")
+
+
+def score_request(request: HttpRequest, fields: Any) -> Score:
+    asked = parse(ScoreRequest, fields)
+    results, baselines = (request.FILES.getlist(name) for name in ("results", "baseline"))
+    if sum(file.size or 0 for file in (*results, *baselines)) > settings.MAX_UPLOAD_BYTES:
+        raise TooLarge(f"An upload may be at most {settings.MAX_UPLOAD_BYTES // 2**20} MB in all.")
+    if len(results) + bool(asked.problem or asked.time) != 1:
+        raise InvalidFields({"results": "Give either one results file, or a problem and its time."})
+    if bool(baselines) == bool(asked.published) or len(baselines) > 2:
+        raise InvalidFields({"baseline": "Either pick a published baseline, or give one or two files of your own."})
+    if len(asked.gpu) > MAX_GPU_NAME_LENGTH:
+        raise InvalidFields({"gpu": f"A GPU's name has at most {MAX_GPU_NAME_LENGTH} characters."})
+    if results:
+        timings = results_in(_input(results[0]), asked.level, asked.gpu or None)
+    else:
+        timings = one_result(asked.level, str(asked.problem), asked.time, asked.gpu or None)
+    if asked.published:
+        against = published_baseline(asked.published, asked.level, site_address(request), timezone.now().date())
+    else:
+        against = [baseline_in(_input(file), asked.level) for file in baselines]
+    return score(timings, against, advisories_on, whole_level=bool(results))
+
+
+def _input(file: "UploadedFile[Any]") -> InputFile:
+    return InputFile.of(file.name or "file", file.read())

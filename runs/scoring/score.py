@@ -1,0 +1,154 @@
+"""One score, for the page, the API and the command."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from kernelindex.refusals import InvalidFields
+from runs.evidence.checks import FLOORS, Result
+from runs.evidence.gpus import gpu_key
+from runs.evidence.ranking import Verdict, too_close_to_call
+from runs.evidence.scores import THRESHOLDS, fast_p, geomean
+from runs.importers.base import Subject
+from runs.importers.kernelbench.subjects import level_subjects
+from runs.records.shapes import AdvisoryRecord
+from runs.scoring.shapes import Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
+from runs.scoring.tables import with_tables
+from runs.scoring.timings import Baseline, Timing, Timings
+
+# From the digests of problems to their advisories.
+Advise = Callable[[Iterable[str]], Mapping[str, list[AdvisoryRecord]]]
+_TOO_CLOSE = "too close to call"
+
+
+def score(results: Timings, baselines: Sequence[Baseline], advise: Advise, *, whole_level: bool = True) -> Score:
+    kinds: dict[Against, Baseline] = {
+        "compiled" if baseline.is_compiled else "eager": baseline
+        for baseline in sorted(baselines, key=lambda b: b.is_compiled)
+    }
+    if len(kinds) != len(baselines) or not kinds:
+        message = "Give one eager baseline, one compiled one, or one of each. A compiled one has “compile” in its name."
+        raise InvalidFields({"baseline": message})
+    subjects = {n: subject for n, subject in level_subjects(results.level).items() if whole_level or n in results.timed}
+    advisories = advise(subject.definition.digest for subject in subjects.values())
+    problems = [
+        _problem(number, subject, results, kinds, advisories.get(subject.definition.digest, []))
+        for number, subject in subjects.items()
+    ]
+    labels: dict[Against, str] = {kind: baseline.name for kind, baseline in kinds.items()}
+    if len(kinds) > 1:
+        labels["best"] = "the faster of the two"
+    against = {kind: _against(kind, label, problems) for kind, label in labels.items()}
+    return with_tables(
+        Score(
+            **dict(next(iter(against.values()))),
+            level=results.level,
+            against=against,
+            warnings=list(dict.fromkeys(_warnings(results, baselines, problems))),
+            results=problems,
+            citations=[baseline.citation for baseline in kinds.values()],
+        )
+    )
+
+
+def _problem(
+    number: int, subject: Subject, results: Timings, kinds: dict[Against, Baseline], advisories: list[AdvisoryRecord]
+) -> ScoredProblem:
+    own = results.timed.get(number)
+    notes = [f"Not scored: {results.unusable[number]}."] if number in results.unusable else []
+    speedups: dict[Against, Speedup] = {}
+    if own and own.status == "passed" and not own.time:
+        notes.append("It is correct but has no time, so it has no speedup.")
+    for kind, baseline in kinds.items() if own and own.time else ():
+        other = baseline.timings.timed.get(number)
+        if own and other and (speedup := _speedup(own, other)):
+            speedups[kind] = speedup
+            notes += [f"{baseline.name}: {check.detail}" for check in other.checks if check.is_decisive]
+        else:
+            cause = baseline.timings.unusable.get(number, "its entry is null" if other else "its entry is missing")
+            notes.append(f"No speedup over {baseline.name}: {cause}.")
+    if len(kinds) > 1 and speedups:
+        speedups["best"] = min(speedups.values(), key=lambda item: item.speedup)
+    return ScoredProblem(
+        number=number,
+        name=subject.definition.title,
+        status=own.status if own else "missing",
+        ns=own.time.value if own and own.time else None,
+        speedups=speedups,
+        notes=notes,
+        checks=own.checks if own else [],
+        advisories=advisories,
+    )
+
+
+def _speedup(own: Timing, baseline: Timing) -> Speedup | None:
+    """None against a baseline with no time."""
+    if not (own.time and baseline.time):
+        return None
+    # In milliseconds, as upstream divides, so that a ratio that lies on a threshold falls on the same side.
+    speedup = (baseline.time.value / 1e6) / (own.time.value / 1e6)
+    decided = Verdict.AHEAD if speedup > 1 else Verdict.BEHIND
+    verdict = Verdict.TOO_CLOSE if too_close_to_call(own.time, baseline.time) else decided
+    return Speedup(speedup=speedup, baseline_ns=baseline.time.value, verdict=verdict)
+
+
+def _doubts(problem: ScoredProblem, result: Speedup) -> list[str]:
+    warned = {check.id for check in problem.checks if check.result is Result.WARNING}
+    doubts = {
+        _TOO_CLOSE: result.verdict is Verdict.TOO_CLOSE,
+        "under a floor": not warned.isdisjoint(FLOORS),
+        "flagged by the harness": "source_flag" in warned,
+        "on a problem with an advisory": bool(problem.advisories),
+    }
+    return [doubt for doubt, applies in doubts.items() if applies and result.speedup > 1]
+
+
+def _against(kind: Against, label: str, problems: list[ScoredProblem]) -> BaselineScore:
+    speedups, strict, taken_out = [], [], []
+    for problem in problems:
+        if result := problem.speedups.get(kind):
+            speedups.append(result.speedup)
+            if doubts := _doubts(problem, result):
+                taken_out.append(
+                    TakenOut(number=problem.number, name=problem.name, speedup=result.speedup, reasons=doubts)
+                )
+            if doubts in ([], [_TOO_CLOSE]):
+                strict.append(1 if doubts else result.speedup)
+    correct = sum(problem.status == "passed" for problem in problems)
+    return BaselineScore(
+        **dict(_figures(speedups, len(problems), correct)),
+        label=label,
+        strict=_figures(strict, len(problems), correct - len(speedups) + len(strict)),
+        taken_out=taken_out,
+    )
+
+
+def _figures(speedups: list[float], problems: int, correct: int) -> Figures:
+    return Figures(
+        problems=problems,
+        correct=correct,
+        geomean=geomean(speedups),
+        fast_p={f"{p:g}": fast_p(speedups, problems, p) for p in THRESHOLDS},
+        curve=[(step / 20, fast_p(speedups, problems, step / 20)) for step in range(41)],
+    )
+
+
+def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[ScoredProblem]) -> Iterator[str]:
+    for baseline in baselines:
+        yours, theirs = (" and ".join(timings.gpus) for timings in (results, baseline.timings))
+        if not (yours and theirs):
+            silent = "baseline does" if yours else "results do"
+            yield f"The {silent} not name a GPU, so the two may come from different ones."
+        elif set(map(gpu_key, results.gpus)) != set(map(gpu_key, baseline.timings.gpus)):
+            consequence = "These ratios compare hardware as much as kernels."
+            yield f"The baseline came from another GPU: {theirs}, against your {yours}. {consequence}"
+        elif baseline.machine:
+            yield f"The baseline came from another machine ({baseline.machine}). Time it on yours to be sure."
+    untimed = [f"#{problem.number}" for problem in problems if problem.status == "passed" and problem.ns is None]
+    unmatched = [
+        f"#{problem.number}"
+        for problem in problems
+        if problem.ns and len(problem.speedups.keys() - {"best"}) < len(baselines)
+    ]
+    for numbers, lack in ((untimed, "no time"), (unmatched, "a baseline that is null or missing")):
+        if numbers:
+            shown = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if numbers[10:] else "")
+            yield f"Correct, but with {lack}, and so with no speedup there: {shown}."

@@ -1,0 +1,59 @@
+from typing import Literal
+
+from pydantic import Field
+
+from kernelindex.api.shapes import Shape
+from runs.evidence.ranking import Verdict
+from runs.records.shapes import AdvisoryRecord, CheckRecord, Number
+
+Against = Literal["eager", "compiled", "best"]
+
+
+class Speedup(Shape):
+    speedup: float
+    baseline_ns: Number
+    verdict: Verdict
+
+
+class ScoredProblem(Shape):
+    number: int
+    name: str
+    status: str = Field(description="A run's status, or `missing`.")
+    ns: Number | None
+    speedups: dict[Against, Speedup]
+    notes: list[str] = Field(description="Why a speedup is missing, or its baseline doubtful.")
+    checks: list[CheckRecord]
+    advisories: list[AdvisoryRecord]
+
+
+class Figures(Shape):
+    problems: int
+    correct: int
+    geomean: float | None
+    fast_p: dict[str, float]
+    curve: list[tuple[float, float]] = Field(description="fast_p from 0 to 2.")
+
+
+class TakenOut(Shape):
+    number: int
+    name: str
+    speedup: float
+    reasons: list[str]
+
+
+class BaselineScore(Figures):
+    label: str
+    strict: Figures = Field(description="With a win too close to call as a tie, and other doubtful wins as failures.")
+    taken_out: list[TakenOut]
+
+
+class Score(BaselineScore):
+    """At the top, the figures against the eager baseline, or against the only one."""
+
+    level: int
+    against: dict[Against, BaselineScore]
+    warnings: list[str]
+    results: list[ScoredProblem]
+    citations: list[str]
+    markdown: str = ""
+    latex: str = ""

@@ -1,0 +1,49 @@
+"""What is scored, and what it is scored against."""
+
+from dataclasses import dataclass, field
+
+from runs.evidence.ranking import Contender, value_range
+from runs.importers.base import Entry
+from runs.manifests import primary_measurement
+from runs.observations import observation_of
+from runs.records.shapes import CheckRecord
+from runs.records.trust import check_records
+
+UNSTATED_GPU = "not stated"
+
+
+@dataclass(frozen=True)
+class Timing:
+    status: str
+    gpu: str
+    time: Contender | None
+    checks: list[CheckRecord]
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Timing":
+        spec, time = entry.run.spec, None
+        if primary := primary_measurement(spec):
+            time = Contender(entry.run.digest, primary.value, value_range(spec, primary, entry.facts.rounding_step))
+        return cls(spec.status, entry.environment.spec.hardware.exact_name, time, check_records(observation_of(entry)))
+
+
+@dataclass
+class Timings:
+    """By problem number."""
+
+    level: int
+    timed: dict[int, Timing] = field(default_factory=dict)
+    unusable: dict[int, str] = field(default_factory=dict)  # with the reason
+
+    @property
+    def gpus(self) -> list[str]:
+        return sorted({timing.gpu for timing in self.timed.values() if timing.time} - {UNSTATED_GPU})
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    is_compiled: bool
+    citation: str
+    timings: Timings
+    machine: str | None = None  # of a published one
