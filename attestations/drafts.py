@@ -4,7 +4,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationInfo, field_validator
 
 from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
@@ -69,6 +69,7 @@ Nanoseconds = Annotated[
     BeforeValidator(_whole_float),
     AfterValidator(check_duration),
 ]
+Samples = Annotated[list[Nanoseconds], Field(max_length=1000)]
 
 
 class AttestationDraft(Input):
@@ -78,6 +79,14 @@ class AttestationDraft(Input):
     observed_ns: Nanoseconds | None = None
     gpu: GpuName = ""
     environment_summary: Summary = Field("", description="Driver, CUDA and framework versions.")
+    samples_ns: Samples = Field([], description="The trials that `observedNs` sums up.")
+
+    @field_validator("samples_ns")
+    @classmethod
+    def _around_the_time(cls, samples: list[int], info: ValidationInfo) -> list[int]:
+        if samples and not min(samples) <= (info.data.get("observed_ns") or 0) <= max(samples):
+            raise ValueError("`observedNs` must lie between the smallest sample and the largest.")
+        return samples
 
 
 class ReportDraft(Input):

@@ -126,6 +126,27 @@ def share_chart(series: Mapping[str, Sequence[tuple[float, float]]], axis_title:
     return _with_series(parts, places, description, dots=False)
 
 
+def histogram_chart(low: int, high: int, counts: Sequence[int]) -> SafeString:
+    """Each bar has its count above it."""
+    width, height, most = 96 / len(counts), 90, max(counts) or 1
+    parts = []
+    for number, count in enumerate(counts):
+        left, bar = 2 + width * number, height * count / most
+        box = f'x="{left:.2f}%" width="{width * 0.9:.2f}%" y="{16 + height - bar:.1f}" height="{bar:.1f}"'
+        label = f'<text class="tick" x="{left + width * 0.45:.2f}%" y="{12 + height - bar:.1f}">{count}</text>'
+        parts.append(f'<rect class="bar" {box}/>{label}' if count else "")
+    scale = Scale.of(high, "ns")
+    ends = [f"{scale.number(ns, 1)} {scale.unit}" for ns in (low, high)]
+    parts.append(f'<line class="grid" x1="2%" x2="98%" y1="{16 + height}" y2="{16 + height}"/>')
+    parts.append(
+        f'<text x="2%" y="{height + 33}">{ends[0]}</text><text class="end" x="98%" y="{height + 33}">{ends[1]}</text>'
+    )
+    about = f"{sum(counts)} samples from {ends[0]} to {ends[1]}"
+    return SafeString(
+        f'<svg class="chart" width="100%" height="{height + 40}" role="img" aria-label="{about}">{"".join(parts)}</svg>'
+    )
+
+
 def _grid_line(y: str, label: str) -> str:
     return (
         f'<line class="grid" x1="{_LEFT}%" x2="{_LEFT + _WIDTH}%" y1="{y}" y2="{y}"/>'

@@ -2,7 +2,7 @@ from django.contrib.sitemaps import views as sitemaps
 from django.urls import path
 
 from runs import addresses  # noqa: F401  (registers <run:…>)
-from runs.views import compare, crawlers, directory, leaders, operations, run, score, search
+from runs.views import compare, crawlers, directory, leaders, operations, reruns, run, score, search
 from runs.views.pages import catalogue_page
 
 _MAPS = {"sitemaps": crawlers.SITEMAPS}
@@ -14,6 +14,8 @@ urlpatterns = [
     path("runs/<run:reference>/cite.<slug:extension>", run.citation, name="run_citation"),
     path("runs/<run:reference>/manifest.json", run.manifest, name="run_manifest"),
     path("runs/<run:reference>/artifacts/<slug:role>", run.artifact, name="run_artifact"),
+    path("runs/<run:reference>/envelope.json", reruns.envelope, name="run_envelope"),
+    path("runs/<run:reference>/rerun", reruns.page, name="request_rerun"),
     path("", search.home, name="home"),
     path("methodology", search.methodology, name="methodology"),
     path("operations", directory.operations, name="operations"),

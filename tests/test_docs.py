@@ -18,7 +18,7 @@ def source_of(*patterns):
 
 def test_every_command_and_option_is_documented():
     commands = [f"`{name}" for name, app in get_commands().items() if app in ("kernelindex", "runs", "attestations")]
-    options = re.findall(r'add_argument\(\s*"(--[\w-]+)"', source_of("*/management/commands/*.py"))
+    options = re.findall(r'add_argument\(\s*"(--[\w-]+)"', source_of("*/management/**/*.py"))
     options += [f"--{name}" for name in OPTIONS]
     assert "--dry-run" in options
     assert [name for name in [*commands, *options] if name not in MANUAL] == []

@@ -14,9 +14,10 @@ from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTION
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import User
 from kernelindex.jobs.models import Job
-from runs.models import Advisory, Sync
+from runs.models import Advisory, Rerun, RunnerRefusal, Sync
 from tests.support import cast
 from tests.support.pages import routes
+from tests.support.reruns import Operator, curated_run
 
 # `member` owns the cases and the key that the requests aim at; `suspended` is that same member, suspended.
 PEOPLE = ("visitor", "member", "other", "suspended", "moderator", "curator", "admin")
@@ -47,6 +48,8 @@ RULES = {
     "judged": "        in  200 404 200 200 404 200",
     "own_retry": "     in  302 404 403 404 404 404",
     "api_upload": "    401 202 202 403 202 202 202",
+    "unsigned": "      400 400 400 400 400 400 400",
+    "api_rerun": "     401 403 403 403 202 403 202",
     "api_key": "       401 200 200 200 200 200 200",
     "api_file": "      401 201 201 403 201 201 201",
     "api_case": "      401 200 404 200 200 404 200",
@@ -91,6 +94,12 @@ OWN_ROUTES = [
     *((name, "GET", "public", {}, {"slug": slug}) for slug, names in SLUGGED_ROUTES.items() for name in names.split()),
     *((name, "GET", "public", {"run": "{reference},{successor}"}) for name in COMPARING_ROUTES),
     *((name, "POST", "public", ONE_TIME) for name in ("score", "api_score")),
+    ("api_problem", "GET", "public"),
+    ("run_envelope", "GET", "absent"),
+    ("request_rerun", "GET", "moderate"),
+    ("request_rerun", "POST", "moderate_write", {}, {"reference": "{timeable}"}),
+    ("api_reruns", "POST", "api_rerun", {}, {"reference": "{timeable}"}),
+    *((name, "POST", "unsigned") for name in ("api_leases", "api_results")),
     ("run_artifact", "GET", "absent"),
     ("setup", "GET", "absent"),
     ("setup", "POST", "absent"),
@@ -190,6 +199,9 @@ ADMIN_MODELS = {
         "curate_write",
         {"definition_digest": "{reference}", "text": "a", "evidence": "b"},
     ),
+    "runs_runner": ("administer", "administer", "admin_write", {"revocation_reason": "Gone."}),
+    "runs_rerun": ("administer", "nobody", "nobody", {"outcome": "agrees"}),
+    "runs_runnerrefusal": ("administer", "nobody", "nobody", {"code": "other"}),
     "runs_sync": ("curate", "nobody", "nobody", {"error": "other"}),
     "kernelindex_user": ("administer", "nobody", "admin_write", {"name": "Bo", "role": "admin"}),
     "kernelindex_job": ("administer", "nobody", "nobody", {"state": "done"}),
@@ -219,7 +231,7 @@ TEMPLATES = dict(routes())
 
 
 class World:
-    def __init__(self, run, runner_up):
+    def __init__(self, run, runner_up, folder):
         roles = {
             "member": "member",
             "other": "member",
@@ -239,6 +251,10 @@ class World:
             "upload_id": submission.uploads.get().pk,
             "failed_id": cast.upload(self.member, "unreadable").uuid,
             "runs_advisory": Advisory.objects.first().pk,
+            "timeable": curated_run(folder).uuid,
+            "runs_runner": Operator("Acme").row.pk,
+            "runs_rerun": Rerun.objects.create(original=run).pk,
+            "runs_runnerrefusal": RunnerRefusal.objects.create().pk,
             "runs_sync": Sync.objects.create(source=run.source).pk,
             "reference": run.uuid,
             "successor": runner_up.digest,
@@ -295,8 +311,8 @@ class World:
 
 
 @pytest.fixture
-def world(run, runner_up):
-    return World(run, runner_up)
+def world(run, runner_up, tmp_path):
+    return World(run, runner_up, tmp_path)
 
 
 def test_every_route_is_in_the_table():

@@ -8,7 +8,16 @@ from pydantic.alias_generators import to_camel
 from rest_framework.request import Request
 
 from attestations.api.shapes import CaseDetail, CaseReply
-from attestations.drafts import AttestationDraft, GpuName, Nanoseconds, ReportDraft, RequiredText, Summary, WebLink
+from attestations.drafts import (
+    AttestationDraft,
+    GpuName,
+    Nanoseconds,
+    ReportDraft,
+    RequiredText,
+    Samples,
+    Summary,
+    WebLink,
+)
 from attestations.models import Contribution
 from attestations.moderation import filing
 from attestations.moderation.steps import case_numbered, no_such_case
@@ -52,6 +61,7 @@ class AttestationChanges(Input):
     body: RequiredText | None = None
     evidence_url: WebLink = ""
     observed_ns: Nanoseconds | None = None
+    samples_ns: Samples = []
     gpu: GpuName = ""
     environment_summary: Summary = ""
 

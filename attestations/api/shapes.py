@@ -18,6 +18,7 @@ class TextShape(Shape):
     body: str
     evidence_url: str | None
     observed_ns: int | None
+    samples_ns: list[int] | None
     gpu: str | None
     environment_summary: str | None
 

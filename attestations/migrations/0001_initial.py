@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import attestations.models.submissions
-import attestations.models.texts
+import kernelindex.ids
 
 
 class Migration(migrations.Migration):
@@ -99,7 +99,7 @@ class Migration(migrations.Migration):
             name="Contribution",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("uuid", models.UUIDField(default=attestations.models.texts.new_id, unique=True)),
+                ("uuid", models.UUIDField(default=kernelindex.ids.new_id, unique=True)),
                 ("by_system", models.BooleanField(default=False)),
                 ("is_withdrawn", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -196,6 +196,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("observed_ns", models.BigIntegerField(null=True)),
+                ("samples_ns", models.JSONField(default=list)),
                 ("gpu", models.CharField(blank=True, max_length=100)),
                 ("environment_summary", models.CharField(blank=True, max_length=500)),
                 (
@@ -349,7 +350,7 @@ class Migration(migrations.Migration):
             name="Submission",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("uuid", models.UUIDField(default=attestations.models.texts.new_id, unique=True)),
+                ("uuid", models.UUIDField(default=kernelindex.ids.new_id, unique=True)),
                 ("byline", models.CharField(blank=True, max_length=60)),
                 ("options", models.JSONField()),
                 ("note", models.TextField(blank=True)),

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from attestations.models.cases import Case
-from attestations.models.texts import new_id
 from kernelindex.accounts.models import User
+from kernelindex.ids import new_id
 from runs.importers.sources import MEMBER_PREFIX
 
 

@@ -1,23 +1,17 @@
 """What people wrote. Unlike decisions, all of it can be erased."""
 
-from uuid import UUID
-
 from django.db import models
 from django.utils import timezone
-from uuid_utils.compat import uuid7
 
 from attestations.models.cases import Case
 from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.accounts.models import User
+from kernelindex.ids import new_id
 from runs.display import dotted
 from runs.evidence.quantities import quantity
 
 SYSTEM = "KernelIndex"
-
-
-def new_id() -> UUID:
-    return uuid7()
 
 
 class Contribution(models.Model):
@@ -60,6 +54,7 @@ class Revision(models.Model):
     # An attestation's.
     type = models.CharField(max_length=24, choices=AttestationType, blank=True)
     observed_ns = models.BigIntegerField(null=True)
+    samples_ns = models.JSONField(default=list)
     gpu = models.CharField(max_length=100, blank=True)
     environment_summary = models.CharField(max_length=500, blank=True)
 

@@ -14,12 +14,12 @@ from django.db import transaction
 from attestations.drafts import MAX_TEXT_LENGTH
 from attestations.models import MemberSource, Submission, Upload
 from attestations.models.submissions import Stage
-from attestations.models.texts import new_id
 from attestations.moderation.limits import check_daily_limit
 from attestations.vocabulary import State
 from kernelindex.accounts.members import DELETED_MEMBER, as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
+from kernelindex.ids import new_id
 from kernelindex.jobs.tasks import queue_job
 from kernelindex.refusals import InvalidFields, NotFound, TooLarge
 from kernelindex.revision import exclusive_write

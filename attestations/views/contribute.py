@@ -85,6 +85,8 @@ def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
     form = AttestationForm(request.POST or None, initial=initial)
 
     def save(fields: dict[str, Any]) -> HttpResponse:
+        if own.latest and fields["observed_ns"] == time:  # samples go with the time that they sum up
+            fields = fields | {"samples_ns": own.latest.samples_ns}
         edited = filing.edit_attestation(user, case_id, parse(AttestationDraft, fields))
         changed = edited.latest_id != own.latest_id
         messages.success(request, "A moderator will review your edit." if changed else "Nothing was changed.")

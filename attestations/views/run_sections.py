@@ -30,6 +30,7 @@ def attestation_text(item: AttestationRecord) -> dict[str, Any]:
         "type": AttestationType(item.type).label,
         "byline": dotted([item.author, item.at.date().isoformat()]),
         "time": f"{time}, {ratio(item.ratio)} the published time" if item.ratio else time,
+        "samples": f"{len(ns)}, from {quantity(min(ns))} to {quantity(max(ns))}" if (ns := item.samples_ns) else None,
         "gpu": f"{item.gpu}: {_HARDWARE[item.hardware_match]}" if item.gpu else "not stated",
         "environment_summary": item.environment_summary,
         "body_html": item.body_html,

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from kernelindex.refusals import Conflict
 from kernelindex.revision import public_write
+from runs.catalog.artifacts import derive_levels
 from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
 from runs.models import Run
@@ -66,4 +67,5 @@ def _correct(run_id: int, **changes: Any) -> None:
     run = Run.objects.filter(pk=run_id)
     run.update(**changes)
     retire_exports()
+    derive_levels(Run.objects.filter(reruns__result=run_id))  # a retracted rerun verifies nothing
     rerank(run.values_list("group", flat=True))

@@ -11,7 +11,7 @@ from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
 from runs import hooks
-from runs.catalog.artifacts import derive_levels, hold
+from runs.catalog.artifacts import derive_levels, keep_artifacts
 from runs.catalog.batches import batches
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
 from runs.catalog.parts import ensure, group_description, snapshot_for, store_parts
@@ -151,7 +151,8 @@ def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
     sources = {slug: source_for(slug, stated) for slug, stated in details.items()}
     snapshots = {origin: snapshot_for(sources[origin.source], origin) for origin in {entry.origin for entry in entries}}
     parts = store_parts(entries)
-    hold(content for entry in entries for content in entry.artifacts.values())
+    for entry in entries:
+        keep_artifacts(sources[entry.origin.source], entry.artifacts.values())
     group_keys = {candidate.entry.run.digest: candidate.group_key for candidate in candidates}
     group = ensure(
         ComparisonGroup,

@@ -6,7 +6,7 @@ from kernelindex.revision import public_write
 from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
 from runs.importers.base import SourceDetails
-from runs.importers.sources import CURATED_SOURCES
+from runs.importers.sources import CURATED_SOURCES, RERUNS_SOURCE
 from runs.licences import normalise_spdx
 from runs.models import Licence, Source
 from runs.models.sources import SourceKind
@@ -24,6 +24,8 @@ def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
             stated or SourceDetails(curated.name, attribution=curated.attribution, licence=curated.licence),
             url=curated.url,
         )
+    if slug == RERUNS_SOURCE:
+        source.kind, stated = SourceKind.RERUNS, SourceDetails("Controlled reruns")
     if stated:
         source.name, source.url, source.attribution, source.terms = (
             stated.name,

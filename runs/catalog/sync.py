@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from kernelindex.refusals import Refusal
 from kernelindex.revision import public_write
-from runs.catalog.artifacts import hold
+from runs.catalog.artifacts import keep_artifacts
 from runs.catalog.imports import Intake
 from runs.catalog.publish import Report, publish
 from runs.catalog.sources import source_for
@@ -65,7 +65,7 @@ def sync_source(slug: str, advance: Advance) -> Sync:
                 except (UnreadableFile, InvalidDocument) as error:
                     raise UnreadableFile(f"{file.name}: {error}") from None
             with public_write():
-                hold(file.content for file in files)
+                keep_artifacts(source, (file.content for file in files))
             report = publish(intake.entries(), advance=advance)
         sync.files = {file.name: digest_of_bytes(file.content) for file in files if file.reading}
         sync.report = asdict(replace(report, skipped=intake.skipped + report.skipped))

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from django.db.models import Q
+
 from kernelindex.revision import exclusive_write
+from runs.catalog.artifacts import true_levels
 from runs.catalog.batches import batches
 from runs.catalog.exports import in_order
 from runs.catalog.known_parts import document_of
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import drift_in
+from runs.evidence.levels import EvidenceLevel
 from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, digest_of_bytes, parse_manifest
 from runs.models import (
@@ -18,6 +22,7 @@ from runs.models import (
     Environment,
     ImplementationVersion,
     Protocol,
+    Rerun,
     Run,
     Workload,
 )
@@ -38,6 +43,16 @@ def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
         yield from (f"run {run.digest}: its rank or verdict is not what its group gives" for run in wrong)
         missized = ComparisonGroup.objects.filter(pk__in=[pk for ids in drift.groups.values() for pk in ids])
         yield from (f"group {group.key}: its size is not the number of its ranked runs" for group in missized)
+    earned = Run.objects.filter(
+        ~Q(evidence=EvidenceLevel.REPORTED, samples_digest="") | Q(pk__in=Rerun.objects.values("original"))
+    )
+    for runs in batches(in_order(earned.only("digest", "evidence"))):
+        levels = {
+            run_id: level for run_id, level, _ in true_levels(Run.objects.filter(pk__in=[run.pk for run in runs]))
+        }
+        yield from (
+            f"run {run.digest}: its evidence level is not earned" for run in runs if run.evidence != levels[run.pk]
+        )
     for artifact in in_order(Artifact.objects.all()):
         try:
             with artifact.file.open() as stream:

@@ -42,6 +42,8 @@ KNOWN_GPUS = {
 # The highest peak among them, the B200's.
 FASTEST_MEMORY_BYTES_PER_SECOND = 8000e9
 
+CPU = "CPU"  # the product, for a run that was timed without a GPU
+
 _VENDORS = ("nvidia", "amd", "intel")
 _BRAND_WORDS = {*_VENDORS, "tesla", "geforce", "instinct"}
 

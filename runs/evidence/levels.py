@@ -1,14 +1,16 @@
 """How far a run's figure has been borne out, and how lately."""
 
-from collections.abc import Container
 from datetime import date, datetime
 from enum import StrEnum
 
-from runs.manifests.specs.implementation import ImplementationSpec
-from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
+from runs.evidence.gpus import CPU, gpu_key
+from runs.manifests.specs.environment import Hardware
+from runs.manifests.specs.run import UNSTATED_MOMENT
 
 # Drivers and frameworks change enough in half a year to move a timing.
 STALE_AFTER_DAYS = 180
+# Two machines with one GPU model differ by a few per cent in clocks, cooling and software.
+AGREES_WITHIN_PERCENT = 10
 
 
 class EvidenceLevel(StrEnum):
@@ -18,16 +20,30 @@ class EvidenceLevel(StrEnum):
     REPLICATED = "replicated"
 
 
-def evidence_level(
-    run: RunSpec, implementation: ImplementationSpec, stored_digests: Container[str], agreeing_operators: int = 0
-) -> EvidenceLevel:
-    """`agreeing_operators` counts the independent operators whose controlled reruns agree with the run."""
+class Agreement(StrEnum):
+    AGREES = "agrees"
+    DISAGREES = "disagrees"
+    OTHER_HARDWARE = "other_hardware"
+
+
+def agreement(published_ns: float, published_on: Hardware, measured_ns: float, measured_on: Hardware) -> Agreement:
+    same = gpu_key(published_on.exact_name) == gpu_key(measured_on.exact_name) and (published_on.count or 1) == 1
+    if not same or measured_on.product == CPU:
+        return Agreement.OTHER_HARDWARE
+    is_near = abs(measured_ns - published_ns) * 100 <= published_ns * AGREES_WITHIN_PERCENT
+    return Agreement.AGREES if is_near else Agreement.DISAGREES
+
+
+def operator_key(name: str) -> str:
+    """`ACME Labs` and `acme-labs` are one operator."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def evidence_level(*, held: bool, agreeing_operators: int) -> EvidenceLevel:
+    """`held` is whether the run's code and raw samples are both stored here."""
     if agreeing_operators:
         return EvidenceLevel.REPLICATED if agreeing_operators > 1 else EvidenceLevel.VERIFIED
-    code, samples = implementation.source, run.artifacts().get("raw_samples")
-    if code and samples and code.content_digest in stored_digests and samples.digest in stored_digests:
-        return EvidenceLevel.REPRODUCIBLE
-    return EvidenceLevel.REPORTED
+    return EvidenceLevel.REPRODUCIBLE if held else EvidenceLevel.REPORTED
 
 
 def is_stale(last_observed: datetime, today: date) -> bool:

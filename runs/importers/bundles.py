@@ -11,6 +11,7 @@ from runs.importers.base import Batch, Contestant, Entry, Origin, Reading, Skipp
 from runs.importers.facts import RunFacts
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.machines import Machine, protocol_of
+from runs.importers.samples import with_samples
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import (
     BenchmarkProtocol,
@@ -37,6 +38,7 @@ PARSER_VERSION = "manifests/1"
 
 _PARTS = ("run", "protocol", "environment")
 _LISTS = ("projects", "operations", "workloads", "implementations", "runs")
+_BESIDE = {"projectSlug": str, "rawSamples": list}
 
 Kind = TypeVar("Kind", bound=Manifest)
 
@@ -46,6 +48,7 @@ class Found:
     path: Location
     manifest: Manifest
     project: str | None = None  # an implementation's
+    samples: Any = None  # a run's
 
 
 @dataclass
@@ -63,9 +66,9 @@ def manifests_in(content: bytes) -> list[Found]:
     """`InvalidDocument` lists every fault of every manifest."""
     documents = load_documents(content)
     found, faults = [], []
-    for path, document, project in _walk(documents[0] if len(documents) == 1 else documents, ()):
+    for path, document, beside in _walk(documents[0] if len(documents) == 1 else documents, (), {}):
         try:
-            found.append(Found(path, parse_manifest(document), project))
+            found.append(Found(path, parse_manifest(document), beside.get("projectSlug"), beside.get("rawSamples")))
         except InvalidDocument as error:
             faults += [Fault(path + fault.path, fault.message) for fault in error.faults]
     if faults:
@@ -73,17 +76,17 @@ def manifests_in(content: bytes) -> list[Found]:
     return found
 
 
-def _walk(value: Any, path: Location, project: str | None = None) -> Iterator[tuple[Location, Any, str | None]]:
-    is_wrapper = isinstance(value, dict) and value and value.keys() <= {*_PARTS, *_LISTS, "manifest", "projectSlug"}
+def _walk(value: Any, path: Location, beside: dict[str, Any]) -> Iterator[tuple[Location, Any, dict[str, Any]]]:
+    is_wrapper = isinstance(value, dict) and value and value.keys() <= {*_PARTS, *_LISTS, "manifest", *_BESIDE}
     if isinstance(value, list) and len(path) < 8:
         for index, item in enumerate(value):
-            yield from _walk(item, (*path, index))
+            yield from _walk(item, (*path, index), {})
     elif is_wrapper and len(path) < 8:
-        slug = value.get("projectSlug")
-        for name in [name for name in value if name != "projectSlug" or not isinstance(slug, str)]:
-            yield from _walk(value[name], (*path, name), slug if isinstance(slug, str) else None)
+        beside = {name: value[name] for name, kind in _BESIDE.items() if isinstance(value.get(name), kind)}
+        for name in [name for name in value if name not in beside]:
+            yield from _walk(value[name], (*path, name), beside)
     else:
-        yield path, value, project
+        yield path, value, beside
 
 
 def _gather(batch: Batch) -> _Given:
@@ -118,7 +121,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     for found in manifests:
         where = str(Fault(found.path, found.manifest.metadata.name))
         if isinstance(found.manifest, BenchmarkRun):
-            yield attempt(where, _entry, where, found.manifest, origin, batch)
+            yield attempt(where, _entry, where, found.manifest, found.samples, origin, batch)
         elif found.manifest.digest not in batch.once(_used):
             yield Skipped(where, f"no run that was given uses this {found.manifest.kind}")
 
@@ -160,7 +163,7 @@ def _contestant(digest: str, batch: Batch) -> Contestant:
     return Contestant(distinct_slug(source, revision.title), revision, owned)
 
 
-def _entry(where: str, run: BenchmarkRun, origin: Origin, batch: Batch) -> Entry:
+def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: Batch) -> Entry:
     spec, known = run.spec, batch.catalogue
     protocol = _part(batch, spec.protocol_digest, BenchmarkProtocol) or (known and known.protocol(spec.protocol_digest))
     environment = _part(batch, spec.environment_digest, ExecutionEnvironment) or (
@@ -181,7 +184,13 @@ def _entry(where: str, run: BenchmarkRun, origin: Origin, batch: Batch) -> Entry
         if (named := entry.contestant.revision.spec.operation.spec_digest) != entry.subject.definition.digest:
             raise UnusableEntry(f"its implementation is of the operation {named}, and its workload is of another")
         _check_ownership(entry)
-    return replace(entry, facts=RunFacts(machine=batch.options.machine, machine_title=batch.options.machine))
+    entry = replace(entry, facts=RunFacts(machine=batch.options.machine, machine_title=batch.options.machine))
+    if samples is None:
+        return entry
+    entry = with_samples(entry, samples)
+    if not ((named_samples := spec.artifacts().get("raw_samples")) and named_samples.digest in entry.artifacts):
+        raise UnusableEntry("its rawSamples do not have the digest that its timing gives")
+    return entry
 
 
 def check_figures(run: BenchmarkRun) -> None:

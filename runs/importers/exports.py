@@ -30,6 +30,7 @@ from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
 from runs.importers.scratch import Scratch, scratch
 from runs.importers.shapes import Loose, shaped
+from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests import (
     BenchmarkProtocol,
     BenchmarkRun,
@@ -236,6 +237,8 @@ class _Resolver:
 
     def _origin(self, row: RunRow) -> Origin:
         source = self._row("sources", row.source_id, SourceRow)
+        if source.slug == RERUNS_SOURCE:  # another site's runners are not under this one's control
+            source = source.model_copy(update={"slug": "imported-reruns", "name": "Reruns from another site"})
         policy = source.policy or Policy()
         stated = (policy.url, policy.attribution, policy.terms, policy.license, policy.license_notice)
         details = SourceDetails(source.name, *(text or "" for text in stated))

@@ -1,8 +1,9 @@
 """What a source tells us that no digest covers."""
 
 from datetime import date
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 
@@ -34,6 +35,14 @@ class DefinitionFacts(Facts):
     changed_on: date | None = None
 
 
+class Histogram(Facts):
+    """Of a run's raw samples, in equal bins from `low` to `high` nanoseconds."""
+
+    low: int = Field(ge=0, lt=2**53)
+    high: int = Field(ge=0, lt=2**53)
+    counts: tuple[Annotated[int, Field(ge=0, lt=2**53)], ...] = Field(min_length=1, max_length=100)
+
+
 class RunFacts(Facts):
     machine: str | None = None
     machine_title: str | None = None
@@ -42,3 +51,4 @@ class RunFacts(Facts):
     timed_pass: str | None = None
     harness_version: str | None = None
     flags: tuple[str, ...] = ()  # what the harness itself found suspicious
+    histogram: Histogram | None = None

@@ -37,3 +37,4 @@ LIGER = CuratedSource(
 CURATED_SOURCES = {source.slug: source for source in (KERNELBENCH, LIGER)}
 # Members' sources have opaque slugs that start with this.
 MEMBER_PREFIX = "member-"
+RERUNS_SOURCE = "controlled-reruns"

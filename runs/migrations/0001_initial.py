@@ -1,13 +1,18 @@
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
+
+import kernelindex.ids
 
 
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -41,15 +46,6 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "advisories",
             },
-        ),
-        migrations.CreateModel(
-            name="Artifact",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=71, unique=True)),
-                ("size_bytes", models.BigIntegerField()),
-                ("file", models.FileField(max_length=200, upload_to="")),
-            ],
         ),
         migrations.CreateModel(
             name="Export",
@@ -158,6 +154,47 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Runner",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "operator",
+                    models.CharField(
+                        help_text="Public. Give one operator's runners one name: two names count as independent.",
+                        max_length=100,
+                    ),
+                ),
+                (
+                    "hardware",
+                    models.CharField(help_text="As `kernelindex runner --show-key` prints it.", max_length=200),
+                ),
+                ("public_key", models.CharField(help_text="From the same command.", max_length=44, unique=True)),
+                ("registered_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_request", models.BigIntegerField(default=0)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "revocation_reason",
+                    models.TextField(
+                        blank=True,
+                        help_text="Public. Filling this in revokes the runner for good, and retracts all of its results.",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Snapshot",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71)),
+                ("file", models.TextField()),
+                ("size_bytes", models.BigIntegerField()),
+                ("commit", models.CharField(blank=True, max_length=40)),
+                ("url", models.TextField(blank=True)),
+                ("parser_version", models.CharField(max_length=100)),
+                ("imported_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Environment",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -259,6 +296,144 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("canonical", models.TextField()),
+                ("uuid", models.UUIDField(unique=True)),
+                ("metadata", models.TextField()),
+                ("facts", models.TextField()),
+                ("status", models.CharField(max_length=32)),
+                ("observed_at", models.DateTimeField()),
+                ("published_at", models.DateTimeField()),
+                ("samples_digest", models.CharField(blank=True, max_length=71)),
+                ("value", models.FloatField(null=True)),
+                ("range_low", models.FloatField(null=True)),
+                ("range_high", models.FloatField(null=True)),
+                ("interval_low", models.FloatField(null=True)),
+                ("interval_high", models.FloatField(null=True)),
+                ("peak_memory", models.FloatField(null=True)),
+                ("lineage_key", models.CharField(blank=True, max_length=32)),
+                ("figures_key", models.CharField(max_length=32)),
+                ("rank", models.PositiveIntegerField(null=True)),
+                ("verdict", models.CharField(blank=True, max_length=20)),
+                ("record_on", models.DateField(null=True)),
+                ("evidence", models.CharField(max_length=16)),
+                ("reverified_at", models.DateTimeField(null=True)),
+                ("replacement_reason", models.TextField(blank=True)),
+                ("retracted_at", models.DateTimeField(null=True)),
+                ("retraction_reason", models.TextField(blank=True)),
+                ("dispute_reason", models.TextField(blank=True)),
+                ("hold_reason", models.TextField(blank=True)),
+                (
+                    "group",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="runs.comparisongroup",
+                    ),
+                ),
+                (
+                    "replaced_by",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
+                    ),
+                ),
+                (
+                    "superseded_by",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="runs.implementationversion",
+                    ),
+                ),
+                (
+                    "snapshot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="runs.snapshot"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rerun",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.UUIDField(default=kernelindex.ids.new_id, unique=True)),
+                ("hardware", models.CharField(max_length=300)),
+                ("requested_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("done", "Done"), ("failed", "Failed")],
+                        db_index=True,
+                        default="open",
+                        max_length=8,
+                    ),
+                ),
+                ("lease", models.CharField(blank=True, max_length=32)),
+                ("lease_expires_at", models.DateTimeField(null=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("failure", models.TextField(blank=True)),
+                ("outcome", models.CharField(blank=True, max_length=16)),
+                ("envelope", models.TextField(blank=True)),
+                (
+                    "requested_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "original",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="reruns", to="runs.run"
+                    ),
+                ),
+                (
+                    "result",
+                    models.OneToOneField(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="rerun", to="runs.run"
+                    ),
+                ),
+                (
+                    "runner",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="reruns", to="runs.runner"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RunnerRefusal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("code", models.CharField(max_length=40)),
+                ("detail", models.TextField()),
+                (
+                    "runner",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="refusals",
+                        to="runs.runner",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -283,6 +458,7 @@ class Migration(migrations.Migration):
                             ("curated", "Curated"),
                             ("imported", "Imported by an operator"),
                             ("member", "Submitted by a member"),
+                            ("reruns", "This site's controlled reruns"),
                         ],
                         default="imported",
                         max_length=16,
@@ -342,97 +518,17 @@ class Migration(migrations.Migration):
                 "ordering": ["slug"],
             },
         ),
-        migrations.CreateModel(
-            name="Snapshot",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=71)),
-                ("file", models.TextField()),
-                ("size_bytes", models.BigIntegerField()),
-                ("commit", models.CharField(blank=True, max_length=40)),
-                ("url", models.TextField(blank=True)),
-                ("parser_version", models.CharField(max_length=100)),
-                ("imported_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="snapshots", to="runs.source"
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="snapshot",
+            name="source",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="snapshots", to="runs.source"
+            ),
         ),
-        migrations.CreateModel(
-            name="Run",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=71, unique=True)),
-                ("canonical", models.TextField()),
-                ("uuid", models.UUIDField(unique=True)),
-                ("metadata", models.TextField()),
-                ("facts", models.TextField()),
-                ("status", models.CharField(max_length=32)),
-                ("observed_at", models.DateTimeField()),
-                ("published_at", models.DateTimeField()),
-                ("samples_digest", models.CharField(blank=True, max_length=71)),
-                ("value", models.FloatField(null=True)),
-                ("range_low", models.FloatField(null=True)),
-                ("range_high", models.FloatField(null=True)),
-                ("interval_low", models.FloatField(null=True)),
-                ("interval_high", models.FloatField(null=True)),
-                ("peak_memory", models.FloatField(null=True)),
-                ("lineage_key", models.CharField(blank=True, max_length=32)),
-                ("figures_key", models.CharField(max_length=32)),
-                ("rank", models.PositiveIntegerField(null=True)),
-                ("verdict", models.CharField(blank=True, max_length=20)),
-                ("record_on", models.DateField(null=True)),
-                ("evidence", models.CharField(max_length=16)),
-                ("replacement_reason", models.TextField(blank=True)),
-                ("retracted_at", models.DateTimeField(null=True)),
-                ("retraction_reason", models.TextField(blank=True)),
-                ("dispute_reason", models.TextField(blank=True)),
-                ("hold_reason", models.TextField(blank=True)),
-                (
-                    "group",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="runs",
-                        to="runs.comparisongroup",
-                    ),
-                ),
-                (
-                    "replaced_by",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
-                    ),
-                ),
-                (
-                    "superseded_by",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
-                    ),
-                ),
-                (
-                    "version",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="runs",
-                        to="runs.implementationversion",
-                    ),
-                ),
-                (
-                    "snapshot",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="runs.snapshot"
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="runs.source"
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="run",
+            name="source",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="runs.source"),
         ),
         migrations.AddField(
             model_name="comparisongroup",
@@ -440,6 +536,21 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 null=True, on_delete=django.db.models.deletion.PROTECT, related_name="groups", to="runs.source"
             ),
+        ),
+        migrations.CreateModel(
+            name="Artifact",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("size_bytes", models.BigIntegerField()),
+                ("file", models.FileField(max_length=200, upload_to="")),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="artifacts", to="runs.source"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Sync",
@@ -525,5 +636,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["lineage_key"], name="runs_by_lineage"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("samples_digest", ""), _negated=True),
+                fields=["samples_digest"],
+                name="runs_by_samples",
+            ),
         ),
     ]

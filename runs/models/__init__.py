@@ -14,6 +14,7 @@ from runs.models.parts import (
     Protocol,
     Workload,
 )
+from runs.models.reruns import Rerun, Runner, RunnerRefusal
 from runs.models.runs import ComparisonGroup, Run
 from runs.models.sources import Licence, Snapshot, Source, Sync
 from runs.models.words import Word
@@ -32,7 +33,10 @@ __all__ = [
     "Operation",
     "Project",
     "Protocol",
+    "Rerun",
     "Run",
+    "Runner",
+    "RunnerRefusal",
     "Snapshot",
     "Source",
     "Sync",

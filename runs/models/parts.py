@@ -6,6 +6,8 @@ Manifests and facts are text, not JSON columns: PostgreSQL's jsonb would reorder
 from django.db import models
 from django.urls import reverse
 
+from runs.models.sources import Source, SourceKind
+
 
 class StoredManifest(models.Model):
     digest = models.CharField(max_length=71, unique=True)
@@ -91,12 +93,24 @@ class Environment(StoredManifest):
     gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="environments")
 
 
+class ArtifactQuerySet(models.QuerySet["Artifact"]):
+    def public(self) -> "ArtifactQuerySet":
+        return self.filter(source__may_redistribute=True)
+
+    def curated(self) -> "ArtifactQuerySet":
+        """The only code that is shown, or sent out to be run."""
+        return self.public().filter(source__kind=SourceKind.CURATED)
+
+
 class Artifact(models.Model):
     """A file held here whose digest a manifest gives: code, raw samples or a log."""
 
     digest = models.CharField(max_length=71, unique=True)
     size_bytes = models.BigIntegerField()
     file = models.FileField(max_length=200)
+    source = models.ForeignKey(Source, models.PROTECT, related_name="artifacts")  # which brought it first
+
+    objects = ArtifactQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.digest

@@ -12,7 +12,7 @@ from runs.models.parts import Environment, Gpu, ImplementationVersion, Operation
 from runs.models.sources import Snapshot, Source
 
 # What can be said about a run later. Everything else is fixed when it is published.
-STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence"})
+STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence", "reverified_at"})
 LIFECYCLE_FIELDS = frozenset(
     {
         "superseded_by",
@@ -116,6 +116,7 @@ class Run(StoredManifest):
     verdict = models.CharField(max_length=20, blank=True)
     record_on = models.DateField(null=True)  # when it first led its group clearly
     evidence = models.CharField(max_length=16)
+    reverified_at = models.DateTimeField(null=True)  # the last controlled rerun that agrees
 
     # An import supersedes by lineage, a moderator by choice. Apart, either can change without undoing the other.
     superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
@@ -133,6 +134,7 @@ class Run(StoredManifest):
             models.Index(fields=["group", "rank"], name="runs_by_group"),
             models.Index(fields=["record_on", "id"], condition=models.Q(record_on__isnull=False), name="records"),
             models.Index(fields=["lineage_key"], name="runs_by_lineage"),
+            models.Index(fields=["samples_digest"], condition=~models.Q(samples_digest=""), name="runs_by_samples"),
         ]
 
     def save(self, *args: Any, **kwargs: Any) -> NoReturn:

@@ -45,6 +45,7 @@ class SourceKind(models.TextChoices):
     CURATED = "curated"
     IMPORTED = "imported", "Imported by an operator"
     MEMBER = "member", "Submitted by a member"
+    RERUNS = "reruns", "This site's controlled reruns"
 
 
 class Source(models.Model):

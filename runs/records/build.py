@@ -11,13 +11,16 @@ from runs.addresses import Reference, group_path
 from runs.display import short_names_first
 from runs.evidence.levels import is_stale
 from runs.evidence.ranking import Profile, ineligible_reasons
+from runs.harness.problems import is_timeable
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
 from runs.models import Artifact
+from runs.models.sources import SourceKind
 from runs.observations import observation, work_of
 from runs.records import details, shapes
 from runs.records.queries import LEADERS, run_row
+from runs.records.reruns import reruns_around
 from runs.records.trust import advisories_on, check_records
 
 
@@ -26,6 +29,8 @@ def run_record(reference: Reference, today: date) -> shapes.RunRecord:
     row = run_row(reference)
     record = record_of(row, today, [ranked_run(leader) for leader in LEADERS.rows(row.group_id)])
     record.advisories = advisories_on([row.definition_digest])[row.definition_digest]
+    if row.has_reruns or row.source_kind == SourceKind.RERUNS:
+        record.reruns, record.rerun_of = reruns_around(row.id)
     record.artifacts = _artifacts(row, record.spec)
     record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
     return record
@@ -55,7 +60,7 @@ def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.
             published_at=row.published_at,
         ),
         evidence=row.evidence,
-        lifecycle=_lifecycle(row, stale=is_stale(spec.observed, today)),
+        lifecycle=_lifecycle(row, stale=is_stale(max(spec.observed, row.reverified_at or spec.observed), today)),
         primary=details.primary_record(primary_measurement(spec)),
         source_native_metrics=dict(short_names_first(native)) if native else None,
         cohort=_cohort(row, spec, leaders),
@@ -81,6 +86,8 @@ def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.
             observation(spec, facts, work, manifest["environment"]["spec"]["hardware"], operation.changed_on)
         ),
         advisories=[],
+        histogram=shapes.HistogramRecord.model_validate(facts.histogram.model_dump()) if facts.histogram else None,
+        timeable=is_timeable(version),
         attestations=[],
         manifest=manifest,
         spec=spec,
@@ -183,7 +190,7 @@ def _artifacts(row: Any, spec: RunSpec) -> list[shapes.ArtifactRecord]:
         return []
     code_digest = row.version_code_digest
     digests = [code_digest, row.samples_digest] if row.samples_digest else []
-    sizes = dict(Artifact.objects.filter(digest__in=digests).values_list("digest", "size_bytes"))
+    sizes = dict(Artifact.objects.public().filter(digest__in=digests).values_list("digest", "size_bytes"))
     if code_digest and code_digest in sizes:
         named["source_code"] = (code_digest, None)
     return [

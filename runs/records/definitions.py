@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from django.db import models
 from pydantic import Field
 from pydantic_core import from_json
 
 from kernelindex.api.shapes import Shape
 from kernelindex.queries import PreparedQuery
 from runs.importers.facts import DefinitionFacts
-from runs.models import Artifact, Definition, Source
-from runs.models.sources import SourceKind
+from runs.models import Artifact, Definition
 from runs.records.build import web_address
 from runs.records.shapes import Pair
 
@@ -41,7 +39,6 @@ def definitions_of(groups: Sequence[Any], chosen: int) -> list[DefinitionRecord]
     for row in DEFINITIONS.rows(*ids):
         spec = from_json(row.canonical)["spec"]
         reference = spec.get("reference", {}).get("artifact", {})
-        sources = {group.source_id for group in groups if group.workload_definition == row.id == chosen}
         records.append(
             DefinitionRecord(
                 digest=row.digest,
@@ -50,15 +47,14 @@ def definitions_of(groups: Sequence[Any], chosen: int) -> list[DefinitionRecord]
                 inputs=[pair for argument in spec["inputs"] if (pair := _argument(argument))],
                 changed_on=DefinitionFacts.model_validate_json(row.facts).changed_on,
                 reference_url=web_address(reference.get("uri")),
-                reference_code=curated_code(reference["digest"], sources) if reference and sources else None,
+                reference_code=curated_code(reference["digest"]) if reference and row.id == chosen else None,
             )
         )
     return records
 
 
-def curated_code(digest: str, source_ids: set[int]) -> str | None:
-    curated = Source.objects.filter(pk__in=source_ids, kind=SourceKind.CURATED, may_redistribute=True)
-    held = Artifact.objects.filter(models.Exists(curated), digest=digest).first()
+def curated_code(digest: str) -> str | None:
+    held = Artifact.objects.curated().filter(digest=digest).first()
     return held.text() if held else None
 
 

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from kernelindex.queries import PreparedQuery
 from kernelindex.refusals import NotFound, Withdrawn
 from runs.addresses import Reference
-from runs.models import Run
+from runs.models import Rerun, Run
 from runs.models.runs import predecessor_id
 
 LEADERS_SHOWN = 8
@@ -21,7 +21,7 @@ STANDING_COLUMNS: dict[str, Any] = {
     "implementation_name": "version__implementation__name",
 }
 _OWN = ("id", "digest", "canonical", "metadata", "facts", "published_at", "evidence", "group_id", "samples_digest")
-_LIFECYCLE = ("replacement_reason", "retracted_at", "retraction_reason", "hold_reason")
+_LIFECYCLE = ("replacement_reason", "retracted_at", "retraction_reason", "hold_reason", "reverified_at")
 _RELATED = {
     "group": ("group", "key size timed_pass"),
     "operation": ("group__operation", "slug name label"),
@@ -43,6 +43,7 @@ _RUN_COLUMNS = {
     **{f"{alias}_{name}": f"{path}__{name}" for alias, (path, names) in _RELATED.items() for name in names.split()},
     "successor": Coalesce("replaced_by__uuid", "superseded_by__uuid"),
     "predecessor": predecessor_id(),
+    "has_reruns": models.Exists(Rerun.objects.filter(original=models.OuterRef("pk"))),
 }
 
 RUN_BY_ID = PreparedQuery(lambda id_: Run.objects.public().filter(uuid=id_), _RUN_COLUMNS)

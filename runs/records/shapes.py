@@ -11,7 +11,7 @@ from kernelindex.api.shapes import Moment, Shape
 from runs.display import dotted
 from runs.evidence.checks import DECISIVE, Result
 from runs.evidence.gpus import HardwareMatch
-from runs.evidence.levels import EvidenceLevel
+from runs.evidence.levels import Agreement, EvidenceLevel
 from runs.evidence.quantities import quantity
 from runs.evidence.ranking import Profile, Verdict
 from runs.manifests.specs.run import Status
@@ -192,6 +192,7 @@ class AttestationRecord(Shape):
     body_html: str
     evidence_url: str | None
     observed_ns: int | None
+    samples_ns: list[int]
     ratio: float | None = Field(description="`observedNs` over the published time.")
     gpu: str | None
     hardware_match: HardwareMatch
@@ -214,6 +215,24 @@ class AdvisoryRecord(Shape):
     text: str
     evidence: str
     evidence_url: str | None = None
+
+
+class RerunRecord(Shape):
+    original_id: UUID
+    run_id: UUID
+    outcome: Agreement
+    taken_back: bool = Field(description="Its runner was revoked or its run retracted, so it counts for nothing.")
+    value: Number
+    hardware: str
+    operator: str
+    public_key: str
+    at: Moment
+
+
+class HistogramRecord(Shape):
+    low: int
+    high: int
+    counts: list[int]
 
 
 class RecentAttestation(Shape):
@@ -248,6 +267,10 @@ class RunRecord(Shape):
     provenance: Provenance
     checks: list[CheckRecord]
     advisories: list[AdvisoryRecord]
+    histogram: HistogramRecord | None = Field(description="Of its raw samples, in equal bins of nanoseconds.")
+    timeable: bool = Field(description="Whether it is a KernelBench problem under PyTorch, which `reproduce` times.")
+    reruns: list[RerunRecord] = []
+    rerun_of: RerunRecord | None = None
     attestations: list[AttestationRecord]
     manifest: dict[str, Any]
     row_id: SkipJsonSchema[int] = Field(exclude=True)

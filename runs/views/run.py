@@ -18,6 +18,7 @@ from runs.models import Artifact
 from runs.records.build import run_record
 from runs.records.queries import public_run
 from runs.records.shapes import RunRecord
+from runs.views.rerun_text import rerun_text
 from runs.views.run_text import page_text
 
 
@@ -32,7 +33,7 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
         return redirect(public_run(reference))
     today = timezone.now().date()
     record = run_record(reference, today)
-    context = page_text(record, _cite(request, record, today))
+    context = page_text(record, _cite(request, record, today)) | rerun_text(record, site_address(request))
     for section in hooks.run_sections:
         context.setdefault(f"{section.slot}_sections", []).append(section.template)
         context |= section.context(request, record)

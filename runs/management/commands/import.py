@@ -18,7 +18,7 @@ from runs.catalog.publish import Report, publish
 from runs.catalog.sources import source_warnings
 from runs.importers.base import LOCAL_SOURCE
 from runs.importers.files import IMPORTERS
-from runs.importers.sources import MEMBER_PREFIX
+from runs.importers.sources import MEMBER_PREFIX, RERUNS_SOURCE
 from runs.management.progress import progress_bar
 from runs.manifests.fields import SLUG
 
@@ -41,6 +41,8 @@ class Command(BaseCommand):
         if not re.fullmatch(SLUG, source) or len(source) > MAX_LABEL_LENGTH or source.startswith(MEMBER_PREFIX):
             rule = f"up to {MAX_LABEL_LENGTH} lower-case letters, digits and hyphens"
             raise CommandError(f"--source takes {rule}, and does not start with {MEMBER_PREFIX}")
+        if source == RERUNS_SOURCE:
+            raise CommandError(f"Only this site's runners add to {source}; choose another --source.")
         try:
             given = options_from(source, options)
         except InvalidFields as invalid:

@@ -7,10 +7,15 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from runs.catalog.verify import catalogue_faults
+from runs.evidence.quantities import quantity
+from runs.harness.bundles import Bundle
+from runs.harness.envelopes import RESULT, BadEnvelope, unseal
+from runs.importers.base import UnusableEntry
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.management.progress import progress_bar
 from runs.manifests import BenchmarkProtocol, BenchmarkRun, ExecutionEnvironment, InvalidDocument
 from runs.manifests.documents import load_json
+from runs.manifests.faults import printable
 from runs.manifests.validation import validate
 from runs.models import Run
 
@@ -24,20 +29,31 @@ class Command(BaseCommand):
         return not arguments
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", nargs="?", type=Path, help="a run's manifest.json, or its JSON from the API")
+        parser.add_argument(
+            "file",
+            nargs="?",
+            type=Path,
+            help="a run's manifest.json, its JSON from the API, or a rerun's envelope.json",
+        )
         parser.add_argument("--digest", help="the digest that FILE's run should have, such as from a citation")
+
+        parser.add_argument("--key", help="the public key that should have signed an envelope")
 
     def handle(self, *args: Any, file: Path | None, digest: str | None, **options: Any) -> None:
         if file:
             try:
-                self.stdout.write(_check_record(file, digest))
-            except (InvalidDocument, UnreadableFile) as error:
+                saved = InputFile.at(file)
+                is_envelope = '"payloadType"' in saved.head or '"payload"' in saved.head or options["key"]
+                self.stdout.write(
+                    _check_envelope(saved, digest, options["key"]) if is_envelope else _check_record(file, digest)
+                )
+            except (InvalidDocument, UnreadableFile, UnusableEntry, BadEnvelope) as error:
                 raise CommandError(f"{file}: {error}") from None
             except OSError as error:
                 raise CommandError(f"{file}: cannot be opened: {error.strerror}") from None
             return
-        if digest:
-            raise CommandError("--digest goes with a file.")
+        if digest or options["key"]:
+            raise CommandError("--digest and --key go with a file.")
         total = Run.objects.count()
         with progress_bar() as bar:
             faults = list(catalogue_faults(partial(bar.advance, bar.add_task("Verifying", total=total))))
@@ -69,3 +85,17 @@ def _check_record(file: Path, expected: str | None) -> str:
         raise UnreadableFile(f"its run has the digest {run.digest}, not the one that the file is named after")
     advice = "" if expected else "\nAnyone can make a consistent file: compare this with a citation, or give --digest."
     return f"The run, protocol and environment agree. The run's digest is {run.digest}{advice}"
+
+
+def _check_envelope(file: InputFile, expected: str | None, key: str | None) -> str:
+    opened = unseal(file.content(), RESULT)
+    bundle = Bundle.checked(opened.payload.get("bundle"))
+    if key and key.strip() != opened.public_key:
+        raise UnreadableFile(f"it was signed by {opened.public_key}, not by {key}")
+    if expected and bundle.run.digest.removeprefix("sha256:") != expected.removeprefix("sha256:"):
+        raise UnreadableFile(f"its run has the digest {bundle.run.digest}, not {expected}")
+    advice = "" if key else "\nAnyone can sign a file: compare the key with the one on the run's page, or give --key."
+    return (
+        f"Signed by {opened.public_key}. Its {len(bundle.samples)} samples give its figures: {quantity(bundle.ns())}.\n"
+        f"The run {bundle.run.digest}\nis a rerun of {printable(str(opened.payload.get('originalDigest')))}{advice}"
+    )

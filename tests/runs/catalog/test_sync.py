@@ -3,11 +3,8 @@
 import hashlib
 import io
 import json
-import subprocess
 import tarfile
 from datetime import timedelta
-from functools import partial
-from http.server import SimpleHTTPRequestHandler
 
 import pytest
 import time_machine
@@ -25,18 +22,7 @@ from tests.support.catalogue import RELU, stats, timing_file
 from tests.support.pages import text_of
 from tests.support.samples import LIGER, liger_row
 from tests.support.servers import QuietHandler, http_server
-
-CODE = """import torch
-size = 64  # <b>kept</b>
-def get_inputs():
-    return [torch.rand(size, size)]
-def get_init_inputs():
-    return []
-"""
-
-
-class Files(QuietHandler, SimpleHTTPRequestHandler):
-    pass
+from tests.support.upstream import CODE, commit_all, serving_folder
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +33,7 @@ def _no_waiting(monkeypatch):
 
 @pytest.fixture
 def served(tmp_path):
-    with http_server(partial(Files, directory=tmp_path)) as address:
+    with serving_folder(tmp_path) as address:
         yield address
 
 
@@ -74,28 +60,15 @@ def release(db, tmp_path, served, monkeypatch):
 
 
 @pytest.fixture
-def repository(db, tmp_path, served, monkeypatch):
+def repository(db, tmp_path, served):
     root = tmp_path / "repository"
     (root / "KernelBench/level1").mkdir(parents=True)
-
-    def run_git(*arguments, day="01"):
-        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2026-02-{day}T00:00:00Z")
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-        return subprocess.check_output(["git", *identity, *arguments], cwd=root, text=True).strip()
-
-    def commit(day):
-        run_git("add", ".")
-        run_git("commit", "-m", "Change", day=day)
-        return run_git("rev-parse", "HEAD")
-
-    run_git("init", "--quiet")
     (root / "KernelBench/level1" / RELU).write_text(CODE)
-    commit("01")
+    commit_all(root, 1)
     timing_file(root / "results/timing/H100_Modal", {RELU: stats(5)})
-    pin("kernelbench", commit("10"), url=f"{served}/repository/.git")
+    pin("kernelbench", commit_all(root, 10), url=f"{served}/repository/.git")
     timing_file(root / "results/timing/H100_Modal", {RELU: stats(6)})
-    commit("20")
-    run_git("update-server-info")
+    commit_all(root, 20)
 
 
 def test_liger_comes_from_its_pinned_release_once(release, tmp_path, capsys):

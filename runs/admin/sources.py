@@ -1,19 +1,15 @@
-"""Curators keep sources and licences here. Runs can be looked at, and changed by nobody."""
-
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
-from runs.addresses import reference_in
-from runs.catalog.advisories import save_advisory
 from runs.catalog.sources import save_licence, save_source
 from runs.catalog.sync import summary_of
 from runs.importers.sources import CURATED_SOURCES
-from runs.models import Advisory, Definition, Licence, Run, Snapshot, Source, Sync
+from runs.models import Licence, Source, Sync
 from runs.tasks import queue_sync, schedule_sync
 
 
@@ -85,61 +81,3 @@ class LicenceAdmin(RoleAdmin[Licence]):
 
     def save_model(self, request: HttpRequest, obj: Licence, form: Any, change: bool) -> None:
         save_licence(obj)
-
-
-class AdvisoryForm(forms.ModelForm[Advisory]):
-    definition_digest = forms.CharField(
-        label="Problem",
-        help_text="The address of one of its runs, or the digest under Definition on its operation's page.",
-        widget=forms.TextInput({"size": 75}),
-    )
-
-    def clean_definition_digest(self) -> str:
-        reference = reference_in(self.cleaned_data["definition_digest"]) or ""
-        of_run = Run.objects.addressed(reference).values_list("group__workload__definition__digest", flat=True).first()
-        if not (
-            of_run or reference == self.instance.definition_digest != "" or Definition.objects.filter(digest=reference)
-        ):
-            raise forms.ValidationError("No run or version of an operation here has this address or digest.")
-        return of_run or str(reference)
-
-
-@admin.register(Advisory, site=site)
-class AdvisoryAdmin(RoleAdmin[Advisory]):
-    form = AdvisoryForm
-    list_display = ["text", "operation", "is_shown"]
-    search_fields = ["text", "definition_digest"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Advisory]:
-        names = Definition.objects.filter(digest=OuterRef("definition_digest")).values("operation__slug")
-        return super().get_queryset(request).annotate(operation_slug=Subquery(names))
-
-    def operation(self, advisory: Any) -> str:
-        return advisory.operation_slug or "no run of it is here yet"
-
-    def save_model(self, request: HttpRequest, obj: Advisory, form: Any, change: bool) -> None:
-        save_advisory(obj)
-
-
-@admin.register(Run, site=site)
-class RunAdmin(ReadOnlyAdmin[Run]):
-    list_display = ["uuid", "group__operation", "version__implementation", "source", "status", "rank", "retracted_at"]
-    list_filter = ["source"]
-    list_select_related = ["group__operation", "version__implementation", "source"]
-    search_fields = ["digest__exact"]
-    search_help_text = "A run's id, digest or address."
-    show_full_result_count = False
-    ordering = ["-pk"]
-
-    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        return queryset.addressed(reference_in(search_term) or "") if search_term else queryset, False
-
-    def view_on_site(self, obj: Run) -> str:
-        return obj.get_absolute_url()
-
-
-@admin.register(Snapshot, site=site)
-class SnapshotAdmin(ReadOnlyAdmin[Snapshot]):
-    list_display = ["file", "source", "size_bytes", "imported_at"]
-    list_filter = ["source"]
-    list_select_related = ["source"]

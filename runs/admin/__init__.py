@@ -1,0 +1,5 @@
+"""Curators keep sources, licences and advisories here, and admins the runners. Nobody changes a run."""
+
+from runs.admin import advisories, records, reruns, sources
+
+__all__ = ["advisories", "records", "reruns", "sources"]

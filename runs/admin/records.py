@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from kernelindex.admin import ReadOnlyAdmin, site
+from runs.addresses import reference_in
+from runs.models import Run, Snapshot
+
+
+@admin.register(Run, site=site)
+class RunAdmin(ReadOnlyAdmin[Run]):
+    list_display = ["uuid", "group__operation", "version__implementation", "source", "status", "rank", "retracted_at"]
+    list_filter = ["source"]
+    list_select_related = ["group__operation", "version__implementation", "source"]
+    search_fields = ["digest__exact"]
+    search_help_text = "A run's id, digest or address."
+    show_full_result_count = False
+    ordering = ["-pk"]
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        return queryset.addressed(reference_in(search_term) or "") if search_term else queryset, False
+
+    def view_on_site(self, obj: Run) -> str:
+        return obj.get_absolute_url()
+
+
+@admin.register(Snapshot, site=site)
+class SnapshotAdmin(ReadOnlyAdmin[Snapshot]):
+    list_display = ["file", "source", "size_bytes", "imported_at"]
+    list_filter = ["source"]
+    list_select_related = ["source"]

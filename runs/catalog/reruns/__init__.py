@@ -1,0 +1,1 @@
+"""Controlled reruns: the only way to a verified run."""

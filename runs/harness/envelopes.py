@@ -1,0 +1,90 @@
+"""DSSE envelopes, signed with Ed25519. A signature's `keyid` is the public key itself, in base64."""
+
+import base64
+from dataclasses import dataclass
+from typing import Any
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from runs.manifests import InvalidDocument, canonical_bytes
+from runs.manifests.documents import load_json
+
+LEASE_REQUEST = "application/vnd.kernelindex.lease-request.v1+json"
+RESULT = "application/vnd.kernelindex.rerun-result.v1+json"
+
+
+class BadEnvelope(ValueError):
+    pass
+
+
+class BadSignature(BadEnvelope):
+    pass
+
+
+def _encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _decoded(text: str) -> bytes:
+    """DSSE allows the standard alphabet and the URL-safe one."""
+    return base64.b64decode(text.translate(str.maketrans("-_", "+/")), validate=True)
+
+
+def _signed_bytes(payload_type: str, payload: bytes) -> bytes:
+    kind = payload_type.encode()
+    return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
+
+
+def public_key_of(key: Ed25519PrivateKey) -> str:
+    return _encoded(key.public_key().public_bytes_raw())
+
+
+def normalised_key(text: str) -> str:
+    """Raises ValueError unless it is a public key."""
+    return _encoded(Ed25519PublicKey.from_public_bytes(_decoded(text.strip())).public_bytes_raw())
+
+
+def seal(key: Ed25519PrivateKey, payload_type: str, payload: Any) -> bytes:
+    content = canonical_bytes(payload)
+    signature = {"keyid": public_key_of(key), "sig": _encoded(key.sign(_signed_bytes(payload_type, content)))}
+    return canonical_bytes({"payloadType": payload_type, "payload": _encoded(content), "signatures": [signature]})
+
+
+@dataclass(frozen=True)
+class Opened:
+    public_key: str
+    payload: dict[str, Any]
+    envelope: bytes  # with nothing in it that the signature does not cover
+
+
+def unseal(content: bytes, payload_type: str) -> Opened:
+    """Shows that the holder of `public_key` signed it. Whether that key is to be trusted is the caller's question."""
+    try:
+        envelope = load_json(content)
+        [signature] = envelope["signatures"]
+        key, mark, payload = (
+            normalised_key(signature["keyid"]),
+            _decoded(signature["sig"]),
+            _decoded(envelope["payload"]),
+        )
+        stated_type = envelope["payloadType"]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise BadEnvelope("It is not a DSSE envelope with one Ed25519 signature.") from None
+    if stated_type != payload_type:
+        raise BadEnvelope(f"Its payloadType is not {payload_type}.")
+    try:
+        Ed25519PublicKey.from_public_bytes(_decoded(key)).verify(mark, _signed_bytes(payload_type, payload))
+        signed = load_json(payload)
+    except InvalidSignature:
+        raise BadSignature("Its signature does not match: it was altered, or signed with another key.") from None
+    except InvalidDocument as error:
+        raise BadEnvelope(f"Its payload cannot be read: {error}") from None
+    if not isinstance(signed, dict):
+        raise BadEnvelope("Its payload is not a JSON object.")
+    kept = {
+        "payloadType": payload_type,
+        "payload": _encoded(payload),
+        "signatures": [{"keyid": key, "sig": _encoded(mark)}],
+    }
+    return Opened(key, signed, canonical_bytes(kept))
