@@ -13,3 +13,4 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("kernelindex.jobs.mail")  # registers its job
+        import_module("kernelindex.checks")

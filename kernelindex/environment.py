@@ -62,6 +62,19 @@ def site_url() -> str:
     return value
 
 
+def number_setting(name: str, default: int, least: int) -> int:
+    value = os.environ.get(name, "").strip() or str(default)
+    if not (value.isdecimal() and least <= int(value) < 10**6):
+        raise ImproperlyConfigured(f"{name} must be a whole number, of at least {least}")
+    return int(value)
+
+
+def log_format(default: str) -> str:
+    if (value := os.environ.get("LOG_FORMAT", "").strip().lower() or default) not in ("plain", "json"):
+        raise ImproperlyConfigured("LOG_FORMAT must be plain or json")
+    return value
+
+
 def rate_setting(name: str, default: str) -> tuple[int, int] | None:
     """Requests and seconds, from `600/minute`. None for `off`."""
     value = os.environ.get(name, "").strip().lower() or default
@@ -75,7 +88,13 @@ def rate_setting(name: str, default: str) -> tuple[int, int] | None:
 def database(folder: Path) -> dict[str, Any]:
     if url := url_setting("DATABASE_URL", ("postgres", "postgresql")):
         config: dict[str, Any] = environ.Env.db_url_config(url)
-        options = {"connect_timeout": 5, "pool": {"min_size": 1, "max_size": 10, "timeout": 5}}
+        options = {
+            "connect_timeout": 2,
+            "tcp_user_timeout": 10_000,
+            "prepare_threshold": 0,  # for PreparedQuery alone
+            # Short waits, so that an outage gets a quick 503, and its end is noticed at the next request.
+            "pool": {"min_size": 1, "max_size": 10, "timeout": 2, "reconnect_timeout": 2},
+        }
         return config | {"CONN_MAX_AGE": 0, "OPTIONS": options | config.get("OPTIONS", {})}
     return {
         "ENGINE": "django.db.backends.sqlite3",

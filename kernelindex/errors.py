@@ -1,10 +1,13 @@
 """Error replies: a page for people, a problem document under /api."""
 
+import logging
+import sys
 from collections.abc import Callable
 from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 
@@ -12,7 +15,10 @@ from kernelindex.api.problems import problem
 from kernelindex.pages import static_layout
 from kernelindex.refusals import Forbidden, NotFound, Refusal, TooLarge
 
+logger = logging.getLogger(__name__)
+
 _HEADINGS = {
+    HTTPStatus.SERVICE_UNAVAILABLE: "Back in a moment",
     HTTPStatus.BAD_REQUEST: "That request cannot be used",
     HTTPStatus.FORBIDDEN: "Not allowed",
     HTTPStatus.NOT_FOUND: "Not found",
@@ -24,6 +30,15 @@ _HEADINGS = {
 class _ServerFault(Refusal):
     status = HTTPStatus.INTERNAL_SERVER_ERROR
     code = "server_error"
+
+
+class _DatabaseAway(_ServerFault):
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+    code = "database_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__("The database is away or busy. Try again in a moment; sending a form twice does no harm.")
+        self.headers["Retry-After"] = "5"
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
@@ -56,6 +71,9 @@ class RefusalMiddleware:
         return None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, OperationalError | InterfaceError):
+            logger.warning("The database cannot be used: %s", exception)
+            return refuse(request, _DatabaseAway())
         return refuse(request, exception) if isinstance(exception, Refusal) else None
 
 
@@ -76,6 +94,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError | InterfaceError):  # in a middleware
+        return refuse(request, _DatabaseAway())
     return refuse(request, _ServerFault("The fault is ours, and it has been logged. Please try again."))
 
 

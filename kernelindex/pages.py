@@ -5,10 +5,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core.paginator import InvalidPage, Page, Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.templatetags.static import static
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
 from kernelindex.accounts.permissions import Permission, may
 from kernelindex.api.shapes import Parsed, parse_query
@@ -54,8 +53,3 @@ def page_of(request: HttpRequest, items: Any, size: int) -> Page[Any]:
         return Paginator(items, size).page(request.GET.get("page", 1))
     except InvalidPage:
         raise NotFound("This list has no such page.") from None
-
-
-@require_safe
-def healthz(request: HttpRequest) -> HttpResponse:
-    return HttpResponse(b"ok\n", content_type="text/plain")

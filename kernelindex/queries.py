@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 from uuid import UUID
 
+import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 from django.db.models.lookups import In
@@ -48,6 +49,14 @@ def _parameters(shape: Any, numbers: Iterator[int]) -> Any:
     )
 
 
+def _cursor() -> Any:
+    """PostgreSQL takes longer to plan a run's joins than to follow them, and Django's own cursor never prepares."""
+    cursor = connection.cursor()
+    if connection.vendor == "postgresql":
+        cursor.cursor = psycopg.Cursor(connection.connection)
+    return cursor
+
+
 class PreparedQuery:
     """Each row has an attribute for each of `columns`: a field's path or an expression.
 
@@ -76,7 +85,7 @@ class PreparedQuery:
         if (compiled := self._compiled(_shape_of(values, leaves))) is None:
             return []
         compiler, sql, parameters, converters = compiled
-        with connection.cursor() as cursor:
+        with _cursor() as cursor:
             cursor.execute(sql, [leaves[item.index] if isinstance(item, _Slot) else item for item in parameters])
             rows = cursor.fetchall()
         return list(map(self.row_type._make, compiler.apply_converters(rows, converters) if converters else rows))

@@ -15,7 +15,16 @@ DEBUG = False
 _site_host = urlsplit(SITE_URL).hostname or "localhost"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", f"[{_site_host}]" if ":" in _site_host else _site_host]
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+
+_is_https = SITE_URL.startswith("https:")
+PROXY_COUNT = environment.number_setting("PROXY_COUNT", int(_is_https), least=0)  # `serve` itself speaks no TLS
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if PROXY_COUNT else None
+ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _is_https
+SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
+SECURE_HSTS_SECONDS = 31_536_000 * _is_https
+# HSTS for subdomains, and preloading, bind hosts that are not this site's. Their owner can set both at the proxy.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 CSRF_FAILURE_VIEW = "kernelindex.errors.form_expired"
 
 SOCIALACCOUNT_PROVIDERS = environment.sign_in_providers()
@@ -41,6 +50,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
+    "kernelindex.logs.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -83,11 +93,17 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
 WHITENOISE_MAX_AGE = 86400  # our own files are linked with the release in their address
 MAX_UPLOAD_BYTES = 32 * 2**20
-MEDIA_ROOT = KERNELINDEX_HOME / "files"
+MEDIA_ROOT = os.environ.get("FILES_DIR") or KERNELINDEX_HOME / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
-        "default-src": ["'self'"],
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "connect-src": ["'self'"],
+        # Signing in through a provider is a form that redirects there.
+        "form-action": None if SOCIALACCOUNT_PROVIDERS else ["'self'"],
         "img-src": ["'self'", "data:"],  # the two-factor QR code
         "base-uri": ["'none'"],
         "frame-ancestors": ["'none'"],
@@ -96,7 +112,7 @@ CONTENT_SECURITY_POLICY = {
 }
 
 CACHES = {
-    # Sign-in limits have to be shared between processes.
+    # Sign-in limits have to be shared between processes, and to hold while Redis is away or has been emptied.
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
         "LOCATION": "kernelindex_cache",
@@ -114,6 +130,13 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 500},
     },
 }
+if REDIS_URL:
+    _quick = {"socket_connect_timeout": 0.2, "socket_timeout": 0.2}
+    CACHES["shared"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "OPTIONS": _quick,
+    }
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 _mail_server = environment.mail_server()
@@ -163,7 +186,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "kernelindex.api.problems.handle_exception",
-    "NUM_PROXIES": 0,
+    "NUM_PROXIES": PROXY_COUNT,
     "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {
@@ -175,20 +198,32 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
+JOB_LEASE_SECONDS = environment.number_setting("JOB_LEASE_SECONDS", 120, least=5)
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis however long it is away
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_BEAT_SCHEDULE = {"sweep": {"task": "kernelindex.sweep_jobs", "schedule": 15}}
+CELERY_BEAT_SCHEDULE = {"sweep": {"task": "kernelindex.sweep_jobs", "schedule": JOB_LEASE_SECONDS / 8}}
 CELERY_BEAT_SCHEDULE_FILENAME = str(KERNELINDEX_HOME / "schedule")
 
+LOG_FORMAT = environment.log_format("json" if os.environ.get("DATABASE_URL") else "plain")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {
+            "class": "kernelindex.logs.PlainFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        },
+        "json": {"class": "kernelindex.logs.JsonFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "kernelindex.requests": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
+        "psycopg.pool": {"level": "ERROR"},  # it warns of every attempt to reconnect
         "runs.tasks": {"level": "INFO"},  # a line for each sync
         "django": {"handlers": [], "level": "ERROR"},
         # The client's own faults, which its reply explains.

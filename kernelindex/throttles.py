@@ -1,11 +1,12 @@
-"""Counts requests in fixed windows."""
+"""Counts requests in fixed windows: in Redis where there is one, and otherwise in each process."""
 
 import time
 from hashlib import blake2b
 
 from django.conf import settings
-from django.core.cache import caches
+from django.core.cache import BaseCache, caches
 from django.http import HttpRequest
+from redis import RedisError
 from rest_framework.throttling import BaseThrottle
 
 from kernelindex.refusals import Throttled
@@ -18,10 +19,22 @@ def throttle(request: HttpRequest, name: str, who: str | None = None) -> None:
     count, seconds = rate
     window, elapsed = divmod(int(time.time()), seconds)
     who = who or BaseThrottle().get_ident(request)  # type: ignore[arg-type]
-    key, counters = f"{name}:{window}:{blake2b(who.encode(), digest_size=12).hexdigest()}", caches["rates"]
-    try:
-        used = counters.incr(key)
-    except ValueError:
-        counters.set(key, used := 1, seconds)
-    if used > count:
+    if _counted(f"{name}:{window}:{blake2b(who.encode(), digest_size=12).hexdigest()}", seconds) > count:
         raise Throttled(count, seconds, wait=seconds - elapsed)
+
+
+def _counted(key: str, seconds: int) -> int:
+    local = caches["rates"]
+    if settings.REDIS_URL and not local.get("redis is away"):
+        try:
+            return _increment(caches["shared"], key, seconds)
+        except RedisError:
+            local.set("redis is away", True, 5)  # so that not every request waits for it
+    return _increment(local, key, seconds)
+
+
+def _increment(counters: BaseCache, key: str, seconds: int) -> int:
+    try:
+        return counters.incr(key)
+    except ValueError:
+        return 1 if counters.add(key, 1, seconds) else 2

@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from kernelindex import admin, pages
+from kernelindex import admin, health
 
 urlpatterns = [
-    path("healthz", pages.healthz, name="healthz"),
+    path("healthz", health.healthz, name="healthz"),
+    path("readyz", health.readyz, name="readyz"),
     path("", include("runs.urls")),
     path("", include("attestations.urls")),
     path("", include("kernelindex.accounts.urls")),

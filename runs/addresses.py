@@ -38,7 +38,7 @@ def workload_code(digest: str) -> str:
     return digest[7:23]
 
 
-def group_path(operation: str, gpu: str, timed_pass: str, workload_digest: str) -> str:
+def group_path(operation: str, gpu: str, timed_pass: str, workload_digest: str, key: str) -> str:
     """The operation's page, with this GPU, pass and workload chosen."""
     chosen = f"gpu={gpu}&pass={quote(timed_pass or UNSTATED_PASS, safe='')}&workload={workload_code(workload_digest)}"
-    return f"/operations/{operation}?{chosen}"
+    return f"/operations/{operation}?{chosen}&group={key[7:15]}"

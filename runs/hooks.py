@@ -20,4 +20,6 @@ attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 # Called inside the write that gives the cause, with the run's row id and the cause in words.
 needs_moderator: list[Callable[[int, str], None]] = []
+# For the benchmark: each adds its own rows to a catalogue of this many runs.
+synthetic_data: list[Callable[[int], None]] = []
 run_sections: list[RunSection] = []

@@ -9,6 +9,7 @@ from runs.evidence.work import Tensor, Work
 from runs.importers.base import Entry
 from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
+from runs.manifests.fields import NANOSECONDS
 from runs.manifests.specs.run import RunSpec
 from runs.sizes import stated_dtypes
 
@@ -35,12 +36,12 @@ def observation(
 ) -> Observation:
     primary = primary_measurement(run)
     statistics = {m.statistic: m.value for m in run.measurements or [] if (m.metric, m.unit) == ("latency", "ns")}
-    is_time = primary and (primary.metric, primary.unit) == ("latency", "ns") and primary.value > 0
+    scale = (NANOSECONDS | {"seconds": 10**9}).get(primary.unit) if primary and primary.value > 0 else None
     return Observation(
         work=work,
         gpu=" ".join(filter(None, (hardware["product"], hardware.get("formFactor")))),
         gpu_count=hardware.get("count", 1),
-        ns=primary.value if primary and is_time else None,
+        ns=primary.value * scale if primary and scale else None,
         statistics=statistics | (run.timing.latency_ns.statistics() if run.timing else {}),
         samples=primary.sample_count if primary else None,
         rounding_step=facts.rounding_step,

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from kernelindex.jobs.models import Job
-from kernelindex.jobs.tasks import HANDLERS, keep_lease, queue_once
+from kernelindex.jobs.tasks import HANDLERS, LEASE, keep_lease, queue_once
 from kernelindex.revision import public_write
 from runs.catalog.exports import build_export
 from runs.catalog.sources import source_for
@@ -18,7 +18,7 @@ from runs.models import Source
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 10
+HEARTBEAT_SECONDS = LEASE.total_seconds() / 12
 
 
 def heartbeat() -> Callable[[int], None]:

@@ -11,6 +11,7 @@ _SYNONYMS = {
     "attn": "attention",
     "compiled": "compile",
     "convolution": "conv",
+    "divergence": "div",
     "hf": "huggingface",
     "matmul": "gemm",
     "matrixmultiplication": "gemm",
@@ -18,6 +19,7 @@ _SYNONYMS = {
     "mm": "gemm",
     "normalisation": "norm",
     "normalization": "norm",
+    "prefixsum": "cumsum",
     "pooling": "pool",
     "pytorch": "torch",
     "rotary": "rope",
@@ -33,6 +35,7 @@ _PAIRS = [
     ("leaky", "relu"),
     ("log", "softmax"),
     ("mat", "mul"),
+    ("prefix", "sum"),
     ("soft", "max"),
 ]
 COMPOUNDS = {first + second: second for first, second in _PAIRS}

@@ -25,7 +25,9 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_setting_is_documented():
-    names = re.findall(r'(?:environ\.get|url_setting|rate_setting)\("(\w+)"', source_of("kernelindex/*.py"))
+    names = re.findall(
+        r'(?:environ\.get|url_setting|rate_setting|number_setting)\("(\w+)"', source_of("kernelindex/*.py")
+    )
     assert "EMAIL_URL" in names
     assert [name for name in names if f"`{name}`" not in MANUAL] == []
 

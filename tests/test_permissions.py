@@ -87,7 +87,10 @@ COMPARING_ROUTES = ("compare_markdown", "compare_csv", "compare_citation", "api_
 
 # route, method, rule, and optionally the body and which of the world's things the address names
 OWN_ROUTES = [
-    *((name, "GET", "public") for name in ("healthz", "home", "run", "run_citation", "run_manifest", "operation")),
+    *(
+        (name, "GET", "public")
+        for name in ("healthz", "readyz", "home", "run", "run_citation", "run_manifest", "operation")
+    ),
     *((name, "GET", "public") for name in ("sources", "moderation_log", "openapi")),
     *((name, "GET", "public") for name in ("api_runs", "api_run", "api_attestations")),
     *((name, "GET", "public") for name in CATALOGUE_ROUTES.split()),

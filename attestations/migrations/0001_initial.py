@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
                         max_length=24,
                     ),
                 ),
+                ("is_open", models.BooleanField(default=False)),
                 ("version", models.PositiveIntegerField(default=0)),
                 (
                     "reason",
@@ -424,7 +425,17 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="case",
-            index=models.Index(fields=["state", "-priority", "waiting_since"], name="cases_in_queue_order"),
+            index=models.Index(
+                condition=models.Q(("is_open", True)),
+                fields=["-priority", "waiting_since", "id"],
+                name="cases_in_queue_order",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(
+                condition=models.Q(("is_open", True)), fields=["kind", "state", "waiting_since"], name="cases_to_count"
+            ),
         ),
         migrations.AddConstraint(
             model_name="case",

@@ -4,14 +4,14 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from attestations.vocabulary import OPEN_STATES, Kind, ReportReason, State
+from attestations.vocabulary import Kind, ReportReason, State
 from kernelindex.accounts.models import User
 from runs.models import Run
 
 
 class CaseQuerySet(models.QuerySet["Case"]):
     def open(self) -> "CaseQuerySet":
-        return self.filter(state__in=OPEN_STATES)
+        return self.filter(is_open=True)
 
     def of_contributor(self, user: User) -> "CaseQuerySet":
         return self.filter(pk__in=user.contributions.values("case"))
@@ -50,6 +50,7 @@ class CaseQuerySet(models.QuerySet["Case"]):
 class Case(models.Model):
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=24, choices=State)
+    is_open = models.BooleanField(default=False)  # follows from the state, and is a column for the queue's index
     version = models.PositiveIntegerField(default=0)  # the number of its decisions
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="cases")  # a submission has none
     reason = models.CharField(max_length=24, choices=ReportReason, blank=True)  # a report's
@@ -65,7 +66,16 @@ class Case(models.Model):
     objects = CaseQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["state", "-priority", "waiting_since"], name="cases_in_queue_order")]
+        indexes = [
+            models.Index(
+                fields=["-priority", "waiting_since", "id"],
+                condition=models.Q(is_open=True),
+                name="cases_in_queue_order",
+            ),
+            models.Index(
+                fields=["kind", "state", "waiting_since"], condition=models.Q(is_open=True), name="cases_to_count"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["run", "reason"],
@@ -79,10 +89,6 @@ class Case(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("own_case", args=[self.pk])
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in OPEN_STATES
 
     @property
     def claimant(self) -> User | None:

@@ -66,6 +66,7 @@ def take_step(case: Case, transition: Transition, actor: User | None, **details:
         _refuse_second_open_case(case)
         case.waiting_since = now
     case.state = transition.target or case.state
+    case.is_open = case.state in OPEN_STATES
     case.version += 1
     if case.is_open:
         case.priority = priority_of(case)

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from kernelindex.accounts.models import User
 from kernelindex.celery import app
@@ -20,11 +21,12 @@ from kernelindex.revision import exclusive_write
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(minutes=2)
+LEASE = timedelta(seconds=settings.JOB_LEASE_SECONDS)
 # The waits double from the first, so these attempts span about 23 hours.
 MAX_ATTEMPTS = 14
 FIRST_RETRY = timedelta(seconds=10)
 SWEEP_SIZE = 500
+KEEP_DONE = timedelta(days=30)
 
 # By kind. A handler gets the job's arguments, and may be run again after a crash.
 HANDLERS: dict[str, Callable[..., None]] = {}
@@ -59,7 +61,7 @@ def _send(job_id: int) -> None:
         return  # `serve` looks for due jobs itself
     try:
         run_job.apply_async((job_id,), retry=False)
-    except OperationalError as error:
+    except (OperationalError, RedisError) as error:
         logger.warning("Job %s waits for the next sweep, since the broker is away: %s", job_id, error)
 
 
@@ -96,6 +98,8 @@ def run_job(job_id: int) -> None:
 @app.task(name="kernelindex.sweep_jobs")
 def sweep_jobs() -> None:
     """Sends again whatever was lost or is due for a retry. With no broker, runs it here."""
+    if (old := Job.objects.filter(state=JobState.DONE, due_at__lt=timezone.now() - KEEP_DONE)).exists():
+        old.delete()
     due = Job.objects.due(timezone.now()).order_by("due_at", "pk").values_list("pk", flat=True)
     for job_id in due[:SWEEP_SIZE]:
         if settings.REDIS_URL:

@@ -1,24 +1,19 @@
 """Times requests over one connection."""
 
-import json
-import random
 import statistics
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from typing import Any
 from urllib.parse import urlencode
 
 from runs.benchmark.site import SiteFailed
+from runs.benchmark.synthetic import broad_questions, questions
 
 FLOOR = "Floor: /healthz"
-FIRST_VISIT = "Run page, first visit"
-REPEAT_VISIT = "Run page, repeat visit"
-RUN_JSON = "Run JSON, first visit"
-SEARCH = "Search, each one new"
-TARGETS = {FLOOR: None, FIRST_VISIT: 8, REPEAT_VISIT: 2, RUN_JSON: 5, SEARCH: 10}
-
-WARM_UP_RUNS = 50
+QUEUE = "Moderation queue"
+WARM_UP = 50
 # Each kind of request is timed in short bursts that take turns, so that a busy moment weighs on all alike.
 BURST = 25
 
@@ -32,40 +27,34 @@ class Figure:
     target: int | None
 
 
-class Client:
-    def __init__(self, port: int) -> None:
-        self.connection = HTTPConnection("127.0.0.1", port, timeout=30)
-
-    def get(self, path: str) -> bytes:
-        self.connection.request("GET", path)
-        response = self.connection.getresponse()
-        body = response.read()
-        if response.status != 200:
-            raise SiteFailed(f"{path} answered {response.status}.")
-        return body
-
-    def milliseconds(self, path: str) -> float:
-        start = time.perf_counter()
-        self.get(path)
-        return (time.perf_counter() - start) * 1000
-
-    def run_ids(self) -> list[str]:
-        ids, cursor = [], ""
-        while cursor is not None:
-            page = json.loads(self.get(f"/api/v1/runs?limit=200&cursor={cursor}"))
-            ids += [run["id"] for run in page["runs"]]
-            cursor = page["nextCursor"]
-        return ids
+def _requests(runs: int, sample: dict[str, Any]) -> dict[tuple[str, int | None], list[str]]:
+    """By name and target. No address comes twice but as a repeat visit, so no other is served from the cache."""
+    picked, count = sample["runs"], len(sample["runs"])
+    pages = [f"/runs/{run_id}" for run_id, _ in picked]
+    return {
+        (FLOOR, None): ["/healthz"] * count,
+        ("Run page, first visit", 8): pages,
+        ("Run page, repeat visit", 2): pages,
+        ("Run JSON, first visit", 5): [f"/api/v1{page}" for page in pages],
+        ("Search, each one new", 10): [f"/search?{urlencode({'q': text})}" for text in questions(runs, count)],
+        ("Search, broad", None): [f"/search?{urlencode({'q': text})}" for text in broad_questions(count)],
+        ("Operation page", 15): [f"/operations/{slug}?visit={n}" for n, (_, slug) in enumerate(picked)],
+        (QUEUE, 15): ["/moderation"] * count,
+        ("Run list, last page", 15): [
+            f"/api/v1/runs?cursor={sample['last'] - 50}&limit={50 + n % 150}{'&' * (n // 150)}" for n in range(count)
+        ],
+    }
 
 
-def measure(port: int, samples: int, questions: list[str]) -> list[Figure]:
-    client = Client(port)
-    ids = random.Random(0).sample(client.run_ids(), WARM_UP_RUNS + samples)
-    paths = {FLOOR: "/healthz", FIRST_VISIT: "/runs/{}", REPEAT_VISIT: "/runs/{}", RUN_JSON: "/api/v1/runs/{}"}
-    requests = {name: [path.format(run_id) for run_id in ids] for name, path in paths.items()}
-    requests[SEARCH] = [f"/search?{urlencode({'q': question})}" for question in questions]
-    times = {name: taken[WARM_UP_RUNS:] for name, taken in _time(client, requests).items()}
-    client.connection.close()
+def measure(port: int, runs: int, sample: dict[str, Any]) -> list[Figure]:
+    connection, requests = HTTPConnection("127.0.0.1", port, timeout=60), _requests(runs, sample)
+    times: defaultdict[str, list[float]] = defaultdict(list)
+    for start in range(0, len(sample["runs"]), BURST):
+        for (name, _), paths in requests.items():
+            headers = {"Cookie": sample["cookie"]} if name == QUEUE else {}
+            taken = [_milliseconds(connection, path, headers) for path in paths[start : start + BURST]]
+            times[name] += taken if start >= WARM_UP else []
+    connection.close()
     floor = statistics.median(times[FLOOR])
     return [
         Figure(
@@ -75,14 +64,15 @@ def measure(port: int, samples: int, questions: list[str]) -> list[Figure]:
             times_floor=statistics.median(times[name]) / floor,
             target=target,
         )
-        for name, target in TARGETS.items()
+        for name, target in requests
     ]
 
 
-def _time(client: Client, requests: dict[str, list[str]]) -> dict[str, list[float]]:
-    """No address is asked for twice but as a repeat visit, so no other comes from the cache."""
-    times: defaultdict[str, list[float]] = defaultdict(list)
-    for start in range(0, len(requests[FLOOR]), BURST):
-        for name, paths in requests.items():
-            times[name] += [client.milliseconds(path) for path in paths[start : start + BURST]]
-    return times
+def _milliseconds(connection: HTTPConnection, path: str, headers: dict[str, str]) -> float:
+    start = time.perf_counter()
+    connection.request("GET", path, headers=headers)
+    response = connection.getresponse()
+    response.read()
+    if response.status != 200:
+        raise SiteFailed(f"{path} answered {response.status}.")
+    return (time.perf_counter() - start) * 1000

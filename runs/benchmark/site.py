@@ -1,6 +1,8 @@
 """A throwaway site on loopback, run by the real commands."""
 
+import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,10 +11,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 START_SECONDS = 60
-_OPERATOR_SETTINGS = ("DATABASE_URL", "REDIS_URL", "EMAIL_URL", "SITE_URL", "SECRET_KEY", "DJANGO_SETTINGS_MODULE")
+_OPERATOR_SETTINGS = re.compile(
+    r"(DATABASE|REDIS|EMAIL|SITE)_URL|SECRET_KEY|DJANGO_SETTINGS_MODULE|FILES_DIR|PROXY_COUNT|(API|API_KEY|SCORE)_RATE"
+)
 
 
 class SiteFailed(RuntimeError):
@@ -28,7 +32,7 @@ class ThrowawaySite:
     """Ignores the operator's settings, so that it can never write to a real catalogue."""
 
     def __init__(self, home: Path, settings: Mapping[str, str] | None = None) -> None:
-        inherited = {name: value for name, value in os.environ.items() if name not in _OPERATOR_SETTINGS}
+        inherited = {name: value for name, value in os.environ.items() if not _OPERATOR_SETTINGS.fullmatch(name)}
         self.environment = {**inherited, "KERNELINDEX_HOME": str(home), **(settings or {})}
         self.program = [sys.executable, "-m", "kernelindex"]
 
@@ -38,14 +42,21 @@ class ThrowawaySite:
             raise SiteFailed(f"`kernelindex {arguments[0]}` failed: {done.stderr}")
         return done.stdout
 
+    def inside(self, call: str) -> Any:
+        """Calls a function of `runs.benchmark.inside`, and returns what it prints."""
+        return json.loads(
+            self.command("shell", "-v0", "-c", f"from runs.benchmark import inside; inside.{call}") or "null"
+        )
+
     @contextmanager
-    def serving(self, port: int, log: IO[str] | int = subprocess.DEVNULL) -> Iterator[None]:
+    def serving(self, port: int, log: IO[str] | int = subprocess.DEVNULL) -> Iterator[int]:
+        """Yields the server's process id."""
         with subprocess.Popen(
-            [*self.program, "serve", "--port", str(port)], env=self.environment, stdout=log
+            [*self.program, "serve", "--port", str(port)], env=self.environment, stdout=log, stderr=log
         ) as server:
             try:
                 _wait_for(server, port)
-                yield
+                yield server.pid
             finally:
                 server.terminate()
 
@@ -64,3 +75,15 @@ def _wait_for(server: "subprocess.Popen[bytes]", port: int) -> None:
         finally:
             connection.close()
     raise SiteFailed("The server did not start.")
+
+
+def peak_megabytes(server: int) -> float | None:
+    """Of the server's largest process. None where there is no /proc."""
+    try:
+        children = [
+            pid for task in Path(f"/proc/{server}/task").iterdir() for pid in (task / "children").read_text().split()
+        ]
+        reports = [Path(f"/proc/{pid}/status").read_text() for pid in (server, *children)]
+    except OSError:
+        return None
+    return max(int(size) for report in reports for size in re.findall(r"VmHWM:\s*(\d+)", report)) * 1024 / 1e6

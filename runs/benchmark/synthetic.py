@@ -6,13 +6,13 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 from runs.importers.kernelbench.checkout import TIMING_FOLDER
 from runs.importers.kernelbench.index import shipped_index
 
-RUNS_PER_OPERATION = 20
+ROWS_PER_FILE = 10_000
 LARGEST_GROUP = 5000
 _FILES = ("baseline_time_torch.json", "baseline_time_torch_compile_inductor_default.json")
 _KINDS = "rms_norm layer_norm softmax gemm attention cross_entropy swiglu rope conv2d embedding moe scan topk pool gelu"
@@ -82,20 +82,30 @@ def questions(runs: int, count: int) -> list[str]:
     return random.Random(0).sample(asked, min(count, len(asked)))
 
 
+def broad_questions(count: int) -> list[str]:
+    """With no operation's own name, so that each fits a good part of the catalogue."""
+    parts = (_KINDS.split(), _GPUS.values(), ("forward", "backward", ""), ("512", "1024", "2048", "bf16"))
+    asked = [" ".join(words) for words in product(*parts)]
+    return random.Random(0).sample(asked, min(count, len(asked)))
+
+
 def write_catalogue(folder: Path, runs: int) -> None:
     write_timing_files(folder, _split(runs)[0])
-    rng = random.Random(0)
-    configuration = json.dumps({"M": 2048, "dtype": "torch.bfloat16"})
-    with (folder / "synthetic.csv").open("w", newline="") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(_COLUMNS.split())
-        for group in groups(runs):
-            names = rng.sample(_PROVIDERS, group.runs) if group.runs < 5 else [f"entry_{n}" for n in range(group.runs)]
-            for name in names:
-                ms = group.size / 8000 * rng.uniform(1, 3)
-                about = [group.operation, name, group.timed_pass, "speed", "ms", "H", "hidden size", group.size]
-                day = f"2026-{rng.randint(1, 9):02}-01 12:00:00"
-                writer.writerow([*about, ms, ms * 0.99, ms * 1.01, configuration, group.gpu, day])
+    rows = _rows(runs)
+    for number in range(runs):
+        if not (some := list(islice(rows, ROWS_PER_FILE))):
+            return
+        with (folder / f"synthetic-{number:03}.csv").open("w", newline="") as stream:
+            csv.writer(stream).writerows([_COLUMNS.split(), *some])
+
+
+def _rows(runs: int) -> Iterator[list[object]]:
+    rng, configuration = random.Random(0), json.dumps({"M": 2048, "dtype": "torch.bfloat16"})
+    for group in groups(runs):
+        for name in rng.sample(_PROVIDERS, group.runs) if group.runs < 5 else [f"entry_{n}" for n in range(group.runs)]:
+            ms, day = group.size / 8000 * rng.uniform(1, 3), f"2026-{rng.randint(1, 9):02}-01 12:00:00"
+            about = [group.operation, name, group.timed_pass, "speed", "ms", "H", "hidden size", group.size]
+            yield [*about, ms, ms * 0.99, ms * 1.01, configuration, group.gpu, day]
 
 
 def write_timing_files(folder: Path, runs: int) -> None:

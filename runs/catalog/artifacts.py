@@ -38,5 +38,6 @@ def true_levels(runs: RunQuerySet) -> Iterator[tuple[int, EvidenceLevel, datetim
     for run_id, samples, code in runs.values_list("pk", "samples_digest", "version__code_digest"):
         agreeing = list(Rerun.objects.agreeing().filter(original=run_id).values_list("runner__operator", "finished_at"))
         operators = {operator_key(operator) for operator, _ in agreeing}
-        level = evidence_level(held=len(_held([samples, code])) == 2, agreeing_operators=len(operators))
+        is_code = not Run.objects.exclude(samples_digest="").filter(samples_digest=code).exists()
+        level = evidence_level(held=is_code and len(_held([samples, code])) == 2, agreeing_operators=len(operators))
         yield run_id, level, max((at for _, at in agreeing if at), default=None)

@@ -10,11 +10,13 @@ from uuid_utils.compat import uuid7
 
 from runs.catalog.words import index_names
 from runs.display import dotted, workload_label
+from runs.evidence.gpus import hardware_named, known_gpu
 from runs.importers.base import Entry, Origin
 from runs.importers.kernelbench.machines import PROTOCOL_FAMILY
 from runs.manifests import Manifest, digest_of_bytes
 from runs.manifests.comparison import metric_key
 from runs.manifests.fields import Part, slugify
+from runs.manifests.specs.environment import Hardware
 from runs.models import (
     Definition,
     Environment,
@@ -144,15 +146,21 @@ def _version(entry: Entry, implementation_id: int) -> dict[str, Any]:
     }
 
 
+def _hardware(entry: Entry) -> Hardware:
+    """A known GPU is named in one way, however the first run on it spelled it."""
+    stated = entry.environment.spec.hardware
+    return hardware_named(stated.exact_name) if known_gpu(stated.exact_name) else stated
+
+
 def _gpu_slug(entry: Entry) -> str:
-    name = entry.environment.spec.hardware.exact_name
-    slug = slugify(name)
-    # A slug drops other scripts, and two such names must not become one GPU.
-    return slug if name.isascii() and slug else f"{slug or 'gpu'}-{digest_of_bytes(name.encode())[-8:]}"
+    name = _hardware(entry).exact_name
+    # A slug drops punctuation and other scripts, and two such names must not become one GPU.
+    is_plain = re.fullmatch(r"[A-Za-z0-9]+([ -][A-Za-z0-9]+)*", name) and len(name) <= 100
+    return slugify(name) if is_plain else f"{slugify(name) or 'gpu'}-{digest_of_bytes(name.encode())[-8:]}"
 
 
 def _gpu(entry: Entry) -> dict[str, Any]:
-    hardware = entry.environment.spec.hardware
+    hardware = _hardware(entry)
     return {"name": hardware.exact_name, **hardware.model_dump(include={"product", "vendor", "architecture"})}
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from django.db.models import F
+
 from runs.catalog.batches import batches
 from runs.evidence.ranking import Contender, Profile, ineligible_reasons, rank_group
 from runs.evidence.records import Spell, record_days
@@ -14,25 +16,40 @@ from runs.models import ComparisonGroup, Run
 
 _FIGURES = ("value", "range_low", "range_high", "interval_low", "interval_high")
 _LIFECYCLE = ("status", "observed_at", "published_at", "retracted_at", "hold_reason", "superseded_by", "replaced_by")
-_COLUMNS = ("id", "group", "digest", "rank", "verdict", "record_on", "source__may_redistribute", *_FIGURES, *_LIFECYCLE)
+_COLUMNS = (
+    "id",
+    "group",
+    "digest",
+    "rank",
+    "verdict",
+    "record_on",
+    "version",
+    "source__may_redistribute",
+    *_FIGURES,
+    *_LIFECYCLE,
+)
 
 
 @dataclass
 class Drift:
     """Where stored columns differ from what the runs give: ids, by the values that they should have."""
 
-    runs: defaultdict[tuple[int | None, str, date | None], list[int]] = field(default_factory=lambda: defaultdict(list))
-    groups: defaultdict[tuple[int, int], list[int]] = field(default_factory=lambda: defaultdict(list))
+    # A new run shifts the ranks of thousands behind it alike, so a rank is given as a change where it had one.
+    runs: defaultdict[tuple[int | None, bool, str, date | None], list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    groups: defaultdict[tuple[int, int, bool], list[int]] = field(default_factory=lambda: defaultdict(list))
 
 
 def rerank(group_ids: Iterable[int]) -> None:
     """Call this inside the `public_write` that changed the groups."""
     for drift in map(drift_in, batches(group_ids)):
-        for (rank, verdict, record_on), run_ids in drift.runs.items():
+        for (number, is_shift, verdict, record_on), run_ids in drift.runs.items():
+            rank = F("rank") + number if is_shift and number is not None else number
             for ids in batches(run_ids):
                 Run.objects.filter(pk__in=ids).update(rank=rank, verdict=verdict, record_on=record_on)
-        for (size, run_count), ids in drift.groups.items():
-            ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count)
+        for (size, run_count, is_contested), ids in drift.groups.items():
+            ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count, is_contested=is_contested)
 
 
 def drift_in(group_ids: list[int]) -> Drift:
@@ -41,7 +58,7 @@ def drift_in(group_ids: list[int]) -> Drift:
         members[run.group].append(run)
     drift = Drift()
     for group_id, source, *counts in ComparisonGroup.objects.filter(pk__in=group_ids).values_list(
-        "pk", "source", "size", "run_count"
+        "pk", "source", "size", "run_count", "is_contested"
     ):
         # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
         shown = [run for run in members[group_id] if source or run.source__may_redistribute]
@@ -52,10 +69,12 @@ def drift_in(group_ids: list[int]) -> Drift:
         for run in members[group_id]:
             standing = standings.get(run.digest)
             rank, verdict = (standing.rank, standing.verdict.value) if standing else (None, "")
-            if (run.rank, run.verdict, run.record_on) != (true := (rank, verdict, records.get(run.digest))):
-                drift.runs[true].append(run.id)
-        if counts != [len(standings), len(shown)]:
-            drift.groups[len(standings), len(shown)].append(group_id)
+            if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on := records.get(run.digest)):
+                number = rank - run.rank if rank and run.rank else rank
+                drift.runs[number, bool(rank and run.rank), verdict, record_on].append(run.id)
+        true = len(standings), len(shown), len({spell.implementation for spell in spells if spell.end is None}) > 1
+        if tuple(counts) != true:
+            drift.groups[true].append(group_id)
     return drift
 
 
@@ -72,7 +91,12 @@ def _spells(runs: list[Any]) -> Iterator[Spell]:
         ):
             end = days.get(run.superseded_by, days[run.id]) if run.superseded_by else None
             interval = None if run.interval_low is None else (run.interval_low, run.interval_high)
-            yield Spell(Contender(run.digest, run.value, (run.range_low, run.range_high), interval), days[run.id], end)
+            yield Spell(
+                Contender(run.digest, run.value, (run.range_low, run.range_high), interval),
+                run.version,
+                days[run.id],
+                end,
+            )
 
 
 def _day(run: Any) -> date:

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from kernelindex.revision import public_write
+from runs.catalog.artifacts import derive_levels
 from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
 from runs.importers.base import SourceDetails
 from runs.importers.sources import CURATED_SOURCES, RERUNS_SOURCE
 from runs.licences import normalise_spdx
-from runs.models import Licence, Source
+from runs.models import Licence, Run, Source
 from runs.models.sources import SourceKind
 
 
@@ -56,6 +57,7 @@ def save_source(source: Source) -> None:
         if flipped:
             shared_groups = source.runs.filter(group__source=None).values_list("group", flat=True).distinct()
             rerank(list(shared_groups))
+            derive_levels(Run.objects.filter(reruns__result__source=source).distinct())
 
 
 def save_licence(licence: Licence) -> None:

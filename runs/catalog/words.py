@@ -18,9 +18,7 @@ def index_names(
             (WordKind.OPERATION, operation_id, name)
             for name in (subject.definition.title, subject.definition.spec.family)
         }
-        names.add(
-            (WordKind.OPERATION, operation_id, " ".join(words_of(subject.label)[:2]))
-        )  # the level, not the number
+        names.add((WordKind.OPERATION, operation_id, subject.label.replace("#", "problem")))
         names.add((WordKind.IMPLEMENTATION, implementation(entry), entry.contestant.revision.title))
         names |= {
             (WordKind.SETTING, operation_id, item.value)

@@ -14,6 +14,7 @@ class Spell:
     """The days on which a run stood in its group."""
 
     contender: Contender
+    implementation: int
     start: date
     end: date | None = None  # the day that it was superseded
 
@@ -21,7 +22,9 @@ class Spell:
 def record_days(spells: Iterable[Spell]) -> dict[str, date]:
     """By digest. A group is judged at the end of each day, so the order of one import makes no history."""
     arrivals, departures = defaultdict(list), defaultdict(list)
+    implementations = {}
     for spell in spells:
+        implementations[spell.contender.digest] = spell.implementation
         if spell.end is None or spell.end > spell.start:
             arrivals[spell.start].append(spell.contender)
             departures[spell.end].append(spell.contender)
@@ -32,6 +35,8 @@ def record_days(spells: Iterable[Spell]) -> dict[str, date]:
             insort(standing, contender, key=lambda item: (item.value, item.digest))
         for contender in departures[day]:
             standing.remove(contender)
-        if len(standing) > 1 and not too_close_to_call(standing[0], standing[1]):
+        # Beating only its own repeat is no record.
+        has_rival = any(implementations[item.digest] != implementations[standing[0].digest] for item in standing)
+        if has_rival and not too_close_to_call(standing[0], standing[1]):
             records.setdefault(standing[0].digest, day)
     return records

@@ -9,6 +9,7 @@ from runs.evidence.gpus import CPU, hardware_named
 from runs.harness.timing import WARM_UP, Measured
 from runs.importers.base import UnusableEntry
 from runs.importers.samples import checked_samples, sampled_fields
+from runs.importers.sources import HARNESS_FAMILY
 from runs.importers.times import observed_at
 from runs.manifests import BenchmarkProtocol, BenchmarkRun, ExecutionEnvironment
 from runs.manifests.fields import slugify
@@ -108,7 +109,7 @@ def protocol_for(environment: ExecutionEnvironment, trials: int) -> BenchmarkPro
             "primaryStatistic": "mean",
         },
         "comparability": {
-            "family": "kernelindex_harness",
+            "family": HARNESS_FAMILY,
             "notes": f"Forward passes without gradients, on inputs made with seed 42{flushed}.",
         },
     }

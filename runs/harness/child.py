@@ -91,6 +91,20 @@ def _largest_error(torch: Any, expected: Any, actual: Any) -> float:
     return error
 
 
+def _against_eager(torch: Any, model: Any, compiled: Any, inputs: list[Any]) -> float:
+    """Compiled code draws other random numbers, so a model with dropout is checked with that turned off."""
+    is_random = any(
+        getattr(module, "p", 0) or getattr(module, "dropout", 0)
+        for module in model.modules()
+        if not any(module.children())
+    )
+    model.train(not is_random)
+    expected = model(*[item.clone() if isinstance(item, torch.Tensor) else item for item in inputs])
+    error = _largest_error(torch, expected, compiled(*inputs))
+    model.train()
+    return error
+
+
 def _measure(torch: Any, folder: Path, order: dict[str, Any]) -> dict[str, Any]:
     spec = importlib.util.spec_from_file_location("problem", folder / "problem.py")
     assert spec
@@ -106,10 +120,8 @@ def _measure(torch: Any, folder: Path, order: dict[str, Any]) -> dict[str, Any]:
     model = problem.Model(*seeded(problem.get_init_inputs)).to(device)
     inputs, error = seeded(problem.get_inputs), None
     if order["compile"] is not None:
-        expected = model(*[item.clone() if isinstance(item, torch.Tensor) else item for item in inputs])
-        model = torch.compile(model, **order["compile"])
-        error = _largest_error(torch, expected, model(*inputs))
-        del expected
+        compiled = torch.compile(model, **order["compile"])
+        error, model = _against_eager(torch, model, compiled, inputs), compiled
     trial = _trial(torch, device, lambda: model(*inputs))
     samples = [max(trial(), 1) for _ in range(order["warm_up"] + order["trials"])]
     return {"samples": samples[order["warm_up"] :], "error": error}

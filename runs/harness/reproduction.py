@@ -34,9 +34,18 @@ class Reproduction:
     bundle: Bundle
 
     @property
+    def statistic(self) -> str:
+        timing = self.problem.run.spec.timing
+        return "median" if timing and timing.primary_statistic == "median" else "mean"
+
+    @property
+    def measured_ns(self) -> int:
+        return self.bundle.ns(self.statistic)
+
+    @property
     def outcome(self) -> tuple[str, str]:
         """An attestation's type, and a sentence."""
-        published, measured = self.problem.published_ns, self.bundle.ns()
+        published, measured = self.problem.published_ns, self.measured_ns
         if published is None:
             return "environment_note", "The published run has no time."
         places = self.problem.environment.spec.hardware, self.bundle.environment.spec.hardware
@@ -45,7 +54,7 @@ class Reproduction:
 
     def report(self) -> str:
         published = self.problem.published_ns
-        times = quantity(published) if published else "not timed", quantity(self.bundle.ns())
+        times = quantity(published) if published else "not timed", quantity(self.measured_ns)
         sides = [
             {"time": time, "hardware": environment.spec.hardware.exact_name, **_software(environment)}
             for time, environment in zip(times, (self.problem.environment, self.bundle.environment), strict=True)
@@ -58,11 +67,11 @@ class Reproduction:
         return "\n".join([*lines, "", self.outcome[1]])
 
     def attestation(self) -> dict[str, Any]:
-        (kind, sentence), environment = self.outcome, self.bundle.environment
+        (kind, sentence), environment, trials = self.outcome, self.bundle.environment, len(self.bundle.samples)
         return {
             "type": kind,
-            "body": f"Timed with `kernelindex reproduce`: the mean of {len(self.bundle.samples)} trials. {sentence}",
-            "observedNs": self.bundle.ns(),
+            "body": f"Timed with `kernelindex reproduce`: the {self.statistic} of {trials} trials. {sentence}",
+            "observedNs": self.measured_ns,
             "samplesNs": self.bundle.samples,
             "gpu": environment.spec.hardware.exact_name[:100],
             "environmentSummary": ", ".join(f"{name} {value}" for name, value in _software(environment).items()),

@@ -1,6 +1,5 @@
 """Manifests that someone wrote: one, a list, a YAML stream, a run page's block, or a bundle of all the kinds."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from runs.importers.base import Batch, Contestant, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
+from runs.importers.claims import check_curated_parts, check_figures, check_ownership
 from runs.importers.facts import RunFacts
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.kernelbench.machines import Machine, protocol_of
 from runs.importers.samples import with_samples
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import (
     BenchmarkProtocol,
     BenchmarkRun,
@@ -26,7 +24,6 @@ from runs.manifests import (
     WorkloadCase,
     WorkloadSuite,
     parse_manifest,
-    primary_measurement,
 )
 from runs.manifests.documents import load_documents
 from runs.manifests.faults import Location
@@ -183,7 +180,9 @@ def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: B
         # Not asked of exports: kernelindex.com's has runs whose implementation names a twin of their operation.
         if (named := entry.contestant.revision.spec.operation.spec_digest) != entry.subject.definition.digest:
             raise UnusableEntry(f"its implementation is of the operation {named}, and its workload is of another")
-        _check_ownership(entry)
+        check_ownership(entry)
+        if batch.is_upload:
+            check_curated_parts(entry, known)
     entry = replace(entry, facts=RunFacts(machine=batch.options.machine, machine_title=batch.options.machine))
     if samples is None:
         return entry
@@ -191,26 +190,3 @@ def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: B
     if not ((named_samples := spec.artifacts().get("raw_samples")) and named_samples.digest in entry.artifacts):
         raise UnusableEntry("its rawSamples do not have the digest that its timing gives")
     return entry
-
-
-def check_figures(run: BenchmarkRun) -> None:
-    primary = primary_measurement(run.spec)
-    if primary and run.spec.status == "passed" and primary.metric == "latency" and primary.value <= 0:
-        raise UnusableEntry(f"its latency is {primary.value:g}; a time must be above zero")
-
-
-def _check_ownership(entry: Entry) -> None:
-    """Even before the other source's runs are here: a group that is taken first would shut them out."""
-    source, native, comparability = entry.origin.source, entry.run.spec.source_native, entry.protocol.spec.comparability
-    if native and native.source != source:
-        raise UnusableEntry(
-            f"it names the source {native.source}; set sourceNative.source to {source}, or leave sourceNative out"
-        )
-    owners = set(re.findall(r'of the source "([^"]*)"', (comparability and comparability.notes) or ""))
-    if entry.protocol.digest == protocol_of(Machine(KERNELBENCH.slug, "H100_Modal")).digest:
-        owners.add(KERNELBENCH.slug)
-    if others := sorted(owners - {source}):
-        raise UnusableEntry(
-            f"its protocol would put it in a group of the source {json.dumps(others[0])}; "
-            "describe your own machine in the protocol's comparability.notes"
-        )

@@ -24,7 +24,7 @@ from runs.importers.base import (
     UnusableEntry,
     attempt,
 )
-from runs.importers.bundles import check_figures
+from runs.importers.claims import check_figures
 from runs.importers.compression import ZSTANDARD_MAGIC, decompressed_lines
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines

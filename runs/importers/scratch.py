@@ -9,10 +9,11 @@ from typing import Any
 
 class Scratch:
     def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
+        self.database, self.is_empty = database, True
         database.executescript("CREATE TABLE items (key TEXT, value TEXT); CREATE INDEX by_key ON items (key)")
 
     def add(self, key: Any, value: Any) -> None:
+        self.is_empty = False
         self.database.execute("INSERT INTO items VALUES (?, ?)", (json.dumps(key), json.dumps(value)))
 
     def all(self, key: Any) -> Iterator[Any]:
@@ -22,11 +23,6 @@ class Scratch:
 
     def first(self, key: Any) -> Any:
         return next(self.all(key), None)
-
-    def last(self, key: Any) -> Any:
-        query = "SELECT value FROM items WHERE key = ? ORDER BY rowid DESC LIMIT 1"
-        row = self.database.execute(query, (json.dumps(key),)).fetchone()
-        return json.loads(row[0]) if row else None
 
 
 @contextmanager

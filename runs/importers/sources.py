@@ -38,3 +38,4 @@ CURATED_SOURCES = {source.slug: source for source in (KERNELBENCH, LIGER)}
 # Members' sources have opaque slugs that start with this.
 MEMBER_PREFIX = "member-"
 RERUNS_SOURCE = "controlled-reruns"
+HARNESS_FAMILY = "kernelindex_harness"  # of the protocol that its runs have

@@ -30,7 +30,10 @@ class SpoolWriter:
         line = {
             "where": entry.where,
             "origin": _ORIGIN.dump_json(entry.origin).decode(),
-            "manifests": [[part.kind, part.text] for part in (*manifests, contestant.revision, contestant.project)],
+            "manifests": [
+                [part.kind, part.text, part.canonical.decode()]
+                for part in (*manifests, contestant.revision, contestant.project)
+            ],
             "names": [subject.slug, subject.label, contestant.slug],
             "facts": [facts.stored() for facts in (entry.facts, subject.definition_facts, subject.workload_facts)],
             "artifacts": {digest: base64.b64encode(content).decode() for digest, content in entry.artifacts.items()},
@@ -43,8 +46,14 @@ class SpoolWriter:
 
 
 @lru_cache(maxsize=512)
-def _manifest(kind: str, text: str) -> Manifest:
-    return KINDS[kind].model_validate_json(text)
+def _manifest(kind: str, text: str, canonical: str) -> Manifest:
+    manifest = KINDS[kind].model_validate_json(text)
+    manifest.__dict__["canonical"] = canonical.encode()  # making it again would be a third of publishing
+    return manifest
+
+
+_origin = lru_cache(maxsize=16)(_ORIGIN.validate_json)
+_workload_facts = lru_cache(maxsize=64)(WorkloadFacts.model_validate_json)
 
 
 def read_spool(stream: IO[bytes]) -> Iterator[Entry]:
@@ -52,10 +61,10 @@ def read_spool(stream: IO[bytes]) -> Iterator[Entry]:
         parts: list[Any] = [_manifest(*stored) for stored in line["manifests"]]
         run, protocol, environment, definition, workload, revision, project = parts
         (subject_slug, label, contestant_slug), facts = line["names"], line["facts"]
-        known = DefinitionFacts.model_validate_json(facts[1]), WorkloadFacts.model_validate_json(facts[2])
+        known = DefinitionFacts.model_validate_json(facts[1]), _workload_facts(facts[2])
         yield Entry(
             line["where"],
-            _ORIGIN.validate_json(line["origin"]),
+            _origin(line["origin"]),
             run,
             protocol,
             environment,

@@ -266,6 +266,7 @@ class Migration(migrations.Migration):
                 ("metric", models.TextField()),
                 ("size", models.PositiveIntegerField(default=0)),
                 ("run_count", models.PositiveIntegerField(default=0)),
+                ("is_contested", models.BooleanField(default=False)),
                 ("setup", models.TextField(blank=True)),
                 ("dtypes", models.TextField(blank=True)),
                 ("sizes", models.TextField()),

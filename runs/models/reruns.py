@@ -42,7 +42,8 @@ class RerunQuerySet(models.QuerySet["Rerun"]):
 
     def standing(self) -> "RerunQuerySet":
         """Finished, and not taken back."""
-        return self.filter(state=RerunState.DONE, runner__revoked_at=None, result__retracted_at=None)
+        public = {"result__retracted_at": None, "result__source__may_redistribute": True}
+        return self.filter(state=RerunState.DONE, runner__revoked_at=None, **public)
 
     def agreeing(self) -> "RerunQuerySet":
         return self.standing().filter(outcome=Agreement.AGREES)

@@ -55,6 +55,7 @@ class ComparisonGroup(models.Model):
     metric = models.TextField()  # as in the comparison key
     size = models.PositiveIntegerField(default=0)  # its ranked runs
     run_count = models.PositiveIntegerField(default=0)  # with the unranked, but not a shared group's withdrawn ones
+    is_contested = models.BooleanField(default=False)  # its ranked runs are not all of one implementation
     setup = models.TextField(blank=True)  # the machine and software, in words
     dtypes = models.TextField(blank=True)  # each between spaces
     sizes = models.TextField()  # see runs.sizes

@@ -146,7 +146,7 @@ def _cohort(row: Any, spec: RunSpec, leaders: list[shapes.RankedRun]) -> shapes.
     )
     return shapes.Cohort(
         comparison_key=row.group_key,
-        url=group_path(row.operation_slug, row.gpu_slug, row.group_timed_pass, spec.workload_digest),
+        url=group_path(row.operation_slug, row.gpu_slug, row.group_timed_pass, spec.workload_digest, row.group_key),
         profile=Profile.of(spec),
         rank=row.rank,
         eligible=not reasons,

@@ -26,9 +26,12 @@ class Tally(Shape):
 
 
 def tallies(runs: RunQuerySet, *by: str) -> dict[tuple[Any, ...], Tally]:
-    order, counts = [Verdict.AHEAD, Verdict.TOO_CLOSE, Verdict.BEHIND, Verdict.ALONE], {}
-    for number in range(len(order)):
-        counts[f"best_{number}"] = Count("group", distinct=True, filter=Q(verdict__in=order[: number + 1]))
+    order = [Verdict.AHEAD, Verdict.TOO_CLOSE, Verdict.BEHIND]
+    as_good_as = [Q(verdict__in=order[: number + 1], group__is_contested=True) for number in range(len(order))]
+    counts = {
+        f"groups_{number}": Count("group", distinct=True, filter=condition)
+        for number, condition in enumerate([*as_good_as, Q(rank__isnull=False)])
+    }
     return {
         tuple(key): Tally(wins=won, ties=level - won, losses=contested - level, alone=ranked - contested)
         for *key, won, level, contested, ranked in runs.values_list(*by).annotate(**counts).order_by()

@@ -45,6 +45,7 @@ class GroupSummary(Shape):
     unit: str
     size: int = Field(description="Its ranked runs.")
     run_count: int
+    is_contested: bool = Field(description="False when all its ranked runs are of one implementation.")
     verdict: Verdict | None = Field(description="The leader against the runner-up.")
     margin: float | None = Field(description="The runner-up's value over the leader's.")
     advisories: list[str] = Field(description="What curators say about its problem.")
@@ -56,7 +57,7 @@ class GroupSummary(Shape):
 
 
 _NAMED = [f"{part}__{name}" for part in ("operation", "gpu", "source") for name in ("slug", "name")]
-_OWN = ("id", "key", "setup", "timed_pass", "metric", "size", "run_count")
+_OWN = ("id", "key", "setup", "timed_pass", "metric", "size", "run_count", "is_contested")
 GROUPS = PreparedQuery(
     lambda *ids: ComparisonGroup.objects.public().filter(pk__in=ids),
     {
@@ -121,7 +122,7 @@ def _summary(row: Any, leaders: list[GroupRun], advisories: dict[str, list[Advis
     metric, statistic, unit = row.metric.split(":") if ":" in row.metric else ("", "", "")
     return GroupSummary(
         comparison_key=row.key,
-        url=group_path(row.operation_slug, row.gpu_slug, row.timed_pass, row.workload_digest),
+        url=group_path(row.operation_slug, row.gpu_slug, row.timed_pass, row.workload_digest, row.key),
         operation=OperationName(name=row.operation_name, slug=row.operation_slug, label=row.operation_label or None),
         hardware=Link(name=row.gpu_name, slug=row.gpu_slug),
         setup=row.setup,
@@ -132,6 +133,7 @@ def _summary(row: Any, leaders: list[GroupRun], advisories: dict[str, list[Advis
         unit=unit,
         size=row.size,
         run_count=row.run_count,
+        is_contested=row.is_contested,
         verdict=leaders[0].verdict if leaders else None,
         margin=leaders[1].value / leaders[0].value if len(leaders) > 1 and leaders[0].value > 0 else None,
         advisories=[advisory.text for advisory in advisories[row.workload_definition_digest]],

@@ -17,6 +17,7 @@ from runs.display import dotted, plain
 from runs.evidence.ranking import ineligible_reasons
 from runs.importers.facts import WorkloadFacts
 from runs.models import ComparisonGroup, Run
+from runs.models.sources import SourceKind
 from runs.records.definitions import DefinitionRecord, definitions_of
 from runs.records.groups import RUN_COLUMNS, GroupRun, GroupSummary, OperationName, by_group, group_run, group_summaries
 from runs.records.shapes import Link, Number
@@ -34,6 +35,7 @@ class OperationQuery(Input):
     gpu: Filter | None = Field(None, description="A GPU's slug.")
     timed_pass: Filter | None = Field(None, alias="pass", description=f"A pass, or `{UNSTATED_PASS}`.")
     workload: Filter | None = Field(None, description="A workload's `value` in `workloads`.")
+    group: Filter | None = Field(None, description="The start of a comparison key's hex digits, to put it first.")
     baseline: Filter | None = Field(None, description="The slug of the implementation that speedups are over.")
     from_rank: int = Field(1, ge=1, le=10**9, description=f"Each reply has {RANKS_PER_PAGE} ranks.")
 
@@ -79,8 +81,20 @@ class OperationRecord(Shape):
     definitions: list[DefinitionRecord]
 
 
-_GROUP = ("id", "workload_id", "protocol_id", "environment_id", "source_id", "timed_pass", "metric", "size", "sizes")
-_RELATED = ("gpu__slug", "gpu__name", "workload__digest", "workload__label", "workload__definition")
+_GROUP = (
+    "id",
+    "key",
+    "dtypes",
+    "workload_id",
+    "protocol_id",
+    "environment_id",
+    "source_id",
+    "timed_pass",
+    "metric",
+    "size",
+    "sizes",
+)
+_RELATED = ("source__kind", "gpu__slug", "gpu__name", "workload__digest", "workload__label", "workload__definition")
 GROUPS_OF = PreparedQuery(
     lambda slug: ComparisonGroup.objects.public().filter(operation__slug=slug).order_by("pk"),
     {path.replace("__", "_"): path for path in (*_GROUP, *_RELATED)},
@@ -133,11 +147,12 @@ def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
     chosen = {}
     for part in asked:
         weights = Counter[str]()
-        for row in rows:
+        for row in [row for row in rows if row.source_kind == SourceKind.CURATED] or rows:
             weights[part.value(row)] += row.size
         chosen[part] = weights.most_common(1)[0][0]
         rows = [row for row in rows if part.value(row) == chosen[part]]
-    rows = sorted(rows, key=lambda row: -row.size)[:GROUPS_SHOWN]
+    rows.sort(key=lambda row: (not row.size, row.source_kind != SourceKind.CURATED, -row.size))
+    rows = sorted(rows, key=lambda row: not row.key[7:].startswith(query.group or ""))[:GROUPS_SHOWN]
     [details] = DETAILS.rows(rows[0].id)
     tables = _tables(rows, query, WorkloadFacts.model_validate_json(details.facts))
     if not tables:
@@ -198,7 +213,7 @@ def _tables(rows: list[Any], query: OperationQuery, facts: WorkloadFacts) -> lis
         row = by_id[run.group_id]
         unranked[row.protocol_id, row.environment_id].append(_unranked(run, row.metric))
     tables = []
-    for row in rows:
+    for row in sorted(rows, key=lambda row: not row.size):
         apart = unranked.pop((row.protocol_id, row.environment_id), [])
         if row.id in summaries and (row.size or apart):
             runs = [run for run in ranked[row.id] if run.rank < end]

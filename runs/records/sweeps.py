@@ -53,18 +53,15 @@ FASTEST = PreparedQuery(
 
 
 def _setup(group: Any) -> tuple[Any, ...]:
-    return group.workload_definition, group.protocol_id, group.environment_id, group.metric
+    return group.workload_definition, group.protocol_id, group.environment_id, group.metric, group.dtypes
 
 
 def sweeps_through(chosen: Any, groups: Sequence[Any], slug: str) -> list[Sweep]:
-    own = Sizes.read(chosen.sizes).axes
+    own, _, _, settings = Sizes.read(chosen.sizes)
     lines: defaultdict[str, dict[int, Any]] = defaultdict(dict)
     for group in groups if chosen.size else ():
-        if (
-            group.size
-            and _setup(group) == _setup(chosen)
-            and (axes := Sizes.read(group.sizes).axes).keys() == own.keys()
-        ):
+        axes, _, _, its_settings = Sizes.read(group.sizes)
+        if group.size and (_setup(group), axes.keys(), its_settings) == (_setup(chosen), own.keys(), settings):
             differing = [name for name in own if axes[name] != own[name]]
             if len(differing) == 1:
                 lines[differing[0]] = {axes[differing[0]]: group} | lines[differing[0]] | {own[differing[0]]: chosen}
@@ -89,7 +86,7 @@ def _sweep(axis: str, line: list[tuple[int, Any]], runs: dict[int, list[Any]], s
     points = [
         Point(
             size=size,
-            url=group_path(slug, group.gpu_slug, group.timed_pass, group.workload_digest),
+            url=group_path(slug, group.gpu_slug, group.timed_pass, group.workload_digest, group.key),
             values={run.name: run.value for run in reversed(runs[group.id]) if run.name in series},
             leader=runs[group.id][0].name,
             verdict=runs[group.id][0].verdict,

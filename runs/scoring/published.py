@@ -11,6 +11,7 @@ from runs.importers.kernelbench.subjects import level_subjects
 from runs.manifests.fields import slugify
 from runs.models import Run
 from runs.models.runs import RunQuerySet
+from runs.models.sources import SourceKind
 from runs.records.build import record_of
 from runs.records.queries import RUN_BY_ID
 from runs.scoring.timings import Baseline, Timing, Timings
@@ -29,11 +30,9 @@ class PublishedBaselines(Shape):
 
 
 def _baseline_runs() -> RunQuerySet:
-    return (
-        Run.objects.public()
-        .filter(**{f"{_IMPLEMENTATION}__in": _SLUGS}, group__source__isnull=False)
-        .exclude(rank=None)
-    )
+    """Not members' uploads, which anyone could label as PyTorch's."""
+    timed = {f"{_IMPLEMENTATION}__in": _SLUGS, "group__metric": "latency:mean:ns", "rank__isnull": False}
+    return Run.objects.public().filter(**timed, group__source__kind__in=[SourceKind.CURATED, SourceKind.IMPORTED])
 
 
 def published_baselines() -> PublishedBaselines:

@@ -12,48 +12,68 @@ from runs.search.suggestions import suggestion
 from runs.search.terms import Term, read_terms
 from runs.search.vocabulary import meanings_of, public_names
 
-# `megatron` names an operation and an implementation. The next reading is tried only if one finds nothing.
 MAX_READINGS = 6
 
 
 def search(query: SearchQuery) -> SearchResult:
     if page := page_named(query.q):
         return SearchResult(query=query.q, go_to=page)
-    names = public_names()
-    readings = [list(terms) for terms in islice(product(*meanings_of(read_terms(query.q), names)), MAX_READINGS)]
-    result = SearchResult(query=query.q, terms=_chips(readings[0]))
-    result.problems = [term.label for term in readings[0] if term.kind == "unread"]
-    for terms in [] if result.problems else readings:
-        rows, result.is_partial = candidates(terms)
+    names, typed = public_names(), read_terms(query.q)
+    meanings = meanings_of(typed, names)
+    # `liger` can name an operation and an implementation, and then finds both. `backward` is a pass, and is looked
+    # for in names only if that finds nothing.
+    likely = _readings([ways if term.kind == "word" else ways[:1] for term, ways in zip(typed, meanings, strict=True)])
+    others = [terms for terms in _readings(meanings) if terms not in likely]
+    result = SearchResult(query=query.q, terms=_chips(likely[:1]))
+    result.problems = [term.label for term in likely[0] if term.kind == "unread"]
+    for readings in [] if result.problems else [likely, *([terms] for terms in others)]:
+        rows, fruitful = _fitting(result, readings)
         if rows:
             end = query.position + query.limit
-            result.terms, result.total, result.facets = _chips(terms), len(rows), facets_of(rows, terms, names)
+            result.terms, result.total, result.facets = _chips(fruitful), len(rows), facets_of(rows, fruitful[0], names)
             result.groups = list(group_summaries([row.id for row in rows[query.position : end]]).values())
             result.next_cursor = str(end) if end < len(rows) else None
             return result
-    for terms in readings if wanted_in(readings[0]) and not result.problems else []:
-        if others := candidates([term for term in terms if term.kind != "size"])[0]:
-            _add_nearest(result, terms, others)
+    for terms in likely + others if wanted_in(likely[0]) and not result.problems else []:
+        if near := candidates([term for term in terms if term.kind != "size"])[0]:
+            _add_nearest(result, terms, near)
             break
-    result.suggestion = suggestion(readings[0], names)
+    result.suggestion = suggestion(likely[0], names)
     return result
 
 
-def _chips(terms: list[Term]) -> list[Chip]:
+def _readings(meanings: list[list[Term]]) -> list[list[Term]]:
+    return [list(terms) for terms in islice(product(*meanings), MAX_READINGS)]
+
+
+def _fitting(result: SearchResult, readings: list[list[Term]]) -> tuple[list[Candidate], list[list[Term]]]:
+    """The groups that any of the readings finds, and the readings that added some."""
+    rows: dict[int, Candidate] = {}
+    fruitful = []
+    for terms in readings:
+        found, is_partial = candidates(terms)
+        result.is_partial |= is_partial
+        if new := {row.id: row for row in found if row.id not in rows}:
+            rows |= new
+            fruitful.append(terms)
+    return list(rows.values()), fruitful
+
+
+def _chips(readings: list[list[Term]]) -> list[Chip]:
     return [
         Chip(
-            label=term.typed if term.kind == "unread" else term.label,
-            understood=term.kind != "unread",
-            without=" ".join(other.typed for other in terms if other is not term),
+            label=" or ".join(dict.fromkeys(way.typed if way.kind == "unread" else way.label for way in ways)),
+            understood=ways[0].kind != "unread",
+            without=" ".join(other.typed for other in readings[0] if other is not ways[0]),
         )
-        for term in terms
+        for ways in zip(*readings, strict=True)
     ]
 
 
 def _add_nearest(result: SearchResult, terms: list[Term], others: list[Candidate]) -> None:
     near = nearest(others, wanted_in(terms))
     groups = group_summaries([row.id for row, _ in near])
-    result.terms = _chips(terms)
+    result.terms = _chips([terms])
     result.nearest = [
         NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id]) for row, gap in near if row.id in groups
     ]

@@ -31,6 +31,6 @@ def _digest_page(start: str) -> str | None:
         return run_path(run.uuid)
     for path in _GROUP_DIGESTS:
         groups = ComparisonGroup.objects.public().filter(**{f"{path}__range": span})
-        for found in groups.values_list("operation__slug", "gpu__slug", "timed_pass", "workload__digest")[:1]:
+        for found in groups.values_list("operation__slug", "gpu__slug", "timed_pass", "workload__digest", "key")[:1]:
             return group_path(*found)
     return None

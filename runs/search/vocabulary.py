@@ -29,7 +29,7 @@ KINDS_OF_WORDS = PreparedQuery(
 
 
 def _gpu_words(name: str, architecture: str) -> set[str]:
-    words = words_of(name)
+    words = words_of(name)[:8]
     joined = {"".join(words[start:end]) for start in range(len(words)) for end in range(start + 1, len(words) + 1)}
     return joined | {"".join(words_of(architecture))} - {"unknown"} | ({"sxm"} if "sxm" in name.lower() else set())
 
@@ -99,7 +99,8 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
     words, text = words_of(term.typed), term.typed.strip('",?')
     found = [term] if term.kind != "word" else []
     joined = "".join(words)
-    if _GPU_WORD.fullmatch(joined) and (joined in names.gpus_by_word or joined in KNOWN_GPU_WORDS):
+    is_here = term.kind == "word" and joined in names.gpus_by_word  # an odd GPU's name must not take over a size
+    if _GPU_WORD.fullmatch(joined) and (is_here or joined in KNOWN_GPU_WORDS):
         found.insert(0, _gpu(replace(term, value=text), names.gpus_by_word.get(joined, set()), names))
     for kind in (WordKind.OPERATION, WordKind.IMPLEMENTATION, WordKind.SETTING):
         if term.kind != "size" and all(kind in kinds[word] for word in words):

@@ -24,6 +24,8 @@ def test_inputs_are_seeded_secrets_are_withheld_and_every_trial_is_kept(monkeypa
 
 def test_a_compiled_problem_is_checked_against_eager():
     assert timed(FORWARD, {"backend": "inductor"}).error < 1e-6
+    dropout = "class Model(torch.nn.Sequential):\n def __init__(self): super().__init__(torch.nn.Dropout(0.5))\n"
+    assert time_problem((CODE + dropout).encode(), {"backend": "eager"}, "cpu", 300, trials=5).error == 0
     with pytest.raises(HarnessFailed, match="differs from the eager one by 1"):
         timed("return x + 1 if torch.compiler.is_compiling() else x", {"backend": "eager"})
 

@@ -120,6 +120,8 @@ def _remember(record: Record, memory: Scratch) -> Reading:
 
 def _peak_memory(record: Record, memory: Scratch, observed: str) -> int | None:
     """Of a measurement that was repeated, the memory row written nearest in time."""
+    if memory.is_empty:
+        return None
     moment = datetime.fromisoformat(observed)
     candidates = islice(memory.all(_identity(record)), MAX_REPEATS)
     nearest = min(candidates, key=lambda row: abs(datetime.fromisoformat(row[1]) - moment), default=None)

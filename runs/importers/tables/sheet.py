@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 
 from runs.importers.base import ImportOptions, Notice, Skipped, UnusableEntry
@@ -19,6 +20,7 @@ from runs.manifests.faults import printable
 HeaderTest = Callable[[list[str], list[str]], bool]
 
 
+@lru_cache(maxsize=1024)
 def key_of(heading: str) -> str:
     """A heading without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", heading.casefold())

@@ -7,9 +7,11 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from runs.benchmark.measure import WARM_UP_RUNS, Figure, measure
-from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port
-from runs.benchmark.synthetic import questions, write_catalogue
+from runs.benchmark.building import ImportCost, build
+from runs.benchmark.measure import WARM_UP, Figure, measure
+from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port, peak_megabytes
+
+MIN_RUNS = 300
 
 
 class Command(BaseCommand):
@@ -19,34 +21,54 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--runs", type=int, default=2000, help="the catalogue's size (default: %(default)s)")
-        parser.add_argument("--samples", type=int, default=1000, help="requests of each kind (default: %(default)s)")
+        parser.add_argument("--samples", type=int, default=500, help="requests of each kind (default: %(default)s)")
+        parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database to fill (default: SQLite)")
+        parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the catalogue here, and use it again")
         parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
-    def handle(self, *args: Any, runs: int, samples: int, **options: Any) -> None:
-        if not 2 <= samples <= runs - WARM_UP_RUNS:
+    def handle(
+        self, *args: Any, runs: int, samples: int, database: str | None, keep: Path | None, **options: Any
+    ) -> None:
+        if runs < MIN_RUNS or not 2 <= samples <= runs - WARM_UP:
             raise CommandError(
-                f"--samples must be at least 2, and {WARM_UP_RUNS} fewer than --runs: each is a new run."
+                f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {WARM_UP} fewer than that."
             )
-        with TemporaryDirectory() as folder:
-            site, files, port = ThrowawaySite(Path(folder, "home")), Path(folder, "files"), free_port()
-            write_catalogue(files, runs)
+        with TemporaryDirectory() as scratch:
+            folder, port = keep or Path(scratch), free_port()
+            site = ThrowawaySite(folder / "home", {"DATABASE_URL": database or ""})
             try:
-                site.command("import", str(files), "--source", "synthetic")
-                with site.serving(port):
-                    figures = measure(port, samples, questions(runs, WARM_UP_RUNS + samples))
+                cost = _built(site, folder, runs)
+                sample = site.inside(f"sample({WARM_UP + samples})")
+                with site.serving(port) as server:
+                    figures, memory = measure(port, runs, sample), peak_megabytes(server)
             except SiteFailed as error:
                 raise CommandError(str(error)) from None
         if options["json"]:
-            self.stdout.write(json.dumps([asdict(figure) for figure in figures]))
+            report = {
+                "figures": [asdict(figure) for figure in figures],
+                "web_megabytes": memory,
+                "import": asdict(cost),
+            }
+            self.stdout.write(json.dumps(report))
             return
-        self.stdout.write(f"{runs:,} synthetic runs on SQLite; {samples:,} requests of each kind, on one connection.")
-        self.stdout.write(f"{'':<24}{'median':>10}{'p99':>10}{'× floor':>9}  target")
-        for figure in figures:
-            self.stdout.write(_row(figure))
+        lines = [
+            f"{runs:,} synthetic runs on {'PostgreSQL' if database else 'SQLite'}; {samples:,} requests of each kind.",
+            f"{'':<24}{'median':>10}{'p99':>11}{'× floor':>9}  target",
+            *map(_row, figures),
+            f"Web process at its peak: {f'{memory:.0f} MB' if memory else 'not known'} (target: under 150)",
+            f"Import: {cost.seconds:,.1f} s, {cost.seconds / cost.parsing_seconds:.1f}× parsing and hashing alone "
+            f"(target: 4×), in {cost.peak_megabytes:.0f} MB",
+        ]
+        self.stdout.write("\n".join(lines))
+
+
+def _built(site: ThrowawaySite, folder: Path, runs: int) -> ImportCost:
+    record = folder / f"import-{runs}.json"
+    if not record.exists():
+        record.write_text(json.dumps(asdict(build(site, folder / "files", runs))))
+    return ImportCost(**json.loads(record.read_text()))
 
 
 def _row(figure: Figure) -> str:
-    verdict = (
-        f"  {figure.target}×, {'met' if figure.times_floor <= figure.target else 'missed'}" if figure.target else ""
-    )
-    return f"{figure.name:<24}{figure.median_ms:>7.2f} ms{figure.p99_ms:>7.2f} ms{figure.times_floor:>8.1f}×{verdict}"
+    met = f"  {figure.target}×, {'met' if figure.times_floor <= figure.target else 'missed'}" if figure.target else ""
+    return f"{figure.name:<24}{figure.median_ms:>7.2f} ms{figure.p99_ms:>8.2f} ms{figure.times_floor:>8.1f}×{met}"

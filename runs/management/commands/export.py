@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from kernelindex.files import written_whole
 from runs.catalog.exports import write_export
 from runs.management.progress import progress_bar
 
@@ -17,14 +18,9 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path, help="such as catalog.jsonl.zst")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        # Under another name until it is whole, so that a failure leaves an earlier export as it was.
-        unfinished = Path(f"{file}.part")
         try:
-            with unfinished.open("wb") as stream, progress_bar() as bar:
+            with written_whole(file) as stream, progress_bar() as bar:
                 count = write_export(stream, partial(bar.advance, bar.add_task("Exporting", total=None)))
-            unfinished.replace(file)
         except OSError as error:
             raise CommandError(f"{file}: cannot be written: {error.strerror}") from None
-        finally:
-            unfinished.unlink(missing_ok=True)
         self.stdout.write(f"Wrote {count:,} runs to {file}")

@@ -92,6 +92,9 @@ def test_retracting_a_rerun_takes_back_what_it_gave(ask, standing, member, moder
     for action, level in (("retract", "reported"), ("undo", "verified")):
         cast.decide(moderator, case, action)
         assert standing()[0] == level
+    case.run.source.may_redistribute = False
+    save_source(case.run.source)
+    assert standing()[0] == "reported"
 
 
 def test_a_rerun_that_disagrees_is_shown_and_opens_a_case(ask, standing, client, original, admin):

@@ -1,0 +1,54 @@
+"""Invented cases for the benchmark. They are written in bulk, since filing 100,000 would take longer than the rest."""
+
+import random
+from datetime import timedelta
+
+from django.utils import timezone
+
+from attestations.models import Case, Contribution, Decision, Revision
+from attestations.vocabulary import Action, AttestationType, Kind, State
+from kernelindex.accounts.models import User
+from kernelindex.revision import public_write
+from runs.catalog.batches import batches
+from runs.models import Run
+
+RUNS_PER_CASE = 10
+WAITING_SHARE = 0.05
+_TEXT = "A synthetic attestation. It took about the published time on my machine, with the default settings."
+
+
+def add_synthetic_cases(runs: int) -> None:
+    rng, now, count = random.Random(0), timezone.now(), runs // RUNS_PER_CASE
+    members = User.objects.bulk_create(User(email=f"synthetic-{n}@example.org") for n in range(1 + count // 20))
+    run_ids = list(Run.objects.values_list("pk", flat=True))
+    waiting = max(60, count * WAITING_SHARE)  # at least a full page
+    for numbers in batches(range(count)):
+        with public_write():
+            cases = Case.objects.bulk_create(
+                Case(
+                    kind=Kind.ATTESTATION,
+                    state=State.PENDING if number >= count - waiting else State.APPROVED,
+                    is_open=number >= count - waiting,
+                    version=1,
+                    run_id=rng.choice(run_ids),
+                    priority=rng.randint(10, 60),
+                    waiting_since=now - timedelta(minutes=count - number),
+                )
+                for number in numbers
+            )
+            items = Contribution.objects.bulk_create(
+                Contribution(case=case, author=rng.choice(members)) for case in cases
+            )
+            text = {
+                "type": AttestationType.REPRODUCED,
+                "body": _TEXT,
+                "body_html": f"<p>{_TEXT}</p>",
+                "byline": "Synthetic",
+            }
+            texts = Revision.objects.bulk_create(
+                Revision(contribution=item, observed_ns=10**6, **text) for item in items
+            )
+            for item, revision in zip(items, texts, strict=True):
+                item.latest, item.published = revision, None if item.case.is_open else revision
+            Contribution.objects.bulk_update(items, ["latest", "published"])
+            Decision.objects.bulk_create(Decision(case=case, version=1, action=Action.FILE) for case in cases)

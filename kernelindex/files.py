@@ -1,0 +1,21 @@
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+
+@contextmanager
+def written_whole(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """Under another name until it is whole, so that a failure leaves an earlier file as it was."""
+    unfinished = Path(f"{path}.part")
+    try:
+        unfinished.unlink(missing_ok=True)
+        unfinished.touch(mode)
+        with unfinished.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

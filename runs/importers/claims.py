@@ -1,0 +1,60 @@
+"""What a given manifest may not claim. An importer's own manifests keep these rules by how they are built."""
+
+import json
+import re
+
+from runs.importers.base import Entry, KnownParts, UnusableEntry
+from runs.importers.kernelbench.machines import Machine, protocol_of
+from runs.importers.sources import CURATED_SOURCES, HARNESS_FAMILY, KERNELBENCH
+from runs.manifests import BenchmarkRun, primary_measurement
+from runs.manifests.fields import NANOSECONDS
+
+# The lowest value ranks first, which is right only for these.
+_RANKED_UNITS = {*NANOSECONDS, "seconds", "bytes", "cycles"}
+
+
+def check_figures(run: BenchmarkRun) -> None:
+    for item in run.spec.measurements or []:
+        if item.value and not 1e-12 <= abs(item.value) <= 1e18:
+            raise UnusableEntry(f"its {item.metric} is {item.value:g}, which no measurement can be")
+    primary = primary_measurement(run.spec)
+    if primary and primary.unit not in _RANKED_UNITS:
+        raise UnusableEntry(
+            f"its first measurement is in {primary.unit}; the lowest value ranks first, so put a time there"
+        )
+    if primary and run.spec.status == "passed" and primary.value <= 0:
+        raise UnusableEntry(f"its {primary.metric} is {primary.value:g}; a time must be above zero")
+
+
+def check_curated_parts(entry: Entry, known: KnownParts | None) -> None:
+    """Titles are outside the digests and the first one stays, so only a curated source may bring its own parts."""
+    definition, point = entry.subject.definition.spec, entry.contestant.revision.spec.callable
+    reference = definition.reference.artifact.uri if definition.reference and definition.reference.artifact else ""
+    is_curated = (
+        reference.startswith(KERNELBENCH.url)
+        or (definition.semantics.expression or "").partition(":")[0] in CURATED_SOURCES
+    )
+    if is_curated and not (known and known.subject(entry.subject.workload.digest)):
+        raise UnusableEntry("its operation is a curated source's, which has no such workload here")
+    is_theirs = point.path in CURATED_SOURCES or (point.interface or "").startswith("torch_")
+    if is_curated and is_theirs and not (known and known.contestant(entry.contestant.revision.digest)):
+        raise UnusableEntry("its implementation is written as a curated source's, which has no such run here")
+
+
+def check_ownership(entry: Entry) -> None:
+    """Even before the other source's runs are here: a group that is taken first would shut them out."""
+    source, native, comparability = entry.origin.source, entry.run.spec.source_native, entry.protocol.spec.comparability
+    if native and native.source != source:
+        raise UnusableEntry(
+            f"it names the source {native.source}; set sourceNative.source to {source}, or leave sourceNative out"
+        )
+    if native and comparability and comparability.family == HARNESS_FAMILY:
+        raise UnusableEntry("the harness's runs are strict exact ones; leave sourceNative out")
+    owners = set(re.findall(r'of the source "([^"]*)"', (comparability and comparability.notes) or ""))
+    if entry.protocol.digest == protocol_of(Machine(KERNELBENCH.slug, "H100_Modal")).digest:
+        owners.add(KERNELBENCH.slug)
+    if others := sorted(owners - {source}):
+        raise UnusableEntry(
+            f"its protocol would put it in a group of the source {json.dumps(others[0])}; "
+            "describe your own machine in the protocol's comparability.notes"
+        )
