@@ -10,7 +10,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python $(SUITABLE) 2>/dev/null && echo $$python && exit; done; echo python3)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint test-browser test-services test-torch
+.PHONY: run test lint test-browser test-services test-faults test-torch
 
 run: .venv/installed
 	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(SYNC))
@@ -25,6 +25,10 @@ test-browser: .venv/installed-dev
 # Needs git, redis-server and the package index.
 test-services: .venv/installed-dev
 	$(BIN)/pytest tests/services $(ARGS)
+
+# Needs PostgreSQL's programs and redis-server. FAULT_ROUNDS=10 repeats each fault ten times.
+test-faults: .venv/installed-dev
+	$(BIN)/pytest tests/faults $(ARGS)
 
 # Needs a C++ compiler. Installs PyTorch.
 test-torch: .venv/installed-dev .venv/installed-runner

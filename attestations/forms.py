@@ -1,20 +1,14 @@
 """The forms only collect text. `attestations.drafts` judges it, for them and for the API alike."""
 
-from typing import Any
-
 from django import forms
 from django.db.models import TextChoices
 
 from attestations.drafts import MAX_TEXT_LENGTH, AttestationDraft, ReportDraft
-from attestations.queue import AGES
-from attestations.vocabulary import AttestationType, Kind, Preset, ReportReason, State
-from kernelindex.accounts.models import User
-from kernelindex.accounts.permissions import Permission, roles_with
+from attestations.vocabulary import AttestationType, Preset, ReportReason
 from kernelindex.api.shapes import Input, parse
 from kernelindex.forms import Form
 from kernelindex.refusals import InvalidFields
 from runs.durations import parse_duration
-from runs.models import Source
 
 
 def _text(
@@ -105,22 +99,3 @@ class ContributorDecisionForm(Form):
 
 class NoteForm(Form):
     text = _text("Private note", "Only moderators see notes.", rows=2, required=True)
-
-
-class QueueFilterForm(Form):
-    """Draws the filters. `QueueFilters` reads them."""
-
-    kind = forms.ChoiceField(required=False, choices=[("", "Any"), *Kind.choices])
-    state = forms.ChoiceField(required=False, choices=[("", "Waiting"), ("all", "Any"), *State.choices])
-    source = forms.ChoiceField(required=False)
-    assignee = forms.ChoiceField(required=False, label="Claimed by")
-    age = forms.ChoiceField(
-        required=False, label="Waiting over", choices=[("", "Any time"), *((age, f"One {age}") for age in AGES)]
-    )
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        moderators = User.objects.filter(role__in=roles_with(Permission.MODERATE)).order_by("name")
-        self.fields["source"].widget.choices = [("", "Any"), *Source.objects.values_list("slug", "name")]
-        people = [("", "Anyone"), ("none", "Nobody"), ("me", "Me"), *moderators.values_list("pk", "name")]
-        self.fields["assignee"].widget.choices = people

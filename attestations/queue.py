@@ -14,6 +14,7 @@ from attestations.vocabulary import Kind, State
 from kernelindex.accounts.models import User
 from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input
+from kernelindex.queries import PreparedQuery
 
 AGES = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
 # How far to look past cases that this moderator may not decide.
@@ -47,15 +48,20 @@ class QueueFilters(Input):
         return cases.filter(**{field: value for field, value in filters.items() if value})
 
 
+_OPEN_COUNTS = PreparedQuery(
+    lambda: Case.objects.open().values("kind", "state").annotate(cases=Count("*"), oldest=Min("waiting_since")),
+    {name: name for name in ("kind", "state", "cases", "oldest")},
+)
+
+
 def queue_summary() -> dict[str, Any]:
-    return Case.objects.open().aggregate(
-        waiting=Count("pk"),
-        attestations=Count("pk", filter=Q(kind=Kind.ATTESTATION)),
-        reports=Count("pk", filter=Q(kind=Kind.REPORT)),
-        submissions=Count("pk", filter=Q(kind=Kind.SUBMISSION)),
-        appeals=Count("pk", filter=Q(state=State.APPEALED)),
-        oldest=Min("waiting_since"),
-    )
+    rows = _OPEN_COUNTS.rows()
+    return {
+        "waiting": sum(row.cases for row in rows),
+        **{f"{kind}s": sum(row.cases for row in rows if row.kind == kind) for kind in Kind.values},
+        "appeals": sum(row.cases for row in rows if row.state == State.APPEALED),
+        "oldest": min((row.oldest for row in rows), default=None),
+    }
 
 
 def next_case(filters: QueueFilters, moderator: User, current: Case | None = None) -> Case | None:

@@ -5,6 +5,7 @@ from functools import wraps
 from hashlib import blake2b
 from typing import Any
 
+import zstandard
 from django.conf import settings
 from django.core.cache import caches
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotModified
@@ -16,8 +17,8 @@ from kernelindex.revision import current_revision
 
 View = Callable[..., HttpResponseBase]
 
-# With the number of entries, this bounds the cache's memory.
-MAX_CACHED_BYTES = 128 * 1024
+# Compressed. With the number of entries, this bounds the cache's memory.
+MAX_CACHED_BYTES = 24 * 1024
 
 
 def is_personal(request: HttpRequest) -> bool:
@@ -40,7 +41,7 @@ def public_page(view: View) -> View:
         pages = caches["pages"]
         kept_etag, content, kept_headers = pages.get(key, (None, b"", {}))
         if kept_etag == etag:
-            response: HttpResponseBase = HttpResponse(content, headers=kept_headers)
+            response: HttpResponseBase = HttpResponse(zstandard.decompress(content), headers=kept_headers)
         else:
             response = view(request, *args, **kwargs)
             if isinstance(response, SimpleTemplateResponse):
@@ -50,8 +51,10 @@ def public_page(view: View) -> View:
                 return response
             for name, value in headers.items():
                 response[name] = value
-            if isinstance(response, HttpResponse) and len(response.content) <= MAX_CACHED_BYTES:
-                pages.set(key, (etag, response.content, dict(response.headers)))
+            if isinstance(response, HttpResponse):
+                content = zstandard.compress(response.content, level=1)
+                if len(content) <= MAX_CACHED_BYTES:
+                    pages.set(key, (etag, content, dict(response.headers)))
         if etag in meta.get("HTTP_IF_NONE_MATCH", ""):
             return HttpResponseNotModified(headers=headers)
         return response

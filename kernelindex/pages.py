@@ -48,8 +48,12 @@ def query_of(request: HttpRequest, shape: type[Parsed]) -> Parsed:
     return parse_query(shape, request.GET, known_only=True)
 
 
-def page_of(request: HttpRequest, items: Any, size: int) -> Page[Any]:
+def page_of(request: HttpRequest, items: Any, size: int, count: int | None = None) -> Page[Any]:
+    """`count` saves a query where the caller knows it."""
+    paginator = Paginator(items, size)
+    if count is not None:
+        paginator.count = count
     try:
-        return Paginator(items, size).page(request.GET.get("page", 1))
+        return paginator.page(request.GET.get("page", 1))
     except InvalidPage:
         raise NotFound("This list has no such page.") from None

@@ -1,7 +1,7 @@
 """ORM queries that are compiled once. For most pages, building the SQL takes far longer than running it."""
 
 from collections import namedtuple
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -11,9 +11,18 @@ from uuid import UUID
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
-from django.db.models.lookups import In
 
-_FIELDS: dict[type, Any] = {int: models.BigIntegerField(), str: models.CharField(), UUID: models.UUIDField()}
+
+class Ids(frozenset[int]):
+    """Any number of ids as one parameter, so that one statement serves them all. Match it with `among`."""
+
+
+_FIELDS: dict[type, Any] = {
+    int: models.BigIntegerField(),
+    str: models.CharField(),
+    UUID: models.UUIDField(),
+    Ids: models.CharField(),
+}
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,29 @@ class _Parameter(models.Expression):
         return "%s", [self.slot]
 
 
-def among(field: str, parameters: Sequence[Any]) -> In:
-    """`field__in` for a foreign key, whose own lookup takes no parameters."""
-    return In(models.F(field), parameters)
+class _AmongIds(models.Lookup):
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        (column, _), (_, ids) = compiler.compile(self.lhs), compiler.compile(self.rhs)
+        if connection.vendor == "postgresql":
+            return f"{column} = ANY(%s::bigint[])", ids
+        return f"{column} IN (SELECT value FROM json_each(%s))", ids
+
+
+def among(field: str, ids: Any) -> models.Lookup[Any]:
+    """`field__in` for a key, whose own lookup takes no placeholder. `ids` stands for an `Ids`."""
+    return _AmongIds(models.F(field), ids if isinstance(ids, _Parameter) else models.Value(_listed(ids)))
+
+
+def _listed(ids: Iterable[int]) -> str:
+    return ("{%s}" if connection.vendor == "postgresql" else "[%s]") % ",".join(map(str, sorted(ids)))
 
 
 def _shape_of(value: Any, leaves: list[Any]) -> Any:
+    if isinstance(value, Ids):
+        leaves.append(_listed(value))
+        return Ids
     if isinstance(value, tuple | list | set):
         return tuple([_shape_of(item, leaves) for item in value])
     kind = str if isinstance(value, str) else type(value)
@@ -60,8 +86,8 @@ def _cursor() -> Any:
 class PreparedQuery:
     """Each row has an attribute for each of `columns`: a field's path or an expression.
 
-    The values are integers, text, UUIDs, or lists of them at any depth. `select` is called once for each shape of
-    values, with placeholders, so it may look at a list's length but never at a value.
+    The values are integers, text, UUIDs, `Ids`, or lists of them at any depth. `select` is called once for each
+    shape of values, with placeholders, so it may look at a list's length but never at a value.
     """
 
     def __init__(self, select: Callable[..., models.QuerySet[Any]], columns: Mapping[str, Any]) -> None:

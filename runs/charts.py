@@ -72,7 +72,7 @@ _LEFT, _WIDTH, _TOP = 17, 79, 22  # per cent, per cent, pixels
 
 def line_chart(
     series: Mapping[str, Sequence[tuple[int, float]]],
-    crossings: Sequence[tuple[int, int]],
+    crossings: Sequence[float],
     unit: str,
     axis_title: str,
     description: str,
@@ -100,12 +100,26 @@ def line_chart(
             anchor = " end" * (size == sizes[-1] and len(str(size)) > 4)
             parts.append(f'<text class="tick{anchor}" x="{last_label:.2f}%" y="{bottom + 17}">{size}</text>')
     parts.append(f'<text class="tick" x="56%" y="{bottom + 35}">{escape(axis_title)} (both axes logarithmic)</text>')
-    for low, high in crossings:
-        x = f"{(across(low) + across(high)) / 2:.2f}%"
+    for crossing in crossings:
+        x = f"{across(crossing):.2f}%"
         parts.append(f'<line class="crossing" x1="{x}" x2="{x}" y1="{_TOP - 6}" y2="{bottom}"/>')
         parts.append(f'<text class="tick" x="{x}" y="11">{"winner changes" if len(crossings) == 1 else "▼"}</text>')
     places = {name: [(f"{across(size):.2f}%", y(value)) for size, value in points] for name, points in series.items()}
     return _with_series(parts, places, description, dots=True)
+
+
+def crossing_of(before: Sequence[tuple[int, float]], after: Sequence[tuple[int, float]], low: int, high: int) -> float:
+    """Where two of `line_chart`'s lines cross between two sizes; midway, if one was not measured at both."""
+    other = dict(after)
+    gaps = [
+        (math.asinh(size), math.log(value / other[size]))
+        for size, value in before
+        if low <= size <= high and value > 0 and other.get(size, 0) > 0
+    ]
+    for (left, lead), (right, lag) in pairwise(gaps):
+        if lead < 0 <= lag:
+            return math.sinh(left + (right - left) * lead / (lead - lag))
+    return math.sinh((math.asinh(low) + math.asinh(high)) / 2)
 
 
 def share_chart(series: Mapping[str, Sequence[tuple[float, float]]], axis_title: str, description: str) -> SafeString:

@@ -53,6 +53,8 @@ class Citation:
         title += f", {record.timed_pass} pass" if record.timed_pass else ""
         source = record.provenance.source
         observed = record.run.observed_at.date().isoformat() if record.run.date_stated else "on a date not stated"
+        if (changed := record.provenance.figures_changed_on) and changed < record.run.observed_at.date():
+            observed += f" with figures unchanged since {changed}"
         sentences = [
             *(f"{flag}: {reason.rstrip('.')}" for flag, reason in flags.items()),
             _measurement(record),

@@ -1,11 +1,14 @@
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from attestations.vocabulary import Kind, ReportReason, State
+from attestations.vocabulary import TOPIC_LABELS, Kind, ReportReason, State
 from kernelindex.accounts.models import User
+from runs.display import dotted
 from runs.models import Run
 
 
@@ -97,14 +100,24 @@ class Case(models.Model):
 
     @property
     def about(self) -> str:
-        return self.run.public_title if self.run else "a file of results"
+        if self.run:
+            return self.run.public_title
+        submission = getattr(self, "submission", None)
+        return submission_title(submission.entries_read, submission.options) if submission else submission_title()
 
     @property
     def topic(self) -> str:
-        """A report's reason, or an attestation's type."""
-        if self.kind == Kind.REPORT:
-            return self.get_reason_display()
-        if self.kind == Kind.SUBMISSION:
-            return "Results"
         latest = next((item.latest for item in self.contributions.all()), None)
-        return latest.get_type_display() if latest else "Erased"
+        return topic_of(self.kind, self.reason, latest.type if latest else None)
+
+
+def topic_of(kind: str, reason: str, attestation_type: str | None) -> str:
+    return "Results" if kind == Kind.SUBMISSION else TOPIC_LABELS.get(reason or attestation_type or "", "Erased")
+
+
+def submission_title(entries: int | None = None, options: Mapping[str, Any] | None = None) -> str:
+    """Both are gone when its author's account is."""
+    if options is None:
+        return "a file of results"
+    where = dotted([options.get("machine"), options.get("gpu"), options.get("name")])
+    return f"{entries:,} result{'s' * (entries != 1)} from {where}"

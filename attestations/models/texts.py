@@ -8,10 +8,12 @@ from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.accounts.models import User
 from kernelindex.ids import new_id
-from runs.display import dotted
-from runs.evidence.quantities import quantity
 
 SYSTEM = "KernelIndex"
+
+
+def author_name(name: str | None, *, by_system: bool) -> str:
+    return name if name is not None else SYSTEM if by_system else DELETED_MEMBER
 
 
 class Contribution(models.Model):
@@ -35,7 +37,7 @@ class Contribution(models.Model):
 
     @property
     def author_name(self) -> str:
-        return self.author.name if self.author else SYSTEM if self.by_system else DELETED_MEMBER
+        return author_name(self.author.name if self.author else None, by_system=self.by_system)
 
     @property
     def has_unpublished_edit(self) -> bool:
@@ -63,11 +65,6 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"
-
-    @property
-    def particulars(self) -> str:
-        time = quantity(self.observed_ns) if self.observed_ns else None
-        return dotted([self.byline, time, self.gpu, self.environment_summary, self.evidence_url])
 
 
 class MessageKind(models.TextChoices):

@@ -76,7 +76,7 @@ def read_submission(submission_id: int) -> None:
         if current and current.author:
             reading.update(
                 stage=Stage.FAILED if faults else Stage.FILED,
-                entries_read=submission.entries_read,
+                entries_read=intake.count + len(intake.skipped),
                 faults=[_for_a_form(fault) for fault in faults],
                 preview=_stored(preview) if preview else None,
                 spool=stored,

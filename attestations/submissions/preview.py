@@ -63,7 +63,7 @@ def preview_of(intake: Intake, advance: Callable[[int], None]) -> Preview:
             group.size += 1
             group.runs += [_run(entry)] * (len(group.runs) < RUNS_SHOWN)
         if reason := reason_to_hold(observation_of(entry)):
-            held.append(f"{entry.where} would be held, unranked, for a moderator. {reason}")
+            held.append(f"{entry.where}: {reason}")
         if len(words) <= WORDS_SHOWN:
             words.update(_words_of(entry))
 

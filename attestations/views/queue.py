@@ -8,14 +8,17 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from attestations.drafts import DecisionDraft, Grounds
-from attestations.forms import GroundsForm, QueueFilterForm
+from attestations.forms import GroundsForm
+from attestations.listing import case_lines, waited
 from attestations.models import Case
 from attestations.moderation.deciding import check_grounds, decide
 from attestations.moderation.machine import NEEDS
 from attestations.queue import QueueFilters, next_case, queue_summary
+from attestations.views.queue_markup import filter_fields, queue_rows
 from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
@@ -70,15 +73,16 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
 
     if response := submit(form, decide_ticked):
         return response
-    cases = filters.apply(Case.objects.all(), moderator).for_listing().in_queue_order()
-    shown = page_of(request, cases, CASES_PER_PAGE)
+    now, summary, query = timezone.now(), queue_summary(), query_of(filters)
+    numbers = filters.apply(Case.objects.all(), moderator).in_queue_order().values_list("pk", flat=True)
+    shown = page_of(request, numbers, CASES_PER_PAGE, count=None if query else summary["waiting"])
     context = {
         "page": shown,
-        "rows": [(case, f"{case.pk}:{case.version}") for case in shown],
-        "ticked": ticked,
-        "summary": queue_summary(),
-        "filter_form": QueueFilterForm(initial=filters.model_dump(mode="json")),
-        "query": query_of(filters),
+        "rows": queue_rows(case_lines(list(shown), now), query, ticked),
+        "summary": summary,
+        "longest_wait": summary["oldest"] and waited(summary["oldest"], now),
+        "filters": filter_fields(filters),
+        "query": query,
         "form": form,
         "bulk_actions": BULK_ACTIONS.items(),
     }

@@ -45,6 +45,8 @@ BUTTONS = {
     Action.SUPERSEDE: ("Supersede the run", None),
     Action.UNDO: ("Undo the correction", None),
 }
+# Closing a held run's case puts the run in the ranking, so the buttons say so.
+HELD_BUTTONS = {Action.DISMISS: ("Rank it anyway", None), Action.RESOLVE: ("Rank it, resolved another way", None)}
 
 
 def _back_to(request: HttpRequest, case_id: int) -> HttpResponse:
@@ -111,8 +113,11 @@ def _render(
     actions = moderator_actions(case, moderator)
     history = [*case.decisions.select_related("actor"), *case.messages.select_related("author")]
     earlier = Case.objects.filter(contributions__author__in=list(records)).exclude(pk=case.pk).distinct()
+    is_held = bool(case.hold_reason and case.is_open)
+    buttons = BUTTONS | (HELD_BUTTONS if is_held else {})
     context = {
         "case": case,
+        "is_held": is_held,
         "record": record,
         "software": _software(record) if record else "",
         "texts": [text for item in contributions for text in texts_of(case, item, record)],
@@ -121,7 +126,7 @@ def _render(
         "earlier": earlier.for_listing().order_by("-pk")[:EARLIER_CASES_SHOWN],
         "history": sorted(history, key=lambda event: event.created_at),
         "obstacle": moderator_refusal(case, moderator),
-        "buttons": [(action, *BUTTONS[action]) for action in actions if NEEDS[action] is not Needs.NOTICE],
+        "buttons": [(action, *buttons[action]) for action in actions if NEEDS[action] is not Needs.NOTICE],
         "corrections": [(action, *BUTTONS[action]) for action in actions if NEEDS[action] is Needs.NOTICE],
         "needs_preset": any(NEEDS[action] is Needs.PRESET for action in actions),
         "can_supersede": Action.SUPERSEDE in actions,

@@ -8,7 +8,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from pydantic_core import to_json
 
+from attestations.models import Submission
 from attestations.models.submissions import Stage
+from attestations.moderation.steps import outcomes_for
 from attestations.submissions import uploads
 from attestations.submissions.forms import DetailsForm, SubmitForm
 from attestations.submissions.preview import manifests_of
@@ -16,15 +18,26 @@ from attestations.views.contribute import signed_in
 from attestations.vocabulary import State
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, refusal_of
+from kernelindex.api.shapes import Input, parse_query
 from kernelindex.forms import form_page, submit
 from kernelindex.refusals import NotFound
 from runs.importers.spool import read_spool
 
 
+class SubmitQuery(Input):
+    like: UUID | None = None  # an earlier submission, whose details fill the form
+
+
+def _details(submission: Submission) -> dict[str, Any]:
+    return {**submission.options, "license": submission.source.licence, "note": submission.note}
+
+
 @form_page
 @signed_in
 def submit_page(request: HttpRequest, user: User) -> HttpResponse:
-    form = SubmitForm(request.POST, request.FILES) if request.method == "POST" else SubmitForm()
+    earlier = parse_query(SubmitQuery, request.GET, known_only=True).like
+    initial = _details(uploads.submission_for(user, earlier, moderating=False)) if earlier else {}
+    form = SubmitForm(request.POST, request.FILES) if request.method == "POST" else SubmitForm(initial=initial)
 
     def upload(fields: dict[str, Any]) -> HttpResponse:
         return redirect(uploads.submit(user, fields["files"], fields))
@@ -40,13 +53,12 @@ def submit_page(request: HttpRequest, user: User) -> HttpResponse:
 @signed_in
 def page(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
     submission = uploads.submission_for(user, submission_id)
-    initial = submission.options | {"license": submission.source.licence, "note": submission.note}
-    form = DetailsForm(request.POST or None, initial=initial)
+    form = DetailsForm(request.POST or None, initial=_details(submission))
     if response := submit(form, lambda fields: redirect(uploads.correct(user, submission, fields))):
         return response
-    response = render(
-        request, "attestations/submission.html", {"submission": submission, "form": form}, status=form.status
-    )
+    outcomes = outcomes_for(submission.case, user) if submission.case else []
+    context = {"submission": submission, "form": form, "outcome": outcomes[-1] if outcomes else None}
+    response = render(request, "attestations/submission.html", context, status=form.status)
     is_approved = submission.case and submission.case.state == State.APPROVED
     if submission.stage == Stage.READING or (is_approved and submission.stage != Stage.PUBLISHED):
         response["Refresh"] = "2"  # a job is at work, and this needs no script

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
@@ -13,8 +14,10 @@ from kernelindex.api.paging import Filter, PageQuery, query_parameters
 from kernelindex.api.problems import replies
 from kernelindex.api.shapes import Moment, Shape, reply
 from kernelindex.api.views import Endpoint
+from kernelindex.queries import Ids, PreparedQuery, among
 from runs.addresses import Reference
 from runs.evidence.levels import EvidenceLevel
+from runs.evidence.ranking import ineligible_reasons
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import RunSpec, Status
 from runs.models import Gpu, Run
@@ -42,6 +45,22 @@ class RunQuery(PageQuery):
             raise ValueError("Give an ISO 8601 date or time, such as 2026-03-05. Write a + as %2B.") from None
 
 
+_OWN = ("uuid", "digest", "canonical", "evidence", "rank", "value")
+_LIFECYCLE = ("retracted_at", "replaced_by", "superseded_by", "hold_reason", "dispute_reason")
+_LISTED = PreparedQuery(
+    lambda ids: Run.objects.public().filter(among("pk", ids)).order_by("pk"),
+    {
+        **{name: name for name in (*_OWN, *_LIFECYCLE)},
+        "key": "group__key",
+        "operation": "group__operation__slug",
+        "gpu": "group__gpu__name",
+        "source": "source__slug",
+        "implementation": "version__implementation__slug",
+        "code_digest": "version__code_digest",
+    },
+)
+
+
 class ListedRun(Shape):
     id: UUID
     digest: str
@@ -60,23 +79,30 @@ class ListedRun(Shape):
     disputed: bool
 
     @classmethod
-    def of(cls, run: Run) -> "ListedRun":
+    def of(cls, run: Any) -> "ListedRun":
+        """From a row of `_LISTED`."""
         spec = RunSpec.model_validate(from_json(run.canonical)["spec"])
         return cls(
             id=run.uuid,
             digest=run.digest,
-            operation=run.group.operation.slug,
-            implementation=run.version.implementation.slug,
-            hardware=run.group.gpu.name,
+            operation=run.operation,
+            implementation=run.implementation,
+            hardware=run.gpu,
             status=spec.status,
             primary=primary_record(primary_measurement(spec)),
-            evidence=EvidenceLevel(run.evidence),
-            source_available=bool(run.version.code_digest),
-            source=run.source.slug,
-            observed_at=run.observed_at,
-            comparison_key=run.group.key,
+            evidence=run.evidence,
+            source_available=bool(run.code_digest),
+            source=run.source,
+            observed_at=spec.observed,
+            comparison_key=run.key,
             rank=run.rank,
-            ineligible_reasons=run.ineligible_reasons,
+            ineligible_reasons=ineligible_reasons(
+                status=spec.status,
+                measured=run.value is not None,
+                retracted=run.retracted_at is not None,
+                superseded=bool(run.replaced_by or run.superseded_by),
+                held=bool(run.hold_reason),
+            ),
             disputed=bool(run.dispute_reason),
         )
 
@@ -106,12 +132,9 @@ class RunsEndpoint(Endpoint):
         if name := query.hardware:
             gpus = Gpu.objects.filter(Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name))
             runs = runs.filter(group__gpu__in=gpus)
-        found, cursor = query.page(
-            runs.select_related("group__operation", "group__gpu", "version__implementation", "source")
-        )
-        return reply(
-            RunList(runs=[ListedRun.of(run) for run in found], next_cursor=cursor, generated_at=timezone.now())
-        )
+        found, cursor = query.page(runs.only("pk"))
+        listed = [ListedRun.of(row) for row in _LISTED.rows(Ids(run.pk for run in found))]
+        return reply(RunList(runs=listed, next_cursor=cursor, generated_at=timezone.now()))
 
 
 class RunEndpoint(Endpoint):

@@ -132,7 +132,10 @@ def precision(run: Observation) -> Finding:
 
 
 def problem_changed(run: Observation) -> Finding:
-    figures, problem = run.figures_changed_on, run.problem_changed_on
+    return dates_compared(run.figures_changed_on, run.problem_changed_on)
+
+
+def dates_compared(figures: date | None, problem: date | None) -> Finding:
     if not (figures and problem):
         return _unknown("It is not known when both the figures and the problem last changed.")
     if problem > figures:

@@ -154,11 +154,9 @@ class Run(StoredManifest):
 
     @property
     def public_title(self) -> str:
-        if not self.is_public:
-            return "a withdrawn run"
-        return dotted(
-            [self.group.operation.name, self.version.implementation.name, self.group.gpu.name, self.group.timed_pass]
-        )
+        group = self.group
+        names = (group.operation.name, self.version.implementation.name, group.gpu.name, group.timed_pass)
+        return run_title(*names, is_public=self.is_public)
 
     @property
     def successor_id(self) -> int | None:
@@ -173,6 +171,10 @@ class Run(StoredManifest):
             superseded=self.successor_id is not None,
             held=bool(self.hold_reason),
         )
+
+
+def run_title(operation: str, implementation: str, gpu: str, timed_pass: str, *, is_public: bool) -> str:
+    return dotted([operation, implementation, gpu, timed_pass]) if is_public else "a withdrawn run"
 
 
 def predecessor_id() -> models.Subquery:

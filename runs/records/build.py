@@ -27,8 +27,10 @@ from runs.records.trust import advisories_on, check_records
 def run_record(reference: Reference, today: date) -> shapes.RunRecord:
     """Raises NotFound or Withdrawn for a run that is not public."""
     row = run_row(reference)
-    record = record_of(row, today, [ranked_run(leader) for leader in LEADERS.rows(row.group_id)])
-    record.advisories = advisories_on([row.definition_digest])[row.definition_digest]
+    is_alone = row.group_size == bool(row.rank)
+    record = record_of(row, today, [] if is_alone else [ranked_run(leader) for leader in LEADERS.rows(row.group_id)])
+    if row.has_advisories:
+        record.advisories = advisories_on([row.definition_digest])[row.definition_digest]
     if row.has_reruns or row.source_kind == SourceKind.RERUNS:
         record.reruns, record.rerun_of = reruns_around(row.id)
     record.artifacts = _artifacts(row, record.spec)

@@ -74,7 +74,10 @@ class Comparison(Shape):
     @property
     def cautions(self) -> list[str]:
         warnings = (
-            f"{run.implementation}: {check.detail}" for run in self.runs for check in run.checks if check.is_decisive
+            f"{run.implementation} on {run.place}: {check.detail}"
+            for run in self.runs
+            for check in run.checks
+            if check.is_decisive
         )
         advice = (f"Advisory on {run.operation}: {advisory.text}" for run in self.runs for advisory in run.advisories)
         return list(dict.fromkeys([*advice, *warnings]))

@@ -8,11 +8,13 @@ from typing import Any
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
-from kernelindex.queries import PreparedQuery, among
+from kernelindex.queries import Ids, PreparedQuery, among
 from runs.addresses import group_path
 from runs.display import dotted
+from runs.evidence.checks import Result, dates_compared
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Verdict
+from runs.importers.facts import DefinitionFacts, RunFacts
 from runs.models import ComparisonGroup, Run
 from runs.records.queries import STANDING_COLUMNS
 from runs.records.shapes import AdvisoryRecord, Bounds, Link, Number, RankedRun
@@ -49,6 +51,7 @@ class GroupSummary(Shape):
     verdict: Verdict | None = Field(description="The leader against the runner-up.")
     margin: float | None = Field(description="The runner-up's value over the leader's.")
     advisories: list[str] = Field(description="What curators say about its problem.")
+    warnings: list[str] = Field(description="Where the problem changed after a leader's figures did.")
     leaders: list[GroupRun] = Field(description="Its fastest runs, the leader first.")
 
     @property
@@ -59,7 +62,7 @@ class GroupSummary(Shape):
 _NAMED = [f"{part}__{name}" for part in ("operation", "gpu", "source") for name in ("slug", "name")]
 _OWN = ("id", "key", "setup", "timed_pass", "metric", "size", "run_count", "is_contested")
 GROUPS = PreparedQuery(
-    lambda *ids: ComparisonGroup.objects.public().filter(pk__in=ids),
+    lambda ids: ComparisonGroup.objects.public().filter(among("pk", ids)),
     {
         path.replace("__", "_"): path
         for path in (
@@ -69,6 +72,7 @@ GROUPS = PreparedQuery(
             "workload__label",
             "workload__digest",
             "workload__definition__digest",
+            "workload__definition__facts",
         )
     },
 )
@@ -78,8 +82,8 @@ RUN_COLUMNS = {
     "implementation_slug": "version__implementation__slug",
 }
 TOP_RUNS = PreparedQuery(
-    lambda *ids: Run.objects.public().filter(among("group", ids), rank__lte=RANKS_SHOWN),
-    RUN_COLUMNS,
+    lambda ids: Run.objects.public().filter(among("group", ids), rank__lte=RANKS_SHOWN),
+    RUN_COLUMNS | {"facts": "facts"},
 )
 
 
@@ -109,16 +113,24 @@ def by_group(rows: Sequence[Any]) -> defaultdict[int, list[Any]]:
 
 def group_summaries(ids: Sequence[int]) -> dict[int, GroupSummary]:
     """In the order given, in three queries."""
-    leaders, rows = by_group(TOP_RUNS.rows(*ids)), {row.id: row for row in GROUPS.rows(*ids)}
+    leaders, rows = by_group(TOP_RUNS.rows(Ids(ids))), {row.id: row for row in GROUPS.rows(Ids(ids))}
     advisories = advisories_on(row.workload_definition_digest for row in rows.values())
     return {
-        group_id: _summary(rows[group_id], [group_run(run) for run in leaders[group_id][:RANKS_SHOWN]], advisories)
+        group_id: _summary(rows[group_id], leaders[group_id][:RANKS_SHOWN], advisories)
         for group_id in ids
         if group_id in rows
     }
 
 
-def _summary(row: Any, leaders: list[GroupRun], advisories: dict[str, list[AdvisoryRecord]]) -> GroupSummary:
+def _outdated(row: Any, runs: list[Any]) -> list[str]:
+    changed = DefinitionFacts.model_validate_json(row.workload_definition_facts).changed_on
+    dates = {RunFacts.model_validate_json(run.facts).figures_changed_on for run in runs} if changed else set()
+    found = (dates_compared(figures, changed) for figures in sorted(filter(None, dates)))
+    return [finding.detail for finding in found if finding.result is Result.WARNING]
+
+
+def _summary(row: Any, runs: list[Any], advisories: dict[str, list[AdvisoryRecord]]) -> GroupSummary:
+    leaders = [group_run(run) for run in runs]
     metric, statistic, unit = row.metric.split(":") if ":" in row.metric else ("", "", "")
     return GroupSummary(
         comparison_key=row.key,
@@ -137,5 +149,6 @@ def _summary(row: Any, leaders: list[GroupRun], advisories: dict[str, list[Advis
         verdict=leaders[0].verdict if leaders else None,
         margin=leaders[1].value / leaders[0].value if len(leaders) > 1 and leaders[0].value > 0 else None,
         advisories=[advisory.text for advisory in advisories[row.workload_definition_digest]],
+        warnings=_outdated(row, runs),
         leaders=leaders,
     )

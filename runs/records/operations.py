@@ -10,7 +10,7 @@ from pydantic import Field
 
 from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input, Shape
-from kernelindex.queries import PreparedQuery, among
+from kernelindex.queries import Ids, PreparedQuery, among
 from kernelindex.refusals import NotFound
 from runs.addresses import UNSTATED_PASS, workload_code
 from runs.display import dotted, plain
@@ -106,11 +106,11 @@ _TABLE_COLUMNS = RUN_COLUMNS | {
     "code_licence": "version__licence",
 }
 RANKED = PreparedQuery(
-    lambda first, last, *ids: Run.objects.public().filter(among("group", ids), rank__gte=first, rank__lte=last),
+    lambda first, last, ids: Run.objects.public().filter(among("group", ids), rank__gte=first, rank__lte=last),
     _TABLE_COLUMNS,
 )
 UNRANKED = PreparedQuery(
-    lambda *ids: Run.objects.public().filter(among("group", ids), rank=None).order_by("pk")[:UNRANKED_SHOWN],
+    lambda ids: Run.objects.public().filter(among("group", ids), rank=None).order_by("group", "pk")[:UNRANKED_SHOWN],
     _TABLE_COLUMNS,
 )
 BASELINES = PreparedQuery(
@@ -205,11 +205,11 @@ def _by_size(row: Any) -> tuple[Any, ...]:
 
 def _tables(rows: list[Any], query: OperationQuery, facts: WorkloadFacts) -> list[GroupTable]:
     ids, end = [row.id for row in rows], query.from_rank + RANKS_PER_PAGE
-    summaries, ranked = group_summaries(ids), by_group(RANKED.rows(query.from_rank, end, *ids))
+    summaries, ranked = group_summaries(ids), by_group(RANKED.rows(query.from_rank, end, Ids(ids)))
     keys = [summary.comparison_key for summary in summaries.values()]
     asked = by_group(BASELINES.rows(query.baseline, *keys) if query.baseline and keys else [])
     by_id, unranked = {row.id: row for row in rows}, defaultdict(list)
-    for run in UNRANKED.rows(*ids):
+    for run in UNRANKED.rows(Ids(ids)):
         row = by_id[run.group_id]
         unranked[row.protocol_id, row.environment_id].append(_unranked(run, row.metric))
     tables = []

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from kernelindex.queries import PreparedQuery
 from kernelindex.refusals import NotFound, Withdrawn
 from runs.addresses import Reference
-from runs.models import Rerun, Run
+from runs.models import Advisory, Rerun, Run
 from runs.models.runs import predecessor_id
 
 LEADERS_SHOWN = 8
@@ -43,6 +43,9 @@ _RUN_COLUMNS = {
     **{f"{alias}_{name}": f"{path}__{name}" for alias, (path, names) in _RELATED.items() for name in names.split()},
     "successor": Coalesce("replaced_by__uuid", "superseded_by__uuid"),
     "predecessor": predecessor_id(),
+    "has_advisories": models.Exists(
+        Advisory.objects.filter(definition_digest=models.OuterRef("group__workload__definition__digest"))
+    ),
     "has_reruns": models.Exists(Rerun.objects.filter(original=models.OuterRef("pk"))),
 }
 

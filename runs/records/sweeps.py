@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
-from kernelindex.queries import PreparedQuery, among
+from kernelindex.queries import Ids, PreparedQuery, among
 from runs.addresses import group_path
 from runs.evidence.ranking import Verdict
 from runs.models import Run
@@ -47,7 +47,7 @@ class Sweep(Shape):
 
 
 FASTEST = PreparedQuery(
-    lambda *ids: Run.objects.public().filter(among("group", ids), rank__lte=MAX_SERIES),
+    lambda ids: Run.objects.public().filter(among("group", ids), rank__lte=MAX_SERIES),
     {name: name for name in ("group_id", "digest", "value", "verdict")} | {"name": "version__implementation__name"},
 )
 
@@ -67,7 +67,7 @@ def sweeps_through(chosen: Any, groups: Sequence[Any], slug: str) -> list[Sweep]
                 lines[differing[0]] = {axes[differing[0]]: group} | lines[differing[0]] | {own[differing[0]]: chosen}
     longest = sorted(lines, key=lambda axis: -len(lines[axis]))[:MAX_SWEEPS]
     shown = {axis: _around(lines[axis], own[axis]) for axis in longest}
-    runs = by_group(FASTEST.rows(*{group.id for line in shown.values() for _, group in line}))
+    runs = by_group(FASTEST.rows(Ids(group.id for line in shown.values() for _, group in line)))
     sweeps = [_sweep(axis, line, runs, slug) for axis, line in shown.items()]
     return [sweep for sweep in sweeps if len(sweep.points) > 1]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from kernelindex.refusals import InvalidFields
 from runs.evidence.checks import FLOORS, Result
-from runs.evidence.gpus import gpu_key
+from runs.evidence.gpus import KNOWN_GPUS, gpu_key, known_gpu
 from runs.evidence.ranking import Verdict, too_close_to_call
 from runs.evidence.scores import THRESHOLDS, fast_p, geomean
 from runs.importers.base import Subject
@@ -142,6 +142,19 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
             yield f"The baseline came from another GPU: {theirs}, against your {yours}. {consequence}"
         elif baseline.machine:
             yield f"The baseline came from another machine ({baseline.machine}). Time it on yours to be sure."
+    for gpu in results.gpus:
+        if not ((known := known_gpu(gpu)) and known.gigabytes_per_second):
+            variants = [name for name, other in KNOWN_GPUS.items() if known and other.product == known.product]
+            way_out = f" Name its variant: {' or '.join(name for name in variants if KNOWN_GPUS[name] != known)}."
+            yield f"The peaks of {gpu} are not known, so no time was checked against a floor.{way_out * bool(known)}"
+    outdated = {
+        number
+        for baseline in baselines
+        for number, timing in baseline.timings.timed.items()
+        if any(check.id == "problem_changed" and check.is_decisive for check in timing.checks)
+    }
+    if numbers := [f"#{problem.number}" for problem in problems if problem.speedups and problem.number in outdated]:
+        yield f"The baseline is older than the problem, so the speedup may be over other code: {', '.join(numbers)}."
     untimed = [f"#{problem.number}" for problem in problems if problem.status == "passed" and problem.ns is None]
     unmatched = [
         f"#{problem.number}"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Length
 
-from kernelindex.queries import PreparedQuery, among
+from kernelindex.queries import Ids, PreparedQuery, among
 from runs.models import ComparisonGroup, Run, Word
 from runs.models.words import WordKind
 from runs.search.terms import Term
@@ -41,13 +41,13 @@ def filters_of(terms: Sequence[Term]) -> Filters:
         (term for term in terms if term.kind in (WordKind.OPERATION, WordKind.SETTING)), key=lambda t: t.matches
     )
 
-    def either(kind: str) -> list[set[int]]:
-        return [set().union(*values[kind])] if values[kind] else []
+    def either(kind: str) -> list[Ids]:
+        return [Ids(set().union(*values[kind]))] if values[kind] else []
 
     return Filters(
         words=[(term.kind, spellings) for term in named for spellings in term.value],
         operations=values["op"],
-        gpus=either("gpu") + values["variant"],  # `h100 a100` is two GPUs, and `h100 pcie` one
+        gpus=[*either("gpu"), *map(Ids, values["variant"])],  # `h100 a100` is two GPUs, and `h100 pcie` one
         passes=values["pass"],
         dtypes=[f" {dtype} " for dtype in values["dtype"]],
         numerals=[numeral for wanted in values["size"] for numeral in wanted.numerals],

@@ -13,6 +13,7 @@ from runs.search.terms import Term, read_terms
 from runs.search.vocabulary import meanings_of, public_names
 
 MAX_READINGS = 6
+MAX_TERMS_DROPPED = 3
 
 
 def search(query: SearchQuery) -> SearchResult:
@@ -38,8 +39,16 @@ def search(query: SearchQuery) -> SearchResult:
         if near := candidates([term for term in terms if term.kind != "size"])[0]:
             _add_nearest(result, terms, near)
             break
-    result.suggestion = suggestion(likely[0], names)
+    result.suggestion = suggestion(likely[0], names) or (None if result.nearest else _with_fewer_terms(likely[0]))
     return result
+
+
+def _with_fewer_terms(terms: list[Term]) -> str | None:
+    """The query without what was not understood, or else without one of its last terms, if that finds something."""
+    read = [term for term in terms if term.kind != "unread"]
+    without_one = [[term for term in read if term is not dropped] for dropped in read[::-1][:MAX_TERMS_DROPPED]]
+    shorter = (kept for kept in ([read] if read != terms else without_one) if kept and candidates(kept)[0])
+    return " ".join(term.typed for term in next(shorter, [])) or None
 
 
 def _readings(meanings: list[list[Term]]) -> list[list[Term]]:

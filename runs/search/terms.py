@@ -44,6 +44,7 @@ def read_terms(query: str) -> list[Term]:
     query = re.sub(r" ?([<>]=?|=|\.\.) ?", r"\1", query)
     query = re.sub(r"\b[0-9]+( ?[x×] ?[0-9]+)+", lambda shape: shape[0].replace(" ", ""), query)
     query = re.sub(rf"(?i)\b({'|'.join(FILTERS)}): ", r"\1:", query)
+    query = re.sub(r"(?i)(?:\bproblem ?#?|(?<!\S)#)([0-9]+)\b", r"problem\1", query)  # as its label is indexed
     tokens: list[str] = []
     for token in _TOKEN.findall(query):
         if tokens and (tokens[-1] + token).lower() in COMPOUNDS:

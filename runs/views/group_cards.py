@@ -35,6 +35,7 @@ def group_card(group: GroupSummary) -> SafeString:
     )
     table = f'<table class="brief">{head}<tbody>{rows}</tbody></table>' if rows else ""
     advice = "".join(f'<p class="help"><b>Advisory.</b> {escape(text)}</p>' for text in group.advisories)
+    advice += "".join(f'<p class="help"><b>Warning.</b> {escape(text)}</p>' for text in group.warnings)
     label, sentence = group_text.outcome(group)
     return SafeString(
         f'<div class="result"><div><h3><a href="{escape(group.url)}">{operation}</a> '

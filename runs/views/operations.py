@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from kernelindex.pages import query_of
 from runs.addresses import run_path
-from runs.charts import line_chart
+from runs.charts import crossing_of, line_chart
 from runs.display import dotted, ratio, unranked_because
 from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import Verdict
@@ -96,7 +96,9 @@ def _row(run: TableRun, unit: str) -> dict[str, Any]:
 
 def _sweep(sweep: Sweep) -> dict[str, Any]:
     series = {name: [(p.size, p.values[name]) for p in sweep.points if name in p.values] for name in sweep.series}
-    crossings = [(crossing.low, crossing.high) for crossing in sweep.crossings]
+    crossings = [
+        crossing_of(series.get(at.before, []), series.get(at.after, []), at.low, at.high) for at in sweep.crossings
+    ]
     description = f"Each implementation's result against {sweep.axis}. The table below has the same figures."
     return {
         "sweep": sweep,

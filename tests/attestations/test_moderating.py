@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -31,7 +32,8 @@ def record(client, run):
 
 
 def queued(moderator, query=""):
-    return [case for case, _ in browser_of(moderator).get(f"/moderation?{query}").context["rows"]]
+    page = browser_of(moderator).get(f"/moderation?{query}").text
+    return [Case.objects.get(pk=number) for number in re.findall(r'name="cases" value="([0-9]+):', page)]
 
 
 @pytest.mark.parametrize(
@@ -347,7 +349,7 @@ def test_the_queue_takes_the_same_queries_with_3_cases_as_with_10000(run, member
 
     runs = list(Run.objects.all())
     cases = Case.objects.bulk_create(
-        Case(kind="attestation", state="pending", run=runs[n % 10], priority=20) for n in range(9997)
+        Case(kind="attestation", state="pending", is_open=True, run=runs[n % 10], priority=20) for n in range(9997)
     )
     contributions = Contribution.objects.bulk_create(Contribution(case=case, author=other) for case in cases)
     Revision.objects.bulk_create(Revision(contribution=item, body="x", type="reproduced") for item in contributions)

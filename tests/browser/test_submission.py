@@ -16,7 +16,7 @@ def test_from_an_upload_through_preview_and_approval_to_the_runs_page(site, open
     )
     member.get_by_label("Licence").fill("CC-BY-4.0")
     member.get_by_label("Machine").fill("box-1")
-    member.get_by_role("button", name="Upload and preview").click()
+    member.get_by_role("button", name="Send for review").click()
     expect(member.get_by_role("alert")).to_contain_text("which GPU it was run on")
     member.get_by_label("GPU").fill("NVIDIA L4")
     member.get_by_label("Operation").fill("vector add")

@@ -87,8 +87,10 @@ def test_a_password_is_reset_by_mail(member, client, mailoutbox):
 
 
 def test_wrong_passwords_are_limited(member, client):
-    for _ in range(5):
-        sign_in(client, member, "wrong")
+    for port in range(5):
+        client.post(
+            "/accounts/login/", {"login": member.email, "password": "wrong"}, headers={"Host": f"localhost:{port}"}
+        )
     assert "Too many failed login attempts" in text_of(sign_in(client, member))
 
 

@@ -190,3 +190,10 @@ def test_scoring_is_throttled_and_limited_in_size(db, client, settings, time_mac
         client.post(path, {"level": 1, "results": SimpleUploadedFile("r", b"x" * 11)}).status_code for _ in range(2)
     ]
     assert statuses == [413, 429]
+
+
+def test_a_gpu_with_no_variant_is_told_that_no_floor_was_checked(starter, client):
+    asked = {"level": 2, "problem": 31, "time": "1 ms", "published": "kernelbench/Modal"}
+    warnings = {gpu: client.post("/api/v1/score", asked | {"gpu": gpu}).json()["warnings"] for gpu in ("H100", "L4")}
+    assert warnings["H100"][-1].endswith("Name its variant: NVIDIA H100 80GB HBM3 or NVIDIA H100 PCIe.")
+    assert "floor" not in str(warnings["L4"])

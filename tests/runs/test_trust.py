@@ -1,6 +1,8 @@
 """Checks, advisories and holds on the running site."""
 
 import json
+from dataclasses import replace
+from datetime import date
 
 import pytest
 
@@ -60,7 +62,7 @@ def test_an_operators_impossible_run_is_warned_of_in_view_but_not_held(db, clien
 @pytest.fixture
 def held(member, moderator):
     submission = cast.upload(member, json.dumps({"level1": TOO_FAST}), EAGER_FILE)
-    assert "would be held" in submission.preview["held"][0]
+    assert len(submission.preview["held"]) == 1
     cast.approve_upload(moderator, submission)
     return Run.objects.get()
 
@@ -84,3 +86,19 @@ def test_the_hold_lasts_while_its_case_is_open(held, moderator, other):
         cast.decide(moderator, case, action)
         assert reasons() == expected
         assert Run.objects.get().rank == (None if expected else 1)
+
+
+def test_the_review_of_a_held_run_says_what_dismissing_does(held, moderator):
+    review = text_of(cast.browser_of(moderator).get(f"/moderation/cases/{held.cases.get().pk}"))
+    assert "Rank it anyway" in review
+    assert "Dismiss" not in review
+
+
+def test_a_baseline_older_than_its_problem_is_flagged_wherever_its_group_is_shown(db, client):
+    [old] = read_timings({"12_Matmul_with_diagonal_matrices_.py": stats()})
+    publish([replace(old, facts=old.facts.model_copy(update={"figures_changed_on": date(2020, 1, 1)}))])
+    for path in (Run.objects.get().group.operation.get_absolute_url(), "/search?q=diagonal", "/api/v1/search"):
+        assert "after the figures last did on 2020-01-01" in client.get(path).text
+    [baseline] = client.get("/api/v1/score").json()["baselines"]
+    scored = client.post("/api/v1/score", {"level": 1, "problem": 12, "time": "1 ms", "published": baseline["id"]})
+    assert "may be over other code: #12." in scored.json()["warnings"][-1]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 
 from runs.benchmark.site import free_port
 from tests.support.live import LiveSite, Visitor, wait_until
+from tests.support.services import is_listening
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -64,8 +64,3 @@ def test_make_run_explains_an_unsuitable_python_and_serves_with_a_suitable_one(t
             make.terminate()
     assert (clone / ".state/secret-key").exists()
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=clone) == b""
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,47 +1,17 @@
 """Decision mail through Redis and a real Celery worker to an SMTP server."""
 
-import email
-import email.policy
 import sqlite3
-import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 
-from aiosmtpd.controller import Controller
-
-from runs.benchmark.site import free_port
 from tests.support.live import LiveSite, wait_until
-
-
-class Inbox(list):
-    async def handle_DATA(self, server, session, envelope):
-        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return "250 OK"
-
-
-@contextmanager
-def smtp_server(port):
-    controller = Controller(inbox := Inbox(), hostname="127.0.0.1", port=port)
-    controller.start()
-    try:
-        yield inbox
-    finally:
-        controller.stop()
-
-
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
-        try:
-            yield
-        finally:
-            process.terminate()
+from tests.support.services import Process, Redis, Smtp
 
 
 def test_mail_goes_through_the_worker_and_outlasts_the_mail_server_and_the_broker(tmp_path):
-    redis_port, smtp_port = free_port(), free_port()
-    settings = {"REDIS_URL": f"redis://127.0.0.1:{redis_port}", "EMAIL_URL": f"smtp://127.0.0.1:{smtp_port}"}
+    redis, smtp = Redis(tmp_path), Smtp()
+    inbox, settings = smtp.inbox, {"REDIS_URL": redis.url, "EMAIL_URL": smtp.url}
 
     def last_job():
         with closing(sqlite3.connect(tmp_path / "home/kernelindex.sqlite3")) as database:
@@ -62,11 +32,11 @@ def test_mail_goes_through_the_worker_and_outlasts_the_mail_server_and_the_broke
 
         def worker(*options):
             celery = [sys.executable, "-m", "celery", "--app", "kernelindex", "worker", "--concurrency", "1"]
-            return running(*celery, *options, env=site.environment)
+            return Process([*celery, *options], tmp_path / "worker.log", env=site.environment)
 
         decide("Filed while Redis is away.", action="approve")
-        with running("redis-server", "--bind", "127.0.0.1", "--port", str(redis_port), "--save", "", cwd=tmp_path):
-            with smtp_server(smtp_port) as inbox:
+        with redis:
+            with smtp:
                 time.sleep(2)
                 assert inbox == []  # `serve` leaves jobs to the workers
                 decide("Filed with everything up.", action="reject", reason="Which GPU was it?")
@@ -81,6 +51,6 @@ def test_mail_goes_through_the_worker_and_outlasts_the_mail_server_and_the_broke
             with worker("--beat"):
                 decide("Filed while the mail server is away.", action="approve")
                 wait_until(lambda: last_job() == ("waiting", 1))
-                with smtp_server(smtp_port) as inbox:
-                    wait_until(lambda: len(inbox) == 2, seconds=120)
-                assert sorted(mail["Subject"][-16:] for mail in inbox) == ["case 1: approved", "case 3: approved"]
+                with smtp:
+                    wait_until(lambda: len(inbox) == 3, seconds=120)
+                assert sorted(mail["Subject"][-16:] for mail in inbox[1:]) == ["case 1: approved", "case 3: approved"]

@@ -12,8 +12,6 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-import openpyxl
-
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.units import is_throughput, unit_named
 from runs.manifests.faults import printable
@@ -118,6 +116,8 @@ def _text_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
 
 def _from_workbook(file: InputFile, take: Callable[[Any], Iterator[Any]]) -> Iterator[Any]:
     """Members are read in memory and by openpyxl alone: their names never reach the file system."""
+    import openpyxl  # noqa: PLC0415 - with numpy behind it, it would cost every web process 20 MB
+
     try:
         with file.open() as stream:
             # zipfile stops reading a member at its declared size, so this sum is a true bound.

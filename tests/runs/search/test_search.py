@@ -43,6 +43,8 @@ def ask(client):
         ("rmsnorm h100 mi300x 1024", 1),
         ("eps=0.000001", 5),
         ("source:kernelbench", 5),
+        ("level 2 problem 31", 1),
+        ("#31", 1),
         ("license:MIT", 5),
         ("license:apache", 0),
         ("evidence:reported", 10),
@@ -96,6 +98,8 @@ def test_a_tensors_shape_is_matched_in_order(ask, run):
         ("rmsnorm impl:ligr", "rmsnorm impl:liger"),
         ("gpu:h10o", "gpu:h100"),
         ("zzzzzz", None),
+        ("rmsnorm zzzzzz h100", "rmsnorm h100"),
+        ("rmsnorm fp16 backward", "rmsnorm backward"),
     ],
 )
 def test_a_typo_gets_a_suggestion(ask, query, suggestion):

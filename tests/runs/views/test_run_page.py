@@ -1,12 +1,13 @@
 import pytest
 import time_machine
 
+from kernelindex.queries import Ids
 from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
 from runs.manifests import parse_manifest
 from runs.manifests.specs.run import UNSTATED_DATE
 from runs.models import Run
-from runs.records import queries
+from runs.records import groups, queries
 from tests.support.cast import attest, decide
 from tests.support.catalogue import RELU, entry, read_timings, stats, stored
 from tests.support.pages import text_of
@@ -192,7 +193,7 @@ def test_a_withdrawn_run_answers_451_with_its_digest_and_the_reason_and_nothing_
 @pytest.mark.parametrize("count", [1, 3])
 def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_assert_num_queries, count):
     entries = [
-        entry(f"k{index}", 1000 + index, machine=f"m{box}", title=f"Op {op}")
+        entry(f"k{index}", 1000 + index, machine=f"m{box}", title=f"Op {op}", external_id=None)
         for index in range(count)
         for box in range(count)
         for op in range(count)
@@ -202,9 +203,9 @@ def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_
     for index in range(count):
         decide(moderator, attest(member, run, body=f"Note {index}", observed_ns=1000), "approve")
     budgets = {
-        f"/runs/{run.uuid}": 5,
-        f"/api/v1/runs/{run.uuid}": 5,
-        "/api/v1/runs": 2,
+        f"/runs/{run.uuid}": 3 + (count > 1),
+        f"/api/v1/runs/{run.uuid}": 3 + (count > 1),
+        "/api/v1/runs": 3,
         "/moderation/log": 2,
     }
     for path, first_visit in budgets.items():
@@ -219,5 +220,6 @@ def test_a_prepared_query_gives_what_the_orm_gives(run):
         (queries.RUN_BY_ID, run.uuid),
         (queries.RUN_BY_DIGEST, run.digest),
         (queries.LEADERS, run.group_id),
+        (groups.TOP_RUNS, Ids([run.group_id, 2**40])),
     ):
         assert [tuple(row) for row in query.rows(value)] == list(query.queryset(value)) != []
