@@ -39,7 +39,7 @@ def _header(path: Path) -> dict[str, Any]:
     lines = _lines(path)
     header = last = next(lines, {})
     if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise BackupFailed("it is not a backup. A catalogue export is read by `import`")
+        raise BackupFailed("it is not a backup, or it is truncated. A catalogue export is read by `import`")
     if header.get("formatVersion") != FORMAT_VERSION:
         raise BackupFailed("it was made by a newer release; upgrade this one")
     for last in lines:  # noqa: B007

@@ -1,10 +1,17 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
+from django.core.management import call_command
 from django.db import migrations, models
 
 import kernelindex.accounts.models
+
+
+def create_cache_table(apps: Any, schema_editor: Any) -> None:
+    call_command("createcachetable", "kernelindex_cache", database=schema_editor.connection.alias, verbosity=0)
 
 
 class Migration(migrations.Migration):
@@ -127,4 +134,5 @@ class Migration(migrations.Migration):
                 "indexes": [models.Index(fields=["state", "due_at"], name="jobs_due")],
             },
         ),
+        migrations.RunPython(create_cache_table, migrations.RunPython.noop),
     ]

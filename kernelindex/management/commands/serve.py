@@ -47,7 +47,8 @@ class Command(BaseCommand):
             lines = [hook(options["sync"]) for hook in hooks.before_serving]
         except Refusal as refusal:
             raise CommandError(refusal.message) from None
-        lines += [f"KernelIndex is at {address}", f"Its files are in {settings.KERNELINDEX_HOME}"]
+        folder = settings.KERNELINDEX_HOME if connection.vendor == "sqlite" else settings.MEDIA_ROOT
+        lines += [f"KernelIndex is at {address}", f"Its files are in {folder}"]
         if everywhere and not settings.SITE_URL:
             lines.append("To reach it under another name than localhost, set SITE_URL to that address.")
         if token := renew_setup_link():

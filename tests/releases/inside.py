@@ -1,0 +1,87 @@
+"""Steps inside a specimen site, run by its `shell` command."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import time_machine
+from allauth.mfa.models import Authenticator
+from allauth.mfa.totp.internal.auth import TOTP
+from allauth.mfa.utils import decrypt
+from django.conf import settings
+from django.test import Client
+
+from attestations.drafts import Grounds, NoteDraft
+from attestations.models import Case, Submission
+from attestations.moderation.claims import add_note
+from attestations.moderation.suspensions import suspend_member
+from kernelindex.accounts.keys import create_key
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import scopes_for
+from runs.catalog.publish import publish
+from runs.catalog.sources import save_source
+from runs.models import Run, Source
+from tests.releases import surface
+from tests.support import cast
+from tests.support.catalogue import Read, entry, stored
+from tests.support.reruns import Operator, curated_run
+from tests.support.samples import OPTIONS, SAMPLES
+
+__all__ = ["answers", "fill", "surface"]
+
+settings.ALLOWED_HOSTS.append("testserver")
+MOMENT = datetime(2026, 12, 1, 12, 0, 0, 123456, UTC)
+
+
+@time_machine.travel(MOMENT, tick=False)
+def fill():
+    """Returns the API keys."""
+    ada, bo, mo = cast.person("Ada"), cast.person("Bo"), cast.person("Mo", "admin")
+    TOTP.activate(mo, "JBSWY3DPEHPK3PXP")
+    for name in ("long", "liger", "cutlass", "traces", "nvbench", "evaluations"):
+        publish(Read(*SAMPLES[name], **OPTIONS).entries)
+    wrong, better, doubted, replaced = entries = [entry(name, 10 * n) for n, name in enumerate("abcd", 1)]
+    publish([*entries, entry(ns=500), entry(ns=600), entry("gone", source="gone", machine="theirs")])
+    source = Source.objects.get(slug="gone")
+    source.may_redistribute, source.withdrawal_reason = False, "Its owner asked."
+    save_source(source)
+
+    run = stored(better)
+    cast.edit(
+        ada, cast.decide(mo, cast.attest(ada, run, observed_ns=21, samples_ns=[20, 22]), "approve"), body="Édité."
+    )
+    cast.decide(bo, cast.decide(mo, cast.attest(bo, run), "reject"), "appeal")
+    add_note(mo, cast.report(bo, run).pk, NoteDraft(text="Look again."))
+    cast.decide(mo, cast.report(ada, stored(wrong)), "retract")
+    cast.decide(mo, cast.report(ada, stored(doubted)), "dispute")
+    cast.decide(mo, cast.report(ada, stored(replaced)), "supersede", successor=str(run.uuid))
+    cast.approve_upload(mo, cast.upload(ada))
+    cast.upload(ada, machine="still waiting")
+    with TemporaryDirectory() as folder:
+        original = curated_run(Path(folder))
+    operator = Operator("A lab")
+    cast.post_json(cast.program_of(mo), f"/api/v1/runs/{original.uuid}/reruns", {})
+    operator.rerun()
+    assert Run.objects.get(pk=original.pk).evidence == "verified"
+    keys = {person.name: create_key(person, "specimen", scopes_for(person)) for person in (ada, mo)}
+    suspend_member(mo, bo.pk, Grounds(preset="spam"))
+    return keys
+
+
+@time_machine.travel(MOMENT, tick=False)
+def answers(keys):
+    """All that the site can be asked about what it stores."""
+    program = Client(headers={"Authorization": f"Bearer {keys['Mo']}"})
+    paths = [f"/api/v1/runs/{run.uuid}" for run in Run.objects.order_by("pk")]
+    paths += [f"/api/v1/cases/{case.pk}" for case in Case.objects.order_by("pk")]
+    paths += [f"/api/v1/submissions/{item.uuid}" for item in Submission.objects.order_by("pk")]
+    found = {path: program.get(path).json() for path in [*paths, "/api/v1/moderation/log"]}
+    found["member"] = Client(headers={"Authorization": f"Bearer {keys['Ada']}"}).get("/api/v1/me").json()
+    found["accounts"] = {
+        user.email: [user.name, user.role, user.check_password(cast.PASSWORD)] for user in User.objects.all()
+    }
+    found["second factor"] = decrypt(Authenticator.objects.get().data["secret"])
+    found["uploads"] = [
+        upload.file.read().decode() for item in Submission.objects.order_by("pk") for upload in item.uploads.all()
+    ]
+    return found

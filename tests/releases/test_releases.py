@@ -1,0 +1,131 @@
+"""What worked with a release, and what was stored with one, works in every later one."""
+
+import copy
+import io
+import json
+from pathlib import Path
+
+import pytest
+import zstandard
+from django.core.management import CommandError, call_command
+
+from runs.catalog.exports import write_export
+from runs.models import Run
+from tests.releases import surface
+from tests.releases.specimen import Specimen
+
+FIRST = Path(__file__).with_name("0.1.0")
+each_release = pytest.mark.parametrize("release", sorted(FIRST.parent.glob("[0-9]*")), ids=lambda folder: folder.name)
+
+
+def recorded(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def as_far_as(old, new):
+    """`new`, without the fields that were added since."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {name: as_far_as(old[name], new[name]) for name in old.keys() & new.keys()}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_far_as, old, new))
+    return new
+
+
+@each_release
+def test_no_command_option_setting_or_address_is_gone(release):
+    assert set(recorded(release, "names")) - set(surface.names()) == set()
+
+
+@each_release
+def test_the_api_has_no_breaking_change(release):
+    assert surface.breaking_changes(recorded(release, "openapi"), surface.openapi()) == []
+
+
+def schema(document, name):
+    return document["components"]["schemas"][name]
+
+
+def parameter(document, name):
+    return next(item for item in document["paths"]["/api/v1/runs"]["get"]["parameters"] if item["name"] == name)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (lambda d: d["paths"].pop("/api/v1/me"), "GET /api/v1/me is gone"),
+        (lambda d: schema(d, "ListedRun")["properties"].pop("rank"), "runs.*.rank is gone"),
+        (lambda d: schema(d, "ListedRun")["properties"]["digest"].update(type=["string", "null"]), "something else"),
+        (lambda d: schema(d, "ListedRun")["required"].remove("digest"), "digest holds something else"),
+        (lambda d: schema(d, "ReportDraft")["required"].append("evidenceUrl"), "evidenceUrl is now required"),
+        (lambda d: schema(d, "ReportReason")["enum"].pop(), "reason accepts less"),
+        (lambda d: parameter(d, "source").update(required=True), "?source is now required"),
+        (lambda d: parameter(d, "limit")["schema"]["anyOf"][0].update(maximum=100), "?limit accepts less"),
+        (lambda d: schema(d, "ListedRun")["properties"].update(more={"type": "string"}), None),
+        (lambda d: schema(d, "ReportReason")["enum"].append("another"), None),
+    ],
+)
+def test_a_breaking_change_is_told_from_a_harmless_one(change, fault):
+    released = recorded(FIRST, "openapi")
+    change(changed := copy.deepcopy(released))
+    found = surface.breaking_changes(released, changed)
+    assert any(fault in line for line in found) if fault else found == []
+
+
+@each_release
+def test_a_backup_opens_whole(release, tmp_path):
+    site, expected = Specimen(tmp_path), recorded(release, "answers")
+    site.command("restore", str(release / "site.backup.zst"))
+    assert as_far_as(expected, site.ask(f"answers({recorded(release, 'keys')!r})")) == expected
+
+
+def rows_of(content):
+    """Another site's reruns are filed under a source of their own, since they verify nothing here."""
+    text = zstandard.open(io.BytesIO(content)).read().replace(b"imported-reruns", b"controlled-reruns")
+    lines = [line for line in map(json.loads, text.splitlines()) if line["table"] != "export"]
+    return [line for line in lines if line["row"].get("slug") != "controlled-reruns"]
+
+
+@each_release
+def test_an_export_opens_whole(release, db, capsys):
+    call_command("import", release / "catalog.jsonl.zst", json=True)
+    assert json.loads(capsys.readouterr().out)["skipped"] == []
+    public = [record for record in recorded(release, "answers").values() if "cohort" in record]
+    expected = {(record["run"]["id"], record["run"]["digest"], record["cohort"]["rank"]) for record in public}
+    assert {(str(run.uuid), run.digest, run.rank) for run in Run.objects.all()} == expected != set()
+    write_export(again := io.BytesIO())
+    rows = rows_of((release / "catalog.jsonl.zst").read_bytes())
+    assert as_far_as(rows, rows_of(again.getvalue())) == rows
+
+
+def repacked(change):
+    lines = zstandard.open(FIRST / "site.backup.zst").read()
+    return zstandard.compress(change(lines))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: b"", "not a backup"),
+        (lambda: b"PK\x03\x04", "not a backup"),
+        (lambda: (FIRST / "catalog.jsonl.zst").read_bytes(), "export is read by `import`"),
+        (lambda: (FIRST / "site.backup.zst").read_bytes()[:-500], "truncated|damaged"),
+        (lambda: repacked(lambda lines: lines.removesuffix(b'{"end":true}\n')), "truncated"),
+        (
+            lambda: repacked(lambda lines: lines.replace(b'"formatVersion":1', b'"formatVersion":99', 1)),
+            "newer release",
+        ),
+        (
+            lambda: repacked(lambda lines: lines.replace(b'"runs","0001_initial"', b'"runs","0099_later"', 1)),
+            "0099_later",
+        ),
+    ],
+)
+def test_a_file_that_cannot_be_restored_is_refused_with_its_cause(db, tmp_path, content, cause):
+    (tmp_path / "file").write_bytes(content())
+    with pytest.raises(CommandError, match=cause):
+        call_command("restore", tmp_path / "file")
+
+
+def test_a_site_in_use_is_never_restored_over(member):
+    with pytest.raises(CommandError, match="has accounts or runs"):
+        call_command("restore", FIRST / "site.backup.zst")
