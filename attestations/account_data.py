@@ -12,7 +12,7 @@ from attestations.moderation.filing import draft_of
 from attestations.moderation.limits import daily_allowance
 from attestations.moderation.machine import possible
 from attestations.moderation.steps import contribution_of, outcomes_for, position_of
-from attestations.submissions.shapes import SubmissionShape
+from attestations.submissions.shapes import SubmissionRecord
 from attestations.submissions.uploads import erase_submissions
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
@@ -41,7 +41,7 @@ def _export(user: User) -> dict[str, Any]:
         contributions.append(
             {
                 "id": own.uuid,
-                "case": case.pk,
+                "caseId": case.pk,
                 "kind": case.kind,
                 "state": case.state,
                 "reason": case.reason or None,
@@ -59,10 +59,10 @@ def _export(user: User) -> dict[str, Any]:
             }
         )
     messages = [
-        {"case": item.case_id, "kind": item.kind, "text": item.text, "at": item.created_at}
+        {"caseId": item.case_id, "kind": item.kind, "text": item.text, "at": item.created_at}
         for item in user.case_messages.all()
     ]
-    uploads = [SubmissionShape.of(item).model_dump(mode="json") for item in user.submissions.all()]
+    uploads = [SubmissionRecord.of(item).model_dump(mode="json") for item in user.submissions.all()]
     return {"contributions": contributions, "messages": messages, "submissions": uploads}
 
 

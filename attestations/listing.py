@@ -19,9 +19,9 @@ AUTHORS_SHOWN = 3
 EXCERPT_LENGTH = 200
 
 _OWN = ("id", "version", "kind", "state", "reason", "is_open", "priority", "waiting_since", "claim_expires_at")
-_TEXT = ("type", "body", "byline", "observed_ns", "gpu", "environment_summary", "evidence_url")
+_TEXT = ("type", "body", "byline", "observed_ns", "samples_ns", "gpu", "environment_summary", "evidence_url")
 _CASES = PreparedQuery(
-    lambda ids: Case.objects.filter(among("pk", ids)).order_by("pk", "contributions"),
+    lambda ids: Case.objects.filter(among("pk", ids)).order_by("pk", "contributions__is_withdrawn", "contributions"),
     {
         **{name: name for name in _OWN},
         **{name: f"contributions__latest__{name}" for name in _TEXT},
@@ -61,18 +61,19 @@ def case_lines(ids: Sequence[int], now: datetime) -> list[CaseLine]:
 
 
 def _line(rows: list[Any], now: datetime) -> CaseLine:
-    """A case has a row for each of its contributions."""
+    """A case has a row for each of its contributions, the withdrawn ones last."""
     case, body = rows[0], rows[0].body or ""
     # An attestation can be approved from the queue, so all that would become public is there.
     is_cut = case.kind != Kind.ATTESTATION and len(body) > EXCERPT_LENGTH
     time = quantity(case.observed_ns) if case.observed_ns else None
+    samples = f"{len(ns)} samples, {quantity(min(ns))} to {quantity(max(ns))}" if (ns := case.samples_ns) else None
     authors = ", ".join(author_name(row.author, by_system=row.by_system) for row in rows[:AUTHORS_SHOWN])
     return CaseLine(
         id=case.id,
         version=case.version,
         title=f"{case.id} · {KIND_LABELS[case.kind]}: {topic_of(case.kind, case.reason, case.type).lower()}",
         excerpt=f"{body[:EXCERPT_LENGTH]}…" if is_cut else body,
-        particulars=dotted([case.byline, time, case.gpu, case.environment_summary, case.evidence_url]),
+        particulars=dotted([case.byline, time, samples, case.gpu, case.environment_summary, case.evidence_url]),
         about=(
             submission_title(case.entries, case.options)
             if case.kind == Kind.SUBMISSION

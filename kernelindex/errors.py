@@ -37,7 +37,7 @@ class _DatabaseAway(_ServerFault):
     code = "database_unavailable"
 
     def __init__(self) -> None:
-        super().__init__("The database is away or busy. Try again in a moment; sending a form twice does no harm.")
+        super().__init__("The database is away or busy. Try again in a moment: a contribution sent twice is kept once.")
         self.headers["Retry-After"] = "5"
 
 
@@ -72,7 +72,7 @@ class RefusalMiddleware:
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, OperationalError | InterfaceError):
-            logger.warning("The database cannot be used: %s", exception)
+            logger.warning("The database cannot be used: %s", exception, exc_info=exception)
             return refuse(request, _DatabaseAway())
         return refuse(request, exception) if isinstance(exception, Refusal) else None
 

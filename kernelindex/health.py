@@ -1,7 +1,10 @@
 """Whether the site is up, and whether it is well."""
 
+from typing import Any
+
 from django.conf import settings
 from django.core.cache import caches
+from django.db import InterfaceError, OperationalError
 from django.db.models import Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
@@ -19,20 +22,19 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
     """503 without the database. Without Redis the site still serves, so that is only reported."""
-    now = timezone.now()
-    oldest = Job.objects.due(now).aggregate(oldest=Min("due_at"))["oldest"]
-    state = {
-        "database": "ok",
-        "redis": _redis(),
-        "oldestWaitingJobSeconds": round((now - oldest).total_seconds()) if oldest else None,
-        "failedJobs": Job.objects.filter(state=JobState.FAILED).count(),
-    }
+    state: dict[str, Any] = {"database": "ok", "redis": _redis(), "oldestWaitingJobSeconds": None, "failedJobs": None}
+    try:
+        if oldest := Job.objects.due(now := timezone.now()).aggregate(oldest=Min("due_at"))["oldest"]:
+            state["oldestWaitingJobSeconds"] = round((now - oldest).total_seconds())
+        state["failedJobs"] = Job.objects.filter(state=JobState.FAILED).count()
+    except (OperationalError, InterfaceError):
+        return JsonResponse(state | {"database": "away"}, status=503, headers={"Retry-After": "5"})
     return JsonResponse(state, headers={"Cache-Control": "no-store"})
 
 
 def _redis() -> str:
     if not settings.REDIS_URL:
-        return "not used"
+        return "not_used"
     try:
         caches["shared"].get("readyz")
     except RedisError:

@@ -12,13 +12,13 @@ from rest_framework.throttling import BaseThrottle
 from kernelindex.refusals import Throttled
 
 
-def throttle(request: HttpRequest, name: str, who: str | None = None) -> None:
-    """Counts the request against the rate of this name, for `who` or else for its address."""
+def throttle(request: HttpRequest, name: str) -> None:
+    """Counts the request against the rate of this name, for its member or else for its address."""
     if (rate := settings.RATES[name]) is None:
         return
     count, seconds = rate
     window, elapsed = divmod(int(time.time()), seconds)
-    who = who or BaseThrottle().get_ident(request)  # type: ignore[arg-type]
+    who = f"member {request.user.pk}" if request.user.is_authenticated else BaseThrottle().get_ident(request)  # type: ignore[arg-type]
     if _counted(f"{name}:{window}:{blake2b(who.encode(), digest_size=12).hexdigest()}", seconds) > count:
         raise Throttled(count, seconds, wait=seconds - elapsed)
 

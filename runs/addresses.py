@@ -40,5 +40,5 @@ def workload_code(digest: str) -> str:
 
 def group_path(operation: str, gpu: str, timed_pass: str, workload_digest: str, key: str) -> str:
     """The operation's page, with this GPU, pass and workload chosen."""
-    chosen = f"gpu={gpu}&pass={quote(timed_pass or UNSTATED_PASS, safe='')}&workload={workload_code(workload_digest)}"
-    return f"/operations/{operation}?{chosen}&group={key[7:15]}"
+    chosen = f"hardware={gpu}&pass={quote(timed_pass or UNSTATED_PASS, safe='')}"
+    return f"/operations/{operation}?{chosen}&workload={workload_code(workload_digest)}&group={key[7:15]}"

@@ -5,7 +5,7 @@ from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.request import Request
 
-from attestations.api.shapes import CaseDetail, CaseReply, CaseShape
+from attestations.api.shapes import CaseDetail, CaseRecord, CaseReply
 from attestations.drafts import DecisionDraft, Grounds, NoteDraft, Text
 from attestations.models import Case
 from attestations.moderation import claims, suspensions
@@ -30,7 +30,7 @@ class CaseQuery(QueueFilters, PageQuery):
 
 
 class CaseList(Shape):
-    cases: list[CaseShape]
+    cases: list[CaseRecord]
     next_cursor: str | None
 
 
@@ -83,7 +83,7 @@ class CasesEndpoint(Endpoint):
                 Case.objects.of_contributor(key.user), key.user, "all"
             )
         found, cursor = query.page(cases.for_listing().prefetch_related("contributions__revisions"))
-        shapes = [CaseShape.of(case, key.user, moderating=moderating) for case in found]
+        shapes = [CaseRecord.of(case, key.user, moderating=moderating) for case in found]
         return reply(CaseList(cases=shapes, next_cursor=cursor))
 
 

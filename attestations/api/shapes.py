@@ -13,7 +13,7 @@ from kernelindex.accounts.models import User
 from kernelindex.api.shapes import Moment, Shape
 
 
-class TextShape(Shape):
+class TextRecord(Shape):
     type: str | None
     body: str
     evidence_url: str | None
@@ -23,33 +23,33 @@ class TextShape(Shape):
     environment_summary: str | None
 
     @classmethod
-    def of(cls, revision: Revision) -> "TextShape":
+    def of(cls, revision: Revision) -> "TextRecord":
         return cls(**{name: getattr(revision, name) or None for name in cls.model_fields})
 
 
-class ContributionShape(Shape):
+class ContributionRecord(Shape):
     id: UUID
     author: str
     author_id: int | None
     withdrawn: bool
-    latest: TextShape | None
-    published: TextShape | None
-    revisions: list[TextShape] = Field(description="Everything they sent, oldest first.")
+    latest: TextRecord | None
+    published: TextRecord | None
+    revisions: list[TextRecord] = Field(description="Everything they sent, oldest first.")
 
     @classmethod
-    def of(cls, item: Contribution) -> "ContributionShape":
+    def of(cls, item: Contribution) -> "ContributionRecord":
         return cls(
             id=item.uuid,
             author=item.author_name,
             author_id=item.author_id,
             withdrawn=item.is_withdrawn,
-            latest=TextShape.of(item.latest) if item.latest else None,
-            published=TextShape.of(item.published) if item.published else None,
-            revisions=[TextShape.of(revision) for revision in item.revisions.all()],
+            latest=TextRecord.of(item.latest) if item.latest else None,
+            published=TextRecord.of(item.published) if item.published else None,
+            revisions=[TextRecord.of(revision) for revision in item.revisions.all()],
         )
 
 
-class CaseShape(Shape):
+class CaseRecord(Shape):
     id: int
     kind: Kind
     state: State
@@ -57,13 +57,14 @@ class CaseShape(Shape):
     run_id: UUID | None
     submission_id: UUID | None
     reason: str | None
+    opened_at: Moment
     waiting_since: Moment
-    contributions: list[ContributionShape]
+    contributions: list[ContributionRecord]
     priority: int | None = Field(description="Higher comes first. For moderators.")
-    claimed_by: str | None = Field(description="For moderators.")
+    assignee: str | None = Field(description="For moderators.")
 
     @classmethod
-    def of(cls, case: Case, viewer: User, *, moderating: bool) -> "CaseShape":
+    def of(cls, case: Case, viewer: User, *, moderating: bool) -> "CaseRecord":
         visible = (item for item in case.contributions.all() if moderating or item.author_id == viewer.pk)
         return cls(
             id=case.pk,
@@ -73,41 +74,42 @@ class CaseShape(Shape):
             run_id=case.run.uuid if case.run else None,
             submission_id=case.submission.uuid if hasattr(case, "submission") else None,
             reason=case.reason or None,
+            opened_at=case.opened_at,
             waiting_since=case.waiting_since,
-            contributions=[ContributionShape.of(item) for item in visible],
+            contributions=[ContributionRecord.of(item) for item in visible],
             priority=case.priority if moderating else None,
-            claimed_by=case.claimant.name if moderating and case.claimant else None,
+            assignee=case.claimant.name if moderating and case.claimant else None,
         )
 
 
-class DecisionShape(Shape):
+class DecisionRecord(Shape):
     action: Action
     reason: str | None
     actor: str | None = Field(description="For moderators.")
     at: Moment
 
 
-class MessageShape(Shape):
+class MessageRecord(Shape):
     kind: MessageKind
     author: str | None
     text: str
     at: Moment
 
 
-class CaseDetail(CaseShape):
+class CaseDetail(CaseRecord):
     actions: list[Action] = Field(description="What this key's owner can do next.")
-    decisions: list[DecisionShape]
-    messages: list[MessageShape] = Field(description="Notes and appeals for moderators; a contributor's own appeal.")
+    decisions: list[DecisionRecord]
+    messages: list[MessageRecord] = Field(description="Notes and appeals for moderators; a contributor's own appeal.")
 
     @classmethod
     def of(cls, case: Case, viewer: User, *, moderating: bool) -> "CaseDetail":
         decisions = case.decisions.select_related("actor") if moderating else outcomes_for(case, viewer)
         messages = case.messages.all() if moderating else case.messages.filter(author=viewer, kind=MessageKind.APPEAL)
         return cls(
-            **dict(CaseShape.of(case, viewer, moderating=moderating)),
+            **dict(CaseRecord.of(case, viewer, moderating=moderating)),
             actions=contributor_actions(case, viewer) + (moderator_actions(case, viewer) if moderating else []),
             decisions=[
-                DecisionShape(
+                DecisionRecord(
                     action=Action(item.action),
                     reason=item.reason_for_contributor or None,
                     actor=item.actor.name if moderating and item.actor else None,
@@ -116,7 +118,7 @@ class CaseDetail(CaseShape):
                 for item in decisions
             ],
             messages=[
-                MessageShape(
+                MessageRecord(
                     kind=MessageKind(item.kind),
                     author=item.author and item.author.name,
                     text=item.text,

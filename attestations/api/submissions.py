@@ -7,7 +7,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from attestations.submissions import uploads
-from attestations.submissions.shapes import SubmissionShape
+from attestations.submissions.shapes import SubmissionRecord
 from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
 from kernelindex.api.problems import replies
@@ -37,14 +37,14 @@ class SubmissionsEndpoint(Endpoint):
                 "required": ["files", "license", "machine"],
             }
         },
-        responses=replies({202: SubmissionShape}, 400, 403, 413, 415, 429),
+        responses=replies({202: SubmissionRecord}, 400, 403, 413, 415, 429),
     )
     def post(self, request: Request) -> HttpResponse:
         author = key_with(request, Scope.CONTRIBUTE).user
         if unknown := set(request.data) - set(_FIELDS):
             raise InvalidFields(dict.fromkeys(unknown, "This is not a known field."))
         submission = uploads.submit(author, request.FILES.getlist("files"), request.POST)
-        response = reply(SubmissionShape.of(submission), HTTPStatus.ACCEPTED)
+        response = reply(SubmissionRecord.of(submission), HTTPStatus.ACCEPTED)
         response["Location"] = f"{request.path}/{submission.uuid}"
         return response
 
@@ -53,10 +53,12 @@ class SubmissionEndpoint(Endpoint):
     @extend_schema(
         operation_id="getSubmission",
         summary="A submission's progress and preview",
-        responses=replies({200: SubmissionShape}, 404),
+        responses=replies({200: SubmissionRecord}, 404),
     )
     def get(self, request: Request, submission_id: UUID) -> HttpResponse:
         key = key_with(request, Scope.READ)
         return reply(
-            SubmissionShape.of(uploads.submission_for(key.user, submission_id, moderating=Scope.MODERATE in key.scopes))
+            SubmissionRecord.of(
+                uploads.submission_for(key.user, submission_id, moderating=Scope.MODERATE in key.scopes)
+            )
         )

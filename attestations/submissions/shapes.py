@@ -44,7 +44,7 @@ class Preview(Shape):
     more_words: bool
 
 
-class SubmissionShape(Shape):
+class SubmissionRecord(Shape):
     id: UUID
     stage: Stage
     created_at: Moment
@@ -58,7 +58,7 @@ class SubmissionShape(Shape):
     report: Counts | None
 
     @classmethod
-    def of(cls, submission: Submission) -> "SubmissionShape":
+    def of(cls, submission: Submission) -> "SubmissionRecord":
         return cls(
             id=submission.uuid,
             stage=Stage(submission.stage),

@@ -22,9 +22,9 @@ from attestations.views.queue_markup import filter_fields, queue_rows
 from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
-from kernelindex.api.shapes import parse, parse_query
+from kernelindex.api.shapes import parse
 from kernelindex.forms import form_page, submit
-from kernelindex.pages import page_of, site_address
+from kernelindex.pages import page_of, query_of, site_address
 from kernelindex.refusals import Refusal
 
 CASES_PER_PAGE = 50
@@ -35,10 +35,10 @@ moderators_only = page_needs(Permission.MODERATE)
 
 
 def filters_in(request: HttpRequest) -> QueueFilters:
-    return parse_query(QueueFilters, request.GET, known_only=True)
+    return query_of(request, QueueFilters)
 
 
-def query_of(filters: QueueFilters) -> str:
+def query_string(filters: QueueFilters) -> str:
     """The filters as a query, which goes along from case to case."""
     query = urlencode(filters.model_dump(mode="json", exclude_none=True))
     return query and f"?{query}"
@@ -47,9 +47,9 @@ def query_of(filters: QueueFilters) -> str:
 def redirect_to_next(request: HttpRequest, moderator: User, current: Case | None) -> HttpResponse:
     filters = filters_in(request)
     if following := next_case(filters, moderator, current):
-        return redirect(reverse("review", args=[following.pk]) + query_of(filters))
+        return redirect(reverse("review", args=[following.pk]) + query_string(filters))
     messages.info(request, "No other case here is waiting for you.")
-    return redirect(reverse("queue") + query_of(filters))
+    return redirect(reverse("queue") + query_string(filters))
 
 
 @require_safe
@@ -69,11 +69,11 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
 
     def decide_ticked(fields: dict[str, Any]) -> HttpResponse:
         _decide_all(request, moderator, ticked, parse(Grounds, fields))
-        return redirect(reverse("queue") + query_of(filters))
+        return redirect(reverse("queue") + query_string(filters))
 
     if response := submit(form, decide_ticked):
         return response
-    now, summary, query = timezone.now(), queue_summary(), query_of(filters)
+    now, summary, query = timezone.now(), queue_summary(), query_string(filters)
     numbers = filters.apply(Case.objects.all(), moderator).in_queue_order().values_list("pk", flat=True)
     shown = page_of(request, numbers, CASES_PER_PAGE, count=None if query else summary["waiting"])
     context = {

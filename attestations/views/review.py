@@ -19,7 +19,7 @@ from attestations.moderation.priority import track_records
 from attestations.moderation.standing import moderator_actions, moderator_refusal
 from attestations.moderation.steps import case_numbered
 from attestations.views.case_text import changed_fields, record_if_public, texts_of
-from attestations.views.queue import filters_in, moderators_only, query_of, redirect_to_next
+from attestations.views.queue import filters_in, moderators_only, query_string, redirect_to_next
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.api.shapes import parse
@@ -50,7 +50,7 @@ HELD_BUTTONS = {Action.DISMISS: ("Rank it anyway", None), Action.RESOLVE: ("Rank
 
 
 def _back_to(request: HttpRequest, case_id: int) -> HttpResponse:
-    return redirect(reverse("review", args=[case_id]) + query_of(filters_in(request)))
+    return redirect(reverse("review", args=[case_id]) + query_string(filters_in(request)))
 
 
 @form_page
@@ -132,6 +132,6 @@ def _render(
         "can_supersede": Action.SUPERSEDE in actions,
         "form": form,
         "note_form": note_form,
-        "query": query_of(filters_in(request)),
+        "query": query_string(filters_in(request)),
     }
     return render(request, "attestations/review.html", context, status=max(form.status, note_form.status))

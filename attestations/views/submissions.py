@@ -18,8 +18,9 @@ from attestations.views.contribute import signed_in
 from attestations.vocabulary import State
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, refusal_of
-from kernelindex.api.shapes import Input, parse_query
+from kernelindex.api.shapes import Input
 from kernelindex.forms import form_page, submit
+from kernelindex.pages import query_of
 from kernelindex.refusals import NotFound
 from runs.importers.spool import read_spool
 
@@ -35,7 +36,7 @@ def _details(submission: Submission) -> dict[str, Any]:
 @form_page
 @signed_in
 def submit_page(request: HttpRequest, user: User) -> HttpResponse:
-    earlier = parse_query(SubmitQuery, request.GET, known_only=True).like
+    earlier = query_of(request, SubmitQuery).like
     initial = _details(uploads.submission_for(user, earlier, moderating=False)) if earlier else {}
     form = SubmitForm(request.POST, request.FILES) if request.method == "POST" else SubmitForm(initial=initial)
 

@@ -8,8 +8,7 @@ from typing import Any
 from allauth.account.models import EmailAddress
 from allauth.socialaccount.models import SocialAccount
 from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
@@ -39,6 +38,8 @@ def clean_name(name: str, role: str = Role.MEMBER, owner: User | None = None) ->
     others = User.objects.exclude(pk=owner.pk) if owner else User.objects.all()
     # Folded by the database, as the constraint is: Python and PostgreSQL disagree about letters such as İ.
     taken = others.filter(Exact(Lower("name"), Lower(Value(name))))
+    if connection.vendor == "sqlite":  # it folds only ASCII, and its backup has to fit into PostgreSQL
+        taken |= others.filter(name__iregex=f"^{re.escape(name)}$")
     if name.lower() == DELETED_MEMBER.lower() or taken.exists():
         raise ValueError("That name is taken.")
     return name
@@ -49,7 +50,7 @@ def create_account(email: str, *, role: str = Role.MEMBER, name: str = "", passw
     """An account that an operator vouches for, so its address counts as verified."""
     email = email.strip().lower()
     try:
-        validate_email(email)
+        User._meta.get_field("email").clean(email, None)
         name = clean_name(name, role) if name else placeholder_name()
     except ValidationError:
         raise InvalidFields({"email": "This is not an e-mail address."}) from None

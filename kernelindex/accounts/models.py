@@ -30,6 +30,7 @@ class UserManager(BaseUserManager["User"]):
         user = self.model(email=email.lower(), role=Role.ADMIN, **fields)
         user.set_password(password)
         user.save()
+        user.emailaddress_set.create(email=user.email, primary=True, verified=True)  # type: ignore[attr-defined]
         return user
 
 

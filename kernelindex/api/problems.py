@@ -13,7 +13,7 @@ from kernelindex.refusals import InvalidFields, Refusal, Withdrawn
 MEDIA_TYPE = "application/problem+json"
 
 
-class Problem(Shape):
+class ProblemDetails(Shape):
     type: str = "about:blank"
     title: str
     status: int
@@ -24,7 +24,7 @@ class Problem(Shape):
 
 
 def problem(refusal: Refusal) -> HttpResponse:
-    document = Problem(
+    document = ProblemDetails(
         title=refusal.status.phrase,
         status=refusal.status,
         code=refusal.code,
@@ -52,7 +52,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse 
 def replies(successes: dict[Any, Any], *errors: int) -> dict[Any, Any]:
     """A route's replies for OpenAPI. Any route can refuse a malformed request, a bad key, or one too many."""
     problems = {
-        (code, MEDIA_TYPE): OpenApiResponse(Problem, HTTPStatus(code).phrase)
+        (code, MEDIA_TYPE): OpenApiResponse(ProblemDetails, HTTPStatus(code).phrase)
         for code in sorted({400, 401, 429, *errors})
     }
     return {**successes, **problems}

@@ -29,10 +29,7 @@ class Endpoint(APIView):
     metadata_class = None
 
     def check_throttles(self, request: Request) -> None:
-        if request.auth:
-            throttle(request, "key", f"member {request.user.pk}")
-        else:
-            throttle(request, "visitor")
+        throttle(request, "key" if request.auth else "visitor")
 
     def query(self, shape: type[Parsed]) -> Parsed:
         return parse_query(shape, self.request.query_params)

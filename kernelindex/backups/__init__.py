@@ -4,9 +4,22 @@ A header names the migrations that its tables are at. Then come each table's col
 pieces, and a last line that says the backup is whole.
 """
 
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+
 FORMAT = "kernelindex-backup"
 FORMAT_VERSION = 1
 
 
 class BackupFailed(Exception):
     pass
+
+
+def is_in_use() -> bool:
+    """Whether the site has something to lose: an account or a source."""
+    tables, models = (
+        connection.introspection.table_names(),
+        map(apps.get_model, (settings.AUTH_USER_MODEL, "runs.Source")),
+    )
+    return any(model._meta.db_table in tables and model._base_manager.exists() for model in models)

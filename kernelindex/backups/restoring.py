@@ -10,7 +10,6 @@ from tempfile import TemporaryFile
 from typing import Any
 
 import zstandard
-from django.apps import apps
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -19,11 +18,8 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed
+from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
 from kernelindex.revision import public_write
-
-# A site with a row in one of these has something to lose.
-_IN_USE = (settings.AUTH_USER_MODEL, "runs.Source")
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -51,14 +47,18 @@ def _header(path: Path) -> dict[str, Any]:
 
 def restore_backup(path: Path) -> None:
     header, executor = _header(path), MigrationExecutor(connection)
-    tables = connection.introspection.table_names()
-    if any(model._meta.db_table in tables and model._base_manager.exists() for model in map(apps.get_model, _IN_USE)):
+    if is_in_use():
         raise BackupFailed("this site has accounts or runs. Restore into an empty database, or a new KERNELINDEX_HOME")
-    if os.environ.get("SECRET_KEY", header["secretKey"]) not in ("", header["secretKey"]):
+    if header["needsSecretKey"] and os.environ.get("SECRET_KEY", "") not in ("", header["secretKey"]):
         raise BackupFailed("it was made with another SECRET_KEY, which two-factor sign-in needs. Set that one, or none")
     applied, graph = {tuple(key) for key in header["migrations"]}, executor.loader.graph
+    for key, squashed in executor.loader.replacements.items():
+        if applied >= set(squashed.replaces):
+            applied = applied - set(squashed.replaces) | {key}
     if unknown := applied - graph.nodes.keys():
         raise BackupFailed(f"it was made by a newer release, with the migration {'.'.join(min(unknown))}")
+    if (graph.nodes.keys() & executor.loader.applied_migrations.keys()) - applied:
+        raise BackupFailed("it is older than this database's tables. Restore it into a new one, before any `migrate`")
     targets = [key for key in graph.nodes if key in applied and not _has_later(graph, key, applied)]
     executor.migrate(targets)
     with transaction.atomic():

@@ -5,6 +5,9 @@ from functools import partial
 from typing import IO, Any
 
 import zstandard
+from allauth.mfa.models import Authenticator
+from allauth.mfa.utils import decrypt
+from cryptography.fernet import InvalidToken
 from django.apps import apps
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -14,7 +17,7 @@ from django.utils import timezone
 from pydantic_core import to_json
 
 from kernelindex import __version__
-from kernelindex.backups import FORMAT, FORMAT_VERSION
+from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
 
 ROWS_PER_LINE = 500
 PIECE_BYTES = 2**20
@@ -35,14 +38,43 @@ def _snapshot() -> Iterator[None]:
         connection.transaction_mode = mode  # type: ignore[attr-defined]
 
 
-def write_backup(stream: IO[bytes], warn: Callable[[str], None]) -> None:
-    compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+def write_backup(stream: IO[bytes], *, skip_missing: bool = False) -> list[str]:
+    """Returns the stored files that are missing. A shell with the wrong settings must not pass for a backup."""
+    if not is_in_use():
+        raise BackupFailed("this site has no account and no run. Check KERNELINDEX_HOME and DATABASE_URL")
+    compressor, unread = zstandard.ZstdCompressor(level=3, write_checksum=True), set[str]()
     with _snapshot(), compressor.stream_writer(stream, closefd=False) as output:
-        for line in _lines(warn):
+        for line in _lines(unread.add):
             output.write(to_json(line) + b"\n")
+    missing = sorted(unread.intersection(_file_names())) if unread else []  # the others were deleted meanwhile
+    if missing and not skip_missing:
+        cause = f"{len(missing):,} stored files are missing, such as {missing[0]}"
+        raise BackupFailed(f"{cause}. Check FILES_DIR, or give --skip-missing")
+    return missing
 
 
-def _lines(warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+def _needs_secret_key() -> bool:
+    if (authenticator := Authenticator.objects.filter(type=Authenticator.Type.TOTP).first()) is None:
+        return False
+    try:
+        decrypt(authenticator.data["secret"])
+    except InvalidToken:
+        raise BackupFailed("SECRET_KEY is not the site's own, which its two-factor sign-in needs") from None
+    return True
+
+
+def _tables() -> list[Any]:
+    return [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
+
+
+def _file_names() -> Iterator[str]:
+    for model in _tables():
+        for field in model._meta.concrete_fields:
+            if isinstance(field, models.FileField):
+                yield from filter(None, model._base_manager.values_list(field.attname, flat=True).iterator())
+
+
+def _lines(missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     yield {
         "format": FORMAT,
         "formatVersion": FORMAT_VERSION,
@@ -50,14 +82,11 @@ def _lines(warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
         "madeAt": timezone.now(),
         "migrations": sorted(MigrationRecorder(connection).applied_migrations()),
         "secretKey": settings.SECRET_KEY,  # two-factor secrets are encrypted with it
+        "needsSecretKey": _needs_secret_key(),
     }
-    tables = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
-    for model in tables:  # files first, since they are not in the snapshot
-        for field in model._meta.concrete_fields:
-            names = model._base_manager.values_list(field.attname, flat=True).iterator()
-            for name in filter(None, names) if isinstance(field, models.FileField) else ():
-                yield from _pieces(name, warn)
-    for model in tables:
+    for name in _file_names():  # first, since they are not in the snapshot
+        yield from _pieces(name, missing)
+    for model in _tables():
         columns = [field.attname for field in model._meta.concrete_fields]
         rows, key = model._base_manager.order_by("pk").values_list(*columns), columns.index(model._meta.pk.attname)
         batch = list(rows[:ROWS_PER_LINE])
@@ -67,11 +96,11 @@ def _lines(warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     yield {"end": True}
 
 
-def _pieces(name: str, warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+def _pieces(name: str, missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     try:
         stream = default_storage.open(name)
     except FileNotFoundError:
-        warn(f"{name} is left out: it is missing, or was deleted while the backup ran.")
+        missing(name)
         return
     with stream:
         yield {"file": name}

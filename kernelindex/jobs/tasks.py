@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -26,7 +27,7 @@ LEASE = timedelta(seconds=settings.JOB_LEASE_SECONDS)
 MAX_ATTEMPTS = 14
 FIRST_RETRY = timedelta(seconds=10)
 SWEEP_SIZE = 500
-KEEP_DONE = timedelta(days=30)
+KEEP_ENDED = timedelta(days=30)
 
 # By kind. A handler gets the job's arguments, and may be run again after a crash.
 HANDLERS: dict[str, Callable[..., None]] = {}
@@ -98,9 +99,12 @@ def run_job(job_id: int) -> None:
 @app.task(name="kernelindex.sweep_jobs")
 def sweep_jobs() -> None:
     """Sends again whatever was lost or is due for a retry. With no broker, runs it here."""
-    if (old := Job.objects.filter(state=JobState.DONE, due_at__lt=timezone.now() - KEEP_DONE)).exists():
-        old.delete()
-    due = Job.objects.due(timezone.now()).order_by("due_at", "pk").values_list("pk", flat=True)
+    now = timezone.now()
+    ended = Job.objects.filter(state__in=[JobState.DONE, JobState.FAILED], due_at__lt=now - KEEP_ENDED)
+    for old in (ended, Session.objects.filter(expire_date__lt=now)):
+        if old.exists():  # deleting nothing would still wait for SQLite's write lock
+            old.delete()
+    due = Job.objects.due(now).order_by("due_at", "pk").values_list("pk", flat=True)
     for job_id in due[:SWEEP_SIZE]:
         if settings.REDIS_URL:
             _send(job_id)

@@ -40,9 +40,6 @@ class ScoreEndpoint(Endpoint):
         responses=replies({200: Score}, 413, 415),
     )
     def post(self, request: Request) -> HttpResponse:
-        if request.auth:
-            throttle(request, "score", f"member {request.user.pk}")
-        else:
-            throttle(request, "score")
+        throttle(request, "score")
         given = self.given()
         return reply(score_request(request, request.POST.dict() if request.POST or request.FILES else given))

@@ -11,7 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from kernelindex.api.shapes import Input, Shape
 from kernelindex.refusals import InvalidFields
 from runs.addresses import RunReference, reference_in
-from runs.display import dotted, longer_by, plain, unranked_because
+from runs.display import dotted, longer_by, plain
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Contender, Verdict, rank_group
 from runs.records.build import record_of
@@ -51,7 +51,7 @@ class ComparedRun(Shape):
     evidence: EvidenceLevel
     primary: PrimaryMeasurement | None
     range: Bounds | None
-    not_ranked_because: str | None
+    ineligible_reasons: list[str]
     checks: list[CheckRecord]
     advisories: list[AdvisoryRecord]
     ratio: float | None = Field(None, description="Its value over the fastest one's. Null unless they are comparable.")
@@ -139,7 +139,7 @@ def _compared(row: Any, record: RunRecord) -> ComparedRun:
         evidence=record.evidence,
         primary=record.primary,
         range=None if row.value is None else Bounds(low=row.range_low, high=row.range_high),
-        not_ranked_because=unranked_because(record.cohort.ineligible_reasons) or None,
+        ineligible_reasons=record.cohort.ineligible_reasons,
         checks=record.checks,
         advisories=record.advisories,
     )

@@ -47,10 +47,10 @@ class GroupSummary(Shape):
     unit: str
     size: int = Field(description="Its ranked runs.")
     run_count: int
-    is_contested: bool = Field(description="False when all its ranked runs are of one implementation.")
+    contested: bool = Field(description="False when all its ranked runs are of one implementation.")
     verdict: Verdict | None = Field(description="The leader against the runner-up.")
     margin: float | None = Field(description="The runner-up's value over the leader's.")
-    advisories: list[str] = Field(description="What curators say about its problem.")
+    advisories: list[AdvisoryRecord] = Field(description="What curators say about its problem.")
     warnings: list[str] = Field(description="Where the problem changed after a leader's figures did.")
     leaders: list[GroupRun] = Field(description="Its fastest runs, the leader first.")
 
@@ -145,10 +145,10 @@ def _summary(row: Any, runs: list[Any], advisories: dict[str, list[AdvisoryRecor
         unit=unit,
         size=row.size,
         run_count=row.run_count,
-        is_contested=row.is_contested,
+        contested=row.is_contested,
         verdict=leaders[0].verdict if leaders else None,
         margin=leaders[1].value / leaders[0].value if len(leaders) > 1 and leaders[0].value > 0 else None,
-        advisories=[advisory.text for advisory in advisories[row.workload_definition_digest]],
+        advisories=advisories[row.workload_definition_digest],
         warnings=_outdated(row, runs),
         leaders=leaders,
     )

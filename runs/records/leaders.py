@@ -24,7 +24,7 @@ class RecordSet(Shape):
     id: UUID
     implementation: str
     value: Number
-    on: date = Field(description="When it was observed to lead clearly; where no date is stated, published.")
+    record_on: date = Field(description="When it was observed to lead clearly; where no date is stated, published.")
     published_at: Moment
 
 

@@ -32,7 +32,7 @@ _BASELINES = ("pytorch eager", "baseline", "reference", "torch", "pytorch", "hug
 
 
 class OperationQuery(Input):
-    gpu: Filter | None = Field(None, description="A GPU's slug.")
+    hardware: Filter | None = Field(None, description="A GPU's slug.")
     timed_pass: Filter | None = Field(None, alias="pass", description=f"A pass, or `{UNSTATED_PASS}`.")
     workload: Filter | None = Field(None, description="A workload's `value` in `workloads`.")
     group: Filter | None = Field(None, description="The start of a comparison key's hex digits, to put it first.")
@@ -58,7 +58,7 @@ class UnrankedRun(Shape):
     implementation: str
     value: Number | None
     unit: str
-    reasons: list[str]
+    ineligible_reasons: list[str]
 
 
 class GroupTable(Shape):
@@ -131,7 +131,7 @@ class _Dimension(NamedTuple):
     label: Callable[[Any], str]
 
 
-_GPU = _Dimension("gpu", lambda row: row.gpu_slug, lambda row: row.gpu_name)
+_GPU = _Dimension("hardware", lambda row: row.gpu_slug, lambda row: row.gpu_name)
 _PASS = _Dimension("pass", lambda row: row.timed_pass or UNSTATED_PASS, lambda row: row.timed_pass or "not stated")
 _WORKLOAD = _Dimension("workload", lambda row: workload_code(row.workload_digest), lambda row: row.workload_label)
 
@@ -140,7 +140,7 @@ def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
     everything = GROUPS_OF.rows(slug)
     if not everything:
         raise NotFound("No operation here has this name, or its runs are withdrawn.")
-    asked = {_GPU: query.gpu, _PASS: query.timed_pass, _WORKLOAD: query.workload}
+    asked = {_GPU: query.hardware, _PASS: query.timed_pass, _WORKLOAD: query.workload}
     rows = [row for row in everything if all(value in (None, part.value(row)) for part, value in asked.items())]
     if not rows:
         raise NotFound("This operation has no run with that GPU, pass and workload.")
@@ -258,5 +258,5 @@ def _unranked(run: Any, metric: str) -> UnrankedRun:
         implementation=run.implementation_name,
         value=run.value,
         unit=metric.rpartition(":")[2],
-        reasons=reasons,
+        ineligible_reasons=reasons,
     )

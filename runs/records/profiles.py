@@ -32,7 +32,7 @@ class Coverage(Shape):
     gpus: int
 
 
-class Result(Shape):
+class GroupResult(Shape):
     run: GroupRun
     group: GroupSummary
 
@@ -41,7 +41,7 @@ class ImplementationProfile(Link):
     project: str
     coverage: Coverage
     by_hardware: list[Standing]
-    results: list[Result] = Field(description="Its ranked runs, as they were published.")
+    results: list[GroupResult] = Field(description="Its ranked runs, as they were published.")
     next_cursor: str | None
 
 
@@ -106,7 +106,7 @@ def implementation_profile(slug: str, query: PageQuery) -> ImplementationProfile
         project=found.project.name,
         coverage=coverage,
         by_hardware=_standings(runs, "group__gpu"),
-        results=[Result(run=group_run(row), group=groups[row.group_id]) for row in rows if row.group_id in groups],
+        results=[GroupResult(run=group_run(row), group=groups[row.group_id]) for row in rows if row.group_id in groups],
         next_cursor=cursor,
     )
 

@@ -71,7 +71,7 @@ def _problem(
         number=number,
         name=subject.definition.title,
         status=own.status if own else "missing",
-        ns=own.time.value if own and own.time else None,
+        observed_ns=own.time.value if own and own.time else None,
         speedups=speedups,
         notes=notes,
         checks=own.checks if own else [],
@@ -155,11 +155,13 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
     }
     if numbers := [f"#{problem.number}" for problem in problems if problem.speedups and problem.number in outdated]:
         yield f"The baseline is older than the problem, so the speedup may be over other code: {', '.join(numbers)}."
-    untimed = [f"#{problem.number}" for problem in problems if problem.status == "passed" and problem.ns is None]
+    untimed = [
+        f"#{problem.number}" for problem in problems if problem.status == "passed" and problem.observed_ns is None
+    ]
     unmatched = [
         f"#{problem.number}"
         for problem in problems
-        if problem.ns and len(problem.speedups.keys() - {"best"}) < len(baselines)
+        if problem.observed_ns and len(problem.speedups.keys() - {"best"}) < len(baselines)
     ]
     for numbers, lack in ((untimed, "no time"), (unmatched, "a baseline that is null or missing")):
         if numbers:

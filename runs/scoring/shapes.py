@@ -19,7 +19,7 @@ class ScoredProblem(Shape):
     number: int
     name: str
     status: str = Field(description="A run's status, or `missing`.")
-    ns: Number | None
+    observed_ns: Number | None
     speedups: dict[Against, Speedup]
     notes: list[str] = Field(description="Why a speedup is missing, or its baseline doubtful.")
     checks: list[CheckRecord]

@@ -26,7 +26,7 @@ def problem_rows(score: Score) -> list[list[str]]:
         speedups = [f"{ratio(item.speedup)} {item.verdict.replace('_', ' ')}" if item else "" for item in found]
         remarks = [check.id.replace("_", " ") for check in problem.checks if check.is_decisive]
         remarks += ["advisory"] * bool(problem.advisories) + problem.notes
-        time = quantity(problem.ns) if problem.ns else problem.status.replace("_", " ")
+        time = quantity(problem.observed_ns) if problem.observed_ns else problem.status.replace("_", " ")
         rows.append([f"{problem.number} {problem.name}", time, *speedups, "; ".join(remarks)])
     return rows
 

@@ -6,7 +6,7 @@ from runs.records.groups import group_summaries
 from runs.search.candidates import Candidate, candidates, wanted_in
 from runs.search.facets import facets_of
 from runs.search.nearest import axis_names, nearest, side_of
-from runs.search.shapes import Chip, NearGroup, SearchQuery, SearchResult
+from runs.search.shapes import NearGroup, QueryTerm, SearchQuery, SearchResult
 from runs.search.shortcuts import page_named
 from runs.search.suggestions import suggestion
 from runs.search.terms import Term, read_terms
@@ -26,8 +26,8 @@ def search(query: SearchQuery) -> SearchResult:
     likely = _readings([ways if term.kind == "word" else ways[:1] for term, ways in zip(typed, meanings, strict=True)])
     others = [terms for terms in _readings(meanings) if terms not in likely]
     result = SearchResult(query=query.q, terms=_chips(likely[:1]))
-    result.problems = [term.label for term in likely[0] if term.kind == "unread"]
-    for readings in [] if result.problems else [likely, *([terms] for terms in others)]:
+    result.faults = [term.label for term in likely[0] if term.kind == "unread"]
+    for readings in [] if result.faults else [likely, *([terms] for terms in others)]:
         rows, fruitful = _fitting(result, readings)
         if rows:
             end = query.position + query.limit
@@ -35,7 +35,7 @@ def search(query: SearchQuery) -> SearchResult:
             result.groups = list(group_summaries([row.id for row in rows[query.position : end]]).values())
             result.next_cursor = str(end) if end < len(rows) else None
             return result
-    for terms in likely + others if wanted_in(likely[0]) and not result.problems else []:
+    for terms in likely + others if wanted_in(likely[0]) and not result.faults else []:
         if near := candidates([term for term in terms if term.kind != "size"])[0]:
             _add_nearest(result, terms, near)
             break
@@ -61,16 +61,16 @@ def _fitting(result: SearchResult, readings: list[list[Term]]) -> tuple[list[Can
     fruitful = []
     for terms in readings:
         found, is_partial = candidates(terms)
-        result.is_partial |= is_partial
+        result.partial |= is_partial
         if new := {row.id: row for row in found if row.id not in rows}:
             rows |= new
             fruitful.append(terms)
     return list(rows.values()), fruitful
 
 
-def _chips(readings: list[list[Term]]) -> list[Chip]:
+def _chips(readings: list[list[Term]]) -> list[QueryTerm]:
     return [
-        Chip(
+        QueryTerm(
             label=" or ".join(dict.fromkeys(way.typed if way.kind == "unread" else way.label for way in ways)),
             understood=ways[0].kind != "unread",
             without=" ".join(other.typed for other in readings[0] if other is not ways[0]),
@@ -87,4 +87,4 @@ def _add_nearest(result: SearchResult, terms: list[Term], others: list[Candidate
         NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id]) for row, gap in near if row.id in groups
     ]
     if not near and (axes := axis_names(others)):
-        result.problems = [f"No workload here has such a size. Theirs are named {', '.join(axes)}."]
+        result.faults = [f"No workload here has such a size. Theirs are named {', '.join(axes)}."]

@@ -16,7 +16,7 @@ class SearchQuery(PageQuery):
     limit: int = Field(10, ge=1, le=MAX_LIMIT)
 
 
-class Chip(Shape):
+class QueryTerm(Shape):
     label: str
     understood: bool
     without: str = Field(description="The query without this term.")
@@ -43,11 +43,11 @@ class NearGroup(Shape):
 class SearchResult(Shape):
     query: str
     go_to: str | None = Field(None, description="The page that the query names, if it is an id, digest or file name.")
-    terms: list[Chip] = Field([], description="How the query was read.")
-    problems: list[str] = []
+    terms: list[QueryTerm] = Field([], description="How the query was read.")
+    faults: list[str] = Field([], description="What in the query could not be used.")
     suggestion: str | None = None
     total: int = 0
-    is_partial: bool = Field(False, description="So many groups fit that only the first were counted and listed.")
+    partial: bool = Field(False, description="So many groups fit that only the first were counted and listed.")
     groups: list[GroupSummary] = []
     nearest: list[NearGroup] = Field([], description="Where no group has the sizes asked for. These are not matches.")
     facets: list[Facet] = []

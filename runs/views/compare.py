@@ -9,7 +9,7 @@ from kernelindex.refusals import NotFound
 from runs.addresses import run_path
 from runs.charts import Mark, range_chart
 from runs.citations import FORMATS, Citation
-from runs.display import ratio
+from runs.display import ratio, unranked_because
 from runs.evidence.quantities import Scale
 from runs.records.comparisons import MAX_RUNS, ComparedRun, CompareQuery, Comparison, comparison, picked_rows
 from runs.tabular import Cell, as_csv, as_markdown, markdown_text
@@ -28,7 +28,7 @@ def _cells(run: ComparedRun) -> dict[str, str]:
         "range": Scale.of(primary.value, primary.unit).span(ends.low, ends.high) if primary and ends else "",
         "ratio": ratio(run.ratio) if run.ratio else "",
         "verdict": VERDICT_LABELS[run.verdict] if run.verdict else "",
-        "remark": f"Not ranked: {run.not_ranked_because}" if run.not_ranked_because else "",
+        "remark": f"Not ranked: {unranked_because(run.ineligible_reasons)}" if run.ineligible_reasons else "",
     }
 
 
@@ -85,12 +85,12 @@ def markdown(request: HttpRequest) -> HttpResponse:
 def table(request: HttpRequest) -> HttpResponse:
     found, site = _compared(request), site_address(request)
     names = "implementation operation workload place source evidence value unit low high comparable ratio verdict"
-    rows: list[list[Cell]] = [[*names.split(), "not_ranked_because", "cautions", "digest", "url"]]
+    rows: list[list[Cell]] = [[*names.split(), "ineligible_reasons", "cautions", "digest", "url"]]
     for run in found.runs:
         primary, ends = run.primary, run.range
         about = [run.implementation, run.operation, run.workload, run.place, run.source, run.evidence]
         figures: list[Cell] = [primary.value, primary.unit, ends.low, ends.high] if primary and ends else [None] * 4
-        outcome: list[Cell] = [str(found.comparable).lower(), run.ratio, run.verdict, run.not_ranked_because]
+        outcome: list[Cell] = [str(found.comparable).lower(), run.ratio, run.verdict, " ".join(run.ineligible_reasons)]
         cautions = [*(item.text for item in run.advisories), *(item.detail for item in run.checks if item.is_decisive)]
         rows.append([*about, *figures, *outcome, " ".join(cautions), run.digest, site + run_path(run.id)])
     return _download(as_csv(rows), "text/csv", "comparison.csv")

@@ -34,7 +34,7 @@ def group_card(group: GroupSummary) -> SafeString:
         '<thead class="offscreen"><tr><th>Compare</th><th>Rank</th><th>Implementation</th><th>Result</th></tr></thead>'
     )
     table = f'<table class="brief">{head}<tbody>{rows}</tbody></table>' if rows else ""
-    advice = "".join(f'<p class="help"><b>Advisory.</b> {escape(text)}</p>' for text in group.advisories)
+    advice = "".join(f'<p class="help"><b>Advisory.</b> {escape(item.text)}</p>' for item in group.advisories)
     advice += "".join(f'<p class="help"><b>Warning.</b> {escape(text)}</p>' for text in group.warnings)
     label, sentence = group_text.outcome(group)
     return SafeString(

@@ -48,7 +48,7 @@ def outcome(group: GroupSummary) -> tuple[str, str]:
     if not group.leaders:
         return "No ranked run.", "Its runs failed, or were superseded, retracted or held."
     first, *others = group.leaders
-    if not (others and group.is_contested):
+    if not (others and group.contested):
         return f"Only {first.implementation} is ranked.", "That says nothing about its speed against others."
     if first.verdict is Verdict.AHEAD:
         return f"{first.implementation} wins.", margin(first, group.leaders)

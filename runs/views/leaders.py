@@ -57,7 +57,7 @@ def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
             link=site + run_path(record.id),
             description=escape(_xml(f"{group.workload}. Now: {' '.join(group_text.outcome(group))}")),  # it is HTML
             unique_id=record.id.urn,
-            updateddate=max(record.published_at, datetime.combine(record.on, time(), UTC)),
+            updateddate=max(record.published_at, datetime.combine(record.record_on, time(), UTC)),
         )
     return HttpResponse(atom.writeString("utf-8"), content_type=atom.content_type)
 

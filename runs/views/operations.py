@@ -73,7 +73,11 @@ def _section(table: GroupTable, url: str, query: OperationQuery) -> dict[str, An
         }.items(),
         "following": following if table.has_more else None,
         "unranked": [
-            (run, None if run.value is None else quantity(run.value, run.unit), unranked_because(run.reasons))
+            (
+                run,
+                None if run.value is None else quantity(run.value, run.unit),
+                unranked_because(run.ineligible_reasons),
+            )
             for run in table.unranked
         ],
     }

@@ -83,7 +83,7 @@ def _text(score: Score) -> dict[str, Any]:
 def _problem(problem: ScoredProblem, score: Score) -> dict[str, Any]:
     return {
         "problem": problem,
-        "time": quantity(problem.ns) if problem.ns else problem.status.replace("_", " "),
+        "time": quantity(problem.observed_ns) if problem.observed_ns else problem.status.replace("_", " "),
         "speedups": [
             (
                 ratio(item.speedup),
@@ -94,5 +94,5 @@ def _problem(problem: ScoredProblem, score: Score) -> dict[str, Any]:
             for kind, item in problem.speedups.items()
         ],
         "cautions": cautions(problem.checks, problem.advisories),
-        "checks": folded_checks(problem.checks) if problem.ns else "",
+        "checks": folded_checks(problem.checks) if problem.observed_ns else "",
     }

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from kernelindex.accounts import members
 from kernelindex.accounts.keys import create_key
+from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import ApiKey, User
-from kernelindex.refusals import Conflict, Forbidden
+from kernelindex.refusals import Conflict, Forbidden, InvalidFields
 from tests.support.cast import PASSWORD, browser_of, deliver, person, post_json, program_of
 from tests.support.pages import text_of
 
@@ -197,3 +198,11 @@ def test_a_suspended_member_cannot_be_made_an_admin(admin, member):
 @pytest.mark.parametrize("path", ["/admin/runs/source/?kind__exact=%00", "/admin/runs/source/%00/change/"])
 def test_a_nul_in_an_address_is_refused(admin, path):
     assert browser_of(admin).get(path).status_code == 400
+
+
+def test_what_postgresql_would_refuse_is_refused_on_either_database(db):
+    create_account("one@example.org", name="Émile")
+    with pytest.raises(InvalidFields, match="taken"):
+        create_account("two@example.org", name="émile")
+    with pytest.raises(InvalidFields, match="not an e-mail address"):
+        create_account(f"{'a' * 250}@example.org")

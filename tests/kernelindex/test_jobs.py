@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.contrib.sessions.models import Session
 from django.core.mail import EmailMessage
 from django.db import transaction
 from django.utils import timezone
@@ -9,6 +10,7 @@ from django.utils import timezone
 from kernelindex.jobs import tasks
 from kernelindex.jobs.mail import queue_mail
 from kernelindex.jobs.models import Job
+from kernelindex.jobs.tasks import sweep_jobs
 from tests.support.cast import browser_of, deliver
 
 pytestmark = pytest.mark.django_db
@@ -74,3 +76,12 @@ def test_a_dead_workers_job_is_taken_up_when_its_lease_ends(monkeypatch, clock, 
     assert deliver(mailoutbox) == []
     clock.shift(tasks.LEASE + timedelta(seconds=1))
     assert len(deliver(mailoutbox)) == 1
+
+
+def test_the_sweep_forgets_old_failed_jobs_and_expired_sessions(member, client, time_machine):
+    client.force_login(member)
+    Job.objects.create(kind="mail", state="failed", arguments={"to": member.email})
+    for days, left in ((13, 1), (18, 0)):
+        time_machine.move_to(timezone.now() + timedelta(days=days))
+        sweep_jobs()
+        assert (Job.objects.count(), Session.objects.count()) == (left, left)

@@ -34,7 +34,7 @@ def test_readyz_gives_the_age_of_the_oldest_waiting_job(db, client, time_machine
     assert client.get("/readyz").json()["oldestWaitingJobSeconds"] is None
     for seconds, state in ((90, "waiting"), (20, "waiting"), (500, "done"), (700, "failed"), (-60, "waiting")):
         Job.objects.create(kind="mail", state=state, due_at=timezone.now() - timedelta(seconds=seconds))
-    expected = {"database": "ok", "redis": "not used", "oldestWaitingJobSeconds": 90, "failedJobs": 1}
+    expected = {"database": "ok", "redis": "not_used", "oldestWaitingJobSeconds": 90, "failedJobs": 1}
     assert client.get("/readyz").json() == expected
 
 

@@ -27,7 +27,10 @@ def names():
             load_command_class(app, name).add_arguments(parser := ArgumentParser(add_help=False))
             options = re.findall(r"--[\w-]+", parser.format_usage())
             found |= {f"command {name}", *(f"option {name} {option}" for option in options)}
-    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("kernelindex/*.py"))
+    source = "".join(
+        path.read_text(encoding="utf-8")
+        for path in (*ROOT.glob("kernelindex/*.py"), *ROOT.glob("*/management/**/*.py"))
+    )
     return sorted(found | {f"setting {name}" for name in re.findall(r'(?:environ\.get|_setting)\("(\w+)"', source)})
 
 

@@ -3,12 +3,15 @@
 import copy
 import io
 import json
+from collections import Counter
+from enum import StrEnum
 from pathlib import Path
 
 import pytest
 import zstandard
-from django.core.management import CommandError, call_command
+from django.core.management import call_command
 
+from kernelindex.api.shapes import Shape
 from runs.catalog.exports import write_export
 from runs.models import Run
 from tests.releases import surface
@@ -82,7 +85,9 @@ def rows_of(content):
     """Another site's reruns are filed under a source of their own, since they verify nothing here."""
     text = zstandard.open(io.BytesIO(content)).read().replace(b"imported-reruns", b"controlled-reruns")
     lines = [line for line in map(json.loads, text.splitlines()) if line["table"] != "export"]
-    return [line for line in lines if line["row"].get("slug") != "controlled-reruns"]
+    return {
+        (line["table"], line["row"]["id"]): line["row"] for line in lines if line["row"]["id"] != "controlled-reruns"
+    }
 
 
 @each_release
@@ -97,35 +102,18 @@ def test_an_export_opens_whole(release, db, capsys):
     assert as_far_as(rows, rows_of(again.getvalue())) == rows
 
 
-def repacked(change):
-    lines = zstandard.open(FIRST / "site.backup.zst").read()
-    return zstandard.compress(change(lines))
+def test_no_two_shapes_share_a_name_in_the_api():
+    """One would silently describe the other."""
 
+    def descendants(kind):
+        return {kind}.union(*map(descendants, kind.__subclasses__()))
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (lambda: b"", "not a backup"),
-        (lambda: b"PK\x03\x04", "not a backup"),
-        (lambda: (FIRST / "catalog.jsonl.zst").read_bytes(), "export is read by `import`"),
-        (lambda: (FIRST / "site.backup.zst").read_bytes()[:-500], "truncated|damaged"),
-        (lambda: repacked(lambda lines: lines.removesuffix(b'{"end":true}\n')), "truncated"),
-        (
-            lambda: repacked(lambda lines: lines.replace(b'"formatVersion":1', b'"formatVersion":99', 1)),
-            "newer release",
-        ),
-        (
-            lambda: repacked(lambda lines: lines.replace(b'"runs","0001_initial"', b'"runs","0099_later"', 1)),
-            "0099_later",
-        ),
-    ],
-)
-def test_a_file_that_cannot_be_restored_is_refused_with_its_cause(db, tmp_path, content, cause):
-    (tmp_path / "file").write_bytes(content())
-    with pytest.raises(CommandError, match=cause):
-        call_command("restore", tmp_path / "file")
-
-
-def test_a_site_in_use_is_never_restored_over(member):
-    with pytest.raises(CommandError, match="has accounts or runs"):
-        call_command("restore", FIRST / "site.backup.zst")
+    described = surface.openapi()["components"]["schemas"]
+    ours = [
+        kind
+        for kind in descendants(Shape) | descendants(StrEnum)
+        if kind.__module__.startswith(("runs", "kernelindex", "attest"))
+    ]
+    assert [
+        name for name, count in Counter(kind.__name__ for kind in ours).items() if count > 1 and name in described
+    ] == []

@@ -8,5 +8,5 @@ def test_the_benchmark_states_each_figure_against_the_floor(capsys):
     report = json.loads(capsys.readouterr().out)
     floor, *others = report["figures"]
     assert [figure["target"] for figure in others] == [8, 2, 5, 10, None, 15, 15, 15]
-    assert all(figure["times_floor"] == figure["median_ms"] / floor["median_ms"] for figure in others)
-    assert report["import"]["seconds"] > 0 < report["import"]["parsing_seconds"]
+    assert all(figure["timesFloor"] == figure["medianMs"] / floor["medianMs"] for figure in others)
+    assert report["import"]["seconds"] > 0 < report["import"]["parsingSeconds"]

@@ -42,7 +42,7 @@ def test_a_runner_measures_signs_and_is_published(site, tmp_path):
     [rerun] = original["reruns"]
     assert (original["evidence"], rerun["hardware"][:3], rerun["publicKey"]) == ("reported", "CPU", key)
     (saved := tmp_path / "envelope.json").write_bytes(site.admin.get(f"/runs/{rerun['runId']}/envelope.json").content)
-    assert "Its 100 samples give its figures" in machine.command("verify", str(saved), "--key", key)
+    assert "Its 100 samples give its figures" in machine.command("verify", str(saved), "--public-key", key)
     assert "All 12 runs" in site.command("verify")
     assert not (tmp_path / "runner/kernelindex.sqlite3").exists()
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from kernelindex.backups import BackupFailed
 from kernelindex.backups.writing import write_backup
 from kernelindex.files import written_whole
 
@@ -14,11 +15,16 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="such as site.backup.zst")
+        parser.add_argument("--skip-missing", action="store_true", help="go on without stored files that are lost")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
             with written_whole(file, 0o600) as stream:
-                write_backup(stream, self.stderr.write)
+                missing = write_backup(stream, skip_missing=options["skip_missing"])
+        except BackupFailed as failure:
+            raise CommandError(f"{file} was not written: {failure}.") from None
         except OSError as error:
             raise CommandError(f"{error.filename or file}: {error.strerror}") from None
+        for name in missing:
+            self.stderr.write(f"Left out, since it is missing: {name}")
         self.stdout.write(f"Wrote {file}. It holds private data and the secret key: keep it as safe as the site.")

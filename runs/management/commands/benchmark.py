@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
+from pydantic.alias_generators import to_camel
 
 from runs.benchmark.building import ImportCost, build
 from runs.benchmark.measure import WARM_UP, Figure, measure
@@ -44,11 +45,7 @@ class Command(BaseCommand):
             except SiteFailed as error:
                 raise CommandError(str(error)) from None
         if options["json"]:
-            report = {
-                "figures": [asdict(figure) for figure in figures],
-                "web_megabytes": memory,
-                "import": asdict(cost),
-            }
+            report = {"figures": [*map(_camel, figures)], "webMegabytes": memory, "import": _camel(cost)}
             self.stdout.write(json.dumps(report))
             return
         lines = [
@@ -72,3 +69,7 @@ def _built(site: ThrowawaySite, folder: Path, runs: int) -> ImportCost:
 def _row(figure: Figure) -> str:
     met = f"  {figure.target}×, {'met' if figure.times_floor <= figure.target else 'missed'}" if figure.target else ""
     return f"{figure.name:<24}{figure.median_ms:>7.2f} ms{figure.p99_ms:>8.2f} ms{figure.times_floor:>8.1f}×{met}"
+
+
+def _camel(figures: Figure | ImportCost) -> dict[str, Any]:
+    return {to_camel(name): value for name, value in asdict(figures).items()}

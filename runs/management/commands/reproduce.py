@@ -29,7 +29,7 @@ class Command(BaseCommand):
         parser.add_argument("--yes", action="store_true", help="run the code without asking")
         parser.add_argument("--output", type=Path, metavar="FILE", help="write the manifests and samples here")
         parser.add_argument("--post", action="store_true", help="file the result as an attestation")
-        parser.add_argument("--key", help="an API key for --post (default: KERNELINDEX_API_KEY)")
+        parser.add_argument("--api-key", help="an API key for --post (default: KERNELINDEX_API_KEY)")
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
@@ -42,11 +42,11 @@ class Command(BaseCommand):
     def _reproduce(
         self, run: str, device: str, code: Path | None, output: Path | None, post: bool, **options: Any
     ) -> None:
-        key = options["key"] or os.environ.get("KERNELINDEX_API_KEY")
+        key = options["api_key"] or os.environ.get("KERNELINDEX_API_KEY")
         if (reference := reference_in(run)) is None:
             raise HarnessFailed("RUN must be a run's digest, id or address.")
         if post and not key:
-            raise HarnessFailed("--post needs an API key, in KERNELINDEX_API_KEY or --key. Make one at /account.")
+            raise HarnessFailed("--post needs an API key, in KERNELINDEX_API_KEY or --api-key. Make one at /account.")
         site = Site(options["site"], key if post else None)
         if post and "contribute" not in site.ask("me")["scopes"]:
             raise HarnessFailed("This key lacks the scope `contribute`.")

@@ -30,6 +30,8 @@ class Command(BaseCommand):
             if sync.error:
                 failures.append(f"{slug} was not synced: {sync.error}")
             else:
-                self.stdout.write(json.dumps(sync.report) if options["json"] else f"{slug}: {summary_of(sync)}.")
+                self.stdout.write(
+                    json.dumps({"source": slug, **sync.report}) if options["json"] else f"{slug}: {summary_of(sync)}."
+                )
         if failures:
             raise CommandError("\n".join(failures))

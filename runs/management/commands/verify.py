@@ -37,23 +37,25 @@ class Command(BaseCommand):
         )
         parser.add_argument("--digest", help="the digest that FILE's run should have, such as from a citation")
 
-        parser.add_argument("--key", help="the public key that should have signed an envelope")
+        parser.add_argument("--public-key", help="the public key that should have signed an envelope")
 
     def handle(self, *args: Any, file: Path | None, digest: str | None, **options: Any) -> None:
         if file:
             try:
                 saved = InputFile.at(file)
-                is_envelope = '"payloadType"' in saved.head or '"payload"' in saved.head or options["key"]
+                is_envelope = '"payloadType"' in saved.head or '"payload"' in saved.head or options["public_key"]
                 self.stdout.write(
-                    _check_envelope(saved, digest, options["key"]) if is_envelope else _check_record(file, digest)
+                    _check_envelope(saved, digest, options["public_key"])
+                    if is_envelope
+                    else _check_record(file, digest)
                 )
             except (InvalidDocument, UnreadableFile, UnusableEntry, BadEnvelope) as error:
                 raise CommandError(f"{file}: {error}") from None
             except OSError as error:
                 raise CommandError(f"{file}: cannot be opened: {error.strerror}") from None
             return
-        if digest or options["key"]:
-            raise CommandError("--digest and --key go with a file.")
+        if digest or options["public_key"]:
+            raise CommandError("--digest and --public-key go with a file.")
         total = Run.objects.count()
         with progress_bar() as bar:
             faults = list(catalogue_faults(partial(bar.advance, bar.add_task("Verifying", total=total))))
@@ -94,7 +96,9 @@ def _check_envelope(file: InputFile, expected: str | None, key: str | None) -> s
         raise UnreadableFile(f"it was signed by {opened.public_key}, not by {key}")
     if expected and bundle.run.digest.removeprefix("sha256:") != expected.removeprefix("sha256:"):
         raise UnreadableFile(f"its run has the digest {bundle.run.digest}, not {expected}")
-    advice = "" if key else "\nAnyone can sign a file: compare the key with the one on the run's page, or give --key."
+    advice = (
+        "" if key else "\nAnyone can sign a file: compare the key with the one on the run's page, or give --public-key."
+    )
     return (
         f"Signed by {opened.public_key}. Its {len(bundle.samples)} samples give its figures: {quantity(bundle.ns())}.\n"
         f"The run {bundle.run.digest}\nis a rerun of {printable(str(opened.payload.get('originalDigest')))}{advice}"

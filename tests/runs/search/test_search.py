@@ -132,7 +132,7 @@ def test_pages_of_results_hold_each_group_once_and_say_when_they_are_partial(ask
     keys = [group["comparisonKey"] for page in (first, ask("", cursor=first["nextCursor"])) for group in page["groups"]]
     assert len(keys) == len(set(keys)) == 10
     monkeypatch.setattr("runs.search.candidates.MAX_CANDIDATES", 2)
-    assert (first["isPartial"], ask("rmsnorm")["isPartial"]) == (False, True)
+    assert (first["partial"], ask("rmsnorm")["partial"]) == (False, True)
 
 
 @pytest.mark.parametrize("parameters", [{"q": "x" * 501}, {"cursor": "?"}, {"limit": "0"}])
@@ -154,4 +154,4 @@ def test_any_query_gets_results_or_a_400(client, query):
 
 
 def test_too_many_terms_are_named_as_the_cause(ask):
-    assert "at most 20 terms" in ask("rmsnorm " * 21)["problems"][0]
+    assert "at most 20 terms" in ask("rmsnorm " * 21)["faults"][0]

@@ -33,7 +33,7 @@ def test_an_operation_is_chosen_by_names_and_shows_speedup_memory_and_crossing(s
     other = client.get(f"/api/v1{largest['url']}&baseline=liger--liger").json()
     assert [run["speedup"] for run in other["groups"][0]["ranked"]] == [1, 0.5]
     assert other["passes"][1]["url"].endswith(largest["value"])  # changing the pass keeps the workload
-    assert client.get(OPERATION, {"gpu": "nvidia-l4"}).status_code == 404
+    assert client.get(OPERATION, {"hardware": "nvidia-l4"}).status_code == 404
 
 
 def test_a_long_ranking_is_paged(db, client):
@@ -153,7 +153,7 @@ def on(month, name, ns):
 
 def history(client):
     [group] = client.get("/api/v1/records").json()["records"]
-    return [(record["implementation"], record["value"], record["on"][5:7]) for record in group["history"]]
+    return [(record["implementation"], record["value"], record["recordOn"][5:7]) for record in group["history"]]
 
 
 @pytest.mark.parametrize("order", [list, reversed])

@@ -151,7 +151,9 @@ def test_the_home_page_leads_to_operations_and_those_to_their_groups(run, runner
     assert "10 runs in 5 comparison groups, of 5 operations" in text_of(home)
     address = run.group.operation.get_absolute_url()
     assert address in home.text
-    assert f'<a href="{address}?gpu={run.group.gpu.slug}&amp;pass=forward' in client.get(run.get_absolute_url()).text
+    assert (
+        f'<a href="{address}?hardware={run.group.gpu.slug}&amp;pass=forward' in client.get(run.get_absolute_url()).text
+    )
     operation = client.get(address)
     assert "NVIDIA H100 80GB HBM3 · Modal" in text_of(operation)
     assert 0 < operation.text.index(str(run.uuid)) < operation.text.index(str(runner_up.uuid))
