@@ -7,6 +7,7 @@ class AttestationsConfig(AppConfig):
 
     def ready(self) -> None:
         from attestations import account_data, published, synthetic
+        from attestations.moderation.curators import log_withdrawal
         from attestations.moderation.filing import file_system_report
         from attestations.moderation.limits import daily_allowance
         from attestations.submissions import jobs
@@ -18,6 +19,7 @@ class AttestationsConfig(AppConfig):
         run_hooks.attestation_loaders.append(published.attestations_of)
         run_hooks.recent_attestations.append(published.recent_attestations)
         run_hooks.needs_moderator.append(file_system_report)
+        run_hooks.source_switched.append(log_withdrawal)
         run_hooks.synthetic_data.append(synthetic.add_synthetic_cases)
         run_hooks.run_sections += [run_sections.COMMUNITY, run_sections.REPORT_LINK]
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)

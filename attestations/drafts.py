@@ -97,6 +97,7 @@ class ReportDraft(Input):
 
 class NoteDraft(Input):
     text: RequiredText
+    to_curators: bool = Field(False, description="Also mail it to the curators, with links to the run and its source.")
 
 
 class Grounds(Input):

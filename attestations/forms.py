@@ -99,3 +99,4 @@ class ContributorDecisionForm(Form):
 
 class NoteForm(Form):
     text = _text("Private note", "Only moderators see notes.", rows=2, required=True)
+    to_curators = forms.BooleanField(label="Also mail it to the curators, who can withdraw the source", required=False)

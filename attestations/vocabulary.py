@@ -67,6 +67,8 @@ class Action(TextChoices):
     UNDO = "undo", "Correction undone"
     SUSPEND = "suspend", "Suspended"
     REINSTATE = "reinstate", "Reinstated"
+    WITHDRAW_SOURCE = "withdraw_source", "Source withdrawn"
+    RESTORE_SOURCE = "restore_source", "Source restored"
 
 
 class Preset(TextChoices):

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from django.http import HttpRequest
 
+from kernelindex.accounts.models import User
+from runs.models import Source
 from runs.records.shapes import AttestationRecord, RecentAttestation, RunRecord
 
 
@@ -20,6 +22,8 @@ attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 # Called inside the write that gives the cause, with the run's row id and the cause in words.
 needs_moderator: list[Callable[[int, str], None]] = []
+# Called inside the write that withdraws or restores a source, with its curator.
+source_switched: list[Callable[[Source, User | None], None]] = []
 # For the benchmark: each adds its own rows to a catalogue of this many runs.
 synthetic_data: list[Callable[[int], None]] = []
 run_sections: list[RunSection] = []

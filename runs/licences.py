@@ -14,6 +14,8 @@ def _licensing() -> Any:
 def normalise_spdx(expression: str) -> str:
     """The expression in its standard spelling. Raises ValueError with the cause."""
     malformed = ValueError("This is not a well-formed SPDX expression, such as `MIT OR Apache-2.0`.")
+    if (joined := "-".join(expression.split())).lower() in _licensing().known_symbols_lowercase:
+        expression = joined  # as people write CC BY 4.0
     try:
         parsed = _licensing().parse(expression, strict=True)
     # The parser trips over a dangling operator or empty brackets instead of reporting them.

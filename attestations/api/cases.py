@@ -138,7 +138,7 @@ class NotesEndpoint(Endpoint):
     )
     def post(self, request: Request, case_id: int) -> HttpResponse:
         key = key_with(request, Scope.MODERATE)
-        claims.add_note(key.user, case_id, self.body(NoteDraft))
+        claims.add_note(key.user, case_id, self.body(NoteDraft), site_address(request))
         return reply(CaseReply(case=_detail(key, case_id)), HTTPStatus.CREATED)
 
 

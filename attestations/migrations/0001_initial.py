@@ -241,6 +241,8 @@ class Migration(migrations.Migration):
                             ("undo", "Correction undone"),
                             ("suspend", "Suspended"),
                             ("reinstate", "Reinstated"),
+                            ("withdraw_source", "Source withdrawn"),
+                            ("restore_source", "Source restored"),
                         ],
                         max_length=24,
                     ),
@@ -317,6 +319,12 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="sanctions",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.source"
                     ),
                 ),
                 (

@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import models
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils import timezone
 
@@ -120,4 +121,4 @@ def submission_title(entries: int | None = None, options: Mapping[str, Any] | No
     if options is None:
         return "a file of results"
     where = dotted([options.get("machine"), options.get("gpu"), options.get("name")])
-    return f"{entries:,} result{'s' * (entries != 1)} from {where}"
+    return f"{entries:,} entr{pluralize(entries, 'y,ies')} from {where}"

@@ -7,6 +7,7 @@ from attestations.models.cases import Case
 from attestations.models.texts import Revision
 from attestations.vocabulary import Action, Preset, State
 from kernelindex.accounts.models import User
+from runs.models import Source
 
 
 class AppendOnly(TypeError):
@@ -26,11 +27,12 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
 
 
 class Decision(models.Model):
-    """One step of a case, or one action on an account. Deleting an account only clears its references."""
+    """One step of a case, or one action on an account or a source. Deleting an account only clears its references."""
 
     case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="decisions")
     version = models.PositiveIntegerField(null=True)  # the case's, after this step
     member = models.ForeignKey(User, models.SET_NULL, null=True, related_name="sanctions")
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
     actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     action = models.CharField(max_length=24, choices=Action)
     to_state = models.CharField(max_length=24, choices=State, blank=True)

@@ -2,11 +2,13 @@
 
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from attestations.drafts import NoteDraft
 from attestations.models import Case, Message
 from attestations.models.texts import MessageKind
+from attestations.moderation.curators import refer_to_curators
 from attestations.moderation.standing import moderator_refusal
 from attestations.moderation.steps import case_numbered
 from kernelindex.accounts.models import User
@@ -39,6 +41,11 @@ def release_case(moderator: User, case_id: int) -> None:
     Case.objects.filter(pk=case_id).update(assignee=None, claim_expires_at=None)
 
 
-def add_note(moderator: User, case_id: int, draft: NoteDraft) -> None:
+def add_note(moderator: User, case_id: int, draft: NoteDraft, site_address: str = "") -> None:
     require(moderator, Permission.MODERATE)
-    Message.objects.create(case=case_numbered(case_id), author=moderator, kind=MessageKind.NOTE, text=draft.text)
+    case = case_numbered(case_id)
+    with transaction.atomic():
+        text = f"Sent to the curators: {draft.text}" if draft.to_curators else draft.text
+        Message.objects.create(case=case, author=moderator, kind=MessageKind.NOTE, text=text)
+        if draft.to_curators:
+            refer_to_curators(case, moderator, draft.text, site_address)

@@ -1,6 +1,7 @@
 """The moderators' queue, with decisions on many cases at once."""
 
 import re
+from collections import defaultdict
 from typing import Any
 from urllib.parse import urlencode
 
@@ -96,14 +97,16 @@ def _decide_all(request: HttpRequest, moderator: User, ticked: list[str], ground
     if not chosen or action is None:
         raise Refusal("Tick at least one case, then choose what to do with it.")
     check_grounds(NEEDS[action], grounds)
-    decided = 0
+    left: defaultdict[str, list[str]] = defaultdict(list)  # by the cause
     for match in chosen:
         draft = DecisionDraft(action=action, version=int(match[2]), preset=grounds.preset, message=grounds.message)
         try:
             if action == Action.APPROVE and Case.objects.filter(pk=match[1], kind=Kind.SUBMISSION).exists():
                 raise Refusal("A submission is approved on its own page, which shows what it would publish.")
             decide(moderator, int(match[1]), draft, site_address(request))
-            decided += 1
         except Refusal as refusal:
-            messages.warning(request, f"Case {match[1]} was left as it is. {refusal.message}")
-    messages.success(request, f"{action.label}: {decided} of {len(chosen)}.")
+            left[refusal.message].append(match[1])
+    messages.success(request, f"{action.label}: {len(chosen) - sum(map(len, left.values()))} of {len(chosen)}.")
+    for cause, numbers in left.items():
+        which = f"Case {numbers[0]} was left as it is" if len(numbers) == 1 else f"Cases {', '.join(numbers)} were left"
+        messages.warning(request, f"{which}. {cause}")

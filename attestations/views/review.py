@@ -20,7 +20,7 @@ from attestations.moderation.standing import moderator_actions, moderator_refusa
 from attestations.moderation.steps import case_numbered
 from attestations.views.case_text import changed_fields, record_if_public, texts_of
 from attestations.views.queue import filters_in, moderators_only, query_string, redirect_to_next
-from attestations.vocabulary import Action
+from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.api.shapes import parse
 from kernelindex.forms import form_page, submit
@@ -45,6 +45,7 @@ BUTTONS = {
     Action.SUPERSEDE: ("Supersede the run", None),
     Action.UNDO: ("Undo the correction", None),
 }
+SUBMISSION_BUTTONS = {Action.APPROVE: ("Approve and publish for good", None)}
 # Closing a held run's case puts the run in the ranking, so the buttons say so.
 HELD_BUTTONS = {Action.DISMISS: ("Rank it anyway", None), Action.RESOLVE: ("Rank it, resolved another way", None)}
 
@@ -75,7 +76,7 @@ def note(request: HttpRequest, moderator: User, case_id: int) -> HttpResponse:
     form = NoteForm(request.POST)
 
     def save(fields: dict[str, Any]) -> HttpResponse:
-        claims.add_note(moderator, case_id, parse(NoteDraft, fields))
+        claims.add_note(moderator, case_id, parse(NoteDraft, fields), site_address(request))
         return _back_to(request, case_id)
 
     return submit(form, save) or _render(request, moderator, case_id, DecisionForm(), form)
@@ -114,7 +115,7 @@ def _render(
     history = [*case.decisions.select_related("actor"), *case.messages.select_related("author")]
     earlier = Case.objects.filter(contributions__author__in=list(records)).exclude(pk=case.pk).distinct()
     is_held = bool(case.hold_reason and case.is_open)
-    buttons = BUTTONS | (HELD_BUTTONS if is_held else {})
+    buttons = BUTTONS | (HELD_BUTTONS if is_held else SUBMISSION_BUTTONS if case.kind == Kind.SUBMISSION else {})
     context = {
         "case": case,
         "is_held": is_held,

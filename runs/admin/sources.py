@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from kernelindex.accounts.models import User
 from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
 from runs.catalog.sources import save_licence, save_source
 from runs.catalog.sync import summary_of
@@ -47,7 +48,11 @@ class SourceAdmin(RoleAdmin[Source]):
         return obj.get_absolute_url()
 
     def save_model(self, request: HttpRequest, obj: Source, form: Any, change: bool) -> None:
-        save_source(obj)
+        assert isinstance(request.user, User)
+        save_source(obj, request.user)
+        if change and "may_redistribute" in form.changed_data:
+            now = "public again" if obj.may_redistribute else "hidden"
+            self.message_user(request, f"Its {obj.runs.count():,} runs are {now}, and the public log says so.")
         schedule_sync(obj)
 
     def response_change(self, request: HttpRequest, obj: Source) -> HttpResponse:

@@ -14,8 +14,9 @@ from kernelindex.api.paging import Filter, PageQuery, query_parameters
 from kernelindex.api.problems import replies
 from kernelindex.api.shapes import Moment, Shape, reply
 from kernelindex.api.views import Endpoint
+from kernelindex.pages import site_address
 from kernelindex.queries import Ids, PreparedQuery, among
-from runs.addresses import Reference
+from runs.addresses import Reference, run_path
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import ineligible_reasons
 from runs.manifests import primary_measurement
@@ -130,7 +131,9 @@ class RunsEndpoint(Endpoint):
         }
         runs = Run.objects.public().filter(**{field: value for field, value in filters.items() if value})
         if name := query.hardware:
-            gpus = Gpu.objects.filter(Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name))
+            gpus = Gpu.objects.filter(
+                Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name) | Q(product__iendswith=f" {name}")
+            )
             runs = runs.filter(group__gpu__in=gpus)
         found, cursor = query.page(runs.only("pk"))
         listed = [ListedRun.of(row) for row in _LISTED.rows(Ids(run.pk for run in found))]
@@ -145,4 +148,6 @@ class RunEndpoint(Endpoint):
         responses=replies({200: RunRecord}, 404, 451),
     )
     def get(self, request: Request, reference: Reference) -> HttpResponse:
-        return reply(run_record(reference, timezone.now().date()))
+        record = run_record(reference, timezone.now().date())
+        record.permalink = site_address(request) + run_path(record.run.id)
+        return reply(record)

@@ -1,6 +1,6 @@
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.request import Request
 
 from kernelindex.api.problems import replies
@@ -20,7 +20,7 @@ _FORM = ScoreRequest.model_json_schema()
 
 
 class ScoreEndpoint(Endpoint):
-    parser_classes = [MultiPartParser, JSONParser]
+    parser_classes = [MultiPartParser, FormParser, JSONParser]
 
     @extend_schema(
         operation_id="listBaselines",
@@ -35,6 +35,7 @@ class ScoreEndpoint(Endpoint):
         summary="Score KernelBench results. Needs no key, and stores nothing",
         request={
             "multipart/form-data": _FORM | {"properties": _FILES | _FORM["properties"]},
+            "application/x-www-form-urlencoded": _FORM,
             "application/json": ScoreRequest,
         },
         responses=replies({200: Score}, 413, 415),

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from kernelindex.accounts.models import User
 from kernelindex.revision import public_write
+from runs import hooks
 from runs.catalog.artifacts import derive_levels
 from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
@@ -47,7 +49,7 @@ def licence_for(label: str, notice: str = "") -> Licence:
     return Licence.objects.filter(**identity).first() or Licence.objects.create(**identity, notice=notice)
 
 
-def save_source(source: Source) -> None:
+def save_source(source: Source, curator: User | None = None) -> None:
     with public_write():
         flipped = Source.objects.filter(pk=source.pk, may_redistribute=not source.may_redistribute).exists()
         if source.may_redistribute:
@@ -58,6 +60,8 @@ def save_source(source: Source) -> None:
             shared_groups = source.runs.filter(group__source=None).values_list("group", flat=True).distinct()
             rerank(list(shared_groups))
             derive_levels(Run.objects.filter(reruns__result__source=source).distinct())
+            for tell in hooks.source_switched:
+                tell(source, curator)
 
 
 def save_licence(licence: Licence) -> None:

@@ -143,7 +143,8 @@ def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
     asked = {_GPU: query.hardware, _PASS: query.timed_pass, _WORKLOAD: query.workload}
     rows = [row for row in everything if all(value in (None, part.value(row)) for part, value in asked.items())]
     if not rows:
-        raise NotFound("This operation has no run with that GPU, pass and workload.")
+        measured = ", ".join(sorted({row.gpu_name for row in everything}))
+        raise NotFound(f"This operation has no run with that GPU, pass and workload. It has runs on {measured}.")
     chosen = {}
     for part in asked:
         weights = Counter[str]()

@@ -28,6 +28,7 @@ class Coverage(Shape):
     ranked: int
     failed: int
     retracted: int
+    superseded: int
     operations: int
     gpus: int
 
@@ -78,6 +79,7 @@ def _coverage(runs: RunQuerySet) -> Coverage:
         runs=Count("pk"),
         ranked=Count("rank"),
         retracted=Count("retracted_at"),
+        superseded=Count("pk", filter=~Q(superseded_by=None, replaced_by=None)),
         failed=Count("pk", filter=~Q(status="passed")),
         operations=Count("group__operation", distinct=True),
         gpus=Count("group__gpu", distinct=True),

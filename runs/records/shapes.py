@@ -246,6 +246,7 @@ class RecentAttestation(Shape):
 
 class RunRecord(Shape):
     illustrative: Literal[False] = False
+    permalink: str = Field("", description="Its page. Add `/cite.txt`, `.bib`, `.ris` or `.json` for a citation.")
     run: RunIdentity
     evidence: EvidenceLevel
     lifecycle: Lifecycle

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from kernelindex.refusals import InvalidFields
 from runs.evidence.checks import FLOORS, Result
-from runs.evidence.gpus import KNOWN_GPUS, gpu_key, known_gpu
+from runs.evidence.gpus import KNOWN_GPUS, HardwareMatch, gpu_key, known_gpu, match_hardware
+from runs.evidence.quantities import Scale
 from runs.evidence.ranking import Verdict, too_close_to_call
 from runs.evidence.scores import THRESHOLDS, fast_p, geomean
 from runs.importers.base import Subject
@@ -61,6 +62,9 @@ def _problem(
         other = baseline.timings.timed.get(number)
         if own and other and (speedup := _speedup(own, other)):
             speedups[kind] = speedup
+            if speedup.verdict is Verdict.TOO_CLOSE and not 0.9 < speedup.speedup < 1.1 and other.time and own.time:
+                yours, theirs = (Scale.of(own.time.value, "ns").span(*time.range, 0) for time in (own.time, other.time))
+                notes.append(f"Too noisy to call: your range is {yours}, and that of {baseline.name} {theirs}.")
             notes += [f"{baseline.name}: {check.detail}" for check in other.checks if check.is_decisive]
         else:
             cause = baseline.timings.unusable.get(number, "its entry is null" if other else "its entry is missing")
@@ -138,6 +142,13 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
             silent = "baseline does" if yours else "results do"
             yield f"The {silent} not name a GPU, so the two may come from different ones."
         elif set(map(gpu_key, results.gpus)) != set(map(gpu_key, baseline.timings.gpus)):
+            if (
+                (known := known_gpu(yours))
+                and not known.form_factor
+                and match_hardware(theirs, yours) is HardwareMatch.OTHER_VARIANT
+            ):
+                yield f"The baseline came from {theirs}, and your {yours} may be another variant of it."
+                continue
             consequence = "These ratios compare hardware as much as kernels."
             yield f"The baseline came from another GPU: {theirs}, against your {yours}. {consequence}"
         elif baseline.machine:

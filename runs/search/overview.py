@@ -1,6 +1,7 @@
 """What the home page says."""
 
 import re
+from itertools import groupby
 
 from django.db.models import Count, Min, Sum
 
@@ -36,11 +37,12 @@ def overview() -> Overview:
     fullest = groups.values("operation").annotate(weight=Sum("size"), first=Min("pk")).order_by("-weight", "operation")
     samples = group_summaries([row["first"] for row in fullest[: 5 * EXAMPLES]]).values()
     shortest = sorted(samples, key=lambda group: len(group.operation.name))[:EXAMPLES]
+    recent = recent_records(10 * RECENT)  # a sweep sets many records at once, and one of them is enough here
     return Overview(
         **counts,
         runs=Run.objects.public().count(),
         examples=[_example(group, number) for number, group in enumerate(shortest)],
-        records=recent_records(RECENT),
+        records=[next(same) for _, same in groupby(recent, lambda record: record.group.operation.slug)][:RECENT],
         attestations=[item for load in hooks.recent_attestations for item in load(RECENT)],
     )
 

@@ -121,6 +121,8 @@ def _gpu(term: Term, ids: set[int], names: Names) -> Term:
 
 def _completed(term: Term, text: str, words: tuple[str, ...]) -> Term:
     """`soft` finds softmax and softplus."""
+    if number := re.fullmatch("problem([0-9]+)", text):
+        return unread(f"#{number[1]}", f"No KernelBench problem here has the number {number[1]}.")
     if len(words) == 1 and len(words[0]) > 2:
         longer = public_words(words[0]).filter(kind=WordKind.OPERATION)
         if found := list(longer.values_list("text", flat=True).distinct().order_by("text")[:MAX_COMPLETIONS]):

@@ -106,6 +106,7 @@ def _sweep(sweep: Sweep) -> dict[str, Any]:
     description = f"Each implementation's result against {sweep.axis}. The table below has the same figures."
     return {
         "sweep": sweep,
+        "winner": next((point.leader for point in sweep.points if point.verdict is Verdict.AHEAD), None),
         "chart": line_chart(series, crossings, sweep.unit, sweep.axis, description),
         "rows": [
             (

@@ -146,7 +146,7 @@ def test_deleting_the_account_keeps_the_runs_and_erases_the_files_and_name(
 
 def test_a_rejected_submission_gives_the_reason_and_a_way_to_send_it_again(member, other, moderator):
     submission = upload(member, machine="rack 7")
-    assert "2 results from rack 7" in text_of(browser_of(moderator).get("/moderation"))
+    assert "2 entries from rack 7" in text_of(browser_of(moderator).get("/moderation"))
     decide(moderator, submission.case, "reject", preset="other", message="Name the real GPU.")
     page, again = browser_of(member).get(submission.get_absolute_url()), f"/submit?like={submission.uuid}"
     assert "Name the real GPU." in text_of(page)

@@ -96,3 +96,18 @@ def test_every_kind_of_page_passes_axe_and_fits_in_both_themes(site, open_page):
             assert page.goto(path).status == (404 if path == "/nothing" else 200)
             faults += faults_of(page)
     assert faults == []
+
+
+def test_text_that_is_asked_for_is_never_typed_as_shortcuts(site, open_page):
+    member, program = site.account("Ada"), site.account("Mo", "moderator")
+    run, _ = leader_and_runner_up(program)
+    member.post(f"/api/v1/runs/{run}/attestations", json={"type": "reproduced", "body": "Same."})
+    member.post(f"/api/v1/runs/{run}/reports", json={"reason": "other", "detail": "Odd."})
+    page = sign_in(open_page(site), "Mo")
+    page.goto("/moderation/cases/1")
+    with page.expect_navigation():
+        page.keyboard.type("9r")
+    expect(page.get_by_label("Message to the contributor")).to_be_focused()
+    page.goto("/moderation/cases/2")
+    page.keyboard.type("xand so on")
+    expect(page.get_by_label("Notice for readers")).to_have_value("and so on")

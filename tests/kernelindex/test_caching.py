@@ -111,4 +111,4 @@ def test_an_unchanged_page_answers_304(run, client):
 def test_healthz_touches_nothing(client, django_assert_num_queries):
     with django_assert_num_queries(0):
         response = client.get("/healthz")
-    assert (response.text, "default-src 'self'" in response["Content-Security-Policy"]) == ("ok\n", True)
+    assert (response.text, "default-src 'none'" in response["Content-Security-Policy"]) == ("ok\n", True)

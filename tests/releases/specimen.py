@@ -35,7 +35,7 @@ def record(folder):
         site.command("export", str(folder / "catalog.jsonl.zst"))
         documents = {"openapi": site.ask("surface.openapi()"), "names": site.ask("surface.names()"), "keys": keys}
         for name, document in (documents | {"answers": site.ask(f"answers({keys!r})")}).items():
-            (folder / f"{name}.json").write_text(json.dumps(document, indent=None if name == "answers" else 1) + "\n")
+            (folder / f"{name}.json").write_text(json.dumps(document, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import pytest
 
 from runs.licences import normalise_spdx
 from runs.models import Licence
+from tests.support import cast
 from tests.support.cast import browser_of
 from tests.support.pages import text_of
 
@@ -61,3 +62,28 @@ def test_a_curators_changes_show_on_the_next_request(run, curator, client):
     assert "Someone changed this" in text_of(save())
     save(**{"initial-may_redistribute": "False"})
     assert page().status_code == 200
+
+
+def test_a_licence_complaint_reaches_the_curator_and_the_withdrawal_the_log(
+    run, member, moderator, curator, client, mailoutbox
+):
+    case = cast.report(member, run, reason="license_issue", detail="SECRET")
+    browser_of(moderator).post(
+        f"/moderation/cases/{case.pk}/notes", {"text": "Their terms changed.", "to_curators": "on"}
+    )
+    [mail], address = cast.deliver(mailoutbox), f"/admin/runs/source/{run.source_id}/change/"
+    assert (mail.to, "Their terms changed." in mail.body, address in mail.body) == ([curator.email], True, True)
+    assert [word for word in ("SECRET", member.name) if word in mail.body] == []
+    browser = browser_of(curator)
+    withdrawn = {"name": "KB", "initial-may_redistribute": "True", "withdrawal_reason": "Asked to."}
+    assert "Its 10 runs are hidden" in text_of(browser.post(address, withdrawn, follow=True))
+    browser.post(address, {"name": "KB", "initial-may_redistribute": "False", "may_redistribute": "on"})
+    logged = client.get("/api/v1/moderation/log").json()["decisions"]
+    assert [(line["action"], line["source"], line["reason"]) for line in logged] == [
+        ("restore_source", "kernelbench", None),
+        ("withdraw_source", "kernelbench", "Asked to."),
+    ]
+
+
+def test_a_licence_is_understood_as_people_write_it():
+    assert [normalise_spdx(typed) for typed in ("CC BY 4.0", "apache 2.0")] == ["CC-BY-4.0", "Apache-2.0"]

@@ -197,3 +197,13 @@ def test_a_gpu_with_no_variant_is_told_that_no_floor_was_checked(starter, client
     warnings = {gpu: client.post("/api/v1/score", asked | {"gpu": gpu}).json()["warnings"] for gpu in ("H100", "L4")}
     assert warnings["H100"][-1].endswith("Name its variant: NVIDIA H100 80GB HBM3 or NVIDIA H100 PCIe.")
     assert "floor" not in str(warnings["L4"])
+
+
+def test_an_ordinary_form_can_be_posted(starter, client):
+    form = "level=2&problem=31&time=1ms&published=kernelbench/Modal"
+    assert client.post("/api/v1/score", form, "application/x-www-form-urlencoded").json()["correct"] == 1
+
+
+def test_a_large_ratio_inside_a_noisy_baseline_says_so(scored):
+    [result] = [r for r in scored({"19": sample(5)}, {RELU: stats(10, std=50, max=900)})["results"] if r["speedups"]]
+    assert (result["speedups"]["eager"]["speedup"], result["notes"][0][:17]) == (2, "Too noisy to call")

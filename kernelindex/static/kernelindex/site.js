@@ -20,6 +20,9 @@ for (const box of document.querySelectorAll("[data-tick-all]")) {
   });
 }
 
+// Or the missing text would be typed into the page, where letters are shortcuts.
+document.querySelector("textarea[aria-invalid=true], input[type=text][aria-invalid=true]")?.focus();
+
 document.addEventListener("keydown", (event) => {
   // A held key must not decide the next case too.
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -31,5 +34,6 @@ document.addEventListener("keydown", (event) => {
   if (control) {
     event.preventDefault();
     control.click();
+    control.closest("details[open]")?.querySelector("textarea")?.focus();
   }
 });

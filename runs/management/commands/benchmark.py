@@ -32,7 +32,7 @@ class Command(BaseCommand):
     ) -> None:
         if runs < MIN_RUNS or not 2 <= samples <= runs - WARM_UP:
             raise CommandError(
-                f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {WARM_UP} fewer than that."
+                f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {max(runs, MIN_RUNS) - WARM_UP}."
             )
         with TemporaryDirectory() as scratch:
             folder, port = keep or Path(scratch), free_port()

@@ -228,3 +228,15 @@ def test_a_successor_must_be_another_standing_run_of_the_operation():
     for successor in (a, b, elsewhere):
         with pytest.raises(Conflict, match="successor"):
             corrections.supersede_run(stored(a).pk, stored(successor).pk, "No.")
+
+
+@pytest.mark.parametrize(
+    ("held", "level"), [("", "reported"), ("c", "reported"), ("s", "reported"), ("cs", "reproducible")]
+)
+def test_a_run_is_reproducible_only_with_both_its_code_and_its_samples(held, level):
+    digests = {name: digest_of_bytes(name.encode()) for name in "cs"}
+    files = {digests[name]: name.encode() for name in held}
+    publish(
+        [entry(code=digests["c"], evidence={"rawSamples": {"uri": "samples", "digest": digests["s"]}}, artifacts=files)]
+    )
+    assert Run.objects.get().evidence == level

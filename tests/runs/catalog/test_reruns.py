@@ -305,9 +305,9 @@ def test_verify_checks_an_envelope_offline(ask, client, tmp_path, django_assert_
     (saved := tmp_path / "envelope.json").write_bytes(client.get(f"/runs/{run_id}/envelope.json").content)
     digest = Run.objects.get(uuid=run_id).digest
     with django_assert_num_queries(0):
-        call_command("verify", saved, key=operator.row.public_key, digest=digest)
+        call_command("verify", saved, public_key=operator.row.public_key, digest=digest)
     with pytest.raises(CommandError, match="it was signed by"):
-        call_command("verify", saved, key=public_key_of(Ed25519PrivateKey.generate()))
+        call_command("verify", saved, public_key=public_key_of(Ed25519PrivateKey.generate()))
     saved.write_text(altered(saved.read_bytes()))
     with pytest.raises(CommandError, match="signature does not match"):
         call_command("verify", saved)

@@ -74,7 +74,7 @@ def repository(db, tmp_path, served):
 def test_liger_comes_from_its_pinned_release_once(release, tmp_path, capsys):
     for expected in ({"created": 3, "unchanged": 0, "superseded": 1}, {"created": 0, "unchanged": 3, "superseded": 0}):
         call_command("sync", "liger", "--json")
-        assert json.loads(capsys.readouterr().out) == expected | {"skipped": []}
+        assert json.loads(capsys.readouterr().out) == expected | {"source": "liger", "skipped": []}
     assert list(Run.objects.filter(rank=1).values_list("value", "source__slug")) == [(400_000, "liger")]
     [digest] = Sync.objects.last().files.values()
     assert Artifact.objects.get(digest=digest).text().startswith(LIGER)

@@ -88,22 +88,10 @@ def test_the_primary_measurement_is_the_timing_else_the_first_measurement():
 
 @pytest.mark.parametrize(
     ("held", "operators", "level"),
-    [
-        ("", 0, "reported"),
-        ("c", 0, "reported"),
-        ("5", 0, "reported"),
-        ("c5", 0, "reproducible"),
-        ("", 1, "verified"),
-        ("c5", 2, "replicated"),
-    ],
+    [(False, 0, "reported"), (True, 0, "reproducible"), (False, 1, "verified"), (True, 2, "replicated")],
 )
 def test_the_evidence_level_follows_from_what_is_held_and_rerun(held, operators, level):
-    digest = {char: "sha256:" + char * 64 for char in "c5"}
-    item = entry(code=digest["c"], evidence={"rawSamples": {"uri": "samples", "digest": digest["5"]}})
-    assert (
-        evidence_level(item.run.spec, item.contestant.revision.spec, {digest[char] for char in held}, operators)
-        == level
-    )
+    assert evidence_level(held=held, agreeing_operators=operators) == level
 
 
 def test_a_run_is_stale_after_180_utc_days_unless_its_date_is_not_stated():

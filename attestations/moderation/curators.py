@@ -1,0 +1,27 @@
+"""Curators see no cases. A moderator passes on what they need, and what they do to a source is logged."""
+
+from django.template.loader import render_to_string
+
+from attestations.models import Case, Decision
+from attestations.vocabulary import Action
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, roles_with
+from kernelindex.jobs.mail import queue_mail
+from kernelindex.refusals import InvalidFields
+from runs.models import Source
+
+
+def refer_to_curators(case: Case, moderator: User, note: str, site_address: str) -> None:
+    if case.run is None:
+        raise InvalidFields({"toCurators": "Only a case about a published run has a source for them to look at."})
+    context = {"case": case, "moderator": moderator, "note": note, "site": site_address}
+    body = render_to_string("attestations/referral_mail.txt", context)
+    for curator in User.objects.filter(role__in=roles_with(Permission.CURATE), suspended_at=None):
+        queue_mail(curator.email, f"[KernelIndex] Case {case.pk} needs a curator", body, curator)
+
+
+def log_withdrawal(source: Source, curator: User | None) -> None:
+    action = Action.RESTORE_SOURCE if source.may_redistribute else Action.WITHDRAW_SOURCE
+    Decision.objects.create(
+        source=source, actor=curator, action=action, notice=source.withdrawal_reason, is_moderation=True
+    )
