@@ -15,6 +15,7 @@ from attestations.models.decisions import AppendOnly
 from attestations.moderation import deciding
 from attestations.moderation.claims import claim_case, release_case
 from attestations.moderation.suspensions import reinstate_member, suspend_member
+from kernelindex.accounts.models import User
 from kernelindex.refusals import Conflict, Forbidden, InvalidFields
 from runs.catalog.sources import save_source
 from runs.models import Run
@@ -355,3 +356,15 @@ def test_the_queue_takes_the_same_queries_with_3_cases_as_with_10000(run, member
     Revision.objects.bulk_create(Revision(contribution=item, body="x", type="reproduced") for item in contributions)
     Contribution.objects.update(latest=Subquery(Revision.objects.filter(contribution=OuterRef("pk")).values("pk")[:1]))
     assert (Case.objects.count(), queries()) == (10_000, with_three)
+
+
+def test_an_appeal_stays_with_its_moderator_when_the_others_are_suspended_or_party_to_it(run, moderator):
+    author, away = person("Author", "moderator"), person("Away", "moderator")
+    User.objects.filter(pk=away.pk).update(suspended_at=timezone.now())
+    appealed = decide(author, decide(moderator, attest(author, run), "reject"), "appeal")
+    assert decide(moderator, appealed, "approve").state == "approved"
+
+
+def test_a_reason_left_in_the_form_is_not_logged_with_an_approval(run, member, moderator, client):
+    decide(moderator, attest(member, run), "approve", preset="spam", notice="Left over.")
+    assert client.get("/api/v1/moderation/log").json()["decisions"][0]["reason"] is None

@@ -240,3 +240,13 @@ def test_a_run_is_reproducible_only_with_both_its_code_and_its_samples(held, lev
         [entry(code=digests["c"], evidence={"rawSamples": {"uri": "samples", "digest": digests["s"]}}, artifacts=files)]
     )
     assert Run.objects.get().evidence == level
+
+
+def test_an_implementation_timed_twice_has_no_rival_until_another_joins(client):
+    def contested():
+        return client.get("/api/v1/search").json()["groups"][0]["contested"]
+
+    publish([entry(ns=ns, external_id=None) for ns in (1000, 2000)])
+    assert contested() is False
+    publish([entry("rival", 3000)])
+    assert contested() is True

@@ -122,3 +122,8 @@ def test_an_unknown_gpu_keeps_its_name_and_nothing_is_guessed():
 )
 def test_typed_hardware_is_matched_against_the_runs(typed, published, match):
     assert match_hardware(typed, published) == match
+
+
+def test_ranges_that_only_touch_are_too_close_to_call():
+    fast = Contender("a", 100, (90, 110))
+    assert [too_close_to_call(fast, Contender("b", 120, (low, 130))) for low in (110, 110.1)] == [True, False]
