@@ -17,6 +17,7 @@ class AttestationsConfig(AppConfig):
         from runs import hooks as run_hooks
 
         run_hooks.attestation_loaders.append(published.attestations_of)
+        run_hooks.is_attested.append(published.is_attested)
         run_hooks.recent_attestations.append(published.recent_attestations)
         run_hooks.needs_moderator.append(file_system_report)
         run_hooks.source_switched.append(log_withdrawal)

@@ -36,6 +36,10 @@ PUBLISHED = PreparedQuery(
 )
 
 
+def is_attested() -> models.Exists:
+    return models.Exists(published_on(models.OuterRef("pk")))
+
+
 def attestations_of(run: RunRecord) -> list[AttestationRecord]:
     return [attestation_record(row, row, run) for row in PUBLISHED.rows(run.row_id)]
 

@@ -16,6 +16,7 @@ from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input
 from kernelindex.queries import PreparedQuery
 
+CASES_PER_PAGE = 50
 AGES = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
 # How far to look past cases that this moderator may not decide.
 _LOOK_AHEAD = 50
@@ -52,6 +53,13 @@ _OPEN_COUNTS = PreparedQuery(
     lambda: Case.objects.open().values("kind", "state").annotate(cases=Count("*"), oldest=Min("waiting_since")),
     {name: name for name in ("kind", "state", "cases", "oldest")},
 )
+
+
+_FIRST = PreparedQuery(lambda: Case.objects.open().in_queue_order()[:CASES_PER_PAGE], {"id": "pk"})
+
+
+def first_in_queue() -> list[int]:
+    return [row.id for row in _FIRST.rows()]
 
 
 def queue_summary() -> dict[str, Any]:

@@ -104,7 +104,8 @@ def database(folder: Path) -> dict[str, Any]:
             # A transaction that starts as a reader cannot wait for the write lock, and fails as locked instead.
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL",
+            # Each thread has a page cache, here of 512 kB. The system's own is behind it.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-512",
         },
     }
 

@@ -9,9 +9,9 @@ from django.db.models import Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
-from redis import RedisError
 
 from kernelindex.jobs.models import Job, JobState
+from kernelindex.redis_outages import RedisAway, using_redis
 
 
 @require_safe
@@ -36,7 +36,8 @@ def _redis() -> str:
     if not settings.REDIS_URL:
         return "not_used"
     try:
-        caches["shared"].get("readyz")
-    except RedisError:
+        with using_redis():
+            caches["shared"].get("readyz")
+    except RedisAway:
         return "away"
     return "ok"

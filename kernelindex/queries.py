@@ -84,7 +84,7 @@ def _cursor() -> Any:
 
 
 class PreparedQuery:
-    """Each row has an attribute for each of `columns`: a field's path or an expression.
+    """Each row has an attribute for each of `columns`: a field's path, an expression, or a function that gives one.
 
     The values are integers, text, UUIDs, `Ids`, or lists of them at any depth. `select` is called once for each
     shape of values, with placeholders, so it may look at a list's length but never at a value.
@@ -96,7 +96,10 @@ class PreparedQuery:
         self._compiled = lru_cache(256)(self._compile)
 
     def queryset(self, *values: Any) -> models.QuerySet[Any]:
-        return self.select(*values).values_list(*self.columns.values())
+        return self._with_columns(self.select(*values))
+
+    def _with_columns(self, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
+        return queryset.values_list(*(column() if callable(column) else column for column in self.columns.values()))
 
     def _compile(self, shape: Any) -> tuple[Any, str, tuple[Any, ...], Any] | None:
         compiler = self.queryset(*_parameters(shape, count())).query.get_compiler(connection.alias)
@@ -118,4 +121,4 @@ class PreparedQuery:
 
     def rows_of(self, queryset: models.QuerySet[Any]) -> list[Any]:
         """The same columns from any other query."""
-        return [self.row_type._make(row) for row in queryset.values_list(*self.columns.values())]
+        return [self.row_type._make(row) for row in self._with_columns(queryset)]

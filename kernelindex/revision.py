@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection, models, transaction
+from django.db import models, transaction
 from django.db.models.functions import Greatest
+
+from kernelindex.queries import PreparedQuery
 
 
 class SiteRevision(models.Model):
@@ -15,12 +17,13 @@ class SiteRevision(models.Model):
         return str(self.number)
 
 
+_REVISION = PreparedQuery(lambda: SiteRevision.objects.filter(pk=1), {"number": "number"})
+
+
 def current_revision() -> int:
-    # This is all that a repeat visit asks of the database; the ORM would take longer than the rest of the request.
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT number FROM kernelindex_siterevision WHERE id = 1")
-        row = cursor.fetchone()
-    return row[0] if row else 0
+    """All that a repeat visit asks of the database."""
+    rows = _REVISION.rows()
+    return rows[0].number if rows else 0
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from hashlib import blake2b
 from django.conf import settings
 from django.core.cache import BaseCache, caches
 from django.http import HttpRequest
-from redis import RedisError
 from rest_framework.throttling import BaseThrottle
 
+from kernelindex.redis_outages import RedisAway, using_redis
 from kernelindex.refusals import Throttled
 
 
@@ -27,8 +27,9 @@ def _counted(key: str, seconds: int) -> int:
     local = caches["rates"]
     if settings.REDIS_URL and not local.get("redis is away"):
         try:
-            return _increment(caches["shared"], key, seconds)
-        except RedisError:
+            with using_redis():
+                return _increment(caches["shared"], key, seconds)
+        except RedisAway:
             local.set("redis is away", True, 5)  # so that not every request waits for it
     return _increment(local, key, seconds)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from django.db.models import Exists
 from django.http import HttpRequest
 
 from kernelindex.accounts.models import User
@@ -19,6 +20,8 @@ class RunSection:
 
 
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
+# Each gives a condition on a run, which spares most pages the loaders' queries.
+is_attested: list[Callable[[], Exists]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 # Called inside the write that gives the cause, with the run's row id and the cause in words.
 needs_moderator: list[Callable[[int, str], None]] = []

@@ -10,7 +10,8 @@ from attestations.forms import GroundsForm
 from attestations.models import Case
 from attestations.moderation.priority import track_records
 from attestations.moderation.suspensions import member_numbered, reinstate_member, suspend_member
-from attestations.views.queue import CASES_PER_PAGE, moderators_only
+from attestations.queue import CASES_PER_PAGE
+from attestations.views.queue import moderators_only
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import may_suspend

@@ -18,7 +18,7 @@ from attestations.listing import case_lines, waited
 from attestations.models import Case
 from attestations.moderation.deciding import check_grounds, decide
 from attestations.moderation.machine import NEEDS
-from attestations.queue import QueueFilters, next_case, queue_summary
+from attestations.queue import CASES_PER_PAGE, QueueFilters, first_in_queue, next_case, queue_summary
 from attestations.views.queue_markup import filter_fields, queue_rows
 from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
@@ -28,7 +28,6 @@ from kernelindex.forms import form_page, submit
 from kernelindex.pages import page_of, query_of, site_address
 from kernelindex.refusals import Refusal
 
-CASES_PER_PAGE = 50
 # Correcting a run takes a notice of its own, so it is never done in bulk.
 BULK_ACTIONS = {Action.APPROVE: "Approve", Action.REJECT: "Reject", Action.DISMISS: "Dismiss"}
 
@@ -75,7 +74,7 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
     if response := submit(form, decide_ticked):
         return response
     now, summary, query = timezone.now(), queue_summary(), query_string(filters)
-    numbers = filters.apply(Case.objects.all(), moderator).in_queue_order().values_list("pk", flat=True)
+    numbers = _numbers(filters, moderator) if request.GET else first_in_queue()
     shown = page_of(request, numbers, CASES_PER_PAGE, count=None if query else summary["waiting"])
     context = {
         "page": shown,
@@ -88,6 +87,10 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
         "bulk_actions": BULK_ACTIONS.items(),
     }
     return render(request, "attestations/queue.html", context, status=form.status)
+
+
+def _numbers(filters: QueueFilters, moderator: User) -> Any:
+    return filters.apply(Case.objects.all(), moderator).in_queue_order().values_list("pk", flat=True)
 
 
 def _decide_all(request: HttpRequest, moderator: User, ticked: list[str], grounds: Grounds) -> None:

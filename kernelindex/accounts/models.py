@@ -48,6 +48,7 @@ class User(AbstractBaseUser):
 
     class Meta:
         verbose_name = "account"
+        indexes = [models.Index(fields=["role"], name="accounts_by_role")]
         constraints = [
             models.UniqueConstraint(
                 Lower("name"), name="one_account_a_name", violation_error_message="That name is taken."

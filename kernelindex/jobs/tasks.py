@@ -12,12 +12,11 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError
-from redis import RedisError
 
 from kernelindex.accounts.models import User
 from kernelindex.celery import app
 from kernelindex.jobs.models import UNFINISHED, Job, JobState
+from kernelindex.redis_outages import RedisAway, using_redis
 from kernelindex.revision import exclusive_write
 
 logger = logging.getLogger(__name__)
@@ -61,8 +60,9 @@ def _send(job_id: int) -> None:
     if not settings.REDIS_URL:
         return  # `serve` looks for due jobs itself
     try:
-        run_job.apply_async((job_id,), retry=False)
-    except (OperationalError, RedisError) as error:
+        with using_redis():
+            run_job.apply_async((job_id,), retry=False)
+    except RedisAway as error:
         logger.warning("Job %s waits for the next sweep, since the broker is away: %s", job_id, error)
 
 

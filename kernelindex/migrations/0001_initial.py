@@ -66,6 +66,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "account",
+                "indexes": [models.Index(fields=["role"], name="accounts_by_role")],
                 "constraints": [
                     models.UniqueConstraint(
                         django.db.models.functions.text.Lower("name"),

@@ -15,7 +15,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import requests
-from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
 
 from runs.fetching import FetchFailed, Unreachable
 
@@ -64,7 +63,9 @@ def files_in_release(
 
 
 def _download(project: str, version: str, sha256: str, advance: Callable[[int], None]) -> bytes:
-    with PyPISimple(pip_setting("index-url") or PYPI_SIMPLE_ENDPOINT) as index:
+    import pypi_simple  # noqa: PLC0415 - no web process needs its HTML parser
+
+    with pypi_simple.PyPISimple(pip_setting("index-url") or pypi_simple.PYPI_SIMPLE_ENDPOINT) as index:
         index.s.verify = pip_setting("cert") or True
         if proxy := pip_setting("proxy"):
             index.s.proxies = {"http": proxy, "https": proxy}
@@ -79,9 +80,9 @@ def _download(project: str, version: str, sha256: str, advance: Callable[[int], 
             ) as reply:
                 reply.raise_for_status()
                 return _body(reply, advance)
-        except NoSuchProjectError:
+        except pypi_simple.NoSuchProjectError:
             raise FetchFailed(f"the package index has no project {project}") from None
-        except (requests.RequestException, UnsupportedContentTypeError, OSError, ValueError) as error:
+        except (requests.RequestException, pypi_simple.UnsupportedContentTypeError, OSError, ValueError) as error:
             # Not the error's own text: an index's address can hold a password.
             status = getattr(getattr(error, "response", None), "status_code", None)
             raise Unreachable(f"the package index cannot be reached ({status or type(error).__name__})") from None

@@ -34,7 +34,8 @@ def run_record(reference: Reference, today: date) -> shapes.RunRecord:
     if row.has_reruns or row.source_kind == SourceKind.RERUNS:
         record.reruns, record.rerun_of = reruns_around(row.id)
     record.artifacts = _artifacts(row, record.spec)
-    record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
+    if row.is_attested:
+        record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
     return record
 
 

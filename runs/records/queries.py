@@ -1,6 +1,8 @@
 """The queries behind a run record."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -9,6 +11,7 @@ from django.db.models.functions import Coalesce
 
 from kernelindex.queries import PreparedQuery
 from kernelindex.refusals import NotFound, Withdrawn
+from runs import hooks
 from runs.addresses import Reference
 from runs.models import Advisory, Rerun, Run
 from runs.models.runs import predecessor_id
@@ -46,6 +49,7 @@ _RUN_COLUMNS = {
     "has_advisories": models.Exists(
         Advisory.objects.filter(definition_digest=models.OuterRef("group__workload__definition__digest"))
     ),
+    "is_attested": lambda: reduce(or_, (condition() for condition in hooks.is_attested)),
     "has_reruns": models.Exists(Rerun.objects.filter(original=models.OuterRef("pk"))),
 }
 

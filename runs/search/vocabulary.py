@@ -18,6 +18,7 @@ from runs.search.terms import Term, unread
 from runs.words import words_of
 
 MAX_COMPLETIONS = 20
+COMMON_ABOVE = 100
 # Other words of a GPU's name, such as "Graphics", take `gpu:` before them.
 _VARIANT = re.compile(r"nvidia|amd|intel|geforce|instinct|tesla|rtx|pcie|nvl|(sxm|hbm)[0-9]?e?|[0-9]+gb")
 _GPU_WORD = re.compile(rf".*[0-9].*|{_VARIANT.pattern}")
@@ -45,6 +46,8 @@ class Names:
     sources: dict[int, Link]
     gpus_by_word: dict[str, set[int]]
     sources_by_word: dict[str, set[int]]
+    # By word and kind, for the words that many names have: counting those is most of a search.
+    common_words: dict[str, dict[str, int]]
 
 
 def public_names() -> Names:
@@ -53,7 +56,7 @@ def public_names() -> Names:
 
 @lru_cache(maxsize=1)
 def _names(revision: int) -> Names:
-    names = Names({}, {}, {}, {})
+    names = Names({}, {}, {}, {}, {})
     for gpu in Gpu.objects.filter(Exists(ComparisonGroup.objects.public().filter(gpu=OuterRef("pk")))):
         names.gpus[gpu.pk] = Link(name=gpu.name, slug=gpu.slug)
         for word in _gpu_words(gpu.name, gpu.architecture):
@@ -77,9 +80,11 @@ def meanings_of(terms: list[Term], names: Names) -> list[list[Term]]:
     texts = [
         term.typed if term.is_bare else term.value for term in terms if term.is_bare or term.kind in ("impl", "op")
     ]
-    kinds: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for row in KINDS_OF_WORDS.rows(*{word for text in texts for word in words_of(text)}):
+    words, kinds = {word for text in texts for word in words_of(text)}, defaultdict[str, dict[str, int]](dict)
+    for row in KINDS_OF_WORDS.rows(*(word for word in words if word not in names.common_words)):
         kinds[row.text][row.kind] = row.matches
+    names.common_words.update({word: found for word, found in kinds.items() if sum(found.values()) > COMMON_ABOVE})
+    kinds.update({word: names.common_words[word] for word in words if word in names.common_words})
     return [_meanings(term, names, kinds) for term in terms]
 
 
