@@ -4,7 +4,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, ValidationInfo, field_validator
 
 from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
@@ -97,7 +97,9 @@ class ReportDraft(Input):
 
 class NoteDraft(Input):
     text: RequiredText
-    to_curators: bool = Field(False, description="Also mail it to the curators, with links to the run and its source.")
+    to_curators: StrictBool = Field(
+        False, description="Also mail it to the curators, with links to the run and its source."
+    )
 
 
 class Grounds(Input):

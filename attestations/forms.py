@@ -78,6 +78,7 @@ class ReportForm(DraftForm):
 
 
 class GroundsForm(Form):
+    keyed_presets = [(str(key), value, label) for key, (value, label) in enumerate(Preset.choices, 1)]
     preset = forms.TypedChoiceField(
         label="Reason (public)", choices=Preset.choices, widget=forms.RadioSelect, required=False, empty_value=None
     )

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from runs.evidence.levels import EvidenceLevel
 from runs.search.terms import FILTERS, PASSES, Term
 from runs.search.vocabulary import KNOWN_GPU_WORDS, Names, public_words
@@ -26,8 +23,10 @@ def suggestion(terms: list[Term], names: Names) -> str | None:
 
 def _nearest(text: str, known: Iterable[str]) -> str:
     """One slip in a short word, or two in a long one."""
+    from rapidfuzz import distance, process  # noqa: PLC0415 - 3 MB that most processes never need
+
     plain = re.sub(r"[\s_]", "", text.lower())
-    found = process.extractOne(plain, list(known), scorer=OSA.distance, score_cutoff=1 + (len(plain) > 5))
+    found = process.extractOne(plain, list(known), scorer=distance.OSA.distance, score_cutoff=1 + (len(plain) > 5))
     return found[0] if found and found[1] else text
 
 
