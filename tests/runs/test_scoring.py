@@ -5,7 +5,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from pylatexenc.latex2text import LatexNodes2Text
 
 from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, SIGMOID, stats, timing_file
@@ -151,10 +150,17 @@ def test_one_time_against_a_published_baseline_stores_nothing_and_sets_no_cookie
         "time": "1,77 ms",
         "published": "kernelbench/Modal",
     }
-    with CaptureQueriesContext(connection) as queries:
+    statements = []
+
+    def note(execute, sql, *rest):
+        # Django's query log has no text for a statement that PostgreSQL prepared.
+        statements.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
         score = client.post("/api/v1/score", asked | {"gpu": "H100 80GB HBM3"}, content_type="application/json").json()
         page = client.post("/score", asked)
-    assert all(query["sql"].startswith("SELECT") for query in queries)
+    assert {sql.split()[0] for sql in statements} == {"SELECT"}
     assert (score["problems"], score["results"][0]["speedups"]["best"]) == (
         1,
         {"speedup": 2, "baselineNs": 3540000, "verdict": "ahead"},
