@@ -137,6 +137,7 @@ if REDIS_URL:
         "LOCATION": REDIS_URL,
         "OPTIONS": _quick,
     }
+SESSION_ENGINE = "kernelindex.accounts.sessions"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 _mail_server = environment.mail_server()

@@ -5,12 +5,12 @@ from kernelindex import admin, health
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("readyz", health.readyz, name="readyz"),
-    path("", include("runs.urls")),
-    path("", include("attestations.urls")),
-    path("", include("kernelindex.accounts.urls")),
     path("api/v1/", include("runs.api.urls")),
     path("api/v1/", include("attestations.api.urls")),
     path("api/v1/", include("kernelindex.api.urls")),
+    path("", include("runs.urls")),
+    path("", include("attestations.urls")),
+    path("", include("kernelindex.accounts.urls")),
     path("accounts/", include("allauth.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -1,6 +1,7 @@
 """Data types, under the many names that they go by."""
 
 import re
+from functools import lru_cache
 
 _DTYPES = {
     "fp64": "float64 double f64",
@@ -16,6 +17,7 @@ _DTYPES = {
 DTYPE_BY_SPELLING = {spelling: dtype for dtype, spellings in _DTYPES.items() for spelling in spellings.split()}
 
 
+@lru_cache(1024)
 def known_dtype(text: str) -> str | None:
     """One name for `torch.bfloat16` and `bf16`, and for all the 8-bit floats. None for any other word."""
     plain = text.lower().removeprefix("torch.")

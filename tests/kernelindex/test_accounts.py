@@ -4,6 +4,7 @@ import time
 import pytest
 from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
@@ -12,6 +13,7 @@ from kernelindex.accounts import members
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import ApiKey, User
+from kernelindex.accounts.sessions import SessionStore
 from kernelindex.refusals import Conflict, Forbidden, InvalidFields
 from tests.support.cast import PASSWORD, browser_of, deliver, person, post_json, program_of
 from tests.support.pages import text_of
@@ -206,3 +208,19 @@ def test_what_postgresql_would_refuse_is_refused_on_either_database(db):
         create_account("two@example.org", name="émile")
     with pytest.raises(InvalidFields, match="not an e-mail address"):
         create_account(f"{'a' * 250}@example.org")
+
+
+def test_a_session_ends_when_it_expires(member):
+    browser = browser_of(member)
+    assert browser.get("/account").status_code == 200
+    Session.objects.update(expire_date=timezone.now())
+    assert browser.get("/account").status_code == 302
+
+
+@pytest.mark.parametrize("chosen", ["a" * 32, "a" * 31 + "\0", "short"])
+def test_a_session_key_that_the_visitor_chose_is_never_adopted(db, chosen):
+    session = SessionStore(chosen)
+    session["seen"] = True
+    session.save()
+    assert session.session_key != chosen
+    assert SessionStore(session.session_key)["seen"]
