@@ -69,6 +69,8 @@ def unseal(content: bytes, payload_type: str) -> Opened:
             _decoded(envelope["payload"]),
         )
         stated_type = envelope["payloadType"]
+    except InvalidDocument as error:
+        raise BadEnvelope(f"It cannot be read: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BadEnvelope("It is not a DSSE envelope with one Ed25519 signature.") from None
     if stated_type != payload_type:

@@ -18,7 +18,7 @@ from runs.catalog.reruns.leases import request_rerun
 from runs.catalog.sources import save_source
 from runs.harness import runner as runner_module
 from runs.harness.bundles import Bundle
-from runs.harness.envelopes import LEASE_REQUEST, RESULT, public_key_of, seal
+from runs.harness.envelopes import LEASE_REQUEST, RESULT, BadEnvelope, public_key_of, seal, unseal
 from runs.harness.site import SiteAway, SiteRefused
 from runs.manifests import BenchmarkRun
 from runs.models import Rerun, Run, RunnerRefusal
@@ -317,3 +317,8 @@ def test_the_signature_covers_the_bytes_that_dsse_specifies():
     key = Ed25519PrivateKey.generate()
     [signature] = json.loads(seal(key, "text/x", {"a": 1}))["signatures"]
     assert base64.b64decode(signature["sig"]) == key.sign(b'DSSEv1 6 text/x 7 {"a":1}')
+
+
+def test_an_envelope_that_is_not_json_is_refused_with_the_place():
+    with pytest.raises(BadEnvelope, match="not valid JSON at line 2"):
+        unseal(b'{"payload": "",\n}', RESULT)
