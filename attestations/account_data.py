@@ -12,12 +12,12 @@ from attestations.moderation.filing import draft_of
 from attestations.moderation.limits import daily_allowance
 from attestations.moderation.machine import possible
 from attestations.moderation.steps import contribution_of, outcomes_for, position_of
-from attestations.submissions.shapes import SubmissionRecord
+from attestations.submissions.records import SubmissionRecord
 from attestations.submissions.uploads import erase_submissions
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
-from kernelindex.pages import page_of
+from kernelindex.web.pages import page_of
 
 CASES_PER_PAGE = 25
 

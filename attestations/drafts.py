@@ -10,7 +10,7 @@ from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
 from kernelindex.api.shapes import Input, text_schema
 from kernelindex.text import clean_line, clean_text
-from runs.durations import MAX_NANOSECONDS, check_duration
+from runs.evidence.durations import MAX_NANOSECONDS, check_duration
 from runs.models.sources import WEB_ADDRESS
 
 MAX_TEXT_LENGTH = 4000

@@ -6,9 +6,9 @@ from django.db.models import TextChoices
 from attestations.drafts import MAX_TEXT_LENGTH, AttestationDraft, ReportDraft
 from attestations.vocabulary import AttestationType, Preset, ReportReason
 from kernelindex.api.shapes import Input, parse
-from kernelindex.forms import Form
 from kernelindex.refusals import InvalidFields
-from runs.durations import parse_duration
+from kernelindex.web.forms import Form
+from runs.evidence.durations import parse_duration
 
 
 def _text(

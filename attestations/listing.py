@@ -11,9 +11,9 @@ from attestations.models.cases import submission_title, topic_of
 from attestations.models.texts import author_name
 from attestations.vocabulary import KIND_LABELS, STATE_LABELS, Kind
 from kernelindex.queries import Ids, PreparedQuery, among
-from runs.display import dotted
 from runs.evidence.quantities import quantity
 from runs.models.runs import run_title
+from runs.rendering.text import dotted
 
 AUTHORS_SHOWN = 3
 EXCERPT_LENGTH = 200

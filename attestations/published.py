@@ -10,7 +10,7 @@ from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.queries import PreparedQuery
 from runs.evidence.gpus import HardwareMatch, match_hardware
-from runs.records.shapes import AttestationRecord, RecentAttestation, RunRecord
+from runs.records.run import AttestationRecord, RecentAttestation, RunRecord
 
 _TEXT = (
     "byline",

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from attestations.views import contribute, log, members, own_cases, queue, review, submissions
-from runs import addresses  # noqa: F401  (registers <run:…>)
+from runs.records import addresses  # noqa: F401  (registers <run:…>)
 
 urlpatterns = [
     path("runs/<run:reference>/attest", contribute.attest, name="attest"),

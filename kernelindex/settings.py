@@ -25,7 +25,7 @@ SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
 SECURE_HSTS_SECONDS = 31_536_000 * _is_https
 # HSTS for subdomains, and preloading, bind hosts that are not this site's. Their owner can set both at the proxy.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-CSRF_FAILURE_VIEW = "kernelindex.errors.form_expired"
+CSRF_FAILURE_VIEW = "kernelindex.web.errors.form_expired"
 
 SOCIALACCOUNT_PROVIDERS = environment.sign_in_providers()
 
@@ -50,12 +50,12 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
-    "kernelindex.logs.log_requests",
+    "kernelindex.web.logs.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "kernelindex.caching.keep_sessions_private",
+    "kernelindex.web.caching.keep_sessions_private",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -63,7 +63,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "kernelindex.errors.RefusalMiddleware",
+    "kernelindex.web.errors.RefusalMiddleware",
 ]
 ROOT_URLCONF = "kernelindex.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -83,12 +83,12 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "kernelindex.pages.layout",
+                "kernelindex.web.pages.layout",
             ]
         },
     }
 ]
-FORM_RENDERER = "kernelindex.forms.Renderer"
+FORM_RENDERER = "kernelindex.web.forms.Renderer"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
 WHITENOISE_MAX_AGE = 86400  # our own files are linked with the release in their address
@@ -186,7 +186,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "kernelindex.api.problems.handle_exception",
+    "EXCEPTION_HANDLER": "kernelindex.api.problem_details.handle_exception",
     "NUM_PROXIES": PROXY_COUNT,
     "URL_FORMAT_OVERRIDE": None,
 }
@@ -215,17 +215,17 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "kernelindex.logs.PlainFormatter",
+            "class": "kernelindex.web.logs.PlainFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         },
-        "json": {"class": "kernelindex.logs.JsonFormatter"},
+        "json": {"class": "kernelindex.web.logs.JsonFormatter"},
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "kernelindex.requests": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
         "psycopg.pool": {"level": "ERROR"},  # it warns of every attempt to reconnect
-        "runs.tasks": {"level": "INFO"},  # a line for each sync
+        "runs.catalog.jobs": {"level": "INFO"},  # a line for each sync
         "django": {"handlers": [], "level": "ERROR"},
         # The client's own faults, which its reply explains.
         "django.security.DisallowedHost": {"level": "CRITICAL"},

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
-from kernelindex import admin, health
+from kernelindex import admin
+from kernelindex.web import health
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
@@ -15,7 +16,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
 ]
 
-handler400 = "kernelindex.errors.bad_request"
-handler403 = "kernelindex.errors.forbidden"
-handler404 = "kernelindex.errors.not_found"
-handler500 = "kernelindex.errors.server_error"
+handler400 = "kernelindex.web.errors.bad_request"
+handler403 = "kernelindex.web.errors.forbidden"
+handler404 = "kernelindex.web.errors.not_found"
+handler500 = "kernelindex.web.errors.server_error"

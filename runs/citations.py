@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from runs.display import dotted
-from runs.records.shapes import RunRecord
+from runs.records.run import RunRecord
+from runs.rendering.text import dotted
 
 PUBLISHER = "KernelIndex"
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from kernelindex.accounts.models import User
 from runs.models import Source
-from runs.records.shapes import AttestationRecord, RecentAttestation, RunRecord
+from runs.records.run import AttestationRecord, RecentAttestation, RunRecord
 
 
 @dataclass(frozen=True)

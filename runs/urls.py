@@ -1,7 +1,7 @@
 from django.contrib.sitemaps import views as sitemaps
 from django.urls import path
 
-from runs import addresses  # noqa: F401  (registers <run:…>)
+from runs.records import addresses  # noqa: F401  (registers <run:…>)
 from runs.views import compare, crawlers, directory, leaders, operations, reruns, run, score, search
 from runs.views.pages import catalogue_page
 

@@ -5,7 +5,7 @@ from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.request import Request
 
-from attestations.api.shapes import CaseDetail, CaseRecord, CaseReply
+from attestations.api.case_records import CaseDetail, CaseRecord, CaseReply
 from attestations.drafts import DecisionDraft, Grounds, NoteDraft, Text
 from attestations.models import Case
 from attestations.moderation import claims, suspensions
@@ -18,11 +18,11 @@ from kernelindex.accounts.models import ApiKey, Scope
 from kernelindex.accounts.permissions import Permission, may
 from kernelindex.api.authentication import key_with
 from kernelindex.api.paging import PageQuery, query_parameters
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import Shape, parse, reply
 from kernelindex.api.views import Endpoint
-from kernelindex.pages import site_address
 from kernelindex.refusals import InvalidFields
+from kernelindex.web.pages import site_address
 
 
 class CaseQuery(QueueFilters, PageQuery):

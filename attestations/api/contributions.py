@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema
 from pydantic.alias_generators import to_camel
 from rest_framework.request import Request
 
-from attestations.api.shapes import CaseDetail, CaseReply
+from attestations.api.case_records import CaseDetail, CaseReply
 from attestations.drafts import (
     AttestationDraft,
     GpuName,
@@ -26,13 +26,13 @@ from attestations.vocabulary import AttestationType, Kind
 from kernelindex.accounts.models import Scope, User
 from kernelindex.api.authentication import key_with
 from kernelindex.api.paging import PageQuery, query_parameters
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import Input, Shape, parse, reply
 from kernelindex.api.views import Endpoint
-from runs.addresses import Reference
 from runs.api.runs import RUN_PARAMETER
+from runs.records.addresses import Reference
 from runs.records.build import run_record
-from runs.records.shapes import AttestationRecord
+from runs.records.run import AttestationRecord
 
 _REFUSALS = (400, 403, 404, 429, 451)
 

@@ -7,10 +7,10 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from attestations.submissions import uploads
-from attestations.submissions.shapes import SubmissionRecord
+from attestations.submissions.records import SubmissionRecord
 from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import reply
 from kernelindex.api.views import Endpoint
 from kernelindex.refusals import InvalidFields

@@ -3,7 +3,7 @@ from django.urls import path
 from attestations.api import cases, contributions, submissions
 from attestations.log import public_log
 from kernelindex.api.twins import twin
-from kernelindex.caching import public_page
+from kernelindex.web.caching import public_page
 
 urlpatterns = [
     path(

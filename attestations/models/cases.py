@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from attestations.vocabulary import TOPIC_LABELS, Kind, ReportReason, State
 from kernelindex.accounts.models import User
-from runs.display import dotted
 from runs.models import Run
+from runs.rendering.text import dotted
 
 
 class CaseQuerySet(models.QuerySet["Case"]):

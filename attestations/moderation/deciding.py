@@ -14,9 +14,9 @@ from kernelindex.accounts.permissions import Permission, require
 from kernelindex.jobs.tasks import queue_job
 from kernelindex.refusals import Conflict, InvalidFields
 from kernelindex.revision import public_write
-from runs.addresses import reference_in
 from runs.catalog import corrections
 from runs.models import Run
+from runs.records.addresses import reference_in
 
 _UNDO = {
     State.DISPUTED.value: corrections.undo_dispute,

@@ -18,8 +18,8 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.api.shapes import Input
 from kernelindex.revision import exclusive_write
-from runs.addresses import Reference
 from runs.manifests import digest_of
+from runs.records.addresses import Reference
 from runs.records.queries import public_run
 
 RETRY_WINDOW = timedelta(hours=1)

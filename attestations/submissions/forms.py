@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from kernelindex.forms import Form, ManyFiles
+from kernelindex.web.forms import Form, ManyFiles
 from runs.catalog.options import OPTIONS
 
 

@@ -12,11 +12,12 @@ from attestations.models import Submission
 from attestations.models.submissions import Stage
 from attestations.moderation.filing import file_submission
 from attestations.submissions.preview import counts_of, preview_of
-from attestations.submissions.shapes import Preview
+from attestations.submissions.records import Preview
 from attestations.submissions.uploads import credit
 from attestations.vocabulary import State
 from kernelindex.revision import exclusive_write, public_write
 from runs.catalog.imports import Intake
+from runs.catalog.jobs import heartbeat
 from runs.catalog.known_parts import PublicParts
 from runs.catalog.options import OPTIONS
 from runs.catalog.publish import publish
@@ -26,7 +27,6 @@ from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.spool import read_spool
 from runs.models import Source
 from runs.models.sources import SourceKind
-from runs.tasks import heartbeat
 
 # More than a moderator could vouch for; the operator's own imports have no such limit.
 MAX_ENTRIES = 50_000

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from attestations.submissions.shapes import Counts, Preview, PreviewedGroup, PreviewedRun, Skip
+from attestations.submissions.records import Counts, Preview, PreviewedGroup, PreviewedRun, Skip
 from runs.catalog.imports import Intake
 from runs.catalog.publish import Report, publish
-from runs.display import dotted, workload_label
 from runs.evidence.checks import reason_to_hold
 from runs.evidence.quantities import quantity
 from runs.importers.base import Entry, Skipped
 from runs.manifests import comparison_key, primary_measurement
-from runs.observations import observation_of
+from runs.records.observations import observation_of
+from runs.rendering.text import dotted, workload_label
 
 GROUPS_SHOWN = 100
 RUNS_SHOWN = 10

@@ -27,9 +27,9 @@ from kernelindex.text import clean_line, clean_text
 from runs.catalog.options import options_from
 from runs.catalog.sources import save_source
 from runs.importers.inputs import InputFile
-from runs.licences import normalise_spdx
 from runs.manifests import digest_of
 from runs.manifests.faults import printable
+from runs.manifests.licences import normalise_spdx
 from runs.models import Source
 
 MAX_FILES = 50

@@ -12,10 +12,10 @@ from attestations.published import attestation_record
 from attestations.views.run_sections import attestation_text
 from attestations.vocabulary import Kind
 from kernelindex.refusals import Withdrawn
-from runs.display import dotted
 from runs.evidence.quantities import quantity
 from runs.records.build import run_record
-from runs.records.shapes import RunRecord
+from runs.records.run import RunRecord
+from runs.rendering.text import dotted
 
 
 def record_if_public(case: Case) -> RunRecord | None:

@@ -15,10 +15,10 @@ from attestations.vocabulary import Action, State
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs, refusal_of
 from kernelindex.api.shapes import parse
-from kernelindex.forms import Form, form_page, submit
-from runs.addresses import Reference
-from runs.durations import format_duration
+from kernelindex.web.forms import Form, form_page, submit
+from runs.evidence.durations import format_duration
 from runs.evidence.gpus import KNOWN_GPUS
+from runs.records.addresses import Reference
 from runs.records.build import run_record
 
 # Not Permission.CONTRIBUTE: someone who may not contribute is told so above the form, and keeps what they typed.

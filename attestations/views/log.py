@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from attestations.log import public_log
 from kernelindex.api.paging import PageQuery
-from kernelindex.pages import query_of
+from kernelindex.web.pages import query_of
 from runs.views.pages import catalogue_page
 
 

@@ -16,8 +16,8 @@ from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import may_suspend
 from kernelindex.api.shapes import parse
-from kernelindex.forms import form_page, submit
-from kernelindex.pages import page_of
+from kernelindex.web.forms import form_page, submit
+from kernelindex.web.pages import page_of
 
 
 @form_page

@@ -14,8 +14,8 @@ from attestations.views.case_text import record_if_public, texts_of
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
 from kernelindex.api.shapes import parse
-from kernelindex.forms import form_page, submit
-from kernelindex.pages import site_address
+from kernelindex.web.forms import form_page, submit
+from kernelindex.web.pages import site_address
 
 
 @form_page

@@ -24,9 +24,9 @@ from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
 from kernelindex.api.shapes import parse
-from kernelindex.forms import form_page, submit
-from kernelindex.pages import page_of, query_of, site_address
 from kernelindex.refusals import Refusal
+from kernelindex.web.forms import form_page, submit
+from kernelindex.web.pages import page_of, query_of, site_address
 
 # Correcting a run takes a notice of its own, so it is never done in bulk.
 BULK_ACTIONS = {Action.APPROVE: "Approve", Action.REJECT: "Reject", Action.DISMISS: "Dismiss"}

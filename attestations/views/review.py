@@ -23,11 +23,11 @@ from attestations.views.queue import filters_in, moderators_only, query_string, 
 from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.models import User
 from kernelindex.api.shapes import parse
-from kernelindex.forms import form_page, submit
-from kernelindex.pages import site_address
 from kernelindex.refusals import Conflict
-from runs.display import dotted
-from runs.records.shapes import RunRecord
+from kernelindex.web.forms import form_page, submit
+from kernelindex.web.pages import site_address
+from runs.records.run import RunRecord
+from runs.rendering.text import dotted
 
 EARLIER_CASES_SHOWN = 3
 

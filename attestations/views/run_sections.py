@@ -6,12 +6,12 @@ from django.http import HttpRequest
 
 from attestations.published import summary
 from attestations.vocabulary import AttestationType, Kind
-from runs.charts import Mark, range_chart
-from runs.display import dotted, ratio
 from runs.evidence.gpus import HardwareMatch
 from runs.evidence.quantities import quantity
 from runs.hooks import RunSection
-from runs.records.shapes import AttestationRecord, RunRecord
+from runs.records.run import AttestationRecord, RunRecord
+from runs.rendering.charts import Mark, range_chart
+from runs.rendering.text import dotted, ratio
 
 PLOTTED = 12  # the newest; the list below the chart has them all
 PLOTTED_RATIO = 10  # a time further out would squeeze all the others into one spot

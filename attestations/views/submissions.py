@@ -19,9 +19,9 @@ from attestations.vocabulary import State
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, refusal_of
 from kernelindex.api.shapes import Input
-from kernelindex.forms import form_page, submit
-from kernelindex.pages import query_of
 from kernelindex.refusals import NotFound
+from kernelindex.web.forms import form_page, submit
+from kernelindex.web.pages import query_of
 from runs.importers.spool import read_spool
 
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from kernelindex.accounts.members import MAX_NAME_LENGTH, clean_name
 from kernelindex.accounts.models import Scope, User
 from kernelindex.accounts.permissions import scopes_for
-from kernelindex.forms import Form
+from kernelindex.web.forms import Form
 
 
 def _name_field() -> forms.CharField:

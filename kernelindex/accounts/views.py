@@ -14,8 +14,8 @@ from kernelindex.accounts import keys, members
 from kernelindex.accounts.forms import DeleteAccountForm, FirstAdminForm, KeyForm, RenameForm
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, needs_verification, page_needs
-from kernelindex.forms import form_page, submit
 from kernelindex.refusals import NotFound
+from kernelindex.web.forms import form_page, submit
 
 own_account = page_needs(Permission.OWN_ACCOUNT)
 # Someone who only signs in through ORCID may have nothing to confirm with, and must still be able to leave.

@@ -8,7 +8,7 @@ from django.utils.html import format_html, format_html_join
 from django.views.decorators.http import require_safe
 
 from kernelindex.api.views import openapi_document
-from kernelindex.caching import public_page
+from kernelindex.web.caching import public_page
 
 
 def _type(schema: dict[str, Any]) -> str:

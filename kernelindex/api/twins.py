@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from rest_framework.request import Request
 
 from kernelindex.api.paging import query_parameters
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import reply
 from kernelindex.api.views import Endpoint
-from kernelindex.caching import public_page
+from kernelindex.web.caching import public_page
 
 
 def twin(route: str, operation_id: str, build: Callable[..., BaseModel], summary: str, *errors: int) -> URLPattern:

@@ -2,7 +2,7 @@ from django.urls import path
 
 from kernelindex.api import reference
 from kernelindex.api.views import MeEndpoint, OpenApiEndpoint
-from kernelindex.caching import public_page
+from kernelindex.web.caching import public_page
 
 urlpatterns = [
     path("me", MeEndpoint.as_view(), name="api_me"),

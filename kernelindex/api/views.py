@@ -12,9 +12,9 @@ from rest_framework.views import APIView
 from kernelindex import hooks
 from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import Parsed, Shape, parse, parse_query, reply
-from kernelindex.throttles import throttle
+from kernelindex.web.throttles import throttle
 
 
 class _AlwaysJson(DefaultContentNegotiation):

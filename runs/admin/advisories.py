@@ -6,9 +6,9 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
 from kernelindex.admin import RoleAdmin, site
-from runs.addresses import reference_in
 from runs.catalog.advisories import save_advisory
 from runs.models import Advisory, Definition, Run
+from runs.records.addresses import reference_in
 
 
 class AdvisoryForm(forms.ModelForm[Advisory]):

@@ -4,8 +4,8 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from kernelindex.admin import ReadOnlyAdmin, site
-from runs.addresses import reference_in
 from runs.models import Run, Snapshot
+from runs.records.addresses import reference_in
 
 
 @admin.register(Run, site=site)

@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 
 from kernelindex.accounts.models import User
 from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
+from runs.catalog.jobs import queue_sync, schedule_sync
 from runs.catalog.sources import save_licence, save_source
 from runs.catalog.sync import summary_of
 from runs.importers.sources import CURATED_SOURCES
 from runs.models import Licence, Source, Sync
-from runs.tasks import queue_sync, schedule_sync
 
 
 class SourceForm(forms.ModelForm[Source]):

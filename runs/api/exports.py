@@ -4,13 +4,13 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
-from kernelindex.api.problems import problem, replies
+from kernelindex.api.problem_details import problem, replies
 from kernelindex.api.views import Endpoint
 from kernelindex.jobs.tasks import run_job
 from kernelindex.refusals import NotReady
 from runs.catalog.exports import is_due, servable_export
+from runs.catalog.jobs import queue_export
 from runs.models import Run
-from runs.tasks import queue_export
 
 MEDIA_TYPE = "application/zstd"
 # So few take a second or two, which is better spent waiting than asking again.

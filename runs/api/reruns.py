@@ -9,14 +9,14 @@ from rest_framework.request import Request
 from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
 from kernelindex.api.paging import Filter
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import Input, Shape, reply
 from kernelindex.api.views import Endpoint
-from runs.addresses import Reference
 from runs.api.runs import RUN_PARAMETER
 from runs.catalog.reruns.leases import LeasedJob, request_rerun, take_lease
 from runs.catalog.reruns.results import Receipt, accept_result
-from runs.records.problems import ProblemRecord, problem_of
+from runs.records.addresses import Reference
+from runs.records.rerun_inputs import ProblemRecord, problem_of
 
 
 class Signature(Shape):

@@ -11,20 +11,20 @@ from pydantic_core import from_json
 from rest_framework.request import Request
 
 from kernelindex.api.paging import Filter, PageQuery, query_parameters
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import Moment, Shape, reply
 from kernelindex.api.views import Endpoint
-from kernelindex.pages import site_address
 from kernelindex.queries import Ids, PreparedQuery, among
-from runs.addresses import Reference, run_path
+from kernelindex.web.pages import site_address
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import ineligible_reasons
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import RunSpec, Status
 from runs.models import Gpu, Run
+from runs.records.addresses import Reference, run_path
 from runs.records.build import run_record
 from runs.records.details import primary_record
-from runs.records.shapes import PrimaryMeasurement, RunRecord
+from runs.records.run import PrimaryMeasurement, RunRecord
 
 RUN_PARAMETER = OpenApiParameter("reference", str, "path", description="A run's id, or its digest as `sha256:<hex>`.")
 

@@ -3,13 +3,13 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.request import Request
 
-from kernelindex.api.problems import replies
+from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import reply
 from kernelindex.api.views import Endpoint
-from kernelindex.throttles import throttle
+from kernelindex.web.throttles import throttle
 from runs.scoring.published import PublishedBaselines, published_baselines
 from runs.scoring.requests import ScoreRequest, score_request
-from runs.scoring.shapes import Score
+from runs.scoring.scorecard import Score
 
 _FILE = {"type": "string", "format": "binary"}
 _FILES = {

@@ -1,11 +1,11 @@
 from django.urls import path
 
-from kernelindex.caching import public_page
-from runs import addresses  # noqa: F401  (registers <run:…>)
+from kernelindex.web.caching import public_page
 from runs.api import catalogue, reruns
 from runs.api.exports import ExportEndpoint
 from runs.api.runs import RunEndpoint, RunsEndpoint
 from runs.api.score import ScoreEndpoint
+from runs.records import addresses  # noqa: F401  (registers <run:…>)
 
 urlpatterns = [
     path("exports/catalog.jsonl.zst", ExportEndpoint.as_view(), name="api_export"),

@@ -9,7 +9,6 @@ from django.db.models import Model
 from uuid_utils.compat import uuid7
 
 from runs.catalog.words import index_names
-from runs.display import dotted, workload_label
 from runs.evidence.gpus import hardware_named, known_gpu
 from runs.importers.base import Entry, Origin
 from runs.importers.kernelbench.machines import PROTOCOL_FAMILY
@@ -30,7 +29,8 @@ from runs.models import (
     Source,
     Workload,
 )
-from runs.sizes import Sizes, dtypes_of
+from runs.records.sizes import Sizes, dtypes_of
+from runs.rendering.text import dotted, workload_label
 
 RowId = Callable[[Entry], int]
 

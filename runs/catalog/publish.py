@@ -26,7 +26,7 @@ from runs.manifests import comparison_key, primary_measurement
 from runs.manifests.specs.run import RunSpec
 from runs.models import ComparisonGroup, Run
 from runs.models.sources import SourceKind
-from runs.observations import observation_of
+from runs.records.observations import observation_of
 
 # One transaction's worth: short enough that a sign-up never waits long behind an import.
 BATCH_SIZE = 200

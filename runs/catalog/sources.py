@@ -10,7 +10,7 @@ from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import rerank
 from runs.importers.base import SourceDetails
 from runs.importers.sources import CURATED_SOURCES, RERUNS_SOURCE
-from runs.licences import normalise_spdx
+from runs.manifests.licences import normalise_spdx
 from runs.models import Licence, Run, Source
 from runs.models.sources import SourceKind
 

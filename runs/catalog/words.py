@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from runs.importers.base import Entry
 from runs.models import Word
 from runs.models.words import WordKind
-from runs.words import index_words, words_of
+from runs.search.words import index_words, words_of
 
 
 def index_names(

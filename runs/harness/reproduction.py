@@ -6,7 +6,7 @@ from typing import Any
 from runs.evidence.levels import AGREES_WITHIN_PERCENT, Agreement, agreement
 from runs.evidence.quantities import quantity, significant
 from runs.harness.bundles import Bundle
-from runs.harness.problems import Problem
+from runs.harness.timeable import Problem
 from runs.manifests import ExecutionEnvironment
 from runs.manifests.faults import printable
 

@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from runs.harness import HarnessFailed
 from runs.harness.bundles import Bundle
 from runs.harness.envelopes import LEASE_REQUEST, RESULT, seal
-from runs.harness.problems import Problem
 from runs.harness.site import Site, SiteAway, SiteRefused
+from runs.harness.timeable import Problem
 from runs.harness.timing import time_problem
 
 RETRY_WAITS = (1, 2, 4, 8)  # seconds

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from runs.importers.base import Batch, Contestant, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
-from runs.importers.claims import check_curated_parts, check_figures, check_ownership
 from runs.importers.facts import RunFacts
 from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.manifest_rules import check_curated_parts, check_figures, check_ownership
 from runs.importers.samples import with_samples
 from runs.manifests import (
     BenchmarkProtocol,

@@ -24,12 +24,12 @@ from runs.importers.base import (
     UnusableEntry,
     attempt,
 )
-from runs.importers.claims import check_figures
 from runs.importers.compression import ZSTANDARD_MAGIC, decompressed_lines
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
+from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
+from runs.importers.manifest_rules import check_figures
 from runs.importers.scratch import Scratch, scratch
-from runs.importers.shapes import Loose, shaped
 from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests import (
     BenchmarkProtocol,

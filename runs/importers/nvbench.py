@@ -8,8 +8,8 @@ from pydantic import model_validator
 
 from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Reading, UnusableEntry, attempt
 from runs.importers.fitting import Harness, Setting, environment_named, named_contestant, unspecified_subject
+from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.shapes import Loose, shaped
 from runs.importers.times import nanoseconds, sample_count, timing_fields
 from runs.manifests.documents import load_json
 from runs.manifests.faults import printable

@@ -20,9 +20,9 @@ from runs.importers.fitting import (
     token,
     tokens,
 )
+from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
 from runs.importers.kernelbench.evaluator import Scope, Unsupported
-from runs.importers.shapes import Loose, shaped
 from runs.importers.times import nanoseconds, observed_at, timing_fields
 from runs.manifests import InvalidDocument, OperationSpec, WorkloadCase, digest_of, digest_of_bytes
 from runs.manifests.documents import load_json

@@ -6,10 +6,10 @@ from uuid import UUID
 from django.db import models
 from django.urls import reverse
 
-from runs.display import dotted
 from runs.evidence.ranking import Profile, ineligible_reasons
 from runs.models.parts import Environment, Gpu, ImplementationVersion, Operation, Protocol, StoredManifest, Workload
 from runs.models.sources import Snapshot, Source
+from runs.rendering.text import dotted
 
 # What can be said about a run later. Everything else is fixed when it is published.
 STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence", "reverified_at"})
@@ -58,7 +58,7 @@ class ComparisonGroup(models.Model):
     is_contested = models.BooleanField(default=False)  # its ranked runs are not all of one implementation
     setup = models.TextField(blank=True)  # the machine and software, in words
     dtypes = models.TextField(blank=True)  # each between spaces
-    sizes = models.TextField()  # see runs.sizes
+    sizes = models.TextField()  # see runs.records.sizes
 
     objects = GroupQuerySet.as_manager()
 

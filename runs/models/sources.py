@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from runs.licences import normalise_spdx
+from runs.manifests.licences import normalise_spdx
 
 WEB_ADDRESS = URLValidator(schemes=["http", "https"])
 

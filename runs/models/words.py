@@ -1,6 +1,6 @@
 from django.db import models
 
-from runs.words import MAX_WORD_LENGTH
+MAX_WORD_LENGTH = 60
 
 
 class WordKind(models.TextChoices):

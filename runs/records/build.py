@@ -7,21 +7,22 @@ from django.urls import reverse
 from pydantic_core import from_json
 
 from runs import hooks
-from runs.addresses import Reference, group_path
-from runs.display import short_names_first
 from runs.evidence.levels import is_stale
 from runs.evidence.ranking import Profile, ineligible_reasons
-from runs.harness.problems import is_timeable
+from runs.harness.timeable import is_timeable
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
 from runs.models import Artifact
 from runs.models.sources import SourceKind
-from runs.observations import observation, work_of
-from runs.records import details, shapes
+from runs.records import details
+from runs.records import run as shapes
+from runs.records.addresses import Reference, group_path
+from runs.records.observations import observation, work_of
 from runs.records.queries import LEADERS, run_row
 from runs.records.reruns import reruns_around
 from runs.records.trust import advisories_on, check_records
+from runs.rendering.text import short_names_first
 
 
 def run_record(reference: Reference, today: date) -> shapes.RunRecord:

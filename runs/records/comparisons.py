@@ -10,14 +10,14 @@ from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.shapes import Input, Shape
 from kernelindex.refusals import InvalidFields
-from runs.addresses import RunReference, reference_in
-from runs.display import dotted, longer_by, plain
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Contender, Verdict, rank_group
+from runs.records.addresses import RunReference, reference_in
 from runs.records.build import record_of
 from runs.records.queries import run_rows
-from runs.records.shapes import AdvisoryRecord, Bounds, CheckRecord, PrimaryMeasurement, RunRecord
+from runs.records.run import AdvisoryRecord, Bounds, CheckRecord, PrimaryMeasurement, RunRecord
 from runs.records.trust import advisories_on
+from runs.rendering.text import dotted, longer_by, plain
 
 MAX_RUNS = 8
 NOT_STATED = "not stated"

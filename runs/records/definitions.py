@@ -12,7 +12,7 @@ from kernelindex.queries import PreparedQuery
 from runs.importers.facts import DefinitionFacts
 from runs.models import Artifact, Definition
 from runs.records.build import web_address
-from runs.records.shapes import Pair
+from runs.records.run import Pair
 
 VERSIONS_SHOWN = 20
 

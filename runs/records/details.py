@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runs.display import plain, short_names_first
 from runs.importers.facts import WorkloadFacts
 from runs.manifests import Primary
 from runs.manifests.specs.run import RunSpec
-from runs.records.shapes import Bounds, CorrectnessRecord, MeasurementRecord, Pair, PrimaryMeasurement
+from runs.records.run import Bounds, CorrectnessRecord, MeasurementRecord, Pair, PrimaryMeasurement
+from runs.rendering.text import plain, short_names_first
 
 Json = Mapping[str, Any]
 

@@ -13,7 +13,7 @@ from runs.manifests.specs.run import UNSTATED_MOMENT
 from runs.models import ComparisonGroup, Gpu, Implementation, Operation, Run, Source
 from runs.models.runs import RunQuerySet
 from runs.records.groups import OperationName
-from runs.records.shapes import Link
+from runs.records.run import Link
 
 
 class Tally(Shape):

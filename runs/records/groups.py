@@ -9,16 +9,16 @@ from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from kernelindex.queries import Ids, PreparedQuery, among
-from runs.addresses import group_path
-from runs.display import dotted
 from runs.evidence.checks import Result, dates_compared
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Verdict
 from runs.importers.facts import DefinitionFacts, RunFacts
 from runs.models import ComparisonGroup, Run
+from runs.records.addresses import group_path
 from runs.records.queries import STANDING_COLUMNS
-from runs.records.shapes import AdvisoryRecord, Bounds, Link, Number, RankedRun
+from runs.records.run import AdvisoryRecord, Bounds, Link, Number, RankedRun
 from runs.records.trust import advisories_on
+from runs.rendering.text import dotted
 
 RANKS_SHOWN = 4
 

@@ -8,10 +8,10 @@ from statistics import fmean
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
-from runs.display import dotted
 from runs.evidence.ranking import Contender, too_close_to_call
 from runs.models.runs import RunQuerySet
-from runs.records.shapes import Link
+from runs.records.run import Link
+from runs.rendering.text import dotted
 
 
 class Meeting(Shape):

@@ -11,7 +11,7 @@ from kernelindex.api.paging import MAX_LIMIT, Filter, PageQuery
 from kernelindex.api.shapes import Moment, Shape
 from runs.models import ComparisonGroup, Run
 from runs.records.groups import GroupSummary, group_summaries
-from runs.records.shapes import Number
+from runs.records.run import Number
 
 
 class RecordsQuery(PageQuery):

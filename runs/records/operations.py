@@ -12,17 +12,17 @@ from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input, Shape
 from kernelindex.queries import Ids, PreparedQuery, among
 from kernelindex.refusals import NotFound
-from runs.addresses import UNSTATED_PASS, workload_code
-from runs.display import dotted, plain
 from runs.evidence.ranking import ineligible_reasons
 from runs.importers.facts import WorkloadFacts
 from runs.models import ComparisonGroup, Run
 from runs.models.sources import SourceKind
+from runs.records.addresses import UNSTATED_PASS, workload_code
 from runs.records.definitions import DefinitionRecord, definitions_of
 from runs.records.groups import RUN_COLUMNS, GroupRun, GroupSummary, OperationName, by_group, group_run, group_summaries
-from runs.records.shapes import Link, Number
+from runs.records.run import Link, Number
+from runs.records.sizes import Sizes
 from runs.records.sweeps import Sweep, sweeps_through
-from runs.sizes import Sizes
+from runs.rendering.text import dotted, plain
 
 RANKS_PER_PAGE = 50
 UNRANKED_SHOWN = 100

@@ -13,7 +13,7 @@ from runs.models.runs import RunQuerySet
 from runs.records.directory import ListedHardware, Tally, listed_hardware, tallies
 from runs.records.groups import TOP_RUNS, GroupRun, GroupSummary, group_run, group_summaries
 from runs.records.head_to_head import HeadToHead, head_to_head
-from runs.records.shapes import Link
+from runs.records.run import Link
 
 IMPLEMENTATIONS_SHOWN = 50
 FILES_SHOWN = 50

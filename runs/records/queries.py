@@ -12,9 +12,9 @@ from django.db.models.functions import Coalesce
 from kernelindex.queries import PreparedQuery
 from kernelindex.refusals import NotFound, Withdrawn
 from runs import hooks
-from runs.addresses import Reference
 from runs.models import Advisory, Rerun, Run
 from runs.models.runs import predecessor_id
+from runs.records.addresses import Reference
 
 LEADERS_SHOWN = 8
 

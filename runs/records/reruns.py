@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from runs.models import Rerun
 from runs.models.reruns import RerunState
-from runs.records.shapes import RerunRecord
+from runs.records.run import RerunRecord
 
 
 def reruns_around(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:

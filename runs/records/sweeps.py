@@ -9,12 +9,12 @@ from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from kernelindex.queries import Ids, PreparedQuery, among
-from runs.addresses import group_path
 from runs.evidence.ranking import Verdict
 from runs.models import Run
+from runs.records.addresses import group_path
 from runs.records.groups import by_group
-from runs.records.shapes import Number
-from runs.sizes import Sizes
+from runs.records.run import Number
+from runs.records.sizes import Sizes
 
 MAX_SERIES = 6
 MAX_POINTS = 24

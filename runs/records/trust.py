@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from kernelindex.queries import PreparedQuery
 from runs.evidence.checks import Observation, findings
 from runs.models import Advisory
-from runs.records.shapes import AdvisoryRecord, CheckRecord
+from runs.records.run import AdvisoryRecord, CheckRecord
 
 ADVISORIES = PreparedQuery(
     lambda digests: Advisory.objects.filter(definition_digest__in=digests, is_shown=True).order_by("pk"),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from kernelindex.refusals import InvalidFields
-from runs.durations import parse_duration
+from runs.evidence.durations import parse_duration
 from runs.importers.base import Batch, Entry, ImportOptions, Reading, Skipped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines, evaluations

@@ -4,7 +4,6 @@ from datetime import date
 
 from kernelindex.api.shapes import Shape
 from kernelindex.refusals import InvalidFields
-from runs.display import dotted
 from runs.evidence.ranking import Contender
 from runs.importers.kernelbench.modes import COMPILED, EAGER
 from runs.importers.kernelbench.subjects import level_subjects
@@ -14,6 +13,7 @@ from runs.models.runs import RunQuerySet
 from runs.models.sources import SourceKind
 from runs.records.build import record_of
 from runs.records.queries import RUN_BY_ID
+from runs.rendering.text import dotted
 from runs.scoring.timings import Baseline, Timing, Timings
 
 _SLUGS = {slugify(mode.title): mode for mode in (EAGER, COMPILED)}

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input, parse
-from kernelindex.pages import site_address
 from kernelindex.refusals import InvalidFields, TooLarge
+from kernelindex.web.pages import site_address
 from runs.importers.fitting import MAX_GPU_NAME_LENGTH
 from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.index import INDEXED_LEVELS
@@ -19,7 +19,7 @@ from runs.records.trust import advisories_on
 from runs.scoring.files import baseline_in, one_result, results_in
 from runs.scoring.published import published_baseline
 from runs.scoring.score import score
-from runs.scoring.shapes import Score
+from runs.scoring.scorecard import Score
 
 
 class ScoreRequest(Input):

@@ -10,8 +10,8 @@ from runs.evidence.ranking import Verdict, too_close_to_call
 from runs.evidence.scores import THRESHOLDS, fast_p, geomean
 from runs.importers.base import Subject
 from runs.importers.kernelbench.subjects import level_subjects
-from runs.records.shapes import AdvisoryRecord
-from runs.scoring.shapes import Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
+from runs.records.run import AdvisoryRecord
+from runs.scoring.scorecard import Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
 from runs.scoring.tables import with_tables
 from runs.scoring.timings import Baseline, Timing, Timings
 

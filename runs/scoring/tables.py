@@ -1,10 +1,10 @@
 """A score as tables to paste."""
 
 from runs.citations import latex_text
-from runs.display import ratio
 from runs.evidence.quantities import quantity
-from runs.scoring.shapes import Figures, Score
-from runs.tabular import as_latex, as_markdown, markdown_text
+from runs.rendering.tables import as_latex, as_markdown, markdown_text
+from runs.rendering.text import ratio
+from runs.scoring.scorecard import Figures, Score
 
 
 def _cells(figures: Figures) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from runs.evidence.ranking import Contender, value_range
 from runs.importers.base import Entry
 from runs.manifests import primary_measurement
-from runs.observations import observation_of
-from runs.records.shapes import CheckRecord
+from runs.records.observations import observation_of
+from runs.records.run import CheckRecord
 from runs.records.trust import check_records
 
 UNSTATED_GPU = "not stated"

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from runs.records.sizes import Sizes
 from runs.search.filters import FITTING, MAX_CANDIDATES, filters_of
 from runs.search.terms import Term
 from runs.search.wanted import Wanted, WantedSize
-from runs.sizes import Sizes
-from runs.words import index_words, words_of
+from runs.search.words import index_words, words_of
 
 _PASS_ORDER = {"forward": "1", "backward": "2", "full": "3"}
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from runs.addresses import UNSTATED_PASS
-from runs.display import dotted
 from runs.models import Run
+from runs.records.addresses import UNSTATED_PASS
+from runs.rendering.text import dotted
 from runs.search.candidates import Candidate
-from runs.search.shapes import Facet, FacetValue
+from runs.search.results import Facet, FacetValue
 from runs.search.terms import Term
 from runs.search.vocabulary import Names
 

@@ -6,7 +6,7 @@ from runs.records.groups import group_summaries
 from runs.search.candidates import Candidate, candidates, wanted_in
 from runs.search.facets import facets_of
 from runs.search.nearest import axis_names, nearest, side_of
-from runs.search.shapes import NearGroup, QueryTerm, SearchQuery, SearchResult
+from runs.search.results import NearGroup, QueryTerm, SearchQuery, SearchResult
 from runs.search.shortcuts import page_named
 from runs.search.suggestions import suggestion
 from runs.search.terms import Term, read_terms

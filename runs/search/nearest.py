@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from runs.records.sizes import Sizes
 from runs.search.candidates import Candidate
 from runs.search.wanted import Gap, Wanted, total
-from runs.sizes import Sizes
 
 OPERATIONS_SHOWN = 2
 GROUPS_A_SIDE = 3

@@ -10,9 +10,9 @@ from runs import hooks
 from runs.models import ComparisonGroup, Run
 from runs.records.groups import GroupSummary, group_summaries
 from runs.records.leaders import RecentRecord, recent_records
-from runs.records.shapes import RecentAttestation
+from runs.records.run import RecentAttestation
 from runs.search.terms import PASSES, read_terms
-from runs.words import words_of
+from runs.search.words import words_of
 
 RECENT = 5
 EXAMPLES = 3

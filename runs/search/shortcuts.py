@@ -2,10 +2,10 @@
 
 import re
 
-from runs.addresses import group_path, reference_in, run_path
 from runs.importers.kernelbench.index import INDEXED_LEVELS
 from runs.manifests.fields import slugify
 from runs.models import ComparisonGroup, Run
+from runs.records.addresses import group_path, reference_in, run_path
 
 _GROUP_DIGESTS = ("key", "workload__digest", "workload__definition__digest", "runs__version__digest")
 

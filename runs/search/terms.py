@@ -5,11 +5,11 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from runs.addresses import UNSTATED_PASS
 from runs.evidence.dtypes import known_dtype
 from runs.evidence.levels import EvidenceLevel
+from runs.records.addresses import UNSTATED_PASS
 from runs.search.wanted import WantedSetting, WantedShape, WantedSize
-from runs.words import COMPOUNDS, words_of
+from runs.search.words import COMPOUNDS, words_of
 
 MAX_QUERY_LENGTH = 500
 MAX_TERMS = 20

@@ -13,9 +13,9 @@ from kernelindex.revision import current_revision
 from runs.evidence.gpus import KNOWN_GPUS
 from runs.models import ComparisonGroup, Gpu, Run, Source, Word
 from runs.models.words import WordKind
-from runs.records.shapes import Link
+from runs.records.run import Link
 from runs.search.terms import Term, unread
-from runs.words import words_of
+from runs.search.words import words_of
 
 MAX_COMPLETIONS = 20
 COMMON_ABOVE = 100

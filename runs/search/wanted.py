@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runs.sizes import Sizes
-from runs.words import words_of
+from runs.records.sizes import Sizes
+from runs.search.words import words_of
 
 _SIZE = r"[0-9]{1,15}k?"
 

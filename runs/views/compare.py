@@ -4,15 +4,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from kernelindex.pages import query_of, site_address
 from kernelindex.refusals import NotFound
-from runs.addresses import run_path
-from runs.charts import Mark, range_chart
+from kernelindex.web.pages import query_of, site_address
 from runs.citations import FORMATS, Citation
-from runs.display import ratio, unranked_because
 from runs.evidence.quantities import Scale
+from runs.records.addresses import run_path
 from runs.records.comparisons import MAX_RUNS, ComparedRun, CompareQuery, Comparison, comparison, picked_rows
-from runs.tabular import Cell, as_csv, as_markdown, markdown_text
+from runs.rendering.charts import Mark, range_chart
+from runs.rendering.tables import Cell, as_csv, as_markdown, markdown_text
+from runs.rendering.text import ratio, unranked_because
 from runs.views.group_text import VERDICT_LABELS
 from runs.views.pages import catalogue_page, show
 

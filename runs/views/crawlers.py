@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from kernelindex.pages import site_address
+from kernelindex.web.pages import site_address
 from runs.models import ComparisonGroup, Gpu, Implementation, Operation, Run, Source
 from runs.search.overview import overview
 from runs.views.pages import catalogue_page

@@ -3,10 +3,10 @@
 from django.http import HttpRequest, HttpResponse
 
 from kernelindex.api.paging import PageQuery
-from kernelindex.pages import query_of
-from runs.display import ratio
+from kernelindex.web.pages import query_of
 from runs.evidence.quantities import quantity
 from runs.records import directory, profiles
+from runs.rendering.text import ratio
 from runs.views.group_cards import pick_box
 from runs.views.group_text import VERDICT_LABELS
 from runs.views.pages import catalogue_page, show

@@ -4,11 +4,11 @@ from html import escape
 
 from django.utils.safestring import SafeString
 
-from runs.addresses import run_path
-from runs.display import dotted
 from runs.evidence.quantities import quantity
+from runs.records.addresses import run_path
 from runs.records.groups import GroupSummary
-from runs.records.shapes import RankedRun
+from runs.records.run import RankedRun
+from runs.rendering.text import dotted
 from runs.views import group_text
 
 

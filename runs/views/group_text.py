@@ -5,13 +5,13 @@ from uuid import UUID
 
 from django.utils.safestring import SafeString
 
-from runs.addresses import run_path
-from runs.charts import Mark, range_chart
-from runs.display import longer_by
 from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import CLOSE_PERCENT, Verdict
+from runs.records.addresses import run_path
 from runs.records.groups import GroupSummary
-from runs.records.shapes import RankedRun
+from runs.records.run import RankedRun
+from runs.rendering.charts import Mark, range_chart
+from runs.rendering.text import longer_by
 
 VERDICT_LABELS = {
     Verdict.ALONE: "Alone",

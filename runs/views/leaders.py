@@ -6,13 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.feedgenerator import Atom1Feed
 from django.utils.html import escape
 
-from kernelindex.pages import query_of, site_address
 from kernelindex.refusals import NotFound
-from runs.addresses import run_path
-from runs.display import dotted
+from kernelindex.web.pages import query_of, site_address
 from runs.evidence.quantities import quantity
 from runs.models import ComparisonGroup
+from runs.records.addresses import run_path
 from runs.records.leaders import RecordsQuery, recent_records, record_list
+from runs.rendering.text import dotted
 from runs.views import group_text
 from runs.views.group_cards import group_card
 from runs.views.pages import catalogue_page, show

@@ -4,14 +4,14 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from kernelindex.pages import query_of
-from runs.addresses import run_path
-from runs.charts import crossing_of, line_chart
-from runs.display import dotted, ratio, unranked_because
+from kernelindex.web.pages import query_of
 from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import Verdict
+from runs.records.addresses import run_path
 from runs.records.operations import RANKS_PER_PAGE, GroupTable, OperationQuery, TableRun, operation_record
 from runs.records.sweeps import Sweep
+from runs.rendering.charts import crossing_of, line_chart
+from runs.rendering.text import dotted, ratio, unranked_because
 from runs.views import group_text
 from runs.views.definitions import Link, definitions
 from runs.views.group_cards import pick_box

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from kernelindex.caching import public_page
+from kernelindex.web.caching import public_page
 
 
 def catalogue_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from runs.charts import histogram_chart
 from runs.evidence.levels import AGREES_WITHIN_PERCENT, Agreement
 from runs.evidence.quantities import quantity
-from runs.records.shapes import RerunRecord, RunRecord
+from runs.records.run import RerunRecord, RunRecord
+from runs.rendering.charts import histogram_chart
 
 _OUTCOMES = {
     Agreement.AGREES: f"It agrees with the original within {AGREES_WITHIN_PERCENT}%.",

@@ -9,12 +9,12 @@ from django.shortcuts import redirect, render
 
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
-from kernelindex.forms import Form, form_page, submit
 from kernelindex.refusals import NotFound
-from runs.addresses import Reference
+from kernelindex.web.forms import Form, form_page, submit
 from runs.catalog.reruns.leases import request_rerun
 from runs.catalog.reruns.runners import hardware_key
 from runs.models import Rerun, Runner
+from runs.records.addresses import Reference
 from runs.records.queries import public_run
 from runs.views.pages import catalogue_page
 

@@ -8,16 +8,16 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 from pydantic_core import to_json
 
-from kernelindex.caching import public_page
-from kernelindex.pages import site_address
 from kernelindex.refusals import NotFound
+from kernelindex.web.caching import public_page
+from kernelindex.web.pages import site_address
 from runs import hooks
-from runs.addresses import Reference, run_path
 from runs.citations import FORMATS, Citation
 from runs.models import Artifact
+from runs.records.addresses import Reference, run_path
 from runs.records.build import run_record
 from runs.records.queries import public_run
-from runs.records.shapes import RunRecord
+from runs.records.run import RunRecord
 from runs.views.rerun_text import rerun_text
 from runs.views.run_text import page_text
 

@@ -5,12 +5,12 @@ from typing import Any
 from django.utils.safestring import SafeString
 from pydantic_core import to_json
 
-from runs.addresses import run_path
 from runs.citations import FORMATS, Citation, dataset_markup
-from runs.display import dotted, plain, unranked_because
 from runs.evidence.quantities import Scale, quantity
 from runs.evidence.ranking import Profile
-from runs.records.shapes import Pair, PrimaryMeasurement, RunRecord
+from runs.records.addresses import run_path
+from runs.records.run import Pair, PrimaryMeasurement, RunRecord
+from runs.rendering.text import dotted, plain, unranked_because
 from runs.views import group_text
 from runs.views.definitions import Line, Link, definitions
 from runs.views.trust_text import cautions, folded_checks

@@ -7,17 +7,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 
-from kernelindex.caching import public_page
-from kernelindex.forms import Form, ManyFiles, form_page, submit
-from kernelindex.throttles import throttle
-from runs.charts import share_chart
-from runs.display import ratio
+from kernelindex.web.caching import public_page
+from kernelindex.web.forms import Form, ManyFiles, form_page, submit
+from kernelindex.web.throttles import throttle
 from runs.evidence.gpus import KNOWN_GPUS
 from runs.evidence.quantities import quantity
 from runs.importers.kernelbench.index import INDEXED_LEVELS
+from runs.rendering.charts import share_chart
+from runs.rendering.text import ratio
 from runs.scoring.published import published_baselines
 from runs.scoring.requests import ScoreRequest, score_request
-from runs.scoring.shapes import Score, ScoredProblem
+from runs.scoring.scorecard import Score, ScoredProblem
 from runs.scoring.tables import summary_rows
 from runs.views.group_text import VERDICT_LABELS
 from runs.views.trust_text import cautions, folded_checks

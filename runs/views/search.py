@@ -6,15 +6,15 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from kernelindex.pages import query_of
 from kernelindex.refusals import InvalidFields
+from kernelindex.web.pages import query_of
 from runs.evidence.levels import STALE_AFTER_DAYS
 from runs.evidence.quantities import quantity
 from runs.evidence.ranking import CLOSE_PERCENT
 from runs.records.comparisons import CompareQuery
 from runs.search.find import search
 from runs.search.overview import overview
-from runs.search.shapes import SearchQuery
+from runs.search.results import SearchQuery
 from runs.views.group_cards import group_card
 from runs.views.pages import catalogue_page, show
 

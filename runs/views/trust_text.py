@@ -7,7 +7,7 @@ from html import escape
 from django.utils.safestring import SafeString
 
 from runs.evidence.checks import Result
-from runs.records.shapes import AdvisoryRecord, CheckRecord
+from runs.records.run import AdvisoryRecord, CheckRecord
 
 _WORDS = {Result.WARNING: "warning", Result.OK: "ok", Result.CANNOT_TELL: "cannot tell"}
 

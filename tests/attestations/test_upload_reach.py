@@ -10,7 +10,7 @@ from runs.harness.bundles import Bundle
 from runs.importers.kernelbench.starter import starter_entries
 from runs.manifests import ExecutionEnvironment, digest_of
 from runs.models import Gpu, Run
-from runs.observations import observation_of
+from runs.records.observations import observation_of
 from tests.support.cast import approve_upload, upload
 from tests.support.catalogue import EAGER_FILE, Read, entry, stats
 from tests.support.reruns import measured

@@ -3,8 +3,8 @@ import time_machine
 from django.http import HttpResponse
 from django.middleware.csrf import get_token
 
-from kernelindex import caching
 from kernelindex.accounts.members import delete_account, rename
+from kernelindex.web import caching
 from runs.catalog import corrections
 from runs.catalog.publish import publish
 from tests.support.cast import attest, browser_of, decide, program_of

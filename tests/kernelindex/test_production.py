@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from kernelindex.accounts.keys import create_key
 from kernelindex.jobs.models import Job
-from kernelindex.logs import JsonFormatter
+from kernelindex.web.logs import JsonFormatter
 
 PRODUCTION = {
     "DJANGO_SETTINGS_MODULE": "kernelindex.settings",

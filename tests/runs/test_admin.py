@@ -1,6 +1,6 @@
 import pytest
 
-from runs.licences import normalise_spdx
+from runs.manifests.licences import normalise_spdx
 from runs.models import Licence
 from tests.support import cast
 from tests.support.cast import browser_of

@@ -1,6 +1,6 @@
 import pytest
 
-from runs.charts import crossing_of
+from runs.rendering.charts import crossing_of
 
 
 def test_a_crossing_is_marked_where_the_lines_cross():

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs.charts import Mark, range_chart
-from runs.display import longer_by
 from runs.evidence.quantities import quantity
+from runs.rendering.charts import Mark, range_chart
+from runs.rendering.text import longer_by
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs.durations import MAX_NANOSECONDS, format_duration, parse_duration
+from runs.evidence.durations import MAX_NANOSECONDS, format_duration, parse_duration
 
 
 @pytest.mark.parametrize(

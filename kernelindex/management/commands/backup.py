@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 
 from kernelindex.backups import BackupFailed
 from kernelindex.backups.writing import write_backup
-from kernelindex.files import written_whole
+from kernelindex.management.files import written_whole
 
 
 class Command(BaseCommand):

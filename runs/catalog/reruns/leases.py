@@ -12,14 +12,14 @@ from kernelindex.accounts.permissions import Permission, require
 from kernelindex.api.shapes import Input, Shape, parse
 from kernelindex.refusals import Conflict, Refusal
 from kernelindex.revision import exclusive_write
-from runs.addresses import Reference
 from runs.catalog.reruns.runners import from_runner, hardware_key
 from runs.evidence.levels import STALE_AFTER_DAYS, operator_key
 from runs.harness.envelopes import LEASE_REQUEST, Opened
 from runs.models import Rerun, Runner
 from runs.models.reruns import RerunState
-from runs.records.problems import ProblemRecord, problem_of
+from runs.records.addresses import Reference
 from runs.records.queries import public_run
+from runs.records.rerun_inputs import ProblemRecord, problem_of
 
 LEASE = timedelta(minutes=30)
 MAX_ATTEMPTS = 3

@@ -7,6 +7,7 @@ from pydantic import StrictBool
 
 from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Reading, Skipped, UnusableEntry, attempt
 from runs.importers.fitting import named_contestant
+from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.baselines import TimingFile, timed_entry
 from runs.importers.kernelbench.figures import Figures
@@ -15,7 +16,6 @@ from runs.importers.kernelbench.machines import machine_for
 from runs.importers.kernelbench.modes import Mode
 from runs.importers.kernelbench.sizes import without_old_sizes
 from runs.importers.kernelbench.subjects import subject_of
-from runs.importers.shapes import Loose, shaped
 from runs.manifests.documents import load_json
 from runs.manifests.faults import printable
 

@@ -12,7 +12,7 @@ from runs.importers.facts import Facts
 from runs.importers.inputs import UnreadableFile
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Change, Checkout
 from runs.importers.kernelbench.evaluator import Unsupported
-from runs.importers.kernelbench.problems import PROBLEM_KEY, Problem, read_problem
+from runs.importers.kernelbench.problem_code import PROBLEM_KEY, Problem, read_problem
 from runs.manifests import digest_of_bytes
 
 INDEX_FILE = Path(__file__).with_name("index.json")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from runs.importers.base import Contestant, Subject
 from runs.importers.fitting import named_contestant
 from runs.importers.inputs import UnreadableFile
-from runs.importers.kernelbench.problems import Problem
+from runs.importers.kernelbench.problem_code import Problem
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import ImplementationRevision, SoftwareProject
 from runs.manifests.fields import slugify

@@ -9,7 +9,7 @@ from runs.importers.facts import DefinitionFacts, ModelArgument, WorkloadFacts
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER
 from runs.importers.kernelbench.families import family_of
 from runs.importers.kernelbench.index import find_problem, level_problems
-from runs.importers.kernelbench.problems import PROBLEM_KEY, Problem
+from runs.importers.kernelbench.problem_code import PROBLEM_KEY, Problem
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import OperationSpec, WorkloadCase
 from runs.manifests.fields import slugify

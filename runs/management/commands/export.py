@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from kernelindex.files import written_whole
+from kernelindex.management.files import written_whole
 from runs.catalog.exports import write_export
 from runs.management.progress import progress_bar
 

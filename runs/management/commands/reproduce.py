@@ -6,15 +6,15 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from runs.addresses import reference_in
 from runs.harness import HarnessFailed
 from runs.harness.bundles import Bundle
-from runs.harness.problems import Problem
 from runs.harness.reproduction import Reproduction
 from runs.harness.site import Site
+from runs.harness.timeable import Problem
 from runs.harness.timing import describe_machine, time_problem
 from runs.management.timing_options import add_timing_options
 from runs.manifests.faults import printable
+from runs.records.addresses import reference_in
 
 
 class Command(BaseCommand):

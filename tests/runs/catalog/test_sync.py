@@ -13,10 +13,10 @@ from django.utils import timezone
 
 from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import sweep_jobs
+from runs.catalog.jobs import sync_behind_serve
 from runs.catalog.sources import source_for
 from runs.fetching import git, package_index
 from runs.models import Artifact, Run, Source, Sync
-from runs.tasks import sync_behind_serve
 from tests.support import cast
 from tests.support.catalogue import RELU, stats, timing_file
 from tests.support.pages import text_of

@@ -8,8 +8,8 @@ from django.core.management import CommandError, call_command
 from runs.catalog.known_parts import PublicParts
 from runs.harness import HarnessFailed
 from runs.harness.bundles import Bundle
-from runs.harness.problems import Problem
 from runs.harness.reproduction import Reproduction
+from runs.harness.timeable import Problem
 from runs.harness.timing import describe_machine
 from tests.support import cast
 from tests.support.catalogue import Read

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.families import family_of
 from runs.importers.kernelbench.index import INDEX_FILE, Index, shipped_index
-from runs.importers.kernelbench.problems import TensorInput, read_problem
+from runs.importers.kernelbench.problem_code import TensorInput, read_problem
 from runs.importers.sources import KERNELBENCH
 from tests.support.catalogue import Read, stats, timing_file
 

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-MAX_WORD_LENGTH = 60
+from runs.models.words import MAX_WORD_LENGTH
 
 _SYNONYMS = {
     "attn": "attention",

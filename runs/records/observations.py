@@ -11,7 +11,7 @@ from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.fields import NANOSECONDS
 from runs.manifests.specs.run import RunSpec
-from runs.sizes import stated_dtypes
+from runs.records.sizes import stated_dtypes
 
 Json = Mapping[str, Any]
 

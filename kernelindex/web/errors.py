@@ -11,9 +11,9 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 
-from kernelindex.api.problems import problem
-from kernelindex.pages import static_layout
+from kernelindex.api.problem_details import problem
 from kernelindex.refusals import Forbidden, NotFound, Refusal, TooLarge
+from kernelindex.web.pages import static_layout
 
 logger = logging.getLogger(__name__)
 

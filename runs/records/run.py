@@ -8,13 +8,13 @@ from pydantic import Field, JsonValue, PlainSerializer, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.shapes import Moment, Shape
-from runs.display import dotted
 from runs.evidence.checks import DECISIVE, Result
 from runs.evidence.gpus import HardwareMatch
 from runs.evidence.levels import Agreement, EvidenceLevel
 from runs.evidence.quantities import quantity
 from runs.evidence.ranking import Profile, Verdict
 from runs.manifests.specs.run import Status
+from runs.rendering.text import dotted
 
 
 def _whole_if_possible(value: float) -> float:

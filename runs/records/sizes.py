@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from runs.display import plain
 from runs.evidence.dtypes import known_dtype
 from runs.importers.base import Subject
 from runs.importers.facts import WorkloadFacts
 from runs.manifests.specs.workload import CaseSpec
+from runs.rendering.text import plain
 
 
 class Sizes(NamedTuple):

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from runs.evidence.ranking import Verdict
-from runs.records.shapes import AdvisoryRecord, CheckRecord, Number
+from runs.records.run import AdvisoryRecord, CheckRecord, Number
 
 Against = Literal["eager", "compiled", "best"]
 

@@ -12,8 +12,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.template.response import SimpleTemplateResponse
 from django.utils import timezone
 
-from kernelindex.release import release
 from kernelindex.revision import current_revision
+from kernelindex.web.release import release
 
 View = Callable[..., HttpResponseBase]
 

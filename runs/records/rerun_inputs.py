@@ -7,10 +7,10 @@ from pydantic_core import from_json
 
 from kernelindex.api.shapes import Shape
 from kernelindex.refusals import NotFound
-from runs.addresses import Reference
-from runs.harness.problems import is_timeable
+from runs.harness.timeable import is_timeable
 from runs.models import Run
 from runs.models.sources import SourceKind
+from runs.records.addresses import Reference
 from runs.records.definitions import curated_code
 from runs.records.queries import public_run
 

@@ -12,7 +12,7 @@ from django.urls import reverse
 from kernelindex.accounts.permissions import Permission, may
 from kernelindex.api.shapes import Parsed, parse_query
 from kernelindex.refusals import NotFound
-from kernelindex.release import release
+from kernelindex.web.release import release
 
 _ASSETS = {
     "colours": "colours.css",

@@ -1,0 +1,48 @@
+"""Lets programs import a module by the name that it had in an earlier release."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+MOVED = {
+    "attestations.api.shapes": "attestations.api.case_records",
+    "attestations.submissions.shapes": "attestations.submissions.records",
+    "kernelindex.api.problems": "kernelindex.api.problem_details",
+    "kernelindex.caching": "kernelindex.web.caching",
+    "kernelindex.errors": "kernelindex.web.errors",
+    "kernelindex.files": "kernelindex.management.files",
+    "kernelindex.forms": "kernelindex.web.forms",
+    "kernelindex.health": "kernelindex.web.health",
+    "kernelindex.logs": "kernelindex.web.logs",
+    "kernelindex.pages": "kernelindex.web.pages",
+    "kernelindex.release": "kernelindex.web.release",
+    "kernelindex.throttles": "kernelindex.web.throttles",
+    "runs.addresses": "runs.records.addresses",
+    "runs.charts": "runs.rendering.charts",
+    "runs.display": "runs.rendering.text",
+    "runs.durations": "runs.evidence.durations",
+    "runs.harness.problems": "runs.harness.timeable",
+    "runs.importers.claims": "runs.importers.manifest_rules",
+    "runs.importers.kernelbench.problems": "runs.importers.kernelbench.problem_code",
+    "runs.importers.shapes": "runs.importers.foreign_json",
+    "runs.licences": "runs.manifests.licences",
+    "runs.observations": "runs.records.observations",
+    "runs.records.problems": "runs.records.rerun_inputs",
+    "runs.records.shapes": "runs.records.run",
+    "runs.scoring.shapes": "runs.scoring.scorecard",
+    "runs.search.shapes": "runs.search.results",
+    "runs.sizes": "runs.records.sizes",
+    "runs.tabular": "runs.rendering.tables",
+    "runs.tasks": "runs.catalog.jobs",
+    "runs.words": "runs.search.words",
+}
+
+
+class MovedModules(Loader):
+    def find_spec(self, name: str, *search: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
