@@ -17,6 +17,7 @@ from attestations.submissions.uploads import erase_submissions
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
+from kernelindex.revision import retire_pages
 from kernelindex.web.pages import page_of
 
 CASES_PER_PAGE = 25
@@ -75,6 +76,8 @@ def _erase(user: User) -> None:
         if step and not own.is_withdrawn:
             contributor_step(case, step, user)
     published = user.contributions.filter(published__isnull=False).values("published")
+    if published.exists():
+        retire_pages()
     Revision.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
     Revision.objects.filter(contribution__author=user).update(byline="")
     user.case_messages.filter(kind=MessageKind.APPEAL).delete()

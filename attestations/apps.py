@@ -10,6 +10,8 @@ class AttestationsConfig(AppConfig):
         from attestations.moderation.curators import log_withdrawal
         from attestations.moderation.filing import file_system_report
         from attestations.moderation.limits import daily_allowance
+        from attestations.moderation.outcome_mail import send_outcome
+        from attestations.signals import case_decided
         from attestations.submissions import jobs
         from attestations.views import run_sections
         from kernelindex import hooks as site_hooks
@@ -17,11 +19,12 @@ class AttestationsConfig(AppConfig):
         from runs import hooks as run_hooks
 
         run_hooks.attestation_loaders.append(published.attestations_of)
-        run_hooks.is_attested.append(published.is_attested)
+        case_decided.connect(send_outcome)
         run_hooks.recent_attestations.append(published.recent_attestations)
         run_hooks.needs_moderator.append(file_system_report)
         run_hooks.source_switched.append(log_withdrawal)
         run_hooks.synthetic_data.append(synthetic.add_synthetic_cases)
+        run_hooks.sample_parameters.append(synthetic.sample_parameters)
         run_hooks.run_sections += [run_sections.COMMUNITY, run_sections.REPORT_LINK]
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)
         site_hooks.daily_allowances.append(daily_allowance)

@@ -2,9 +2,10 @@
 
 from uuid import UUID
 
+from django.db.models import Prefetch, prefetch_related_objects
 from pydantic import Field
 
-from attestations.models import Decision
+from attestations.models import Case, Decision
 from attestations.vocabulary import Action
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
@@ -27,25 +28,23 @@ class Log(Shape):
 
 
 def public_log(query: PageQuery) -> Log:
-    run_parts = ("source", "group__operation", "group__gpu", "version__implementation")
-    decisions = Decision.objects.by_moderators().select_related(*(f"case__run__{part}" for part in run_parts))
-    found, cursor = query.page(
-        decisions.select_related("source", "case__submission__source").defer("case__submission__preview"), "-pk"
-    )
+    found, cursor = query.page(Decision.objects.by_moderators().select_related("source"), "-pk")
+    prefetch_related_objects(found, Prefetch("case", Case.objects.with_subjects()))
     return Log(decisions=[_entry(decision) for decision in found], next_cursor=cursor)
 
 
 def _entry(decision: Decision) -> LogEntry:
     case = decision.case
     run = case.run if case else None
-    submission = getattr(case, "submission", None) if decision.action == Action.APPROVE else None
-    source = submission.source if submission else decision.source
+    source = decision.source.slug if decision.source else None
+    if case and decision.action == Action.APPROVE:
+        source = case.rules.source_added_to(case)
     target = case.get_kind_display() if case else "A source" if source else "An account"
     return LogEntry(
         at=decision.created_at,
         action=Action(decision.action),
         target="Edit of an attestation" if decision.on_edit else target,
-        source=source.slug if source else None,
+        source=source,
         run_id=run.uuid if run and run.is_public else None,
         run=run.public_title if run else None,
         reason=None if run and not run.is_public else decision.public_reason or None,

@@ -1,6 +1,6 @@
 """Approved attestations: the only contributors' text that the public sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import models
@@ -8,44 +8,24 @@ from django.db import models
 from attestations.models import Contribution, Revision
 from attestations.vocabulary import AttestationType
 from kernelindex.accounts.members import DELETED_MEMBER
-from kernelindex.queries import PreparedQuery
 from runs.evidence.gpus import HardwareMatch, match_hardware
 from runs.records.run import AttestationRecord, RecentAttestation, RunRecord
-
-_TEXT = (
-    "byline",
-    "type",
-    "body",
-    "body_html",
-    "evidence_url",
-    "observed_ns",
-    "samples_ns",
-    "gpu",
-    "environment_summary",
-    "created_at",
-)
+from runs.rendering.text import dotted
 
 
-def published_on(run_id: Any) -> models.QuerySet[Contribution]:
-    return Contribution.objects.filter(case__run=run_id, published__isnull=False)
-
-
-PUBLISHED = PreparedQuery(
-    published_on,
-    {"uuid": "uuid", **{name: f"published__{name}" for name in _TEXT}},
-)
-
-
-def is_attested() -> models.Exists:
-    return models.Exists(published_on(models.OuterRef("pk")))
+def published_on(run_id: int) -> models.QuerySet[Contribution]:
+    return Contribution.objects.filter(case__run=run_id, published__isnull=False).select_related("published")
 
 
 def attestations_of(run: RunRecord) -> list[AttestationRecord]:
-    return [attestation_record(row, row, run) for row in PUBLISHED.rows(run.row_id)]
+    return records_of(published_on(run.row_id), run)
+
+
+def records_of(items: Iterable[Contribution], run: RunRecord) -> list[AttestationRecord]:
+    return [attestation_record(item, item.published, run) for item in items if item.published]
 
 
 def recent_attestations(count: int) -> list[RecentAttestation]:
-    parts = ("source", "group__operation", "group__gpu", "version__implementation")
     shown = Contribution.objects.filter(published__isnull=False, case__run__source__may_redistribute=True)
     return [
         RecentAttestation(
@@ -56,7 +36,7 @@ def recent_attestations(count: int) -> list[RecentAttestation]:
             author=item.published.byline or DELETED_MEMBER,
             at=item.published.created_at,
         )
-        for item in shown.select_related("published", *(f"case__run__{part}" for part in parts)).order_by("-published")[
+        for item in shown.select_related("published", "case__run__source", "case__run__group").order_by("-published")[
             :count
         ]
         if item.published and item.case.run
@@ -90,12 +70,21 @@ _PLACES = {
 }
 
 
-def summary(attestations: Sequence[AttestationRecord]) -> str:
+def attestation_text(item: AttestationRecord) -> dict[str, Any]:
+    """For `attestations/text.html`."""
+    return dict(item) | {
+        "type": AttestationType(item.type).label,
+        "byline": dotted([item.author, item.at.date().isoformat()]),
+    }
+
+
+def summary(run: RunRecord) -> str:
     """Such as `3 reproduced on the same GPU, 1 could not`. Saying one thing twice counts once."""
+    said = published_on(run.row_id).values_list("published__type", "published__gpu", "published__byline", "pk")
+    matches = {gpu: match_hardware(gpu, run.hardware.name) for gpu in {row[1] for row in said}}
 
     def people(kind: AttestationType, match: HardwareMatch | None = None) -> int:
-        said = (item for item in attestations if item.type == kind and match in (None, item.hardware_match))
-        return len({item.id if item.author == DELETED_MEMBER else item.author for item in said})
+        return len({name or key for topic, gpu, name, key in said if topic == kind and match in (None, matches[gpu])})
 
     counts = [(people(AttestationType.REPRODUCED, match), f"reproduced {place}") for match, place in _PLACES.items()]
     failed = "could not" if people(AttestationType.REPRODUCED) else "could not reproduce it"

@@ -12,9 +12,10 @@ from attestations.models.cases import CaseQuerySet
 from attestations.moderation.standing import moderator_refusal
 from attestations.vocabulary import Kind, State
 from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, roles_with
 from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input
-from kernelindex.queries import PreparedQuery
+from runs.models import Source
 
 CASES_PER_PAGE = 50
 AGES = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
@@ -49,26 +50,27 @@ class QueueFilters(Input):
         return cases.filter(**{field: value for field, value in filters.items() if value})
 
 
-_OPEN_COUNTS = PreparedQuery(
-    lambda: Case.objects.open().values("kind", "state").annotate(cases=Count("*"), oldest=Min("waiting_since")),
-    {name: name for name in ("kind", "state", "cases", "oldest")},
-)
-
-
-_FIRST = PreparedQuery(lambda: Case.objects.open().in_queue_order()[:CASES_PER_PAGE], {"id": "pk"})
-
-
-def first_in_queue() -> list[int]:
-    return [row.id for row in _FIRST.rows()]
-
-
 def queue_summary() -> dict[str, Any]:
-    rows = _OPEN_COUNTS.rows()
+    rows = Case.objects.open().values_list("kind", "state").annotate(Count("kind"), Min("waiting_since"))
+    kinds = {kind: sum(count for own, _, count, _ in rows if own == kind) for kind in Kind.values}
     return {
-        "waiting": sum(row.cases for row in rows),
-        **{f"{kind}s": sum(row.cases for row in rows if row.kind == kind) for kind in Kind.values},
-        "appeals": sum(row.cases for row in rows if row.state == State.APPEALED),
-        "oldest": min((row.oldest for row in rows), default=None),
+        "waiting": sum(kinds.values()),
+        "kinds": [(kind, count) for kind, count in kinds.items() if count],
+        "appeals": sum(count for _, state, count, _ in rows if state == State.APPEALED),
+        "oldest": min((row[3] for row in rows), default=None),
+    }
+
+
+def filter_choices() -> dict[str, tuple[str, list[Any]]]:
+    """Each filter's label and choices."""
+    moderators = User.objects.filter(role__in=roles_with(Permission.MODERATE)).order_by("name")
+    claimants = [("", "Anyone"), ("none", "Nobody"), ("me", "Me"), *((str(user.pk), user.name) for user in moderators)]
+    return {
+        "kind": ("Kind", [("", "Any"), *Kind.choices]),
+        "state": ("State", [("", "Waiting"), ("all", "Any"), *State.choices]),
+        "source": ("Source", [("", "Any"), *Source.objects.values_list("slug", "name")]),
+        "assignee": ("Claimed by", claimants),
+        "age": ("Waiting over", [("", "Any time"), *((age, f"One {age}") for age in AGES)]),
     }
 
 

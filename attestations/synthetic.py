@@ -2,10 +2,17 @@
 
 import random
 from datetime import timedelta
+from typing import Any
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from attestations.drafts import AttestationDraft
+from attestations.markdown import render_markdown
 from attestations.models import Case, Contribution, Decision, Revision
+from attestations.moderation.filing import file_attestation
+from attestations.submissions.jobs import read_submission
+from attestations.submissions.uploads import submit
 from attestations.vocabulary import Action, AttestationType, Kind, State
 from kernelindex.accounts.models import User
 from kernelindex.revision import public_write
@@ -29,20 +36,21 @@ def add_synthetic_cases(runs: int) -> None:
                     kind=Kind.ATTESTATION,
                     state=State.PENDING if number >= count - waiting else State.APPROVED,
                     is_open=number >= count - waiting,
-                    version=1,
+                    version=1 + (number < count - waiting),
                     run_id=rng.choice(run_ids),
                     priority=rng.randint(10, 60),
                     waiting_since=now - timedelta(minutes=count - number),
                 )
                 for number in numbers
             )
+            Run.objects.filter(pk__in=[case.run_id for case in cases]).update(is_attested=True)
             items = Contribution.objects.bulk_create(
                 Contribution(case=case, author=rng.choice(members)) for case in cases
             )
             text = {
                 "type": AttestationType.REPRODUCED,
                 "body": _TEXT,
-                "body_html": f"<p>{_TEXT}</p>",
+                "body_html": render_markdown(_TEXT),
                 "byline": "Synthetic",
             }
             texts = Revision.objects.bulk_create(
@@ -51,4 +59,22 @@ def add_synthetic_cases(runs: int) -> None:
             for item, revision in zip(items, texts, strict=True):
                 item.latest, item.published = revision, None if item.case.is_open else revision
             Contribution.objects.bulk_update(items, ["latest", "published"])
-            Decision.objects.bulk_create(Decision(case=case, version=1, action=Action.FILE) for case in cases)
+            steps = [Decision(case=case, version=1, action=Action.FILE) for case in cases]
+            approved = (case for case in cases if not case.is_open)
+            steps += [Decision(case=case, version=2, action=Action.APPROVE, is_moderation=True) for case in approved]
+            Decision.objects.bulk_create(steps)
+
+
+def sample_parameters(user: User) -> dict[str, Any]:
+    table = b"operation,implementation,gpu,n,time (ms)\nsoftmax,mine,NVIDIA L4,8,1.5\n"
+    submission = submit(user, [SimpleUploadedFile("times.csv", table)], {"license": "MIT", "machine": "box"})
+    read_submission(submission.pk)
+    own = file_attestation(user, Run.objects.latest("pk").uuid, AttestationDraft(type="reproduced", body=_TEXT))
+    ids = {
+        "submission_id": submission.uuid,
+        "upload_id": submission.uploads.get().pk,
+        "case_id": own.case_id,
+        "attestation_id": own.uuid,
+        "member_id": user.pk,
+    }
+    return {name: [value] for name, value in ids.items()}

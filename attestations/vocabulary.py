@@ -85,7 +85,4 @@ class Preset(TextChoices):
     OTHER = "other", "Another reason, told to the contributor"
 
 
-# By stored value. Django looks a label up through a lazy string, which a list of cases would feel.
-KIND_LABELS = {kind.value: str(kind.label) for kind in Kind}
-STATE_LABELS = {state.value: str(state.label) for state in State}
 TOPIC_LABELS = {topic.value: str(topic.label) for topics in (AttestationType, ReportReason) for topic in topics}

@@ -16,7 +16,7 @@ from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import retry_failed
 from kernelindex.refusals import Conflict
-from kernelindex.revision import public_write
+from kernelindex.revision import exclusive_write
 
 Row = TypeVar("Row", bound=Model)
 
@@ -47,6 +47,7 @@ class RoleAdmin(admin.ModelAdmin[Row]):
 
     permission = Permission.CURATE
     can_add = can_change = True
+    list_per_page = 25
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return may(request.user, self.permission)
@@ -100,7 +101,7 @@ class AccountAdmin(RoleAdmin[User]):
     ordering = ["-pk"]
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        with public_write():
+        with exclusive_write():
             obj.save(update_fields=["name", "role"])
 
 

@@ -1,10 +1,12 @@
 """`kernelindex X` and `python manage.py X`."""
 
+import gc
 import io
 import os
 import sys
 
 import django
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line, get_commands, load_command_class
@@ -25,6 +27,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may have no µ
     try:
         django.setup()
+        spare_the_collector()
         if arguments in (["--version"], ["version"]):
             print(__version__)
         elif arguments in ([], ["help"], ["-h"], ["--help"]):
@@ -39,6 +42,12 @@ def main() -> None:
         sys.exit(f"kernelindex: the database cannot be used: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def spare_the_collector() -> None:
+    """All that is loaded by now stays for good, so the garbage collector need not walk it again and again."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def _overview() -> str:
@@ -60,12 +69,14 @@ def _prepare_database() -> None:
     if connection.vendor == "sqlite":
         # Two commands may start at once on a new home.
         with FileLock(settings.KERNELINDEX_HOME / "migrate.lock"):
-            if _has_pending_migrations():
+            if _is_behind():
                 call_command("migrate", verbosity=0, skip_checks=True)
-    elif _has_pending_migrations():
+    elif _is_behind():
         raise ImproperlyConfigured("the database at DATABASE_URL is not up to date; run `kernelindex migrate`")
 
 
-def _has_pending_migrations() -> bool:
+def _is_behind() -> bool:
     executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return True
+    return bool(apps.get_model("kernelindex.SiteRevision").objects.filter(needs_rebuild=True).exists())

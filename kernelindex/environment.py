@@ -91,7 +91,6 @@ def database(folder: Path) -> dict[str, Any]:
         options = {
             "connect_timeout": 2,
             "tcp_user_timeout": 10_000,
-            "prepare_threshold": 0,  # for PreparedQuery alone
             # Short waits, so that an outage gets a quick 503, and its end is noticed at the next request.
             "pool": {"min_size": 1, "max_size": 10, "timeout": 2, "reconnect_timeout": 2},
         }

@@ -1,29 +1,27 @@
-"""The one number that says whether anything public has changed."""
+"""The write lock, and the one number that says whether anything public has changed."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import models, transaction
+from django.db import connection, models, transaction
 from django.db.models.functions import Greatest
-
-from kernelindex.queries import PreparedQuery
 
 
 class SiteRevision(models.Model):
     number = models.BigIntegerField(default=0)
+    # A migration sets this when derived tables must be filled again, and `migrate` clears it once they are.
+    needs_rebuild = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return str(self.number)
 
 
-_REVISION = PreparedQuery(lambda: SiteRevision.objects.filter(pk=1), {"number": "number"})
-
-
 def current_revision() -> int:
-    """All that a repeat visit asks of the database."""
-    rows = _REVISION.rows()
-    return rows[0].number if rows else 0
+    """All that a repeat visit asks of the database. Through the ORM it would be a fifth of that visit."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT number FROM kernelindex_siterevision")
+        return next((int(number) for (number,) in cursor.fetchall()), 0)
 
 
 @contextmanager
@@ -31,17 +29,36 @@ def exclusive_write() -> Iterator[None]:
     """A transaction that holds the revision's row.
 
     Writes to the catalogue and to cases happen one at a time, so a group is never ranked, nor a case decided, from a
-    half-seen state. With one lock there is no order of locks to get wrong. Readers never wait for it.
+    half-seen state. With one lock there is no order of locks to get wrong. Reading a page never takes it.
     """
     with transaction.atomic():
         SiteRevision.objects.select_for_update().get_or_create(pk=1)
         yield
 
 
+def retire_pages() -> None:
+    """Call this inside a write that a reader could see. No cached page outlives its commit."""
+    # Following the clock keeps a restored or rebuilt database from reusing a number that a browser still holds.
+    SiteRevision.objects.update(number=Greatest(models.F("number") + 1, time.time_ns() // 1000))
+
+
 @contextmanager
 def public_write() -> Iterator[None]:
-    """An exclusive write that a reader could see. It retires every cached page at the commit."""
     with exclusive_write():
-        # Following the clock keeps a restored or rebuilt database from reusing a number that a browser still holds.
-        SiteRevision.objects.update(number=Greatest(models.F("number") + 1, time.time_ns() // 1000))
+        retire_pages()
         yield
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """One moment's view of every table, which holds up no writer."""
+    connection.ensure_connection()
+    mode, is_outermost = getattr(connection, "transaction_mode", None), not connection.in_atomic_block
+    connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]  # SQLite's would take the write lock
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            if connection.vendor == "postgresql" and is_outermost:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+    finally:
+        connection.transaction_mode = mode  # type: ignore[attr-defined]

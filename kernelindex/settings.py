@@ -36,9 +36,9 @@ INSTALLED_APPS = [
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
-    "django.contrib.sitemaps",
     "django.contrib.staticfiles",
     "django.forms",
     "allauth",
@@ -53,6 +53,7 @@ MIDDLEWARE = [
     "kernelindex.web.logs.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "corsheaders.middleware.CorsMiddleware",
+    "kernelindex.web.compression.CompressText",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "kernelindex.web.caching.keep_sessions_private",
@@ -137,7 +138,6 @@ if REDIS_URL:
         "LOCATION": REDIS_URL,
         "OPTIONS": _quick,
     }
-SESSION_ENGINE = "kernelindex.accounts.sessions"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 _mail_server = environment.mail_server()
@@ -154,7 +154,7 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
 LOGIN_URL = "account_login"
-LOGIN_REDIRECT_URL = "/"
+LOGIN_REDIRECT_URL = "home"
 ACCOUNT_ADAPTER = "kernelindex.accounts.adapters.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[KernelIndex] "
@@ -186,6 +186,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_THROTTLE_CLASSES": ["kernelindex.web.throttles.ApiThrottle"],
     "EXCEPTION_HANDLER": "kernelindex.api.problem_details.handle_exception",
     "NUM_PROXIES": PROXY_COUNT,
     "URL_FORMAT_OVERRIDE": None,
@@ -225,7 +226,7 @@ LOGGING = {
     "loggers": {
         "kernelindex.requests": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
         "psycopg.pool": {"level": "ERROR"},  # it warns of every attempt to reconnect
-        "runs.catalog.jobs": {"level": "INFO"},  # a line for each sync
+        "runs.catalog": {"level": "INFO"},  # a line for each sync and rebuild
         "django": {"handlers": [], "level": "ERROR"},
         # The client's own faults, which its reply explains.
         "django.security.DisallowedHost": {"level": "CRITICAL"},

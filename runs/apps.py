@@ -8,9 +8,9 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from kernelindex import hooks
-        from runs.catalog.advisories import add_shipped_advisories
         from runs.catalog.jobs import sync_behind_serve
         from runs.catalog.starter import publish_starter_runs
+        from runs.catalog.upgrades import after_migrating
 
-        post_migrate.connect(add_shipped_advisories, sender=self)
+        post_migrate.connect(after_migrating, sender=self)
         hooks.before_serving += [lambda sources: publish_starter_runs(), sync_behind_serve]

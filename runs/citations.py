@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
+from urllib.parse import urljoin
 
+from django.urls import reverse
 from pydantic_core import from_json, to_json
 
+from runs.records.addresses import run_path
 from runs.records.run import RunRecord
 from runs.rendering.text import dotted
 
@@ -165,7 +168,7 @@ def dataset_markup(record: RunRecord, citation: Citation) -> dict[str, Any]:
         "distribution": {
             "@type": "DataDownload",
             "encodingFormat": "application/json",
-            "contentUrl": f"{citation.url}/manifest.json",
+            "contentUrl": urljoin(citation.url, reverse("run_manifest", args=[record.run.id])),
         },
     }
     if source.license:
@@ -186,7 +189,7 @@ def _corrections(record: RunRecord, permalink: str) -> dict[str, str]:
     if lifecycle.retracted:
         flags["Retracted"] = lifecycle.retracted.reason
     if lifecycle.superseded_by_id:
-        flags["Superseded"] = f"see {permalink.rpartition('/')[0]}/{lifecycle.superseded_by_id}"
+        flags["Superseded"] = f"see {urljoin(permalink, run_path(lifecycle.superseded_by_id))}"
     if lifecycle.held:
         flags["Held"] = "it waits for a moderator"
     if lifecycle.disputed:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from django.db.models import Exists
 from django.http import HttpRequest
 
 from kernelindex.accounts.models import User
@@ -20,8 +19,6 @@ class RunSection:
 
 
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
-# Each gives a condition on a run, which spares most pages the loaders' queries.
-is_attested: list[Callable[[], Exists]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 # Called inside the write that gives the cause, with the run's row id and the cause in words.
 needs_moderator: list[Callable[[int, str], None]] = []
@@ -29,4 +26,6 @@ needs_moderator: list[Callable[[int, str], None]] = []
 source_switched: list[Callable[[Source, User | None], None]] = []
 # For the benchmark: each adds its own rows to a catalogue of this many runs.
 synthetic_data: list[Callable[[int], None]] = []
+# And each gives values for the parameters of its routes, which this user may open.
+sample_parameters: list[Callable[[User], dict[str, Any]]] = []
 run_sections: list[RunSection] = []

@@ -1,20 +1,16 @@
-from django.contrib.sitemaps import views as sitemaps
 from django.urls import path
 
 from runs.records import addresses  # noqa: F401  (registers <run:…>)
-from runs.views import compare, crawlers, directory, leaders, operations, reruns, run, score, search
-from runs.views.pages import catalogue_page
-
-_MAPS = {"sitemaps": crawlers.SITEMAPS}
+from runs.views import compare, crawlers, directory, leaders, reruns, run, score, search
 
 urlpatterns = [
     path("runs/<run:reference>", run.page, name="run"),
     path("search", search.results, name="search"),
-    path("operations/<slug:slug>", operations.page, name="operation"),
+    path("operations/<slug:slug>", directory.operation, name="operation"),
     path("runs/<run:reference>/cite.<slug:extension>", run.citation, name="run_citation"),
     path("runs/<run:reference>/manifest.json", run.manifest, name="run_manifest"),
     path("runs/<run:reference>/artifacts/<slug:role>", run.artifact, name="run_artifact"),
-    path("runs/<run:reference>/envelope.json", reruns.envelope, name="run_envelope"),
+    path("runs/<run:reference>/envelope.json", run.envelope, name="run_envelope"),
     path("runs/<run:reference>/rerun", reruns.page, name="request_rerun"),
     path("", search.home, name="home"),
     path("methodology", search.methodology, name="methodology"),
@@ -35,6 +31,6 @@ urlpatterns = [
     path("score", score.page, name="score"),
     path("robots.txt", crawlers.robots, name="robots"),
     path("llms.txt", crawlers.llms, name="llms"),
-    path("sitemap.xml", catalogue_page(sitemaps.index), _MAPS | {"sitemap_url_name": "sitemap"}, name="sitemaps"),
-    path("sitemap-<slug:section>.xml", catalogue_page(sitemaps.sitemap), _MAPS, name="sitemap"),
+    path("sitemap.xml", crawlers.sitemaps, name="sitemaps"),
+    path("sitemap-<slug:section>.xml", crawlers.sitemap, name="sitemap"),
 ]

@@ -111,7 +111,9 @@ def test_the_api_is_throttled_by_address_and_by_member(client, settings, member,
     settings.RATES = settings.RATES | {"visitor": (2, 60), "key": (1, 60)}
     spoofed = [client.get("/api/v1/runs", {"limit": n}, headers={"X-Forwarded-For": f"10.0.0.{n}"}) for n in (1, 2, 3)]
     assert [response.status_code for response in spoofed] == [200, 200, 429]
-    assert (spoofed[-1].json()["code"], spoofed[-1]["Retry-After"]) == ("throttled", "40")
+    assert (spoofed[-1].json()["code"], spoofed[-1]["Retry-After"]) == ("throttled", "60")
     assert [cast.program_of(member).get("/api/v1/me").status_code for _ in range(2)] == [200, 429]
-    time_machine.shift(40)
+    time_machine.shift(59)
+    assert client.get("/api/v1/runs").status_code == 429
+    time_machine.shift(1)
     assert client.get("/api/v1/runs").status_code == 200

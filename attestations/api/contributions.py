@@ -21,7 +21,7 @@ from attestations.drafts import (
 from attestations.models import Contribution
 from attestations.moderation import filing
 from attestations.moderation.steps import case_numbered, no_such_case
-from attestations.published import attestation_record, published_on
+from attestations.published import published_on, records_of
 from attestations.vocabulary import AttestationType, Kind
 from kernelindex.accounts.models import Scope, User
 from kernelindex.api.authentication import key_with
@@ -74,10 +74,9 @@ class AttestationsEndpoint(Endpoint):
         responses=replies({200: AttestationList}, 400, 404, 451),
     )
     def get(self, request: Request, reference: Reference) -> HttpResponse:
-        run = run_record(reference, timezone.now().date())
-        found, cursor = self.query(PageQuery).page(published_on(run.row_id).select_related("published"))
-        records = [attestation_record(item, item.published, run) for item in found if item.published]
-        return reply(AttestationList(attestations=records, next_cursor=cursor))
+        run = run_record(reference, timezone.now().date(), with_attestations=False)
+        found, cursor = self.query(PageQuery).page(published_on(run.row_id))
+        return reply(AttestationList(attestations=records_of(found, run), next_cursor=cursor))
 
     @extend_schema(
         operation_id="fileAttestation",

@@ -1,16 +1,17 @@
-from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING
 
 from django.db import models
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils import timezone
 
-from attestations.vocabulary import TOPIC_LABELS, Kind, ReportReason, State
+from attestations.kinds import KINDS, CaseKind
+from attestations.vocabulary import Kind, ReportReason, State
 from kernelindex.accounts.models import User
 from runs.models import Run
-from runs.rendering.text import dotted
+
+if TYPE_CHECKING:
+    from attestations.models.texts import Contribution
 
 
 class CaseQuerySet(models.QuerySet["Case"]):
@@ -29,26 +30,14 @@ class CaseQuerySet(models.QuerySet["Case"]):
     def in_queue_order(self) -> "CaseQuerySet":
         return self.order_by("-priority", "waiting_since", "pk")
 
+    def with_subjects(self) -> "CaseQuerySet":
+        heavy = ("submission__preview", "run__canonical", "run__metadata", "run__facts", "run__group__specs")
+        return self.select_related("submission__source", "run__source", "run__group").defer(*heavy)
+
     def for_listing(self) -> "CaseQuerySet":
         """With all that a line about a case shows, in a fixed number of queries."""
-        related = (
-            "assignee",
-            "submission",
-            "run__source",
-            "run__group__operation",
-            "run__group__gpu",
-            "run__version__implementation",
-        )
-        heavy = (
-            "submission__preview",
-            "run__canonical",
-            "run__metadata",
-            "run__facts",
-            "run__version__canonical",
-            "run__version__metadata",
-        )
         texts = ("contributions__author", "contributions__latest", "contributions__published")
-        return self.select_related(*related).defer(*heavy).prefetch_related(*texts)
+        return self.with_subjects().prefetch_related("assignee", *texts)
 
 
 class Case(models.Model):
@@ -100,25 +89,22 @@ class Case(models.Model):
         return self.assignee if self.claim_expires_at and self.claim_expires_at > timezone.now() else None
 
     @property
+    def rules(self) -> CaseKind:
+        return KINDS[self.kind]
+
+    @property
+    def lead(self) -> "Contribution":
+        """Its first contribution that is not withdrawn, if it has one."""
+        return min(self.contributions.all(), key=lambda item: item.is_withdrawn)
+
+    @property
+    def holds_run(self) -> bool:
+        return bool(self.hold_reason and self.is_open)
+
+    @property
     def about(self) -> str:
-        if self.run:
-            return self.run.public_title
-        submission = getattr(self, "submission", None)
-        return submission_title(submission.entries_read, submission.options) if submission else submission_title()
+        return self.rules.about(self)
 
     @property
     def topic(self) -> str:
-        latest = next((item.latest for item in self.contributions.all()), None)
-        return topic_of(self.kind, self.reason, latest.type if latest else None)
-
-
-def topic_of(kind: str, reason: str, attestation_type: str | None) -> str:
-    return "Results" if kind == Kind.SUBMISSION else TOPIC_LABELS.get(reason or attestation_type or "", "Erased")
-
-
-def submission_title(entries: int | None = None, options: Mapping[str, Any] | None = None) -> str:
-    """Both are gone when its author's account is."""
-    if options is None:
-        return "a file of results"
-    where = dotted([options.get("machine"), options.get("gpu"), options.get("name")])
-    return f"{entries:,} entr{pluralize(entries, 'y,ies')} from {where}"
+        return self.rules.topic_label(self)

@@ -1,31 +1,21 @@
 """Decisions on a case, by a moderator or by its contributor."""
 
 from attestations.drafts import DecisionDraft, Grounds
-from attestations.models import Case, Contribution, Decision, Message
+from attestations.models import Case, Decision, Message
 from attestations.models.texts import MessageKind
 from attestations.moderation.machine import PARTIES, WRITING_ACTIONS, Needs, Party, Transition
-from attestations.moderation.outcome_mail import send_outcome
 from attestations.moderation.standing import contributor_refusal, moderator_refusal
-from attestations.moderation.steps import case_numbered, contribution_of, live_contributions, take_step, transition_for
-from attestations.vocabulary import Action, Kind, Preset, State
+from attestations.moderation.steps import case_numbered, contribution_of, take_step, transition_for
+from attestations.signals import case_decided
+from attestations.vocabulary import Action, Preset
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
-from kernelindex.jobs.tasks import queue_job
 from kernelindex.refusals import Conflict, InvalidFields
-from kernelindex.revision import public_write
-from runs.catalog import corrections
-from runs.models import Run
-from runs.records.addresses import reference_in
-
-_UNDO = {
-    State.DISPUTED.value: corrections.undo_dispute,
-    State.RETRACTED.value: corrections.undo_retraction,
-    State.SUPERSEDED.value: corrections.undo_supersession,
-}
+from kernelindex.revision import exclusive_write, retire_pages
 
 
-@public_write()
+@exclusive_write()
 def decide(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -> Decision:
     """The case, its run, its group's ranks, the log and the mail's job change together or not at all."""
     actor, party = as_stored(actor), PARTIES.get(draft.action)
@@ -45,7 +35,7 @@ def decide(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -
     if party is Party.CONTRIBUTOR:
         return contributor_step(case, transition, actor, draft.message)
     decision = _moderator_step(case, transition, actor, draft)
-    send_outcome(case, decision, site_address)
+    case_decided.send(type(case.rules), case=case, decision=decision, site_address=site_address)
     return decision
 
 
@@ -71,6 +61,8 @@ def contributor_step(case: Case, transition: Transition, author: User, appeal: s
     assert own, "the caller has checked whose case this is"
     match transition.action:
         case Action.WITHDRAW:
+            if own.published_id:
+                retire_pages()
             own.is_withdrawn, own.published = True, None
         case Action.DISCARD_EDIT:
             own.latest = own.published
@@ -82,48 +74,16 @@ def contributor_step(case: Case, transition: Transition, author: User, appeal: s
 
 
 def _moderator_step(case: Case, transition: Transition, moderator: User, draft: DecisionDraft) -> Decision:
-    revision, on_edit = None, False
-    if case.kind == Kind.ATTESTATION:
-        [attestation] = live_contributions(case)
-        revision = attestation.published if draft.action == Action.HIDE else attestation.latest
-        on_edit = attestation.has_unpublished_edit and draft.action != Action.HIDE
-        _show_or_hide(attestation, draft.action)
-    elif case.run_id:
-        _correct_run(case, case.run_id, draft)
-    elif draft.action == Action.APPROVE:
-        queue_job("publish_submission", {"submission_id": case.submission.pk})
+    logged = case.rules.apply(case, draft)
+    retire_pages()  # the public log shows it
     return take_step(
         case,
         transition,
         moderator,
-        revision=revision,
-        on_edit=on_edit,
+        **logged,
         on_own_case=contribution_of(case, moderator) is not None,
         # A reason left in the form from another action must not reach the public log.
         preset=draft.preset if transition.needs is Needs.PRESET else "",
         notice=draft.notice if transition.needs is Needs.NOTICE else "",
         message=draft.message,
     )
-
-
-def _show_or_hide(attestation: Contribution, action: Action) -> None:
-    if action in (Action.APPROVE, Action.HIDE):
-        attestation.published = attestation.latest if action == Action.APPROVE else None
-        attestation.save()
-
-
-def _correct_run(case: Case, run_id: int, draft: DecisionDraft) -> None:
-    # A case holds one correction at a time: settling a dispute lifts it, as an undo does.
-    if undo := _UNDO.get(case.state):
-        undo(run_id)
-    match draft.action:
-        case Action.DISPUTE:
-            corrections.dispute_run(run_id, draft.notice)
-        case Action.RETRACT:
-            corrections.retract_run(run_id, draft.notice)
-        case Action.SUPERSEDE:
-            reference = reference_in(draft.successor)
-            successor = Run.objects.public().addressed(reference).first() if reference else None
-            if successor is None:
-                raise InvalidFields({"successor": "Paste the id, digest or address of a public run on this site."})
-            corrections.supersede_run(run_id, successor.pk, draft.notice)

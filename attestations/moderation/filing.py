@@ -18,6 +18,7 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.api.shapes import Input
 from kernelindex.revision import exclusive_write
+from runs.catalog.corrections import mark_attested
 from runs.manifests import digest_of
 from runs.records.addresses import Reference
 from runs.records.queries import public_run
@@ -31,6 +32,7 @@ def file_attestation(author: User, reference: Reference, draft: AttestationDraft
     run = public_run(reference)
     if repeated := _sent_before(author, run.pk, draft):
         return repeated
+    mark_attested(run.pk)
     case = Case.objects.create(kind=Kind.ATTESTATION, run=run)
     return _write(case, Action.FILE, author, draft, draft.model_dump(by_alias=False))
 
@@ -106,7 +108,7 @@ def _sent_before(author: User, run_id: int, draft: Input) -> Contribution | None
 
 
 def _write(case: Case, action: Action, author: User, draft: Input, text: dict[str, Any]) -> Contribution:
-    if case.kind != Kind.SUBMISSION:  # that was counted when it was uploaded
+    if not isinstance(draft, NoteDraft):  # an upload's note was counted with the upload
         check_daily_limit(author)
     transition = transition_for(case, action)
     contribution = contribution_of(case, author) or Contribution.objects.create(case=case, author=author)

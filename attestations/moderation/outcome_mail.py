@@ -9,7 +9,7 @@ from attestations.vocabulary import Action
 from kernelindex.jobs.mail import queue_mail
 
 
-def send_outcome(case: Case, decision: Decision, site_address: str) -> None:
+def send_outcome(case: Case, decision: Decision, site_address: str, **signal: object) -> None:
     context = {
         "case": case,
         "decision": decision,

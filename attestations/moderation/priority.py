@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef, Q
 
 from attestations.models import Case, Contribution, Decision
-from attestations.vocabulary import CORRECTED_STATES, AttestationType, Kind, ReportReason, State
+from attestations.vocabulary import CORRECTED_STATES, AttestationType, ReportReason, State
 
 # By the harm of waiting: a licence complaint is a legal matter, and a wrong figure is being cited meanwhile.
 TOPIC_POINTS: dict[str, int] = {
@@ -56,8 +56,8 @@ def track_records(user_ids: Iterable[int]) -> dict[int, TrackRecord]:
 
 
 def priority_of(case: Case) -> int:
-    live = list(Contribution.objects.filter(case=case, is_withdrawn=False).values_list("author", "latest__type"))
-    topic = case.reason if case.kind == Kind.REPORT else live[0][1]
-    records = track_records(author for author, _ in live if author)
+    live = list(Contribution.objects.filter(case=case, is_withdrawn=False).select_related("latest"))
+    topic = case.rules.topic(case, live[0].latest)
+    records = track_records(item.author_id for item in live if item.author_id)
     crowd = min(MAX_CROWD_POINTS, sum(CONTRIBUTOR_POINTS * record.reliability for record in records.values()))
     return TOPIC_POINTS.get(topic, OTHER_TOPIC_POINTS) + round(crowd) + APPEAL_POINTS * (case.state == State.APPEALED)

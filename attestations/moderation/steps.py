@@ -7,7 +7,7 @@ from django.utils import timezone
 from attestations.models import Case, Contribution, Decision
 from attestations.moderation.machine import TRANSITIONS, Party, Position, Transition, possible
 from attestations.moderation.priority import priority_of
-from attestations.vocabulary import OPEN_STATES, Action, Kind
+from attestations.vocabulary import OPEN_STATES, Action
 from kernelindex.accounts.models import User
 from kernelindex.refusals import Conflict, NotFound
 from runs.catalog.corrections import set_hold
@@ -63,7 +63,7 @@ def take_step(case: Case, transition: Transition, actor: User | None, **details:
     """Call this under the write lock, after changing the case's contributions."""
     now = timezone.now()
     if transition.target in OPEN_STATES and not case.is_open:
-        _refuse_second_open_case(case)
+        case.rules.check_opening(case)
         case.waiting_since = now
     case.state = transition.target or case.state
     case.is_open = case.state in OPEN_STATES
@@ -86,9 +86,3 @@ def take_step(case: Case, transition: Transition, actor: User | None, **details:
         created_at=now,
         **details,
     )
-
-
-def _refuse_second_open_case(case: Case) -> None:
-    if case.kind == Kind.REPORT and Case.objects.open().filter(run=case.run_id, reason=case.reason).exists():
-        message = "Another case is open on this run for the same reason. A new report will join that one."
-        raise Conflict(message, code="another_case_open")

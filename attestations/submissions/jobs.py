@@ -82,8 +82,9 @@ def read_submission(submission_id: int) -> None:
                 spool=stored,
                 case=None if faults else file_submission(current.author, submission.note),
             )
-        elif stored:
-            default_storage.delete(stored)
+            return
+    if stored:
+        default_storage.delete(stored)
 
 
 def _stored(preview: Preview) -> object:

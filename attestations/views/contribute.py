@@ -26,7 +26,7 @@ signed_in = page_needs(Permission.OWN_ACCOUNT)
 
 
 def _form_page(request: HttpRequest, template: str, form: Form, reference: Reference, **more: Any) -> HttpResponse:
-    record = run_record(reference, timezone.now().date())
+    record = run_record(reference, timezone.now().date(), with_attestations=False)
     obstacle = refusal_of(request.user, Permission.CONTRIBUTE)
     context = {
         "form": form if form.is_bound or not obstacle else None,

@@ -10,7 +10,7 @@ from attestations.forms import ContributorDecisionForm
 from attestations.moderation.deciding import decide
 from attestations.moderation.standing import contributor_actions
 from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, outcomes_for
-from attestations.views.case_text import record_if_public, texts_of
+from attestations.views.case_text import record_if_public
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
 from kernelindex.api.shapes import parse
@@ -36,7 +36,7 @@ def page(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
     context = {
         "case": case,
         "own": own,
-        "texts": texts_of(case, own, record_if_public(case)),
+        "texts": case.rules.texts(case, own, record_if_public(case)),
         "outcomes": outcomes_for(case, user),
         "appeal": user.case_messages.filter(case=case, kind="appeal").first(),
         "actions": contributor_actions(case, user),

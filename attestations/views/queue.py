@@ -9,18 +9,16 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from attestations.drafts import DecisionDraft, Grounds
 from attestations.forms import GroundsForm
-from attestations.listing import case_lines, waited
 from attestations.models import Case
 from attestations.moderation.deciding import check_grounds, decide
 from attestations.moderation.machine import NEEDS
-from attestations.queue import CASES_PER_PAGE, QueueFilters, first_in_queue, next_case, queue_summary
-from attestations.views.queue_markup import filter_fields, queue_rows
-from attestations.vocabulary import Action, Kind
+from attestations.moderation.steps import case_numbered, transition_for
+from attestations.queue import CASES_PER_PAGE, QueueFilters, filter_choices, next_case, queue_summary
+from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
 from kernelindex.api.shapes import parse
@@ -73,15 +71,13 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
 
     if response := submit(form, decide_ticked):
         return response
-    now, summary, query = timezone.now(), queue_summary(), query_string(filters)
-    numbers = _numbers(filters, moderator) if request.GET else first_in_queue()
-    shown = page_of(request, numbers, CASES_PER_PAGE, count=None if query else summary["waiting"])
+    summary, query = queue_summary(), query_string(filters)
+    cases = filters.apply(Case.objects.all(), moderator).in_queue_order().for_listing()
     context = {
-        "page": shown,
-        "rows": queue_rows(case_lines(list(shown), now), query, ticked),
+        "page": page_of(request, cases, CASES_PER_PAGE, count=None if query else summary["waiting"]),
+        "ticked": {int(match[1]): int(match[2]) for match in _chosen(ticked)},
         "summary": summary,
-        "longest_wait": summary["oldest"] and waited(summary["oldest"], now),
-        "filters": filter_fields(filters),
+        "filters": [(name, getattr(filters, name), *choices) for name, choices in filter_choices().items()],
         "query": query,
         "form": form,
         "bulk_actions": BULK_ACTIONS.items(),
@@ -89,13 +85,14 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
     return render(request, "attestations/queue.html", context, status=form.status)
 
 
-def _numbers(filters: QueueFilters, moderator: User) -> Any:
-    return filters.apply(Case.objects.all(), moderator).in_queue_order().values_list("pk", flat=True)
+def _chosen(ticked: list[str]) -> list[re.Match[str]]:
+    """Each case's number and version."""
+    return [match for text in ticked if (match := re.fullmatch(r"([0-9]{1,18}):([0-9]{1,9})", text))]
 
 
 def _decide_all(request: HttpRequest, moderator: User, ticked: list[str], grounds: Grounds) -> None:
     """Each case stands alone: one that cannot be decided is named, and the rest go through."""
-    chosen = [match for text in ticked if (match := re.fullmatch(r"([0-9]{1,18}):([0-9]{1,9})", text))]
+    chosen = _chosen(ticked)
     action = next((action for action in BULK_ACTIONS if action == request.POST.get("action")), None)
     if not chosen or action is None:
         raise Refusal("Tick at least one case, then choose what to do with it.")
@@ -104,8 +101,9 @@ def _decide_all(request: HttpRequest, moderator: User, ticked: list[str], ground
     for match in chosen:
         draft = DecisionDraft(action=action, version=int(match[2]), preset=grounds.preset, message=grounds.message)
         try:
-            if action == Action.APPROVE and Case.objects.filter(pk=match[1], kind=Kind.SUBMISSION).exists():
-                raise Refusal("A submission is approved on its own page, which shows what it would publish.")
+            case = case_numbered(int(match[1]))
+            if action == Action.APPROVE and not case.rules.is_approved_in_bulk and transition_for(case, action):
+                raise Refusal(f"A {case.kind} is approved on its own page, which shows what it would publish.")
             decide(moderator, int(match[1]), draft, site_address(request))
         except Refusal as refusal:
             left[refusal.message].append(match[1])

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from attestations.drafts import DecisionDraft, NoteDraft
 from attestations.forms import DecisionForm, NoteForm
+from attestations.kinds import Buttons
 from attestations.models import Case
 from attestations.moderation import claims
 from attestations.moderation.deciding import decide
@@ -18,9 +19,9 @@ from attestations.moderation.machine import NEEDS, Needs
 from attestations.moderation.priority import track_records
 from attestations.moderation.standing import moderator_actions, moderator_refusal
 from attestations.moderation.steps import case_numbered
-from attestations.views.case_text import changed_fields, record_if_public, texts_of
+from attestations.views.case_text import changed_fields, record_if_public
 from attestations.views.queue import filters_in, moderators_only, query_string, redirect_to_next
-from attestations.vocabulary import Action, Kind
+from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.api.shapes import parse
 from kernelindex.refusals import Conflict
@@ -32,7 +33,7 @@ from runs.rendering.text import dotted
 EARLIER_CASES_SHOWN = 3
 
 # Each action's button and its key. What changes a run has no key: it should not be one slip away.
-BUTTONS = {
+BUTTONS: Buttons = {
     Action.APPROVE: ("Approve", "a"),
     Action.REJECT: ("Reject", "r"),
     Action.REQUEST_CHANGES: ("Ask for changes", "e"),
@@ -45,9 +46,6 @@ BUTTONS = {
     Action.SUPERSEDE: ("Supersede the run", None),
     Action.UNDO: ("Undo the correction", None),
 }
-SUBMISSION_BUTTONS = {Action.APPROVE: ("Approve and publish for good", None)}
-# Closing a held run's case puts the run in the ranking, so the buttons say so.
-HELD_BUTTONS = {Action.DISMISS: ("Rank it anyway", None), Action.RESOLVE: ("Rank it, resolved another way", None)}
 
 
 def _back_to(request: HttpRequest, case_id: int) -> HttpResponse:
@@ -114,14 +112,12 @@ def _render(
     actions = moderator_actions(case, moderator)
     history = [*case.decisions.select_related("actor"), *case.messages.select_related("author")]
     earlier = Case.objects.filter(contributions__author__in=list(records)).exclude(pk=case.pk).distinct()
-    is_held = bool(case.hold_reason and case.is_open)
-    buttons = BUTTONS | (HELD_BUTTONS if is_held else SUBMISSION_BUTTONS if case.kind == Kind.SUBMISSION else {})
+    buttons = BUTTONS | case.rules.buttons(case)
     context = {
         "case": case,
-        "is_held": is_held,
         "record": record,
         "software": _software(record) if record else "",
-        "texts": [text for item in contributions for text in texts_of(case, item, record)],
+        "texts": [text for item in contributions for text in case.rules.texts(case, item, record)],
         "changed": [label for item in contributions for label in changed_fields(item)],
         "people": [(item.author, records[item.author.pk]) for item in contributions if item.author],
         "earlier": earlier.for_listing().order_by("-pk")[:EARLIER_CASES_SHOWN],

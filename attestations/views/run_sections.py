@@ -4,46 +4,26 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from attestations.published import summary
-from attestations.vocabulary import AttestationType, Kind
-from runs.evidence.gpus import HardwareMatch
-from runs.evidence.quantities import quantity
+from attestations.published import attestation_text, published_on, records_of, summary
+from attestations.vocabulary import Kind
+from kernelindex.api.paging import PageQuery
+from kernelindex.web.pages import query_of
 from runs.hooks import RunSection
 from runs.records.run import AttestationRecord, RunRecord
 from runs.rendering.charts import Mark, range_chart
-from runs.rendering.text import dotted, ratio
+from runs.rendering.text import dotted
 
+ATTESTATIONS_PER_PAGE = 20
 PLOTTED = 12  # the newest; the list below the chart has them all
 PLOTTED_RATIO = 10  # a time further out would squeeze all the others into one spot
 
-_HARDWARE = {
-    HardwareMatch.SAME: "the same GPU",
-    HardwareMatch.OTHER_VARIANT: "the same model, in another or an unstated variant",
-    HardwareMatch.OTHER: "a different GPU",
-}
 
-
-def attestation_text(item: AttestationRecord) -> dict[str, Any]:
-    time = quantity(item.observed_ns) if item.observed_ns else None
-    return {
-        "id": item.id,
-        "type": AttestationType(item.type).label,
-        "byline": dotted([item.author, item.at.date().isoformat()]),
-        "time": f"{time}, {ratio(item.ratio)} the published time" if item.ratio else time,
-        "samples": f"{len(ns)}, from {quantity(min(ns))} to {quantity(max(ns))}" if (ns := item.samples_ns) else None,
-        "gpu": f"{item.gpu}: {_HARDWARE[item.hardware_match]}" if item.gpu else "not stated",
-        "environment_summary": item.environment_summary,
-        "body_html": item.body_html,
-        "evidence_url": item.evidence_url,
-    }
-
-
-def _plot(record: RunRecord) -> dict[str, Any]:
+def _plot(record: RunRecord, attestations: list[AttestationRecord]) -> dict[str, Any]:
     published = record.published_ns
-    timed = [(item, item.observed_ns) for item in record.attestations if item.observed_ns]
+    timed = [(item, item.observed_ns) for item in attestations if item.observed_ns]
     if not (timed and published):
         return {}
-    near = [(item, ns) for item, ns in timed if ns <= published * PLOTTED_RATIO][-PLOTTED:]
+    near = [(item, ns) for item, ns in timed if ns <= published * PLOTTED_RATIO][:PLOTTED]
     marks = [Mark(f"Published, on {record.hardware.name}", published, published, published, is_subject=True)]
     marks += [Mark(dotted([item.author, item.gpu or "GPU not stated"]), ns, ns, ns) for item, ns in near]
     description = "Attested times against the published one. The list below has the figures."
@@ -54,15 +34,22 @@ def _plot(record: RunRecord) -> dict[str, Any]:
 
 
 def _community(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
-    context: dict[str, Any] = {}
-    if record.attestations:
-        context["attestations"] = [attestation_text(item) for item in record.attestations]
-        context |= {"attestation_summary": summary(record.attestations), "attestation_plot": _plot(record)}
+    if not record.is_attested:
+        return {}
+    query = PageQuery(cursor=query_of(request, PageQuery).cursor, limit=ATTESTATIONS_PER_PAGE)
+    found, cursor = query.page(published_on(record.row_id), "-pk")
+    attestations = records_of(found, record)
+    context: dict[str, Any] = {
+        "attestations": list(map(attestation_text, attestations)),
+        "attestation_page": {"next_cursor": cursor},
+        "attestation_summary": summary(record),
+        "attestation_plot": _plot(record, attestations),
+    }
     if request.user.is_authenticated:
-        own = request.user.contributions.filter(case__run=record.row_id, is_withdrawn=False).select_related(
-            "case", "latest"
+        own = request.user.contributions.filter(
+            case__run=record.row_id, case__kind=Kind.ATTESTATION, is_withdrawn=False
         )
-        context["own_attestations"] = own.filter(case__kind=Kind.ATTESTATION)
+        context["own_attestations"] = own.select_related("case", "latest").order_by("-pk")[:ATTESTATIONS_PER_PAGE]
     return context
 
 

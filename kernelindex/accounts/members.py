@@ -17,7 +17,7 @@ from kernelindex import hooks
 from kernelindex.accounts.keys import hash_of
 from kernelindex.accounts.models import Role, SetupLink, User, placeholder_name
 from kernelindex.refusals import Conflict, Forbidden, InvalidFields, NotFound
-from kernelindex.revision import exclusive_write, public_write
+from kernelindex.revision import exclusive_write
 from kernelindex.text import clean_line
 
 MAX_NAME_LENGTH = 60
@@ -146,7 +146,7 @@ def check_another_admin(user: User) -> None:
 
 
 def delete_account(user: User) -> None:
-    with public_write():
+    with exclusive_write():
         check_another_admin(user)
         for app in hooks.account_data:
             app.erase(user)

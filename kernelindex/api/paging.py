@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, TypeVar
 
-from django.db.models import Model, QuerySet, Subquery
+from django.db.models import QuerySet, Subquery
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -12,7 +12,7 @@ from kernelindex.text import clean_line
 
 MAX_LIMIT = 200
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row")
 _CURSOR = "^[0-9]{1,18}$"
 
 
@@ -34,15 +34,15 @@ class PageQuery(Input):
     def position(self) -> int:
         return int(self.cursor or 0)
 
-    def page(self, rows: QuerySet[Row], order: str = "pk") -> tuple[list[Row], str | None]:
+    def page(self, rows: QuerySet[Any, Row], order: str = "pk") -> tuple[list[Row], str | None]:
         """`order` is `pk`, `-pk`, or a field that never changes."""
         if self.cursor and order.endswith("pk"):
             rows = rows.filter(pk__lt=self.position) if order == "-pk" else rows.filter(pk__gt=self.position)
         elif self.cursor:
             last = Subquery(rows.model._base_manager.filter(pk=self.position).order_by().values(order))
             rows = rows.filter(**{f"{order}__gte": last}).exclude(**{order: last, "pk__lte": self.position})
-        found = list(rows.order_by(*dict.fromkeys([order, "pk"]))[: self.limit + 1])
-        return (found[:-1], str(found[-2].pk)) if len(found) > self.limit else (found, None)
+        found: list[Any] = list(rows.order_by(*dict.fromkeys([order, "pk"]))[: self.limit + 1])
+        return (found[:-1], str(found[-2].id)) if len(found) > self.limit else (found, None)
 
 
 def query_parameters(query: type[BaseModel]) -> list[Any]:

@@ -1,29 +1,32 @@
 """The OpenAPI document as a page. Swagger UI and ReDoc are blank without JavaScript, so the server draws it."""
 
+from functools import cache
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.html import format_html, format_html_join
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
 from kernelindex.api.views import openapi_document
 from kernelindex.web.caching import public_page
 
 
-def _type(schema: dict[str, Any]) -> str:
+def _type(schema: dict[str, Any]) -> list[tuple[str, bool]]:
+    """Its words, and whether each names a type that the page describes."""
     if "$ref" in schema:
-        return format_html('<a href="#{0}">{0}</a>', schema["$ref"].rpartition("/")[2])
+        return [(schema["$ref"].rpartition("/")[2], True)]
     if options := schema.get("anyOf"):
-        return format_html_join(" or ", "{}", ([_type(option)] for option in options if option.get("maxLength") != 0))
-    if isinstance(schema.get("type"), list):
-        return " or ".join(schema["type"])
-    if schema.get("type") == "array":
-        return format_html("list of {}", _type(schema.get("items", {})))
-    return " | ".join(map(str, schema.get("enum", []))) or str(schema.get("format") or schema.get("type", "any"))
+        return [word for option in options if option.get("maxLength") != 0 for word in (("or", False), *_type(option))][
+            1:
+        ]
+    if (kind := schema.get("type", "any")) == "array":
+        return [("list of", False), *_type(schema.get("items", {}))]
+    named = " or ".join(kind) if isinstance(kind, list) else schema.get("format") or kind
+    return [(" | ".join(map(str, schema.get("enum", []))) or named, False)]
 
 
-def _fields(schema: dict[str, Any]) -> list[tuple[str, str, str]]:
+def _fields(schema: dict[str, Any]) -> list[tuple[Any, ...]]:
     return [(name, _type(field), field.get("description", "")) for name, field in schema.get("properties", {}).items()]
 
 
@@ -32,7 +35,7 @@ def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
     body = bodies[0] if bodies else {}
     parameters = [(p["name"], _type(p["schema"]), p.get("description", "")) for p in operation.get("parameters", [])]
     replies = {
-        status: next((_type(media["schema"]) for media in reply.get("content", {}).values()), "no body")
+        status: next((_type(media["schema"]) for media in reply.get("content", {}).values()), [("no body", False)])
         for status, reply in operation["responses"].items()
     }
     return {
@@ -45,9 +48,9 @@ def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-@require_safe
-@public_page
-def page(request: HttpRequest) -> HttpResponse:
+@cache
+def _reference() -> str:
+    """It changes only with the release."""
     document = openapi_document()
     context = {
         "routes": [_route(path, *item) for path, methods in document["paths"].items() for item in methods.items()],
@@ -56,4 +59,10 @@ def page(request: HttpRequest) -> HttpResponse:
             for name, schema in document["components"]["schemas"].items()
         ],
     }
-    return render(request, "api.html", context)
+    return render_to_string("api/reference.html", context)
+
+
+@require_safe
+@public_page
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "api/page.html", {"reference": _reference()})

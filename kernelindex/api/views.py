@@ -14,7 +14,6 @@ from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
 from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import Parsed, Shape, parse, parse_query, reply
-from kernelindex.web.throttles import throttle
 
 
 class _AlwaysJson(DefaultContentNegotiation):
@@ -27,9 +26,6 @@ class _AlwaysJson(DefaultContentNegotiation):
 class Endpoint(APIView):
     content_negotiation_class = _AlwaysJson
     metadata_class = None
-
-    def check_throttles(self, request: Request) -> None:
-        throttle(request, "key" if request.auth else "visitor")
 
     def query(self, shape: type[Parsed]) -> Parsed:
         return parse_query(shape, self.request.query_params)

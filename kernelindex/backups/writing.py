@@ -1,6 +1,5 @@
 import base64
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
@@ -11,31 +10,17 @@ from cryptography.fernet import InvalidToken
 from django.apps import apps
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.db import connection, models, transaction
+from django.db import connection, models
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from pydantic_core import to_json
 
 from kernelindex import __version__
 from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
+from kernelindex.revision import snapshot
 
 ROWS_PER_LINE = 500
 PIECE_BYTES = 2**20
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """One moment's view of every table, which holds up no writer."""
-    connection.ensure_connection()
-    mode = getattr(connection, "transaction_mode", None)
-    connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]  # SQLite's would take the write lock
-    try:
-        with transaction.atomic(durable=True), connection.cursor() as cursor:
-            if connection.vendor == "postgresql":
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            yield
-    finally:
-        connection.transaction_mode = mode  # type: ignore[attr-defined]
 
 
 def write_backup(stream: IO[bytes], *, skip_missing: bool = False) -> list[str]:
@@ -43,7 +28,7 @@ def write_backup(stream: IO[bytes], *, skip_missing: bool = False) -> list[str]:
     if not is_in_use():
         raise BackupFailed("this site has no account and no run. Check KERNELINDEX_HOME and DATABASE_URL")
     compressor, unread = zstandard.ZstdCompressor(level=3, write_checksum=True), set[str]()
-    with _snapshot(), compressor.stream_writer(stream, closefd=False) as output:
+    with snapshot(), compressor.stream_writer(stream, closefd=False) as output:
         for line in _lines(unread.add):
             output.write(to_json(line) + b"\n")
     missing = sorted(unread.intersection(_file_names())) if unread else []  # the others were deleted meanwhile

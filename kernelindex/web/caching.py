@@ -5,20 +5,19 @@ from functools import wraps
 from hashlib import blake2b
 from typing import Any
 
-import zstandard
 from django.conf import settings
 from django.core.cache import caches
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotModified
-from django.template.response import SimpleTemplateResponse
 from django.utils import timezone
 
 from kernelindex.revision import current_revision
+from kernelindex.web.compression import CompressText
 from kernelindex.web.release import release
 
 View = Callable[..., HttpResponseBase]
 
-# Compressed. With the number of entries, this bounds the cache's memory.
-MAX_CACHED_BYTES = 24 * 1024
+# With the number of entries, this bounds the cache's memory.
+MAX_CACHED_BYTES = 128 * 1024
 
 
 def is_personal(request: HttpRequest) -> bool:
@@ -34,27 +33,25 @@ def public_page(view: View) -> View:
             return view(request, *args, **kwargs)
         # Read before the view runs: a change in between leaves a page that is newer than its tag, never older.
         etag = f'W/"{release()}-{timezone.now().date()}-{current_revision()}"'
-        headers = {"ETag": etag, "Cache-Control": "no-cache", "Vary": "Cookie, Authorization"}
+        headers = {"ETag": etag, "Cache-Control": "no-cache", "Vary": "Cookie, Authorization, Accept-Encoding"}
         meta = request.META
-        address = f"{request.scheme} {meta.get('HTTP_HOST')} {request.path!r} {meta.get('QUERY_STRING')}"
-        key = blake2b(address.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+        asked = (meta.get(name) for name in ("HTTP_HOST", "QUERY_STRING"))
+        address = repr([request.scheme, request.path, *asked, "gzip" in meta.get("HTTP_ACCEPT_ENCODING", "")])
+        key = blake2b(address.encode(), digest_size=16).hexdigest()
         pages = caches["pages"]
         kept_etag, content, kept_headers = pages.get(key, (None, b"", {}))
         if kept_etag == etag:
-            response: HttpResponseBase = HttpResponse(zstandard.decompress(content), headers=kept_headers)
+            response: HttpResponseBase = HttpResponse(content, headers=kept_headers)
         else:
             response = view(request, *args, **kwargs)
-            if isinstance(response, SimpleTemplateResponse):
-                response.render()
             if response.status_code != 200 or response.cookies or "CSRF_COOKIE_NEEDS_UPDATE" in meta:
                 response["Cache-Control"] = "no-store"
                 return response
             for name, value in headers.items():
                 response[name] = value
-            if isinstance(response, HttpResponse):
-                content = zstandard.compress(response.content, level=1)
-                if len(content) <= MAX_CACHED_BYTES:
-                    pages.set(key, (etag, content, dict(response.headers)))
+            response = CompressText(view).process_response(request, response)  # once, and not for each visit
+            if isinstance(response, HttpResponse) and len(response.content) <= MAX_CACHED_BYTES:
+                pages.set(key, (etag, response.content, dict(response.headers)))
         if etag in meta.get("HTTP_IF_NONE_MATCH", ""):
             return HttpResponseNotModified(headers=headers)
         return response
@@ -64,6 +61,8 @@ def public_page(view: View) -> View:
 
 def keep_sessions_private(get_response: Callable[[HttpRequest], HttpResponseBase]) -> View:
     def middleware(request: HttpRequest) -> HttpResponseBase:
+        if "\0" in request.COOKIES.get(settings.SESSION_COOKIE_NAME, ""):  # PostgreSQL refuses to look for one
+            del request.COOKIES[settings.SESSION_COOKIE_NAME]
         response = get_response(request)
         if response.cookies or is_personal(request):
             response["Cache-Control"] = "private, no-store"

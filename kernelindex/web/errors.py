@@ -13,7 +13,6 @@ from django.template.loader import render_to_string
 
 from kernelindex.api.problem_details import problem
 from kernelindex.refusals import Forbidden, NotFound, Refusal, TooLarge
-from kernelindex.web.pages import static_layout
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ class _DatabaseAway(_ServerFault):
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if request.path == "/api" or request.path.startswith("/api/"):
         return problem(refusal)
-    context = static_layout() | {"heading": _HEADINGS.get(refusal.status, refusal.status.phrase), "refusal": refusal}
+    context = {"heading": _HEADINGS.get(refusal.status, refusal.status.phrase), "refusal": refusal}
     # Showing who is signed in takes the database, which may be what failed.
     known = hasattr(request, "user") and not isinstance(refusal, _ServerFault)
     page = render_to_string("error.html", context, request if known else None)

@@ -1,41 +1,50 @@
-"""Counts requests in fixed windows: in Redis where there is one, and otherwise in each process."""
+"""Limits on requests, for a member or else for an address."""
 
-import time
+import math
 from hashlib import blake2b
+from typing import Any
 
 from django.conf import settings
-from django.core.cache import BaseCache, caches
-from django.http import HttpRequest
-from rest_framework.throttling import BaseThrottle
+from django.core.cache import caches
+from rest_framework.throttling import UserRateThrottle
 
 from kernelindex.redis_outages import RedisAway, using_redis
 from kernelindex.refusals import Throttled
 
 
-def throttle(request: HttpRequest, name: str) -> None:
-    """Counts the request against the rate of this name, for its member or else for its address."""
-    if (rate := settings.RATES[name]) is None:
-        return
-    count, seconds = rate
-    window, elapsed = divmod(int(time.time()), seconds)
-    who = f"member {request.user.pk}" if request.user.is_authenticated else BaseThrottle().get_ident(request)  # type: ignore[arg-type]
-    if _counted(f"{name}:{window}:{blake2b(who.encode(), digest_size=12).hexdigest()}", seconds) > count:
-        raise Throttled(count, seconds, wait=seconds - elapsed)
+class SiteThrottle(UserRateThrottle):
+    """Counts in Redis where there is one, and otherwise in each process. Past the rate it raises `Throttled`."""
+
+    scope: str
+    num_requests: int
+    duration: int
+
+    def __init__(self, scope: str = "") -> None:
+        self.scope = scope
+
+    def get_cache_key(self, request: Any, view: Any) -> str:
+        return blake2b(str(super().get_cache_key(request, view)).encode(), digest_size=12).hexdigest()
+
+    def allow_request(self, request: Any, view: Any = None) -> bool:
+        if (rate := settings.RATES[self.scope]) is None:
+            return True
+        self.rate, self.num_requests, self.duration = str(rate), *rate
+        self.cache = local = caches["rates"]
+        if settings.REDIS_URL and not local.get("redis is away"):
+            try:
+                with using_redis():
+                    self.cache = caches["shared"]
+                    return super().allow_request(request, view)
+            except RedisAway:
+                self.cache = local
+                local.set("redis is away", True, 5)  # so that not every request waits for it
+        return super().allow_request(request, view)
+
+    def throttle_failure(self) -> bool:
+        raise Throttled(self.num_requests, self.duration, wait=math.ceil(self.wait() or self.duration))
 
 
-def _counted(key: str, seconds: int) -> int:
-    local = caches["rates"]
-    if settings.REDIS_URL and not local.get("redis is away"):
-        try:
-            with using_redis():
-                return _increment(caches["shared"], key, seconds)
-        except RedisAway:
-            local.set("redis is away", True, 5)  # so that not every request waits for it
-    return _increment(local, key, seconds)
-
-
-def _increment(counters: BaseCache, key: str, seconds: int) -> int:
-    try:
-        return counters.incr(key)
-    except ValueError:
-        return 1 if counters.add(key, 1, seconds) else 2
+class ApiThrottle(SiteThrottle):
+    def allow_request(self, request: Any, view: Any = None) -> bool:
+        self.scope = "key" if request.auth else "visitor"
+        return super().allow_request(request, view)

@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
+from kernelindex.accounts.models import User
 from kernelindex.admin import RoleAdmin, site
 from runs.catalog.advisories import save_advisory
 from runs.models import Advisory, Definition, Run
@@ -42,4 +43,5 @@ class AdvisoryAdmin(RoleAdmin[Advisory]):
         return advisory.operation_slug or "no run of it is here yet"
 
     def save_model(self, request: HttpRequest, obj: Advisory, form: Any, change: bool) -> None:
-        save_advisory(obj)
+        assert isinstance(request.user, User)
+        save_advisory(obj, request.user)

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from kernelindex.admin import ReadOnlyAdmin, site
 from runs.models import Run, Snapshot
 from runs.records.addresses import reference_in
+from runs.records.cautions import advisories_of, cautions_of
 
 
 @admin.register(Run, site=site)
@@ -17,6 +18,10 @@ class RunAdmin(ReadOnlyAdmin[Run]):
     search_help_text = "A run's id, digest or address."
     show_full_result_count = False
     ordering = ["-pk"]
+    readonly_fields = ["cautions"]
+
+    def cautions(self, run: Run) -> str:
+        return " ".join(map(str, cautions_of(run, run.group, advisories_of([run.group]))))
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         return queryset.addressed(reference_in(search_term) or "") if search_term else queryset, False

@@ -52,7 +52,10 @@ class SourceAdmin(RoleAdmin[Source]):
         save_source(obj, request.user)
         if change and "may_redistribute" in form.changed_data:
             now = "public again" if obj.may_redistribute else "hidden"
-            self.message_user(request, f"Its {obj.runs.count():,} runs are {now}, and the public log says so.")
+            self.message_user(
+                request,
+                f"Its {sum(obj.counts.values_list('runs', flat=True)):,} runs are {now}, and the public log says so.",
+            )
         schedule_sync(obj)
 
     def response_change(self, request: HttpRequest, obj: Source) -> HttpResponse:
@@ -85,4 +88,5 @@ class LicenceAdmin(RoleAdmin[Licence]):
     search_fields = ["spdx", "name"]
 
     def save_model(self, request: HttpRequest, obj: Licence, form: Any, change: bool) -> None:
-        save_licence(obj)
+        assert isinstance(request.user, User)
+        save_licence(obj, request.user)

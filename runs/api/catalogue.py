@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from kernelindex.api.twins import twin
 from runs.records import directory, profiles
-from runs.records.comparisons import CompareQuery, Comparison, comparison, picked_rows
+from runs.records.comparisons import CompareQuery, Comparison, comparison, picked_runs
 from runs.records.leaders import record_list
 from runs.records.operations import operation_record
 from runs.search.find import search
@@ -12,7 +12,7 @@ from runs.search.overview import overview
 
 
 def _compare(query: CompareQuery) -> Comparison:
-    return comparison(picked_rows(query), timezone.now().date())
+    return comparison(picked_runs(query), timezone.now().date())
 
 
 urlpatterns = [

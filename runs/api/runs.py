@@ -1,6 +1,5 @@
 from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Q
 from django.http import HttpResponse
@@ -12,19 +11,18 @@ from rest_framework.request import Request
 
 from kernelindex.api.paging import Filter, PageQuery, query_parameters
 from kernelindex.api.problem_details import replies
-from kernelindex.api.shapes import Moment, Shape, reply
+from kernelindex.api.shapes import Input, Moment, Shape, parse_query, reply
 from kernelindex.api.views import Endpoint
-from kernelindex.queries import Ids, PreparedQuery, among
 from kernelindex.web.pages import site_address
-from runs.evidence.levels import EvidenceLevel
-from runs.evidence.ranking import ineligible_reasons
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import RunSpec, Status
 from runs.models import Gpu, Run
+from runs.models.copies import RunCopy
 from runs.records.addresses import Reference, run_path
 from runs.records.build import run_record
 from runs.records.details import primary_record
 from runs.records.run import PrimaryMeasurement, RunRecord
+from runs.records.summaries import COLUMNS, Listing, RunSummary
 
 RUN_PARAMETER = OpenApiParameter("reference", str, "path", description="A run's id, or its digest as `sha256:<hex>`.")
 
@@ -46,66 +44,38 @@ class RunQuery(PageQuery):
             raise ValueError("Give an ISO 8601 date or time, such as 2026-03-05. Write a + as %2B.") from None
 
 
-_OWN = ("uuid", "digest", "canonical", "evidence", "rank", "value")
-_LIFECYCLE = ("retracted_at", "replaced_by", "superseded_by", "hold_reason", "dispute_reason")
-_LISTED = PreparedQuery(
-    lambda ids: Run.objects.public().filter(among("pk", ids)).order_by("pk"),
-    {
-        **{name: name for name in (*_OWN, *_LIFECYCLE)},
-        "key": "group__key",
-        "operation": "group__operation__slug",
-        "gpu": "group__gpu__name",
-        "source": "source__slug",
-        "implementation": "version__implementation__slug",
-        "code_digest": "version__code_digest",
-    },
-)
+class RunOptions(Input):
+    attestations: bool = Field(True, description="False leaves them out. `/runs/RUN/attestations` gives them in pages.")
 
 
-class ListedRun(Shape):
-    id: UUID
-    digest: str
+class ListedRun(RunSummary):
     operation: str
-    implementation: str
+    implementation: str = Field(description="Its slug.")
     hardware: str
     status: Status
     primary: PrimaryMeasurement | None
-    evidence: EvidenceLevel
     source_available: bool
     source: str
     observed_at: Moment
     comparison_key: str
-    rank: int | None
-    ineligible_reasons: list[str]
-    disputed: bool
 
-    @classmethod
-    def of(cls, run: Any) -> "ListedRun":
-        """From a row of `_LISTED`."""
-        spec = RunSpec.model_validate(from_json(run.canonical)["spec"])
-        return cls(
-            id=run.uuid,
-            digest=run.digest,
-            operation=run.operation,
-            implementation=run.implementation,
-            hardware=run.gpu,
-            status=spec.status,
-            primary=primary_record(primary_measurement(spec)),
-            evidence=run.evidence,
-            source_available=bool(run.code_digest),
-            source=run.source,
-            observed_at=spec.observed,
-            comparison_key=run.key,
-            rank=run.rank,
-            ineligible_reasons=ineligible_reasons(
-                status=spec.status,
-                measured=run.value is not None,
-                retracted=run.retracted_at is not None,
-                superseded=bool(run.replaced_by or run.superseded_by),
-                held=bool(run.hold_reason),
-            ),
-            disputed=bool(run.dispute_reason),
-        )
+
+def _listed(listing: Listing, row: Any) -> ListedRun:
+    spec, group = RunSpec.model_validate(from_json(row.canonical)["spec"]), listing.groups[row.group_id]
+    own = RunCopy.model_validate_json(row.about)
+    return listing.run(
+        ListedRun,
+        row,
+        operation=group.copy.operation_slug,
+        implementation=own.implementation_slug,
+        hardware=group.copy.gpu_name,
+        status=spec.status,
+        primary=primary_record(primary_measurement(spec)),
+        source_available=bool(own.code_digest),
+        source=row.source__slug,
+        observed_at=spec.observed,
+        comparison_key=group.key,
+    )
 
 
 class RunList(Shape):
@@ -135,8 +105,9 @@ class RunsEndpoint(Endpoint):
                 Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name) | Q(product__iendswith=f" {name}")
             )
             runs = runs.filter(group__gpu__in=gpus)
-        found, cursor = query.page(runs.only("pk"))
-        listed = [ListedRun.of(row) for row in _LISTED.rows(Ids(run.pk for run in found))]
+        rows, cursor = query.page(runs.values_list(*COLUMNS, "canonical", "source__slug", named=True))
+        listing = Listing(row.group_id for row in rows)
+        listed = [_listed(listing, row) for row in rows if row.group_id in listing.groups]
         return reply(RunList(runs=listed, next_cursor=cursor, generated_at=timezone.now()))
 
 
@@ -144,10 +115,11 @@ class RunEndpoint(Endpoint):
     @extend_schema(
         operation_id="getRun",
         summary="One run, with everything on its page",
-        parameters=[RUN_PARAMETER],
+        parameters=[RUN_PARAMETER, *query_parameters(RunOptions)],
         responses=replies({200: RunRecord}, 404, 451),
     )
     def get(self, request: Request, reference: Reference) -> HttpResponse:
-        record = run_record(reference, timezone.now().date())
+        options = parse_query(RunOptions, request.query_params, known_only=True)
+        record = run_record(reference, timezone.now().date(), with_attestations=options.attestations)
         record.permalink = site_address(request) + run_path(record.run.id)
         return reply(record)

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from kernelindex.api.problem_details import replies
 from kernelindex.api.shapes import reply
 from kernelindex.api.views import Endpoint
-from kernelindex.web.throttles import throttle
+from kernelindex.web.throttles import SiteThrottle
 from runs.scoring.published import PublishedBaselines, published_baselines
 from runs.scoring.requests import ScoreRequest, score_request
 from runs.scoring.scorecard import Score
@@ -41,6 +41,6 @@ class ScoreEndpoint(Endpoint):
         responses=replies({200: Score}, 413, 415),
     )
     def post(self, request: Request) -> HttpResponse:
-        throttle(request, "score")
+        SiteThrottle("score").allow_request(request)
         given = self.given()
         return reply(score_request(request, request.POST.dict() if request.POST or request.FILES else given))

@@ -1,16 +1,21 @@
 """The benchmark's steps inside its throwaway site."""
 
 import json
-import random
+from contextlib import closing
 
 from django.db import connection
-from django.db.models import Max
 from django.test import Client
 
+from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import Role, User
+from kernelindex.accounts.permissions import scopes_for
 from runs import hooks
-from runs.models import Run, Source
+from runs.benchmark.measure import Browser, latencies, requests_per_second
+from runs.benchmark.pages import ANY_PAGE, pages
+from runs.catalog.publish import publish
+from runs.importers.kernelbench.starter import starter_entries
+from runs.models import Source
 
 
 def is_empty() -> None:
@@ -18,6 +23,7 @@ def is_empty() -> None:
 
 
 def finish(runs: int) -> None:
+    publish(starter_entries())  # a curated source's runs have more to show
     for add in hooks.synthetic_data:
         add(runs)
     if connection.vendor == "postgresql":
@@ -25,13 +31,13 @@ def finish(runs: int) -> None:
             cursor.execute("VACUUM ANALYZE")  # as autovacuum would have, on a site that grew more slowly
 
 
-def sample(count: int) -> None:
-    """Runs picked evenly from the catalogue, so that large groups and popular operations weigh as they should."""
-    last = Run.objects.aggregate(last=Max("pk"))["last"]
-    picked = Run.objects.filter(pk__in=random.Random(0).sample(range(1, last + 1), count)).order_by("digest")
-    moderator = User.objects.filter(role=Role.MODERATOR).first() or create_account(
-        "synthetic@example.org", role=Role.MODERATOR
-    )
-    (browser := Client()).force_login(moderator)
-    runs = [(str(run_id), slug) for run_id, slug in picked.values_list("uuid", "group__operation__slug")]
-    print(json.dumps({"runs": runs, "last": last, "cookie": f"sessionid={browser.cookies['sessionid'].value}"}))
+def measure(port: int, runs: int, samples: int) -> None:
+    admin = User.objects.filter(role=Role.ADMIN).first() or create_account("synthetic@example.org", role=Role.ADMIN)
+    (client := Client()).force_login(admin)
+    admin.api_keys.all().delete()
+    key, found = create_key(admin, "benchmark", scopes_for(admin)), pages(runs, samples, admin)
+    credentials = {"Cookie": f"sessionid={client.cookies['sessionid'].value}", "Authorization": f"Bearer {key}"}
+    with closing(Browser(port, credentials)) as browser:
+        figures = latencies(browser, found, samples)
+        rates = {page.name: requests_per_second(browser, page, samples) for page in found if page.target != ANY_PAGE}
+    print(json.dumps({"figures": figures, "requestsPerSecond": rates}))

@@ -1,78 +1,75 @@
-"""Times requests over one connection."""
+"""Times requests, from inside the throwaway site, so that it can write before each."""
 
 import statistics
 import time
-from collections import defaultdict
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from http.client import HTTPConnection
+from itertools import cycle
 from typing import Any
-from urllib.parse import urlencode
 
+from kernelindex.revision import public_write
+from runs.benchmark.pages import ANY_PAGE, Page
 from runs.benchmark.site import SiteFailed
-from runs.benchmark.synthetic import broad_questions, questions
 
-FLOOR = "Floor: /healthz"
-QUEUE = "Moderation queue"
-WARM_UP = 50
-# Each kind of request is timed in short bursts that take turns, so that a busy moment weighs on all alike.
-BURST = 25
+ROUNDS = 10  # in which the pages take turns, so that a busy moment weighs on all alike
+FEWER = 5  # a page with no target of its own gets this many times fewer requests
+CONNECTIONS = 4
 
 
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    median_ms: float
-    p99_ms: float
-    times_floor: float
-    target: int | None
+class Browser:
+    def __init__(self, port: int, credentials: dict[str, str]) -> None:
+        self.connection, self.credentials = HTTPConnection("127.0.0.1", port, timeout=60), credentials
 
-
-def _requests(runs: int, sample: dict[str, Any]) -> dict[tuple[str, int | None], list[str]]:
-    """By name and target. No address comes twice but as a repeat visit, so no other is served from the cache."""
-    picked, count = sample["runs"], len(sample["runs"])
-    pages = [f"/runs/{run_id}" for run_id, _ in picked]
-    return {
-        (FLOOR, None): ["/healthz"] * count,
-        ("Run page, first visit", 8): pages,
-        ("Run page, repeat visit", 2): pages,
-        ("Run JSON, first visit", 5): [f"/api/v1{page}" for page in pages],
-        ("Search, each one new", 10): [f"/search?{urlencode({'q': text})}" for text in questions(runs, count)],
-        ("Search, broad", None): [f"/search?{urlencode({'q': text})}" for text in broad_questions(count)],
-        ("Operation page", 15): [f"/operations/{slug}?visit={n}" for n, (_, slug) in enumerate(picked)],
-        (QUEUE, 15): ["/moderation"] * count,
-        ("Run list, last page", 15): [
-            f"/api/v1/runs?cursor={sample['last'] - 50}&limit={50 + n % 150}{'&' * (n // 150)}" for n in range(count)
-        ],
-    }
-
-
-def measure(port: int, runs: int, sample: dict[str, Any]) -> list[Figure]:
-    connection, requests = HTTPConnection("127.0.0.1", port, timeout=60), _requests(runs, sample)
-    times: defaultdict[str, list[float]] = defaultdict(list)
-    for start in range(0, len(sample["runs"]), BURST):
-        for (name, _), paths in requests.items():
-            headers = {"Cookie": sample["cookie"]} if name == QUEUE else {}
-            taken = [_milliseconds(connection, path, headers) for path in paths[start : start + BURST]]
-            times[name] += taken if start >= WARM_UP else []
-    connection.close()
-    floor = statistics.median(times[FLOOR])
-    return [
-        Figure(
-            name=name,
-            median_ms=statistics.median(times[name]),
-            p99_ms=statistics.quantiles(times[name], n=100, method="inclusive")[-1],
-            times_floor=statistics.median(times[name]) / floor,
-            target=target,
+    def get(self, page: Page, path: str) -> tuple[int, float]:
+        """The status, and milliseconds."""
+        start, headers = (
+            time.perf_counter(),
+            {"Accept-Encoding": "gzip"} | ({} if page.is_visitors else self.credentials),
         )
-        for name, target in requests
+        self.connection.request("GET", path, headers=headers)
+        (response := self.connection.getresponse()).read()
+        if response.status >= 500:
+            raise SiteFailed(f"{path} answered {response.status}.")
+        return response.status, (time.perf_counter() - start) * 1000
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def latencies(browser: Browser, pages: list[Page], samples: int) -> list[dict[str, Any]]:
+    """The first page is the floor. One that takes no GET is left out."""
+    pages = [page for page in pages if browser.get(page, page.paths[-1])[0] != 405]
+    answers: dict[str, list[tuple[int, float]]] = {page.name: [] for page in pages}
+    for turn in range(ROUNDS):
+        for page in pages:
+            count = samples if page.target != ANY_PAGE else max(2, samples // FEWER)
+            for number in range(turn, count, ROUNDS):
+                if not page.is_visitors:
+                    with public_write():
+                        pass
+                answers[page.name].append(browser.get(page, page.paths[number % len(page.paths)]))
+    times = {name: [ms for _, ms in answered] for name, answered in answers.items()}
+    return [
+        {
+            "name": page.name,
+            "status": statistics.mode(status for status, _ in answers[page.name]),
+            "medianMs": (median := statistics.median(times[page.name])),
+            "p99Ms": statistics.quantiles(times[page.name], n=100, method="inclusive")[-1],
+            "timesFloor": median / statistics.median(times[pages[0].name]),
+            "target": page.target,
+        }
+        for page in pages
     ]
 
 
-def _milliseconds(connection: HTTPConnection, path: str, headers: dict[str, str]) -> float:
+def requests_per_second(browser: Browser, page: Page, samples: int) -> float:
+    def ask(number: int) -> None:
+        with closing(Browser(browser.connection.port, browser.credentials)) as own:
+            for _, path in zip(range(samples), cycle(page.paths[number::CONNECTIONS] or page.paths)):
+                own.get(page, path)
+
     start = time.perf_counter()
-    connection.request("GET", path, headers=headers)
-    response = connection.getresponse()
-    response.read()
-    if response.status != 200:
-        raise SiteFailed(f"{path} answered {response.status}.")
-    return (time.perf_counter() - start) * 1000
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        list(pool.map(ask, range(CONNECTIONS)))
+    return CONNECTIONS * samples / (time.perf_counter() - start)

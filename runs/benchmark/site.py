@@ -34,7 +34,7 @@ class ThrowawaySite:
     def __init__(self, home: Path, settings: Mapping[str, str] | None = None) -> None:
         inherited = {name: value for name, value in os.environ.items() if not _OPERATOR_SETTINGS.fullmatch(name)}
         self.environment = {**inherited, "KERNELINDEX_HOME": str(home), **(settings or {})}
-        self.program = [sys.executable, "-m", "kernelindex"]
+        self.program = [sys.executable, "-P", "-m", "kernelindex"]
 
     def command(self, *arguments: str) -> str:
         done = subprocess.run([*self.program, *arguments], env=self.environment, capture_output=True, text=True)

@@ -1,24 +1,38 @@
 from typing import Any
 
+from django.db.models import Q
+
+from kernelindex.accounts.models import User
 from kernelindex.revision import public_write
+from runs.catalog.exports import retire_exports
+from runs.catalog.sources import require_curator
 from runs.importers.kernelbench.advisories import shipped_advisories
-from runs.models import Advisory
+from runs.models import Advisory, ComparisonGroup, Workload
 
 
-def save_advisory(advisory: Advisory) -> None:
-    with public_write():
-        advisory.save()
+@public_write()
+def save_advisory(advisory: Advisory, curator: User | None = None) -> None:
+    require_curator(curator)
+    advisory.save()
+    mark_advised()
+
+
+def advised_groups() -> Q:
+    shown = Advisory.objects.filter(is_shown=True).values("definition_digest")
+    return Q(workload__in=Workload.objects.filter(definition__digest__in=shown))
+
+
+def mark_advised() -> None:
+    ComparisonGroup.objects.filter(~advised_groups(), is_advised=True).update(is_advised=False)
+    ComparisonGroup.objects.filter(advised_groups(), is_advised=False).update(is_advised=True)
+    retire_exports()
 
 
 def add_shipped_advisories(apps: Any = None, **signal: Any) -> None:
     """After each migration. One that a curator has edited or taken back is left as it is."""
-    try:
-        stored = apps.get_model("runs", "Advisory") if apps else Advisory
-    except LookupError:  # migrated backwards
-        return
-    present = set(stored.objects.values_list("shipped_as", flat=True))
-    stored.objects.bulk_create(
-        stored(definition_digest=digest, shipped_as=digest, **advisory._asdict())
-        for digest, advisory in shipped_advisories().items()
-        if digest not in present
-    )
+    present = set(Advisory.objects.values_list("shipped_as", flat=True))
+    if missing := {digest: advisory for digest, advisory in shipped_advisories().items() if digest not in present}:
+        with public_write():
+            for digest, advisory in missing.items():
+                Advisory.objects.create(definition_digest=digest, shipped_as=digest, **advisory._asdict())
+            mark_advised()

@@ -1,11 +1,13 @@
 """The files that manifests name, and the evidence levels that rest on holding them."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from kernelindex.revision import exclusive_write, retire_pages
 from runs.catalog.batches import batches
 from runs.evidence.levels import EvidenceLevel, evidence_level, operator_key
 from runs.manifests import digest_of_bytes
@@ -13,15 +15,38 @@ from runs.models import Artifact, Rerun, Run, Source
 from runs.models.runs import RunQuerySet
 
 
+class Written(NamedTuple):
+    name: str  # in the storage
+    size: int
+
+
+def write_artifacts(files: Iterable[bytes]) -> dict[str, Written]:
+    """By digest. Call this before taking the write lock. A file that is there already is not written again."""
+    written = {}
+    for digest, content in {digest_of_bytes(content): content for content in files}.items():
+        name = f"artifacts/{digest.removeprefix('sha256:')}"
+        if not (default_storage.exists(name) and default_storage.size(name) == len(content)):
+            name = default_storage.save(name, ContentFile(content))
+        written[digest] = Written(name, len(content))
+    return written
+
+
+def hold_artifacts(source: Source, written: Mapping[str, Written]) -> None:
+    """Call this under the write lock: code can complete a run's evidence."""
+    for digests in batches(written):
+        if added := set(digests) - _held(digests):
+            Artifact.objects.bulk_create(
+                Artifact(digest=digest, file=written[digest].name, size_bytes=written[digest].size, source=source)
+                for digest in added
+            )
+            derive_levels(Run.objects.filter(version__code_digest__in=added).exclude(samples_digest=""))
+            retire_pages()
+
+
 def keep_artifacts(source: Source, files: Iterable[bytes]) -> None:
-    """Keeps files by their digests. Call this inside `public_write`: code can complete a run's evidence."""
-    given = {digest_of_bytes(content): content for content in files}
-    for digests in batches(given):
-        added = set(digests) - _held(digests)
-        for digest in added:
-            name = default_storage.save(f"artifacts/{digest.removeprefix('sha256:')}", ContentFile(given[digest]))
-            Artifact.objects.create(digest=digest, size_bytes=len(given[digest]), file=name, source=source)
-        derive_levels(Run.objects.filter(version__code_digest__in=added).exclude(samples_digest=""))
+    written = write_artifacts(files)
+    with exclusive_write():
+        hold_artifacts(source, written)
 
 
 def _held(digests: Collection[str]) -> set[str]:

@@ -1,6 +1,12 @@
-from collections.abc import Iterable, Iterator
+"""Reading and writing many rows at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model
 
 Item = TypeVar("Item")
 
@@ -12,3 +18,34 @@ def batches(items: Iterable[Item], size: int = IDS_PER_QUERY) -> Iterator[list[I
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def insert_rows(rows: Sequence[Model]) -> None:
+    """`bulk_create` for a table with no JSON column. PostgreSQL takes the rows by COPY, which is far quicker."""
+    if not rows:
+        return
+    meta, quote = rows[0]._meta, connection.ops.quote_name
+    if connection.vendor != "postgresql":
+        type(rows[0])._base_manager.bulk_create(rows)
+        return
+    columns = ", ".join(quote(field.attname) for field in meta.concrete_fields)
+    values = attrgetter(*(field.attname for field in meta.concrete_fields))
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        cursor.execute(
+            "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)", [meta.db_table, len(rows)]
+        )
+        for row, (number,) in zip(rows, cursor.fetchall(), strict=True):
+            row.pk, row._state.adding = number, False
+        with cursor.copy(f"COPY {quote(meta.db_table)} ({columns}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(values(row))
+
+
+def update_rows(rows: Sequence[Model], *names: str) -> None:
+    """`bulk_update` for text and numbers, without the expression that it builds for each value."""
+    if rows:
+        quote = connection.ops.quote_name
+        changes = ", ".join(f"{quote(name)} = %s" for name in names)
+        values: Any = map(attrgetter(*names, "pk"), rows)
+        with connection.cursor() as cursor:
+            cursor.executemany(f"UPDATE {quote(rows[0]._meta.db_table)} SET {changes} WHERE id = %s", list(values))

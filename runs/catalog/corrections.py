@@ -1,15 +1,21 @@
-"""Public corrections. Each leaves the run at its address, and reranks its group in the same transaction."""
+"""Public corrections. Each leaves the run at its address, and reranks its group in the same transaction.
 
+They check no permission: `attestations.moderation` does, and logs the decision.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 from django.utils import timezone
 
 from kernelindex.refusals import Conflict
-from kernelindex.revision import public_write
+from kernelindex.revision import exclusive_write, public_write, retire_pages
 from runs.catalog.artifacts import derive_levels
+from runs.catalog.batches import batches
 from runs.catalog.exports import retire_exports
-from runs.catalog.ranks import rerank
+from runs.catalog.ranks import changing, choose_rivals
 from runs.models import Run
+from runs.models.runs import predecessor_id
 
 
 @public_write()
@@ -37,12 +43,12 @@ def supersede_run(run_id: int, successor_id: int, reason: str) -> None:
     if successor == run:
         raise Conflict("A run cannot be its own successor.", code="bad_successor")
     # One of the two may be what was wrong with the run. With both changed, it is some other measurement.
-    if successor.group.gpu != run.group.gpu and successor.version.implementation != run.version.implementation:
+    if successor.group.gpu != run.group.gpu and successor.implementation_id != run.implementation_id:
         message = f"The successor ({successor.public_title}) has neither this run's implementation nor its GPU."
         raise Conflict(message, code="bad_successor")
     if successor.retracted_at or successor.successor_id:
         raise Conflict("The successor is itself retracted or superseded.", code="bad_successor")
-    _correct(run_id, replaced_by=successor_id, replacement_reason=reason)
+    _correct(run_id, replaced_by_id=successor_id, replacement_reason=reason)
 
 
 def set_hold(run_id: int, reason: str) -> None:
@@ -59,13 +65,32 @@ def undo_retraction(run_id: int) -> None:
 
 
 def undo_supersession(run_id: int) -> None:
-    _correct(run_id, replaced_by=None, replacement_reason="")
+    _correct(run_id, replaced_by_id=None, replacement_reason="")
 
 
-@public_write()
+@exclusive_write()
 def _correct(run_id: int, **changes: Any) -> None:
-    run = Run.objects.filter(pk=run_id)
-    run.update(**changes)
+    run = Run.objects.get(pk=run_id)
+    if any(getattr(run, name) != value for name, value in changes.items()):
+        correct(run, **changes)
+        choose_rivals([run.source_id])
+
+
+def correct(run: Run, **changes: Any) -> None:
+    """Call this under the write lock."""
+    with changing([run.group_id]):
+        Run.objects.filter(pk=run.pk).update(**changes)
+    link_predecessors([run.replaced_by_id, changes.get("replaced_by_id")])
+    derive_levels(Run.objects.filter(reruns__result=run))  # a retracted rerun verifies nothing
     retire_exports()
-    derive_levels(Run.objects.filter(reruns__result=run_id))  # a retracted rerun verifies nothing
-    rerank(run.values_list("group", flat=True))
+    retire_pages()
+
+
+def link_predecessors(successor_ids: Iterable[int | None]) -> None:
+    for ids in batches(filter(None, successor_ids)):
+        Run.objects.filter(pk__in=ids).update(supersedes=predecessor_id())
+
+
+def mark_attested(run_id: int) -> None:
+    """From now on the run's page looks for attestations. No reader can tell."""
+    Run.objects.filter(pk=run_id, is_attested=False).update(is_attested=True)

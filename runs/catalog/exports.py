@@ -12,12 +12,13 @@ from django.utils import timezone
 from pydantic_core import from_json, to_json
 
 from kernelindex.revision import current_revision, exclusive_write
+from runs.catalog.batches import batches
 from runs.catalog.known_parts import document_of
 from runs.importers.exports import FORMAT_VERSION
 from runs.models import Definition, Export, ImplementationVersion, Project, Run, Source, Workload
-from runs.models.runs import predecessor_id
+from runs.records.cautions import Advisories, advisories_of, cautions_of
 
-# New runs can wait this long to be exported. A withdrawal or correction cannot wait at all.
+# New runs can wait this long to be exported. A withdrawal, correction or advisory cannot wait at all.
 REBUILD_AFTER = timedelta(hours=1)
 ROWS_PER_QUERY = 500
 
@@ -25,7 +26,7 @@ Row = dict[str, Any]
 
 
 def retire_exports() -> None:
-    """Call this inside the write that withdraws or corrects something."""
+    """Call this inside a write that withdraws a run, or changes its cautions."""
     Export.objects.filter(is_retired=False).update(is_retired=True)
 
 
@@ -94,10 +95,10 @@ def _rows() -> Iterator[tuple[str, Row]]:
     for version in used(ImplementationVersion, "version", "implementation__project"):
         yield "implementations", _implementation(version)
     related = ("source", "snapshot", "version", "group__workload", "group__protocol", "group__environment")
-    with_links = runs.select_related(*related).annotate(
-        replacement=F("replaced_by__uuid"), predecessor=predecessor_id()
-    )
-    yield from (("benchmark_runs", _run(run)) for run in in_order(with_links))
+    with_links = runs.select_related(*related).annotate(replacement=F("replaced_by__uuid"))
+    for some in batches(in_order(with_links)):
+        advisories = advisories_of(run.group for run in some)
+        yield from (("benchmark_runs", _run(run, advisories)) for run in some)
 
 
 def _source(source: Source) -> Row:
@@ -141,7 +142,7 @@ def _implementation(version: ImplementationVersion) -> Row:
     }
 
 
-def _run(run: Any) -> Row:
+def _run(run: Any, advisories: Advisories) -> Row:
     group, snapshot, metadata = run.group, run.snapshot, from_json(run.metadata)
     parts = {"run": run, "protocol": group.protocol, "environment": group.environment}
     return {
@@ -154,13 +155,14 @@ def _run(run: Any) -> Row:
         "comparisonKey": group.key,
         "rank": run.rank,
         "verdict": run.verdict or None,
-        "supersedesId": run.predecessor,
+        "supersedesId": run.supersedes,
         "replacedById": run.replacement,
         "replacementReason": run.replacement_reason or None,
         "retractedAt": run.retracted_at,
         "retractionReason": run.retraction_reason or None,
         "disputeReason": run.dispute_reason or None,
         "holdReason": run.hold_reason or None,
+        "cautions": cautions_of(run, group, advisories),
         "snapshot": {
             "file": snapshot.file,
             "digest": snapshot.digest,

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import HANDLERS, LEASE, keep_lease, queue_once
-from kernelindex.revision import public_write
+from kernelindex.revision import exclusive_write
 from runs.catalog.exports import build_export
 from runs.catalog.sources import source_for
 from runs.catalog.sync import curated_slugs, summary_of, sync_source
@@ -53,7 +53,7 @@ def sync_behind_serve(wanted: list[str] | None) -> str | None:
     """A pinned version does not change, so one that has been synced is not fetched again at each start."""
     slugs = []
     for slug in curated_slugs(wanted) if wanted is not None else ():
-        with public_write():
+        with exclusive_write():
             source = source_for(slug)
         if not source.syncs.filter(version=source.pinned_version, error="").exists():
             queue_sync(slug)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
 
 from django.db.models import Model
 from uuid_utils.compat import uuid7
 
-from runs.catalog.words import index_names
+from runs.catalog.batches import insert_rows
 from runs.evidence.gpus import hardware_named, known_gpu
 from runs.importers.base import Entry, Origin
 from runs.importers.kernelbench.machines import PROTOCOL_FAMILY
@@ -32,19 +33,32 @@ from runs.models import (
 from runs.records.sizes import Sizes, dtypes_of
 from runs.rendering.text import dotted, workload_label
 
-RowId = Callable[[Entry], int]
+Row = TypeVar("Row", bound=Model)
+Fields = Callable[[Entry], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Rows(Generic[Row]):
+    """The rows that entries point at. Called with an entry, it gives its row's id."""
+
+    by_key: dict[str, Row]
+    key: Callable[[Entry], str]
+
+    def of(self, entry: Entry) -> Row:
+        return self.by_key[self.key(entry)]
+
+    def __call__(self, entry: Entry) -> int:
+        return int(self.of(entry).pk)
 
 
 @dataclass(frozen=True)
 class StoredParts:
-    """Each gives the id of the row that an entry points at."""
-
-    operation: RowId
-    workload: RowId
-    version: RowId
-    protocol: RowId
-    environment: RowId
-    gpu: RowId
+    operation: Rows[Operation]
+    workload: Rows[Workload]
+    version: Rows[ImplementationVersion]
+    protocol: Rows[Protocol]
+    environment: Rows[Environment]
+    gpu: Rows[Gpu]
 
 
 def as_text(part: Part) -> str:
@@ -52,34 +66,32 @@ def as_text(part: Part) -> str:
 
 
 def store_parts(entries: Sequence[Entry]) -> StoredParts:
-    def named(model: type[Model], slug: Callable[[Entry], str], fields: Callable[[Entry], dict[str, Any]]) -> RowId:
-        return ensure(model, "slug", entries, slug, fields)
-
-    def hashed(
-        model: type[Model], part: Callable[[Entry], Manifest], fields: Callable[[Entry], dict[str, Any]]
-    ) -> RowId:
+    def hashed(model: type[Row], part: Callable[[Entry], Manifest], fields: Fields, *related: str) -> Rows[Row]:
         def with_bytes(entry: Entry) -> dict[str, Any]:
             return fields(entry) | {"canonical": part(entry).canonical.decode()}
 
-        return ensure(model, "digest", entries, lambda entry: part(entry).digest, with_bytes)
+        return ensure(model, "digest", entries, lambda entry: part(entry).digest, with_bytes, *related)
 
-    operation = named(Operation, lambda e: e.subject.slug, _operation)
+    operation = ensure(Operation, "slug", entries, lambda e: e.subject.slug, _operation)
     definition = hashed(Definition, lambda e: e.subject.definition, lambda e: _definition(e, operation(e)))
-    project = named(Project, lambda e: e.contestant.project.metadata.name, _project)
-    implementation = named(
+    project = ensure(Project, "slug", entries, lambda e: e.contestant.project.metadata.name, _project)
+    implementation = ensure(
         Implementation,
+        "slug",
+        entries,
         lambda e: e.contestant.slug,
-        lambda e: {"name": e.contestant.revision.title, "project_id": project(e)},
+        lambda e: {"name": e.contestant.revision.title, "project": project.of(e)},
+        "project",
     )
-    gpu = named(Gpu, _gpu_slug, _gpu)
-    index_names(entries, operation, implementation)
+    gpu = ensure(Gpu, "slug", entries, lambda e: _gpu_slug(e.environment.spec.hardware.exact_name), _gpu)
     return StoredParts(
         operation=operation,
-        workload=hashed(Workload, lambda e: e.subject.workload, lambda e: _workload(e, definition(e))),
+        workload=hashed(Workload, lambda e: e.subject.workload, lambda e: _workload(e, definition.of(e)), "definition"),
         version=hashed(
             ImplementationVersion,
             lambda e: e.contestant.revision,
-            lambda e: _version(e, implementation(e)),
+            lambda e: _version(e, implementation.of(e)),
+            "implementation__project",
         ),
         protocol=hashed(Protocol, lambda e: e.protocol, lambda e: {}),
         environment=hashed(Environment, lambda e: e.environment, lambda e: {"gpu_id": gpu(e)}),
@@ -88,19 +100,21 @@ def store_parts(entries: Sequence[Entry]) -> StoredParts:
 
 
 def ensure(
-    model: type[Model],
+    model: type[Row],
     key_field: str,
     entries: Sequence[Entry],
     key: Callable[[Entry], str],
-    fields: Callable[[Entry], dict[str, Any]],
-) -> RowId:
-    """Creates the rows that the entries need and the table lacks, in two queries. The first entry with a key wins."""
+    fields: Fields,
+    *related: str,
+) -> Rows[Row]:
+    """Creates the rows that the entries need and the table lacks. The first entry with a key wins."""
     wanted = {key(entry): entry for entry in reversed(entries)}
-    rows = model._default_manager
-    ids: dict[str, int] = dict(rows.filter(**{f"{key_field}__in": wanted}).values_list(key_field, "pk"))
-    missing = [model(**{key_field: name}, **fields(wanted[name])) for name in reversed(wanted) if name not in ids]
-    ids |= {getattr(row, key_field): row.pk for row in rows.bulk_create(missing)}
-    return lambda entry: ids[key(entry)]
+    rows = model._default_manager.select_related(*related or [None]).in_bulk(wanted, field_name=key_field)
+    missing = {
+        name: model(**{key_field: name}, **fields(wanted[name])) for name in reversed(wanted) if name not in rows
+    }
+    insert_rows(list(missing.values()))
+    return Rows(rows | missing, key)
 
 
 def _operation(entry: Entry) -> dict[str, Any]:
@@ -122,10 +136,10 @@ def _definition(entry: Entry, operation_id: int) -> dict[str, Any]:
     }
 
 
-def _workload(entry: Entry, definition_id: int) -> dict[str, Any]:
+def _workload(entry: Entry, definition: Definition) -> dict[str, Any]:
     return {
         "uuid": uuid7(),
-        "definition_id": definition_id,
+        "definition": definition,
         "label": workload_label(entry.subject.workload.spec, entry.subject.workload_facts),
         "metadata": as_text(entry.subject.workload.metadata),
         "facts": entry.subject.workload_facts.stored(),
@@ -136,10 +150,10 @@ def _project(entry: Entry) -> dict[str, Any]:
     return {"name": entry.contestant.project.spec.name, "manifest": entry.contestant.project.text}
 
 
-def _version(entry: Entry, implementation_id: int) -> dict[str, Any]:
+def _version(entry: Entry, implementation: Implementation) -> dict[str, Any]:
     licensing = entry.contestant.revision.spec.licensing
     return {
-        "implementation_id": implementation_id,
+        "implementation": implementation,
         "metadata": as_text(entry.contestant.revision.metadata),
         "code_digest": code.content_digest if (code := entry.contestant.revision.spec.source) else "",
         "licence": licensing.concluded or licensing.declared or "",
@@ -152,8 +166,9 @@ def _hardware(entry: Entry) -> Hardware:
     return hardware_named(stated.exact_name) if known_gpu(stated.exact_name) else stated
 
 
-def _gpu_slug(entry: Entry) -> str:
-    name = _hardware(entry).exact_name
+@lru_cache(maxsize=256)
+def _gpu_slug(stated: str) -> str:
+    name = hardware_named(stated).exact_name if known_gpu(stated) else stated
     # A slug drops punctuation and other scripts, and two such names must not become one GPU.
     is_plain = re.fullmatch(r"[A-Za-z0-9]+([ -][A-Za-z0-9]+)*", name) and len(name) <= 100
     return slugify(name) if is_plain else f"{slugify(name) or 'gpu'}-{digest_of_bytes(name.encode())[-8:]}"

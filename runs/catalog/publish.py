@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -11,12 +13,16 @@ from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
 from runs import hooks
-from runs.catalog.artifacts import derive_levels, keep_artifacts
-from runs.catalog.batches import batches
+from runs.catalog.artifacts import Written, derive_levels, hold_artifacts, write_artifacts
+from runs.catalog.batches import batches, insert_rows, update_rows
+from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy
+from runs.catalog.corrections import correct, link_predecessors
+from runs.catalog.counts import Counts
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
-from runs.catalog.parts import ensure, group_description, snapshot_for, store_parts
-from runs.catalog.ranks import rerank
+from runs.catalog.parts import StoredParts, group_description, snapshot_for, store_parts
+from runs.catalog.ranks import changing, choose_rivals, placed
 from runs.catalog.sources import source_for
+from runs.catalog.words import index_runs
 from runs.evidence.checks import reason_to_hold
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import value_range
@@ -24,12 +30,13 @@ from runs.importers.base import Entry, Skipped
 from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, primary_measurement
 from runs.manifests.specs.run import RunSpec
-from runs.models import ComparisonGroup, Run
+from runs.models import ComparisonGroup, Run, Source
 from runs.models.sources import SourceKind
+from runs.records.cautions import advisories_on
 from runs.records.observations import observation_of
 
 # One transaction's worth: short enough that a sign-up never waits long behind an import.
-BATCH_SIZE = 200
+BATCH_SIZE = 500
 
 
 @dataclass
@@ -72,7 +79,7 @@ def publish(
 
     A dry run gives `on_new` each entry that would be stored.
     """
-    report = Report()
+    report, sources = Report(), set()
     rehearsal = _Selection()  # a dry run stores nothing, so it remembers the earlier batches itself
     for batch in batches(entries, BATCH_SIZE):
         known = _known_digests(batch)
@@ -82,14 +89,18 @@ def publish(
             for candidate in rehearsal.take(candidates, report):
                 on_new(candidate.entry)
         elif candidates:
+            files = write_artifacts(content for item in candidates for content in item.entry.artifacts.values())
             with public_write():
                 selection = _Selection()
                 if new := selection.take(candidates, report):
-                    _store(new, selection.lineages.successors)
+                    _store(new, selection.lineages.successors, files)
                 else:
                     transaction.set_rollback(True)  # nothing changed, so cached pages stay
+        sources |= {entry.origin.source for entry in batch}
         if advance:
             advance(len(batch))
+    if not dry_run:
+        choose_rivals(Source.objects.filter(slug__in=sources).values_list("pk", flat=True))
     return report
 
 
@@ -145,47 +156,74 @@ class _Selection:
         return f"its comparison group {whose}; name your own source and machine in the protocol's notes"
 
 
-def _store(candidates: list[_Candidate], successors: dict[str, str]) -> None:
+def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict[str, Written]) -> None:
     entries = [candidate.entry for candidate in candidates]
     details = {entry.origin.source: entry.origin.details for entry in entries}
     sources = {slug: source_for(slug, stated) for slug, stated in details.items()}
     snapshots = {origin: snapshot_for(sources[origin.source], origin) for origin in {entry.origin for entry in entries}}
     parts = store_parts(entries)
-    for entry in entries:
-        keep_artifacts(sources[entry.origin.source], entry.artifacts.values())
-    group_keys = {candidate.entry.run.digest: candidate.group_key for candidate in candidates}
-    group = ensure(
-        ComparisonGroup,
-        "key",
-        entries,
-        lambda entry: group_keys[entry.run.digest],
-        lambda entry: {
-            "source": sources[entry.origin.source] if entry.run.spec.source_native else None,
-            "operation_id": parts.operation(entry),
-            "workload_id": parts.workload(entry),
-            "protocol_id": parts.protocol(entry),
-            "environment_id": parts.environment(entry),
-            "gpu_id": parts.gpu(entry),
-            **group_description(entry),
-        },
+    for slug, source in sources.items():
+        hold_artifacts(
+            source, {d: files[d] for entry in entries if entry.origin.source == slug for d in entry.artifacts}
+        )
+
+    known = ComparisonGroup.objects.select_related(*GROUP_PARTS).in_bulk(
+        {c.group_key for c in candidates}, field_name="key"
     )
-    runs = []
+    fresh: dict[str, tuple[ComparisonGroup, list[Run]]] = {}
+    runs, copy_of = [], cache(run_copy)
     for candidate, entry in zip(candidates, entries, strict=True):
-        run = _run(candidate)
-        run.source, run.snapshot = sources[entry.origin.source], snapshots[entry.origin]
-        run.group_id, run.version_id = group(entry), parts.version(entry)
-        if run.source.kind == SourceKind.MEMBER:
+        source, version, key = sources[entry.origin.source], parts.version.of(entry), candidate.group_key
+        if key not in known and key not in fresh:
+            fresh[key] = _group(candidate, source, parts), []
+        run = _run(candidate, source=source, version=version, snapshot_id=snapshots[entry.origin].pk)
+        run.implementation_id, run.about = version.implementation_id, copy_of(version, snapshots[entry.origin])
+        if source.kind == SourceKind.MEMBER:
             run.hold_reason = run.hold_reason or reason_to_hold(observation_of(entry))
         runs.append(run)
-    Run.objects.bulk_create(runs)
+        fresh.get(key, (None, []))[1].append(run)
+
+    with changing(group.pk for group in known.values()) as counts:
+        _store_groups(list(fresh.values()), {source.pk: source for source in sources.values()}, counts)
+        for candidate, run in zip(candidates, runs, strict=True):
+            run.group = known.get(candidate.group_key) or fresh[candidate.group_key][0]
+        insert_rows(runs)
+    index_runs(runs)
     for run in runs:
         for tell in hooks.needs_moderator if run.hold_reason else ():
             tell(run.pk, f"It is held, unranked, until this case is decided. {run.hold_reason}")
     derive_levels(Run.objects.filter(pk__in=[run.pk for run in runs if run.samples_digest]))
-    rerank({run.group_id for run in runs} | _supersede(successors) | _replace(entries))
+    _supersede(successors)
+    _replace(entries)
 
 
-def _run(candidate: _Candidate) -> Run:
+def _group(candidate: _Candidate, source: Source, parts: StoredParts) -> ComparisonGroup:
+    entry = candidate.entry
+    group = ComparisonGroup(
+        key=candidate.group_key,
+        source_id=source.pk if candidate.group_owner else None,
+        **{
+            name: getattr(parts, name).of(entry) for name in ("operation", "workload", "protocol", "environment", "gpu")
+        },
+        **group_description(entry),
+    )
+    group.about, group.specs = group_copies(group)
+    return group
+
+
+def _store_groups(fresh: list[tuple[ComparisonGroup, list[Run]]], sources: dict[int, Source], counts: Counts) -> None:
+    """New groups are ranked before they and their runs are stored, which spares writing each row twice."""
+    advised = advisories_on(group.workload.definition.digest for group, _ in fresh)
+    for group, runs in fresh:
+        places, (group.size, group.run_count, group.is_contested) = placed(group, runs, sources)
+        for run, place in zip(runs, places, strict=True):
+            run.rank, run.verdict, run.record_on = place
+        group.is_advised = group.workload.definition.digest in advised
+        counts.add(group, runs, sources)
+    insert_rows([group for group, _ in fresh])
+
+
+def _run(candidate: _Candidate, **parts: Any) -> Run:
     entry, spec = candidate.entry, candidate.entry.run.spec
     manifests = {"run": entry.run, "protocol": entry.protocol, "environment": entry.environment}
     run = Run(
@@ -201,6 +239,7 @@ def _run(candidate: _Candidate) -> Run:
         lineage_key=candidate.lineage_key,
         figures_key=candidate.figures_key,
         **figure_columns(spec, entry.facts),
+        **parts,
     )
     if history := entry.history:
         run.uuid, run.published_at = history.id, history.published_at
@@ -228,23 +267,19 @@ def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, float | None]:
     }
 
 
-def _supersede(successors: dict[str, str]) -> set[int]:
-    """Returns the groups that lost a run."""
-    involved = Run.objects.filter(digest__in={*successors, *successors.values()}).only("digest", "group")
-    runs = {run.digest: run for run in involved}
-    for earlier, later in successors.items():
-        runs[earlier].superseded_by = runs[later]
-    superseded = [runs[digest] for digest in successors]
-    Run.objects.bulk_update(superseded, ["superseded_by"])
-    return {run.group_id for run in superseded}
+def _supersede(successors: dict[str, str]) -> None:
+    involved = Run.objects.only("digest", "group").in_bulk({*successors, *successors.values()}, field_name="digest")
+    superseded = [involved[digest] for digest in successors]
+    with changing(run.group_id for run in superseded):
+        for run in superseded:
+            run.superseded_by = involved[successors[run.digest]]
+        update_rows(superseded, "superseded_by_id")
+    link_predecessors(run.superseded_by_id for run in superseded)
 
 
-def _replace(entries: list[Entry]) -> set[int]:
-    """Restores the supersessions that an export states, once both runs are here. Returns the groups that lost a run."""
-    groups = set()
+def _replace(entries: list[Entry]) -> None:
+    """Restores the supersessions that an export states, once both runs are here."""
     for link in {link for entry in entries if entry.history for link in entry.history.replacements}:
-        runs = {run.uuid: run for run in Run.objects.filter(uuid__in=[link.earlier, link.later])}
+        runs = Run.objects.in_bulk([link.earlier, link.later], field_name="uuid")
         if len(runs) == 2:
-            Run.objects.filter(uuid=link.earlier).update(replaced_by=runs[link.later], replacement_reason=link.reason)
-            groups.add(runs[link.earlier].group_id)
-    return groups
+            correct(runs[link.earlier], replaced_by_id=runs[link.later].pk, replacement_reason=link.reason)

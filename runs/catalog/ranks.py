@@ -1,33 +1,32 @@
-"""Brings stored ranks, verdicts and records in line with a group's runs."""
+"""Brings stored ranks, verdicts, records and counts in line with a group's runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from django.db.models import F
 
+from kernelindex.revision import exclusive_write, retire_pages
 from runs.catalog.batches import batches
-from runs.evidence.ranking import Contender, Profile, ineligible_reasons, rank_group
+from runs.catalog.counts import MEETING_COLUMNS, Counts
+from runs.evidence.metrics import Metric
+from runs.evidence.ranking import Contender, Profile, rank_group
 from runs.evidence.records import Spell, record_days
 from runs.manifests.specs.run import UNSTATED_MOMENT
-from runs.models import ComparisonGroup, Run
+from runs.models import ComparisonGroup, Run, RunCount, Source
+from runs.records.directory import tallies
 
-_FIGURES = ("value", "range_low", "range_high", "interval_low", "interval_high")
-_LIFECYCLE = ("status", "observed_at", "published_at", "retracted_at", "hold_reason", "superseded_by", "replaced_by")
-_COLUMNS = (
-    "id",
-    "group",
-    "digest",
-    "rank",
-    "verdict",
-    "record_on",
-    "version",
-    "source__may_redistribute",
-    *_FIGURES,
-    *_LIFECYCLE,
+_GROUP = ("id", "source_id", "gpu_id", "setup", "metric", "size", "run_count", "is_contested")
+_RUN = (
+    *("id", "group_id", "digest", "source_id", "implementation_id", "rank", "verdict", "record_on"),
+    *("value", "range_low", "range_high", "interval_low", "interval_high", "status", "observed_at", "published_at"),
+    *("retracted_at", "hold_reason", "superseded_by_id", "replaced_by_id"),
 )
+Place = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
+Sizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
 
 
 @dataclass
@@ -38,65 +37,112 @@ class Drift:
     runs: defaultdict[tuple[int | None, bool, str, date | None], list[int]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    groups: defaultdict[tuple[int, int, bool], list[int]] = field(default_factory=lambda: defaultdict(list))
+    groups: defaultdict[Sizes, list[int]] = field(default_factory=lambda: defaultdict(list))
+    counts: Counts = field(default_factory=Counts)  # with those values
+
+
+@contextmanager
+def changing(group_ids: Iterable[int]) -> Iterator[Counts]:
+    """Goes around any change to these groups' runs, inside its `public_write`. Other counts can go along."""
+    counts, group_ids = Counts(), set(group_ids)
+    for ids in batches(group_ids):
+        groups, sources = _load(ids)
+        for group, runs in groups:
+            counts.add(group, runs, sources, -1)
+    yield counts
+    for ids in batches(group_ids):
+        store_ranks(drift_in(ids, counts))
+    counts.store()
 
 
 def rerank(group_ids: Iterable[int]) -> None:
-    """Call this inside the `public_write` that changed the groups."""
-    for drift in map(drift_in, batches(group_ids)):
-        for (number, is_shift, verdict, record_on), run_ids in drift.runs.items():
-            rank = F("rank") + number if is_shift and number is not None else number
-            for ids in batches(run_ids):
-                Run.objects.filter(pk__in=ids).update(rank=rank, verdict=verdict, record_on=record_on)
-        for (size, run_count, is_contested), ids in drift.groups.items():
-            ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count, is_contested=is_contested)
+    with changing(group_ids):
+        pass
 
 
-def drift_in(group_ids: list[int]) -> Drift:
-    members = defaultdict(list)
-    for run in Run.objects.filter(group__in=group_ids).values_list(*_COLUMNS, named=True):
-        members[run.group].append(run)
-    drift = Drift()
-    for group_id, source, *counts in ComparisonGroup.objects.filter(pk__in=group_ids).values_list(
-        "pk", "source", "size", "run_count", "is_contested"
-    ):
-        # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
-        shown = [run for run in members[group_id] if source or run.source__may_redistribute]
-        spells = list(_spells(shown))
-        profile = Profile.SOURCE_NATIVE if source else Profile.STRICT_EXACT
-        standings = rank_group((spell.contender for spell in spells if spell.end is None), profile)
-        records = record_days(spells)
-        for run in members[group_id]:
-            standing = standings.get(run.digest)
-            rank, verdict = (standing.rank, standing.verdict.value) if standing else (None, "")
-            if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on := records.get(run.digest)):
-                number = rank - run.rank if rank and run.rank else rank
-                drift.runs[number, bool(rank and run.rank), verdict, record_on].append(run.id)
-        true = len(standings), len(shown), len({spell.implementation for spell in spells if spell.end is None}) > 1
-        if tuple(counts) != true:
-            drift.groups[true].append(group_id)
+def store_ranks(drift: Drift) -> None:
+    for (number, is_shift, verdict, record_on), run_ids in drift.runs.items():
+        rank = F("rank") + number if is_shift and number is not None else number
+        for ids in batches(run_ids):
+            Run.objects.filter(pk__in=ids).update(rank=rank, verdict=verdict, record_on=record_on)
+    for (size, run_count, is_contested), ids in drift.groups.items():
+        ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count, is_contested=is_contested)
+
+
+def drift_in(group_ids: list[int], counts: Counts | None = None) -> Drift:
+    (groups, sources), drift = _load(group_ids), Drift(counts=counts or Counts())
+    for group, runs in groups:
+        places, sizes = placed(group, runs, sources)
+        for number, (run, (rank, verdict, record_on)) in enumerate(zip(runs, places, strict=True)):
+            if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on):
+                is_shift = bool(rank and run.rank)
+                drift.runs[rank - run.rank if is_shift else rank, is_shift, verdict, record_on].append(run.id)
+                runs[number] = run._replace(rank=rank, verdict=verdict)
+        if (group.size, group.run_count, group.is_contested) != sizes:
+            drift.groups[sizes].append(group.id)
+        drift.counts.add(group, runs, sources)
     return drift
+
+
+def placed(group: Any, runs: Sequence[Any], sources: dict[int, Source]) -> tuple[list[Place], Sizes]:
+    """For a group and all its runs, stored or not."""
+    # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
+    shown = [run for run in runs if group.source_id or sources[run.source_id].may_redistribute]
+    spells, metric = list(_spells(shown)), Metric.of(group.metric)
+    standing = [spell for spell in spells if spell.end is None]
+    profile = Profile.SOURCE_NATIVE if group.source_id else Profile.STRICT_EXACT
+    placings, records = (
+        rank_group((spell.contender for spell in standing), profile, metric),
+        record_days(spells, metric),
+    )
+    ranks: dict[str, tuple[int | None, str]] = {digest: (at.rank, at.verdict.value) for digest, at in placings.items()}
+    places = [(*ranks.get(run.digest, (None, "")), records.get(run.digest)) for run in runs]
+    return places, (len(standing), len(shown), len({spell.implementation for spell in standing}) > 1)
+
+
+def choose_rivals(source_ids: Iterable[int]) -> None:
+    """Where a source's two most tested implementations have changed, counts the meetings of the new two."""
+    for source_id in source_ids:
+        with exclusive_write():
+            source = Source.objects.get(pk=source_id)
+            rivals = sorted(tallies(RunCount.objects.filter(source=source), "implementation", 2))
+            if rivals == source.rivals:
+                continue
+            source.rivals, counts = rivals, Counts()
+            source.save(update_fields=["rivals"])
+            source.counts.filter(meetings__gt=0).update(**dict.fromkeys(MEETING_COLUMNS, 0))
+            # Not one query: just after a large import, the planner's statistics are too old for the join.
+            ranked = source.runs.exclude(rank=None).values_list("group", flat=True)
+            each = [set(ranked.filter(implementation=rival)) for rival in rivals]
+            for ids in batches(sorted(each[0] & each[1]) if len(each) == 2 else ()):
+                for group, runs in _load(ids)[0]:
+                    counts.add_meeting(group, runs, source)
+            counts.store()
+            retire_pages()
+
+
+def _load(group_ids: list[int]) -> tuple[list[tuple[Any, list[Any]]], dict[int, Source]]:
+    members = defaultdict(list)
+    for run in Run.objects.filter(group__in=group_ids).order_by("pk").values_list(*_RUN, named=True):
+        members[run.group_id].append(run)
+    groups = ComparisonGroup.objects.filter(pk__in=group_ids).values_list(*_GROUP, named=True)
+    sources = Source.objects.in_bulk({run.source_id for runs in members.values() for run in runs})
+    return [(group, members[group.id]) for group in groups], sources
 
 
 def _spells(runs: list[Any]) -> Iterator[Spell]:
     """Of the runs that are ranked, or were until their source gave newer figures."""
-    days = {run.id: _day(run) for run in runs}
+    by_id = {run.id: run for run in runs}
     for run in runs:
-        if not ineligible_reasons(
-            status=run.status,
-            measured=run.value is not None,
-            retracted=run.retracted_at is not None,
-            superseded=run.replaced_by is not None,
-            held=bool(run.hold_reason),
+        if (
+            run.status == "passed"
+            and run.value is not None
+            and not (run.retracted_at or run.replaced_by_id or run.hold_reason)
         ):
-            end = days.get(run.superseded_by, days[run.id]) if run.superseded_by else None
+            end = _day(by_id.get(run.superseded_by_id, run)) if run.superseded_by_id else None
             interval = None if run.interval_low is None else (run.interval_low, run.interval_high)
-            yield Spell(
-                Contender(run.digest, run.value, (run.range_low, run.range_high), interval),
-                run.version,
-                days[run.id],
-                end,
-            )
+            contender = Contender(run.digest, run.value, (run.range_low, run.range_high), interval)
+            yield Spell(contender, run.implementation_id, _day(run), end)
 
 
 def _day(run: Any) -> date:

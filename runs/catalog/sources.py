@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
-from kernelindex.revision import public_write
+from kernelindex.accounts.permissions import Permission, require
+from kernelindex.revision import public_write, retire_pages
 from runs import hooks
 from runs.catalog.artifacts import derive_levels
 from runs.catalog.exports import retire_exports
-from runs.catalog.ranks import rerank
+from runs.catalog.ranks import changing
+from runs.catalog.words import recount_words
 from runs.importers.base import SourceDetails
 from runs.importers.sources import CURATED_SOURCES, RERUNS_SOURCE
 from runs.manifests.licences import normalise_spdx
@@ -38,6 +41,7 @@ def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
         )
         source.licence = licence_for(stated.licence, stated.licence_notice) if stated.licence else None
     source.save()
+    retire_pages()
     return source
 
 
@@ -49,25 +53,34 @@ def licence_for(label: str, notice: str = "") -> Licence:
     return Licence.objects.filter(**identity).first() or Licence.objects.create(**identity, notice=notice)
 
 
+@public_write()
 def save_source(source: Source, curator: User | None = None) -> None:
-    with public_write():
-        flipped = Source.objects.filter(pk=source.pk, may_redistribute=not source.may_redistribute).exists()
-        if source.may_redistribute:
-            source.withdrawal_reason = ""
+    """Without a curator, it is the site's own doing."""
+    require_curator(curator)
+    stored = Source.objects.filter(pk=source.pk).first() or source
+    flipped, source.rivals = stored.may_redistribute != source.may_redistribute, stored.rivals
+    if source.may_redistribute:
+        source.withdrawal_reason = ""
+    with changing(source.runs.filter(group__source=None).values_list("group", flat=True) if flipped else ()):
         source.save()
-        retire_exports()
-        if flipped:
-            shared_groups = source.runs.filter(group__source=None).values_list("group", flat=True).distinct()
-            rerank(list(shared_groups))
-            derive_levels(Run.objects.filter(reruns__result__source=source).distinct())
-            for tell in hooks.source_switched:
-                tell(source, curator)
+    retire_exports()
+    if flipped:
+        recount_words(source)
+        derive_levels(Run.objects.filter(reruns__result__source=source).distinct())
+        for tell in hooks.source_switched:
+            tell(source, curator)
 
 
-def save_licence(licence: Licence) -> None:
-    with public_write():
-        licence.save()
-        retire_exports()
+@public_write()
+def save_licence(licence: Licence, curator: User | None = None) -> None:
+    require_curator(curator)
+    licence.save()
+    retire_exports()
+
+
+def require_curator(curator: User | None) -> None:
+    if curator:
+        require(as_stored(curator), Permission.CURATE)
 
 
 def source_warnings(slug: str) -> list[str]:

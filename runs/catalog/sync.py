@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from kernelindex.refusals import Refusal
-from kernelindex.revision import public_write
+from kernelindex.revision import exclusive_write
 from runs.catalog.artifacts import keep_artifacts
 from runs.catalog.imports import Intake
 from runs.catalog.publish import Report, publish
@@ -51,7 +51,7 @@ def summary_of(sync: Sync) -> str:
 
 def sync_source(slug: str, advance: Advance) -> Sync:
     """A source that cannot be reached or read stores nothing but the report that says so."""
-    with public_write():
+    with exclusive_write():
         source = source_for(slug)
     sync = Sync(source=source, version=source.pinned_version)
     try:
@@ -64,8 +64,7 @@ def sync_source(slug: str, advance: Advance) -> Sync:
                     intake.take(file.name, file.reading or iter(()))
                 except (UnreadableFile, InvalidDocument) as error:
                     raise UnreadableFile(f"{file.name}: {error}") from None
-            with public_write():
-                keep_artifacts(source, (file.content for file in files))
+            keep_artifacts(source, (file.content for file in files))
             report = publish(intake.entries(), advance=advance)
         sync.files = {file.name: digest_of_bytes(file.content) for file in files if file.reading}
         sync.report = asdict(replace(report, skipped=intake.skipped + report.skipped))

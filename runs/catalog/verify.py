@@ -1,17 +1,23 @@
 """Recomputes everything that is derived, and says where the tables disagree."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from django.db.models import Q
 
-from kernelindex.revision import exclusive_write
+from kernelindex.revision import snapshot
+from runs.catalog.advisories import advised_groups
 from runs.catalog.artifacts import true_levels
 from runs.catalog.batches import batches
+from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
+from runs.catalog.counts import COLUMNS, Counts, key_of
 from runs.catalog.exports import in_order
 from runs.catalog.known_parts import document_of
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import drift_in
+from runs.catalog.words import postings_of, stored_near, true_word_counts
 from runs.evidence.levels import EvidenceLevel
 from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, digest_of_bytes, parse_manifest
@@ -24,25 +30,71 @@ from runs.models import (
     Protocol,
     Rerun,
     Run,
+    RunCount,
+    Word,
+    WordCount,
     Workload,
 )
+from runs.models.runs import predecessor_id
 
 
 def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
-    for model in (Definition, Workload, ImplementationVersion, Protocol, Environment):
-        for row in in_order(model._default_manager.all()):
-            yield from _digest_faults(row)
-    related = ("version", "group__workload__definition", "group__protocol", "group__environment")
-    for run in in_order(Run.objects.select_related(*related)):
-        yield from list(_digest_faults(run)) or _run_faults(run)
-        advance(1)
-    for groups in batches(in_order(ComparisonGroup.objects.only("pk"))):
-        with exclusive_write():  # or a write between two reads would look like a fault
-            drift = drift_in([group.pk for group in groups])
-        wrong = Run.objects.filter(pk__in=[pk for ids in drift.runs.values() for pk in ids][:500])
-        yield from (f"run {run.digest}: its rank or verdict is not what its group gives" for run in wrong)
-        missized = ComparisonGroup.objects.filter(pk__in=[pk for ids in drift.groups.values() for pk in ids])
-        yield from (f"group {group.key}: its size is not the number of its ranked runs" for group in missized)
+    with snapshot():  # or a write between two reads would look like a fault
+        for model in (Definition, Workload, ImplementationVersion, Protocol, Environment):
+            for row in in_order(model._default_manager.all()):
+                yield from _digest_faults(row)
+        counts = Counts()
+        for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
+            runs = runs_in(groups)
+            for run in runs:
+                yield from list(_digest_faults(run)) or _run_faults(run)
+            with suppress(ValueError, KeyError, TypeError):  # a part's own fault has been reported
+                yield from _copy_faults(groups, runs)
+            yield from _rank_faults(groups, counts)
+            advance(len(runs))
+        yield from _count_faults(counts)
+        yield from _evidence_faults()
+
+
+def _copy_faults(groups: list[ComparisonGroup], runs: list[Run]) -> Iterator[str]:
+    among = ComparisonGroup.objects.filter(pk__in=[group.pk for group in groups])
+    advised = set(among.filter(advised_groups()).values_list("pk", flat=True))
+    for group in groups:
+        if (group.about, group.specs, group.is_advised) != (*group_copies(group), group.pk in advised):
+            yield f"group {group.key}: its copy of its parts or advisories is wrong"
+    predecessors = dict(Run.objects.filter(group__in=among).values_list("pk", predecessor_id()))
+    for run in runs:
+        true = run_copy(run.version, run.snapshot), run.version.implementation_id, predecessors[run.pk]
+        if (run.about, run.implementation_id, run.supersedes) != true:
+            yield f"run {run.digest}: its copy of its parts or its predecessor is wrong"
+    postings = postings_of(runs)
+    for text, kind, *_ in postings - dict(stored_near(postings)).keys():
+        yield f"search index: it lacks the {kind} word “{text}”"
+
+
+def _rank_faults(groups: list[ComparisonGroup], counts: Counts) -> Iterator[str]:
+    drift = drift_in([group.pk for group in groups], counts)
+    wrong = Run.objects.filter(pk__in=[pk for ids in drift.runs.values() for pk in ids][:500])
+    yield from (f"run {run.digest}: its rank or verdict is not what its group gives" for run in wrong)
+    missized = {pk for ids in drift.groups.values() for pk in ids}
+    yield from (
+        f"group {group.key}: its size is not the number of its ranked runs" for group in groups if group.pk in missized
+    )
+
+
+def _count_faults(counts: Counts) -> Iterator[str]:
+    for row in in_order(RunCount.objects.all()):
+        true = counts.figures.pop(key := key_of(row), Counter())
+        wrong = [name for name in COLUMNS if getattr(row, name) != true[name]]
+        if wrong := wrong + ["last_observed_at"] * (row.last_observed_at != counts.last_observed.get(key)):
+            yield f"counts of {row}: the runs give other figures for {', '.join(wrong)}"
+    yield from (f"counts: there is no row for {key}" for key in counts.figures)
+    stored = set(WordCount.objects.values_list("text", "kind", "targets"))
+    for text, kind in {row[:2] for row in stored ^ set(true_word_counts(Word.objects.all()))}:
+        yield f"search index: the count of the {kind} word “{text}” is wrong"
+
+
+def _evidence_faults() -> Iterator[str]:
     earned = Run.objects.filter(
         ~Q(evidence=EvidenceLevel.REPORTED, samples_digest="") | Q(pk__in=Rerun.objects.values("original"))
     )

@@ -180,6 +180,11 @@ def findings(run: Observation) -> dict[str, Finding]:
     return {check.__name__: check(run) for check in CHECKS}
 
 
+def decisive_warnings(run: Observation) -> dict[str, str]:
+    found = ((check.__name__, check(run)) for check in CHECKS if check.__name__ in DECISIVE)
+    return {name: finding.detail for name, finding in found if finding.result is Result.WARNING}
+
+
 def reason_to_hold(run: Observation) -> str:
     """Empty unless the time is under half of a floor."""
     floors = (memory_floor(run), compute_floor(run))

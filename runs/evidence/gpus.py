@@ -72,6 +72,7 @@ def known_gpu(name: str) -> KnownGpu | None:
     return _BY_KEY.get(gpu_key(name))
 
 
+@lru_cache(maxsize=256)
 def hardware_named(name: str) -> Hardware:
     """The hardware that a result file's GPU name stands for. An unknown one keeps its own name."""
     name = " ".join(name.split())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
 
+from runs.evidence.metrics import TIME, Metric
 from runs.manifests import Primary
 from runs.manifests.specs.run import RunSpec
 
@@ -39,9 +40,12 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Placing:
     rank: int
     verdict: Verdict
+
+
+Standing = Placing  # its name in 0.1.0
 
 
 def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> Range:
@@ -62,10 +66,10 @@ def too_close_to_call(one: Contender, other: Contender) -> bool:
     )
 
 
-def rank_group(contenders: Iterable[Contender], profile: Profile) -> dict[str, Standing]:
-    """Each contender's standing by digest, leader first. The digest orders equal values, so every site agrees."""
-    ordered = sorted(contenders, key=lambda contender: (contender.value, contender.digest))
-    standings = {}
+def rank_group(contenders: Iterable[Contender], profile: Profile, metric: Metric = TIME) -> dict[str, Placing]:
+    """Each contender's placing by digest, leader first. The digest orders equal values, so every site agrees."""
+    ordered = sorted(contenders, key=lambda contender: (metric.order(contender.value), contender.digest))
+    placings = {}
     rank = 0
     overlap: Range | None = None  # what the intervals at the current rank have in common
     for _, run_of_equals in groupby(ordered, key=lambda contender: contender.value):
@@ -76,8 +80,8 @@ def rank_group(contenders: Iterable[Contender], profile: Profile) -> dict[str, S
             rank += 1
             overlap = _common(intervals)
         for contender in equals:
-            standings[contender.digest] = Standing(rank, _verdict(contender, ordered))
-    return standings
+            placings[contender.digest] = Placing(rank, _verdict(contender, ordered))
+    return placings
 
 
 def _verdict(contender: Contender, ordered: Sequence[Contender]) -> Verdict:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
+from runs.evidence.metrics import TIME, Metric
 from runs.evidence.ranking import Contender, too_close_to_call
 
 
@@ -19,7 +20,7 @@ class Spell:
     end: date | None = None  # the day that it was superseded
 
 
-def record_days(spells: Iterable[Spell]) -> dict[str, date]:
+def record_days(spells: Iterable[Spell], metric: Metric = TIME) -> dict[str, date]:
     """By digest. A group is judged at the end of each day, so the order of one import makes no history."""
     arrivals, departures = defaultdict(list), defaultdict(list)
     implementations = {}
@@ -32,10 +33,10 @@ def record_days(spells: Iterable[Spell]) -> dict[str, date]:
     records: dict[str, date] = {}
     for day in sorted(filter(None, {*arrivals, *departures})):
         for contender in arrivals[day]:
-            insort(standing, contender, key=lambda item: (item.value, item.digest))
+            insort(standing, contender, key=lambda item: (metric.order(item.value), item.digest))
         for contender in departures[day]:
             standing.remove(contender)
-        # Beating only its own repeat is no record.
+        # Beating only its own repeats or revisions is no record.
         has_rival = any(implementations[item.digest] != implementations[standing[0].digest] for item in standing)
         if has_rival and not too_close_to_call(standing[0], standing[1]):
             records.setdefault(standing[0].digest, day)

@@ -36,6 +36,7 @@ MAX_GPU_NAME_LENGTH = 100
 _UNKNOWN_PROJECT = SoftwareProject.build({"name": "unknown"}, name="unknown")
 
 
+@lru_cache(maxsize=1024)
 def token(name: str) -> str:
     """`T{ct}` as `t_ct`: lower case, with other characters as `_`."""
     plain = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
@@ -124,7 +125,9 @@ def _definition(slug: str, name: str, expression: str, axes: tuple[str, ...], te
 
 def named_contestant(owner: str, name: str, definition: OperationSpec, **more: Any) -> Contestant:
     """An implementation known only by its name. The owner is in its spec, since two people can use one name."""
-    return _named_contestant(owner, checked_name("the implementation", name), definition.digest, json.dumps(more))
+    return _named_contestant(
+        owner, checked_name("the implementation", name), definition.digest, json.dumps(more) if more else "{}"
+    )
 
 
 @lru_cache(maxsize=256)
@@ -145,16 +148,15 @@ def _named_contestant(owner: str, name: str, definition_digest: str, more_json: 
 def environment_named(
     gpu: Any, architecture: str | None = None, software: Mapping[str, Any] | None = None
 ) -> ExecutionEnvironment:
-    hardware = checked_hardware(gpu)
-    stated = {"architecture": architecture} if architecture else {}
-    return _environment(
-        json.dumps({"hardware": hardware.as_json() | stated, "software": software or {}}), hardware.exact_name
-    )
+    name = checked_name("hardware", gpu, MAX_GPU_NAME_LENGTH, "a GPU's name")
+    return _environment(name, architecture, json.dumps(software) if software else "{}")
 
 
 @lru_cache(maxsize=64)
-def _environment(spec_json: str, title: str) -> ExecutionEnvironment:
-    return ExecutionEnvironment.build(json.loads(spec_json), name=slugify(title) or "gpu", title=title)
+def _environment(gpu: str, architecture: str | None, software_json: str) -> ExecutionEnvironment:
+    hardware, stated = hardware_named(gpu), {"architecture": architecture} if architecture else {}
+    spec = {"hardware": hardware.as_json() | stated, "software": json.loads(software_json)}
+    return ExecutionEnvironment.build(spec, name=slugify(hardware.exact_name) or "gpu", title=hardware.exact_name)
 
 
 def digests_of(

@@ -3,14 +3,11 @@
 import json
 import re
 
+from runs.evidence.metrics import LOWER_IS_BETTER
 from runs.importers.base import Entry, KnownParts, UnusableEntry
 from runs.importers.kernelbench.machines import Machine, protocol_of
 from runs.importers.sources import CURATED_SOURCES, HARNESS_FAMILY, KERNELBENCH
 from runs.manifests import BenchmarkRun, primary_measurement
-from runs.manifests.fields import NANOSECONDS
-
-# The lowest value ranks first, which is right only for these.
-_RANKED_UNITS = {*NANOSECONDS, "seconds", "bytes", "cycles"}
 
 
 def check_figures(run: BenchmarkRun) -> None:
@@ -18,7 +15,7 @@ def check_figures(run: BenchmarkRun) -> None:
         if item.value and not 1e-12 <= abs(item.value) <= 1e18:
             raise UnusableEntry(f"its {item.metric} is {item.value:g}, which no measurement can be")
     primary = primary_measurement(run.spec)
-    if primary and primary.unit not in _RANKED_UNITS:
+    if primary and primary.unit not in LOWER_IS_BETTER:
         raise UnusableEntry(
             f"its first measurement is in {primary.unit}; the lowest value ranks first, so put a time there"
         )

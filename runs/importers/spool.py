@@ -2,13 +2,13 @@
 
 import base64
 import io
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import IO, Any
 
 import zstandard
 from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
 
 from runs.importers.base import Contestant, Entry, History, Origin, Subject
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
@@ -19,27 +19,32 @@ _ORIGIN, _HISTORY = TypeAdapter(Origin), TypeAdapter(History)
 
 
 class SpoolWriter:
+    """A line for each entry. A manifest that is as in the line before is written as null."""
+
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream: IO[bytes] = zstandard.ZstdCompressor(level=1, write_checksum=True).stream_writer(
             stream, closefd=False
         )
+        self.before: Sequence[Manifest | None] = [None] * 7
 
     def write(self, entry: Entry) -> None:
         subject, contestant = entry.subject, entry.contestant
         manifests = (entry.run, entry.protocol, entry.environment, subject.definition, subject.workload)
+        parts = (*manifests, contestant.revision, contestant.project)
         line = {
             "where": entry.where,
-            "origin": _ORIGIN.dump_json(entry.origin).decode(),
+            "origin": _origin_text(entry.origin),
             "manifests": [
-                [part.kind, part.text, part.canonical.decode()]
-                for part in (*manifests, contestant.revision, contestant.project)
+                None if part is before else [part.kind, part.text, part.canonical]
+                for part, before in zip(parts, self.before, strict=True)
             ],
             "names": [subject.slug, subject.label, contestant.slug],
             "facts": [facts.stored() for facts in (entry.facts, subject.definition_facts, subject.workload_facts)],
-            "artifacts": {digest: base64.b64encode(content).decode() for digest, content in entry.artifacts.items()},
-            "history": entry.history and _HISTORY.dump_json(entry.history).decode(),
+            "artifacts": {digest: base64.b64encode(content) for digest, content in entry.artifacts.items()},
+            "history": entry.history and _HISTORY.dump_json(entry.history),
         }
-        self.stream.write(json.dumps(line).encode() + b"\n")
+        self.stream.write(to_json(line) + b"\n")
+        self.before = parts
 
     def close(self) -> None:
         self.stream.close()
@@ -48,27 +53,30 @@ class SpoolWriter:
 @lru_cache(maxsize=512)
 def _manifest(kind: str, text: str, canonical: str) -> Manifest:
     manifest = KINDS[kind].model_validate_json(text)
-    manifest.__dict__["canonical"] = canonical.encode()  # making it again would be a third of publishing
+    manifest.__dict__["canonical"] = canonical.encode()  # so that it is not made again
     return manifest
 
 
-_origin = lru_cache(maxsize=16)(_ORIGIN.validate_json)
+_origin, _origin_text = lru_cache(maxsize=16)(_ORIGIN.validate_json), lru_cache(maxsize=16)(_ORIGIN.dump_json)
+_definition_facts = lru_cache(maxsize=64)(DefinitionFacts.model_validate_json)
 _workload_facts = lru_cache(maxsize=64)(WorkloadFacts.model_validate_json)
 
 
 def read_spool(stream: IO[bytes]) -> Iterator[Entry]:
-    for line in map(json.loads, io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(stream, closefd=False))):
-        parts: list[Any] = [_manifest(*stored) for stored in line["manifests"]]
+    parts: list[Any] = [None] * 7
+    for line in map(from_json, io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(stream, closefd=False))):
+        parts = [
+            _manifest(*stored) if stored else before for stored, before in zip(line["manifests"], parts, strict=True)
+        ]
         run, protocol, environment, definition, workload, revision, project = parts
         (subject_slug, label, contestant_slug), facts = line["names"], line["facts"]
-        known = DefinitionFacts.model_validate_json(facts[1]), _workload_facts(facts[2])
         yield Entry(
             line["where"],
             _origin(line["origin"]),
             run,
             protocol,
             environment,
-            Subject(subject_slug, definition, workload, label, *known),
+            Subject(subject_slug, definition, workload, label, _definition_facts(facts[1]), _workload_facts(facts[2])),
             Contestant(contestant_slug, revision, project),
             RunFacts.model_validate_json(facts[0]),
             {digest: base64.b64decode(content) for digest, content in line["artifacts"].items()},

@@ -1,8 +1,10 @@
 """What a run is ranked by, and which runs it may be ranked against."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from runs.manifests.digests import digest_of
+from runs.manifests.fields import Part
 from runs.manifests.specs.run import RunSpec
 from runs.manifests.specs.workload import CaseSpec, SuiteSpec
 
@@ -43,14 +45,13 @@ def metric_key(run: RunSpec) -> str:
 
 
 def comparison_key(run: RunSpec, workload: CaseSpec | SuiteSpec) -> str:
+    digests = (workload.operation_spec_digest, run.workload_digest, run.protocol_digest, run.environment_digest)
+    return _key(*digests, workload.correctness, metric_key(run))
+
+
+@lru_cache(maxsize=256)
+def _key(operation: str, workload: str, protocol: str, environment: str, correctness: Part, metric: str) -> str:
+    parts = {"operation": operation, "workload": workload, "protocol": protocol, "environment": environment}
     return digest_of(
-        {
-            "v": 1,
-            "operation": workload.operation_spec_digest,
-            "workload": run.workload_digest,
-            "protocol": run.protocol_digest,
-            "environment": run.environment_digest,
-            "correctness": digest_of({"correctness": workload.correctness.as_json()}),
-            "metric": metric_key(run),
-        }
+        {"v": 1, **parts, "correctness": digest_of({"correctness": correctness.as_json()}), "metric": metric}
     )

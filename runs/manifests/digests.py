@@ -1,13 +1,38 @@
 """RFC 8785 bytes and their SHA-256."""
 
 import hashlib
+import json
 from typing import Any
 
 import rfc8785
 
+_write = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+class _NotPlain(Exception):
+    pass
+
+
+def _plain(value: Any) -> Any:
+    """The value as `json` would have to be given it to write RFC 8785, which is nearly always possible."""
+    kind = type(value)
+    if kind is dict and all(type(key) is str and key.isascii() for key in value):  # others sort as UTF-16
+        return {key: item if type(item) is str else _plain(item) for key, item in value.items()}
+    if kind is list:
+        return [_plain(item) for item in value]
+    if kind in (int, float) and abs(value) < 2**53 and (value == 0 or abs(value) >= 1e-4):  # so with no exponent
+        return int(value) if value == int(value) else value
+    if kind in (str, bool):
+        return value
+    raise _NotPlain
+
 
 def canonical_bytes(value: Any) -> bytes:
-    return rfc8785.dumps(value)
+    """`rfc8785` alone takes six times as long, which was a fifth of an import."""
+    try:
+        return _write(_plain(value)).encode()
+    except (_NotPlain, UnicodeEncodeError):
+        return rfc8785.dumps(value)
 
 
 def digest_of_bytes(content: bytes) -> str:

@@ -46,11 +46,14 @@ def _normalise(value: Any, path: Location, faults: list[Fault]) -> Any:
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
             faults.append(Fault(path, "holds a NUL or half of a surrogate pair"))
-    elif isinstance(value, dict | list) and len(path) >= MAX_DEPTH:
+    elif isinstance(value, (dict, list)) and len(path) >= MAX_DEPTH:
         raise InvalidDocument.because(TOO_DEEP)
     elif isinstance(value, dict):
         return {
-            _normalise(key, (*path, key), faults): _normalise(item, (*path, key), faults) for key, item in value.items()
+            key if type(key) is str and key.isprintable() else _normalise(key, (*path, key), faults): (
+                item if type(item) is str and item.isprintable() else _normalise(item, (*path, key), faults)
+            )
+            for key, item in value.items()
         }
     elif isinstance(value, list):
         return [_normalise(item, (*path, index), faults) for index, item in enumerate(value)]

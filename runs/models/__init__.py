@@ -1,6 +1,7 @@
 """The catalogue's tables and named queries. Only `runs.catalog` writes to them."""
 
 from runs.models.advisories import Advisory
+from runs.models.counts import RunCount
 from runs.models.exports import Export
 from runs.models.parts import (
     Artifact,
@@ -17,7 +18,7 @@ from runs.models.parts import (
 from runs.models.reruns import Rerun, Runner, RunnerRefusal
 from runs.models.runs import ComparisonGroup, Run
 from runs.models.sources import Licence, Snapshot, Source, Sync
-from runs.models.words import Word
+from runs.models.words import Word, WordCount
 
 __all__ = [
     "Advisory",
@@ -35,11 +36,13 @@ __all__ = [
     "Protocol",
     "Rerun",
     "Run",
+    "RunCount",
     "Runner",
     "RunnerRefusal",
     "Snapshot",
     "Source",
     "Sync",
     "Word",
+    "WordCount",
     "Workload",
 ]

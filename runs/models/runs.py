@@ -1,18 +1,30 @@
 """Runs and their comparison groups."""
 
+from functools import cached_property
 from typing import Any, NoReturn
 from uuid import UUID
 
 from django.db import models
 from django.urls import reverse
 
+from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Profile, ineligible_reasons
-from runs.models.parts import Environment, Gpu, ImplementationVersion, Operation, Protocol, StoredManifest, Workload
+from runs.models.copies import GroupCopy, RunCopy
+from runs.models.parts import (
+    Environment,
+    Gpu,
+    Implementation,
+    ImplementationVersion,
+    Operation,
+    Protocol,
+    StoredManifest,
+    Workload,
+)
 from runs.models.sources import Snapshot, Source
 from runs.rendering.text import dotted
 
 # What can be said about a run later. Everything else is fixed when it is published.
-STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence", "reverified_at"})
+STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence", "reverified_at", "supersedes", "is_attested"})
 LIFECYCLE_FIELDS = frozenset(
     {
         "superseded_by",
@@ -31,22 +43,17 @@ class ImmutableRun(TypeError):
         super().__init__("A published run never changes and is never deleted. Retract or supersede it.")
 
 
-def _withdrawn_sources() -> models.QuerySet[Source]:
-    """For a subquery, not a join: SQLite would start from the source's index, and walk all of its rows."""
-    return Source.objects.filter(may_redistribute=False).order_by()
-
-
 class GroupQuerySet(models.QuerySet["ComparisonGroup"]):
     def public(self) -> "GroupQuerySet":
         """Those that have a public run."""
-        return self.filter(run_count__gt=0).exclude(source__in=_withdrawn_sources())
+        return self.filter(models.Q(source=None) | models.Q(source__may_redistribute=True), run_count__gt=0)
 
 
 class ComparisonGroup(models.Model):
     key = models.CharField(max_length=71, unique=True)
     # Set for a source-native group, which belongs to one source. A strict exact one belongs to none.
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="groups")
-    operation = models.ForeignKey(Operation, models.PROTECT, related_name="groups")
+    operation = models.ForeignKey(Operation, models.PROTECT, related_name="groups", db_index=False)
     workload = models.ForeignKey(Workload, models.PROTECT, related_name="groups")
     protocol = models.ForeignKey(Protocol, models.PROTECT, related_name="+")
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+")
@@ -60,10 +67,25 @@ class ComparisonGroup(models.Model):
     dtypes = models.TextField(blank=True)  # each between spaces
     sizes = models.TextField()  # see runs.records.sizes
 
+    about = models.TextField(default="")  # a GroupCopy
+    specs = models.TextField(default="")  # its workload with its facts, protocol and environment, for a run's page
+    is_advised = models.BooleanField(default=False)  # an advisory is shown on its problem
+
     objects = GroupQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["operation", "gpu"], name="groups_by_operation")]
 
     def __str__(self) -> str:
         return self.key
+
+    @cached_property
+    def copy(self) -> GroupCopy:
+        return GroupCopy.model_validate_json(self.about)
+
+    @property
+    def ranked_by(self) -> Metric:
+        return Metric.of(self.metric)
 
     @property
     def profile(self) -> Profile:
@@ -72,8 +94,8 @@ class ComparisonGroup(models.Model):
 
 class RunQuerySet(models.QuerySet["Run"]):
     def public(self) -> "RunQuerySet":
-        """The one visibility rule. Every public read starts here."""
-        return self.exclude(source__in=_withdrawn_sources())
+        """A run is public while its source may be redistributed."""
+        return self.filter(source__may_redistribute=True)
 
     def addressed(self, reference: UUID | str) -> "RunQuerySet":
         return self.filter(uuid=reference) if isinstance(reference, UUID) else self.filter(digest=reference)
@@ -95,6 +117,8 @@ class Run(StoredManifest):
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
     group = models.ForeignKey(ComparisonGroup, models.PROTECT, related_name="runs", db_index=False)
     version = models.ForeignKey(ImplementationVersion, models.PROTECT, related_name="runs")
+    implementation = models.ForeignKey(Implementation, models.PROTECT, related_name="runs", db_index=False)
+    about = models.TextField(default="")  # a RunCopy
     status = models.CharField(max_length=32)
     observed_at = models.DateTimeField()
     published_at = models.DateTimeField()
@@ -118,10 +142,12 @@ class Run(StoredManifest):
     record_on = models.DateField(null=True)  # when it first led its group clearly
     evidence = models.CharField(max_length=16)
     reverified_at = models.DateTimeField(null=True)  # the last controlled rerun that agrees
+    supersedes = models.UUIDField(null=True)  # the latest run that it supersedes
+    is_attested = models.BooleanField(default=False)  # approved or not; it spares most pages the look
 
     # An import supersedes by lineage, a moderator by choice. Apart, either can change without undoing the other.
-    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
-    replaced_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    replaced_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     replacement_reason = models.TextField(blank=True)
     retracted_at = models.DateTimeField(null=True)
     retraction_reason = models.TextField(blank=True)
@@ -134,6 +160,9 @@ class Run(StoredManifest):
         indexes = [
             models.Index(fields=["group", "rank"], name="runs_by_group"),
             models.Index(fields=["record_on", "id"], condition=models.Q(record_on__isnull=False), name="records"),
+            models.Index(fields=["implementation", "id"], name="runs_by_implementation"),
+            models.Index(fields=["superseded_by"], condition=models.Q(superseded_by__isnull=False), name="superseded"),
+            models.Index(fields=["replaced_by"], condition=models.Q(replaced_by__isnull=False), name="replaced"),
             models.Index(fields=["lineage_key"], name="runs_by_lineage"),
             models.Index(fields=["samples_digest"], condition=~models.Q(samples_digest=""), name="runs_by_samples"),
         ]
@@ -147,6 +176,10 @@ class Run(StoredManifest):
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise ImmutableRun
 
+    @cached_property
+    def copy(self) -> RunCopy:
+        return RunCopy.model_validate_json(self.about)
+
     @property
     def is_public(self) -> bool:
         """`RunQuerySet.public`, for a run that is already loaded."""
@@ -155,7 +188,7 @@ class Run(StoredManifest):
     @property
     def public_title(self) -> str:
         group = self.group
-        names = (group.operation.name, self.version.implementation.name, group.gpu.name, group.timed_pass)
+        names = (group.copy.operation_name, self.copy.implementation_name, group.copy.gpu_name, group.timed_pass)
         return run_title(*names, is_public=self.is_public)
 
     @property
@@ -164,13 +197,18 @@ class Run(StoredManifest):
 
     @property
     def ineligible_reasons(self) -> list[str]:
-        return ineligible_reasons(
-            status=self.status,
-            measured=self.value is not None,
-            retracted=self.retracted_at is not None,
-            superseded=self.successor_id is not None,
-            held=bool(self.hold_reason),
-        )
+        return why_unranked(self)
+
+
+def why_unranked(run: Any) -> list[str]:
+    """Of a run, or of a row with these of its columns."""
+    return ineligible_reasons(
+        status=run.status,
+        measured=run.value is not None,
+        retracted=run.retracted_at is not None,
+        superseded=bool(run.replaced_by_id or run.superseded_by_id),
+        held=bool(run.hold_reason),
+    )
 
 
 def run_title(operation: str, implementation: str, gpu: str, timed_pass: str, *, is_public: bool) -> str:

@@ -70,6 +70,8 @@ class Source(models.Model):
         "permitted to redistribute", default=False, help_text="Its runs are public only while this is ticked."
     )
     withdrawal_reason = models.TextField(blank=True, help_text="Shown at its runs' addresses while they are withdrawn.")
+    # The ids of its two most often timed implementations, which meet head to head on its page.
+    rivals = models.JSONField(default=list, editable=False)
 
     class Meta:
         ordering = ["slug"]

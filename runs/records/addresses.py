@@ -1,10 +1,11 @@
 """How runs and groups are named in an address."""
 
 import re
-from urllib.parse import quote
 from uuid import UUID
 
-from django.urls import register_converter
+from django.urls import register_converter, reverse
+
+from runs.models import ComparisonGroup
 
 Reference = UUID | str  # a run's id or its digest
 UNSTATED_PASS = "unstated"
@@ -30,15 +31,21 @@ def reference_in(text: str) -> Reference | None:
 
 
 def run_path(run_id: UUID) -> str:
-    """`reverse("run")` without its cost, for tables of runs."""
-    return f"/runs/{run_id}"
+    return reverse("run", args=[run_id])
+
+
+def web_address(uri: str | None) -> str | None:
+    """A manifest may give any URI, and only these are safe to link to."""
+    return uri if uri and uri.startswith(("https://", "http://")) else None
 
 
 def workload_code(digest: str) -> str:
     return digest[7:23]
 
 
-def group_path(operation: str, gpu: str, timed_pass: str, workload_digest: str, key: str) -> str:
+def group_path(group: ComparisonGroup) -> str:
     """The operation's page, with this GPU, pass and workload chosen."""
-    chosen = f"hardware={gpu}&pass={quote(timed_pass or UNSTATED_PASS, safe='')}"
-    return f"/operations/{operation}?{chosen}&workload={workload_code(workload_digest)}&group={key[7:15]}"
+    about = group.copy
+    chosen = {"hardware": about.gpu_slug, "pass": group.timed_pass or UNSTATED_PASS}
+    chosen |= {"workload": workload_code(about.workload_digest), "group": group.key[7:15]}
+    return reverse("operation", args=[about.operation_slug], query=chosen)

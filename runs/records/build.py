@@ -7,193 +7,155 @@ from django.urls import reverse
 from pydantic_core import from_json
 
 from runs import hooks
+from runs.evidence.checks import Observation, findings
 from runs.evidence.levels import is_stale
-from runs.evidence.ranking import Profile, ineligible_reasons
-from runs.harness.timeable import is_timeable
-from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
+from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
-from runs.models import Artifact
+from runs.models import Artifact, Run
 from runs.models.sources import SourceKind
 from runs.records import details
 from runs.records import run as shapes
-from runs.records.addresses import Reference, group_path
-from runs.records.observations import observation, work_of
-from runs.records.queries import LEADERS, run_row
+from runs.records.addresses import Reference, group_path, web_address
+from runs.records.cautions import SOURCE_HAS_NEWER, Advisories, advisories_of, cautions_of
+from runs.records.observations import observation
+from runs.records.queries import public_run
 from runs.records.reruns import reruns_around
-from runs.records.trust import advisories_on, check_records
+from runs.records.summaries import ROWS, RankedRun
+from runs.records.values import Link
 from runs.rendering.text import short_names_first
 
+LEADERS_SHOWN = 8
 
-def run_record(reference: Reference, today: date) -> shapes.RunRecord:
+
+def run_record(reference: Reference, today: date, *, with_attestations: bool = True) -> shapes.RunRecord:
     """Raises NotFound or Withdrawn for a run that is not public."""
-    row = run_row(reference)
-    is_alone = row.group_size == bool(row.rank)
-    record = record_of(row, today, [] if is_alone else [ranked_run(leader) for leader in LEADERS.rows(row.group_id)])
-    if row.has_advisories:
-        record.advisories = advisories_on([row.definition_digest])[row.definition_digest]
-    if row.has_reruns or row.source_kind == SourceKind.RERUNS:
-        record.reruns, record.rerun_of = reruns_around(row.id)
-    record.artifacts = _artifacts(row, record.spec)
-    if row.is_attested:
+    run = public_run(reference)
+    advisories = advisories_of([run.group])
+    record = record_of(run, today, advisories, _leaders(run, advisories))
+    if run.copy.timeable or run.source.kind == SourceKind.RERUNS:
+        record.reruns, record.rerun_of = reruns_around(run.pk)
+    record.artifacts = _artifacts(run, record.spec)
+    if run.is_attested and with_attestations:
         record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]
     return record
 
 
-def record_of(row: Any, today: date, leaders: list[shapes.RankedRun]) -> shapes.RunRecord:
-    """All that takes no further query."""
-    manifest = _manifest_block(row)
-    spec = RunSpec.model_validate(manifest["run"]["spec"])
-    facts = RunFacts.model_validate_json(row.facts)
-    protocol = manifest["protocol"]["spec"]
-    version = from_json(row.version_canonical)["spec"]
-    revision = version["projectRevision"]
-    native = spec.source_native.metrics if spec.source_native else None
-    definition, workload = from_json(row.definition_canonical)["spec"], from_json(row.workload_canonical)["spec"]
-    workload_facts = WorkloadFacts.model_validate_json(row.workload_facts)
-    operation = _operation(row, definition)
-    work = work_of(operation.name, definition, workload, workload_facts)
+def record_of(run: Run, today: date, advisories: Advisories, leaders: list[RankedRun]) -> shapes.RunRecord:
+    """From a run of `WHOLE_RUNS`, without its reruns, artifacts and attestations."""
+    group, about, own = run.group, run.group.copy, run.copy
+    workload, workload_facts, protocol, environment = from_json(group.specs)
+    manifest = _manifest_block(run, {"run": from_json(run.canonical), "protocol": protocol, "environment": environment})
+    spec, facts = RunSpec.model_validate(manifest["run"]["spec"]), RunFacts.model_validate_json(run.facts)
+    native, reasons = spec.source_native.metrics if spec.source_native else None, run.ineligible_reasons
     return shapes.RunRecord(
-        row_id=row.id,
+        row_id=run.pk,
+        is_attested=run.is_attested,
         run=shapes.RunIdentity(
-            id=row.uuid,
-            digest=row.digest,
+            id=run.uuid,
+            digest=run.digest,
             status=spec.status,
             observed_at=spec.observed,
             date_stated=spec.observed != UNSTATED_MOMENT,
-            published_at=row.published_at,
+            published_at=run.published_at,
         ),
-        evidence=row.evidence,
-        lifecycle=_lifecycle(row, stale=is_stale(max(spec.observed, row.reverified_at or spec.observed), today)),
+        evidence=run.evidence,
+        lifecycle=_lifecycle(run, stale=is_stale(max(spec.observed, run.reverified_at or spec.observed), today)),
+        cautions=cautions_of(run, group, advisories),
         primary=details.primary_record(primary_measurement(spec)),
         source_native_metrics=dict(short_names_first(native)) if native else None,
-        cohort=_cohort(row, spec, leaders),
+        cohort=shapes.Cohort(
+            comparison_key=group.key,
+            url=group_path(group),
+            profile=group.profile,
+            rank=run.rank,
+            eligible=not reasons,
+            ineligible_reasons=reasons,
+            head_run_id=leaders[0].id if leaders else None,
+            size=group.size,
+            verdict=run.verdict or None,
+            leaders=leaders,
+        ),
         implementation=shapes.ImplementationLink(
-            name=row.implementation_name,
-            slug=row.implementation_slug,
-            revision=revision.get("commit") or revision.get("version"),
+            name=own.implementation_name,
+            slug=own.implementation_slug,
+            revision=own.revision,
             digest=spec.implementation_digest,
         ),
-        project=shapes.Link(name=row.project_name, slug=row.project_slug),
-        operation=operation,
-        hardware=shapes.HardwareLink(name=row.gpu_name, slug=row.gpu_slug, machine=facts.machine_title),
+        project=Link(name=own.project_name, slug=own.project_slug),
+        operation=shapes.OperationLink(
+            name=about.operation_name,
+            slug=about.operation_slug,
+            label=about.operation_label,
+            digest=about.definition_digest,
+            reference_url=about.reference_url,
+            changed_on=about.changed_on,
+        ),
+        hardware=shapes.HardwareLink(name=about.gpu_name, slug=about.gpu_slug, machine=facts.machine_title),
         timed_pass=facts.timed_pass,
-        workload=_workload(row, spec, workload, workload_facts),
+        workload=details.workload_record(about, workload["spec"], WorkloadFacts.model_validate(workload_facts)),
         correctness=details.correctness(spec),
         measurements=details.measurements(spec),
-        protocol=details.protocol_lines(protocol),
-        protocol_notes=protocol.get("comparability", {}).get("notes"),
-        environment=details.environment_lines(manifest["environment"]["spec"]),
+        protocol=details.protocol_lines(protocol["spec"]),
+        protocol_notes=protocol["spec"].get("comparability", {}).get("notes"),
+        environment=details.environment_lines(environment["spec"]),
         artifacts=[],
-        provenance=_provenance(row, spec, facts),
-        checks=check_records(
-            observation(spec, facts, work, manifest["environment"]["spec"]["hardware"], operation.changed_on)
-        ),
-        advisories=[],
+        provenance=_provenance(run, spec, facts),
+        checks=check_records(observation(spec, facts, about.work, environment["spec"]["hardware"], about.changed_on)),
+        advisories=advisories.get(about.definition_digest, []),
         histogram=shapes.HistogramRecord.model_validate(facts.histogram.model_dump()) if facts.histogram else None,
-        timeable=is_timeable(version),
+        timeable=own.timeable,
         attestations=[],
         manifest=manifest,
         spec=spec,
     )
 
 
-def web_address(uri: str | None) -> str | None:
-    """A manifest may give any URI, and only these are safe to link to."""
-    return uri if uri and uri.startswith(("https://", "http://")) else None
+def check_records(run: Observation) -> list[shapes.CheckRecord]:
+    return [
+        shapes.CheckRecord(id=name, result=found.result, detail=found.detail) for name, found in findings(run).items()
+    ]
 
 
-def _manifest_block(row: Any) -> dict[str, Any]:
-    metadata = from_json(row.metadata)
-    stored = {"run": row.canonical, "protocol": row.protocol_canonical, "environment": row.environment_canonical}
-    block = {}
-    for name, canonical in stored.items():
-        manifest = from_json(canonical)
-        spec = manifest.pop("spec")
-        block[name] = manifest | {"metadata": metadata[name], "spec": spec}
-    return block
+def _leaders(run: Run, advisories: Advisories) -> list[RankedRun]:
+    group = run.group
+    rows: list[Any] = []
+    if group.size > bool(run.rank):
+        order = ("rank", "-value" if group.ranked_by.higher_is_better else "value", "digest")
+        rows = list(ROWS.filter(group=group.pk, rank__lte=LEADERS_SHOWN).order_by(*order)[:LEADERS_SHOWN])
+    if run.rank and all(row.id != run.pk for row in rows):
+        rows.append(run)
+    return [RankedRun.of(row, group, advisories) for row in rows]
 
 
-def _lifecycle(row: Any, *, stale: bool) -> shapes.Lifecycle:
+def _manifest_block(run: Run, stored: dict[str, Any]) -> dict[str, Any]:
+    metadata = from_json(run.metadata)
+    return {
+        name: {"apiVersion": part["apiVersion"], "kind": part["kind"], "metadata": metadata[name], "spec": part["spec"]}
+        for name, part in stored.items()
+    }
+
+
+def _lifecycle(run: Run, *, stale: bool) -> shapes.Lifecycle:
+    successor = run.replaced_by or run.superseded_by
     return shapes.Lifecycle(
-        supersedes_id=row.predecessor,
-        superseded_by_id=row.successor,
-        superseded_reason=(row.replacement_reason or "The source has newer figures.") if row.successor else None,
-        retracted=shapes.Retraction(at=row.retracted_at, reason=row.retraction_reason) if row.retracted_at else None,
-        disputed=shapes.Reason(reason=row.dispute_reason) if row.dispute_reason else None,
-        held=shapes.Reason(reason=row.hold_reason) if row.hold_reason else None,
+        supersedes_id=run.supersedes,
+        superseded_by_id=successor.uuid if successor else None,
+        superseded_reason=(run.replacement_reason or SOURCE_HAS_NEWER) if successor else None,
+        retracted=shapes.Retraction(at=run.retracted_at, reason=run.retraction_reason) if run.retracted_at else None,
+        disputed=shapes.Reason(reason=run.dispute_reason) if run.dispute_reason else None,
+        held=shapes.Reason(reason=run.hold_reason) if run.hold_reason else None,
         stale=stale,
     )
 
 
-def ranked_run(row: Any) -> shapes.RankedRun:
-    return shapes.RankedRun(
-        id=row.uuid,
-        implementation=row.implementation_name,
-        rank=row.rank,
-        verdict=row.verdict,
-        value=row.value,
-        range=shapes.Bounds(low=row.range_low, high=row.range_high),
-        disputed=bool(row.dispute_reason),
-    )
-
-
-def _cohort(row: Any, spec: RunSpec, leaders: list[shapes.RankedRun]) -> shapes.Cohort:
-    if row.rank and all(leader.id != row.uuid for leader in leaders):
-        leaders.append(ranked_run(row))
-    reasons = ineligible_reasons(
-        status=spec.status,
-        measured=row.value is not None,
-        retracted=row.retracted_at is not None,
-        superseded=row.successor is not None,
-        held=bool(row.hold_reason),
-    )
-    return shapes.Cohort(
-        comparison_key=row.group_key,
-        url=group_path(row.operation_slug, row.gpu_slug, row.group_timed_pass, spec.workload_digest, row.group_key),
-        profile=Profile.of(spec),
-        rank=row.rank,
-        eligible=not reasons,
-        ineligible_reasons=reasons,
-        head_run_id=leaders[0].id if leaders else None,
-        size=row.group_size,
-        verdict=row.verdict or None,
-        leaders=leaders,
-    )
-
-
-def _operation(row: Any, definition: Any) -> shapes.OperationLink:
-    reference = definition.get("reference", {})
-    return shapes.OperationLink(
-        name=row.operation_name,
-        slug=row.operation_slug,
-        label=row.operation_label or None,
-        digest=row.definition_digest,
-        reference_url=web_address(reference.get("artifact", {}).get("uri")),
-        changed_on=DefinitionFacts.model_validate_json(row.definition_facts).changed_on,
-    )
-
-
-def _workload(row: Any, spec: RunSpec, workload: Any, facts: WorkloadFacts) -> shapes.WorkloadRecord:
-    return shapes.WorkloadRecord(
-        id=row.workload_uuid,
-        digest=spec.workload_digest,
-        label=row.workload_label,
-        axes=dict(short_names_first(workload.get("axes", {}))),
-        tensors=details.tensors(workload),
-        scalars=details.scalars(workload, facts),
-        tolerance=details.tolerance(workload),
-        arguments=[shapes.ArgumentRecord.model_validate(item, from_attributes=True) for item in facts.arguments],
-    )
-
-
-def _artifacts(row: Any, spec: RunSpec) -> list[shapes.ArtifactRecord]:
+def _artifacts(run: Run, spec: RunSpec) -> list[shapes.ArtifactRecord]:
     """The run's own files, and with them its code where that is held here."""
     named = {role: (ref.digest, web_address(ref.uri)) for role, ref in spec.artifacts().items()}
     if not named:
         return []
-    code_digest = row.version_code_digest
-    digests = [code_digest, row.samples_digest] if row.samples_digest else []
+    code_digest = run.copy.code_digest
+    digests = [code_digest, run.samples_digest] if run.samples_digest else []
     sizes = dict(Artifact.objects.public().filter(digest__in=digests).values_list("digest", "size_bytes"))
     if code_digest and code_digest in sizes:
         named["source_code"] = (code_digest, None)
@@ -203,31 +165,32 @@ def _artifacts(row: Any, spec: RunSpec) -> list[shapes.ArtifactRecord]:
             digest=digest,
             media_type="application/octet-stream",
             size_bytes=sizes.get(digest),
-            uri=reverse("run_artifact", args=[row.uuid, role]) if digest in sizes else upstream,
+            uri=reverse("run_artifact", args=[run.uuid, role]) if digest in sizes else upstream,
             availability="public" if digest in sizes else "upstream" if upstream else "unavailable",
         )
         for role, (digest, upstream) in named.items()
     ]
 
 
-def _provenance(row: Any, spec: RunSpec, facts: RunFacts) -> shapes.Provenance:
+def _provenance(run: Run, spec: RunSpec, facts: RunFacts) -> shapes.Provenance:
+    source, own = run.source, run.copy
     return shapes.Provenance(
         source=shapes.SourceRecord(
-            name=row.source_name,
-            slug=row.source_slug,
-            kind=row.source_kind,
-            url=row.source_url or None,
-            license=row.licence_spdx or row.licence_name,
-            attribution=row.source_attribution or None,
+            name=source.name,
+            slug=source.slug,
+            kind=source.kind,
+            url=source.url or None,
+            license=source.licence_label,
+            attribution=source.attribution or None,
             external_id=spec.external_id,
             observed_at=None if spec.observed == UNSTATED_MOMENT else spec.observed,
         ),
         external_id=spec.external_id,
-        parser_version=row.snapshot_parser_version,
-        snapshot_digest=row.snapshot_digest,
-        file=row.snapshot_file,
-        file_url=row.snapshot_url or None,
-        commit=row.snapshot_commit or None,
+        parser_version=own.parser_version,
+        snapshot_digest=own.file_digest,
+        file=own.file,
+        file_url=own.file_url,
+        commit=own.commit,
         figures_changed_on=facts.figures_changed_on,
         rounding_step=facts.rounding_step,
         harness_version=facts.harness_version,

@@ -10,14 +10,15 @@ from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.shapes import Input, Shape
 from kernelindex.refusals import InvalidFields
-from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Contender, Verdict, rank_group
+from runs.models import Run
 from runs.records.addresses import RunReference, reference_in
 from runs.records.build import record_of
-from runs.records.queries import run_rows
-from runs.records.run import AdvisoryRecord, Bounds, CheckRecord, PrimaryMeasurement, RunRecord
-from runs.records.trust import advisories_on
-from runs.rendering.text import dotted, longer_by, plain
+from runs.records.cautions import Advisories, AdvisoryRecord, Caution, advisories_of
+from runs.records.queries import public_runs
+from runs.records.run import CheckRecord, PrimaryMeasurement, RunRecord
+from runs.records.summaries import RunSummary
+from runs.rendering.text import dotted, plain
 
 MAX_RUNS = 8
 NOT_STATED = "not stated"
@@ -40,18 +41,12 @@ class CompareQuery(Input):
     )
 
 
-class ComparedRun(Shape):
-    id: UUID
-    digest: str
-    implementation: str
+class ComparedRun(RunSummary):
     operation: str
     workload: str
     place: str
     source: str
-    evidence: EvidenceLevel
     primary: PrimaryMeasurement | None
-    range: Bounds | None
-    ineligible_reasons: list[str]
     checks: list[CheckRecord]
     advisories: list[AdvisoryRecord]
     ratio: float | None = Field(None, description="Its value over the fastest one's. Null unless they are comparable.")
@@ -67,92 +62,81 @@ class Comparison(Shape):
     comparable: bool
     winner_id: UUID | None = Field(description="Null also when the lead is too close to call.")
     summary: str
+    cautions: list[str] = Field(description="Those of all the runs, in words.")
     runs: list[ComparedRun] = Field(description="Fastest first if they are comparable, else as they were given.")
     differences: list[Difference]
     records: SkipJsonSchema[list[Any]] = Field(exclude=True)  # their RunRecords, for citing
 
-    @property
-    def cautions(self) -> list[str]:
-        warnings = (
-            f"{run.implementation} on {run.place}: {check.detail}"
-            for run in self.runs
-            for check in run.checks
-            if check.is_decisive
-        )
-        advice = (f"Advisory on {run.operation}: {advisory.text}" for run in self.runs for advisory in run.advisories)
-        return list(dict.fromkeys([*advice, *warnings]))
+
+def picked_runs(query: CompareQuery) -> list[Run]:
+    runs = public_runs([reference for text in query.run if (reference := reference_in(text))])
+    if len(runs) > MAX_RUNS:
+        raise InvalidFields({"run": f"At most {MAX_RUNS} runs can be compared, and {len(runs)} were picked."})
+    return runs
 
 
-def picked_rows(query: CompareQuery) -> list[Any]:
-    rows = run_rows([reference for text in query.run if (reference := reference_in(text))])
-    if len(rows) > MAX_RUNS:
-        raise InvalidFields({"run": f"At most {MAX_RUNS} runs can be compared, and {len(rows)} were picked."})
-    return rows
-
-
-def comparison(rows: Sequence[Any], today: date) -> Comparison:
-    if len(rows) < 2:
+def comparison(picked: Sequence[Run], today: date) -> Comparison:
+    if len(picked) < 2:
         raise InvalidFields({"run": "Pick at least two different runs."})
-    records = [record_of(row, today, []) for row in rows]
-    advisories = advisories_on(row.definition_digest for row in rows)
-    for record in records:
-        record.advisories = advisories[record.operation.digest]
-    runs = {row.digest: _compared(row, record) for row, record in zip(rows, records, strict=True)}
-    if len({row.group_key for row in rows}) > 1:
-        differences = list(_differences(records))
-        names = ", ".join(dict.fromkeys(item.field.partition(":")[0] for item in differences))
-        summary = f"These runs are not comparable, so none is the winner. They differ in: {names}."
-        return Comparison(
-            comparable=False,
-            winner_id=None,
-            summary=summary,
-            runs=list(runs.values()),
-            differences=differences,
-            records=records,
-        )
-    contenders = [Contender(row.digest, row.value, (row.range_low, row.range_high)) for row in rows if row.rank]
-    standings = rank_group(contenders, records[0].cohort.profile)
-    values = {contender.digest: contender.value for contender in contenders}
-    ranked = [runs.pop(digest) for digest in standings]
+    advisories, group = advisories_of(run.group for run in picked), picked[0].group
+    records = [record_of(run, today, advisories, []) for run in picked]
+    runs = {run.digest: _compared(run, record, advisories) for run, record in zip(picked, records, strict=True)}
+    comparable = all(run.group_id == group.pk for run in picked)
+    contenders = [
+        Contender(run.digest, run.value or 0, (run.range.low, run.range.high))
+        for run in runs.values()
+        if comparable and run.rank and run.range
+    ]
+    placings = rank_group(contenders, group.profile, group.ranked_by)
+    ranked = [runs.pop(digest) for digest in placings]
     for run in ranked:
-        run.verdict = standings[run.digest].verdict
-        run.ratio = values[run.digest] / fastest if (fastest := values[ranked[0].digest]) > 0 else None
+        run.verdict, run.ratio = placings[run.digest].verdict, run.metric.cost(run.value or 0, ranked[0].value or 0)
+    differences, every = [] if comparable else list(_differences(records)), [*ranked, *runs.values()]
     return Comparison(
-        comparable=True,
+        comparable=comparable,
         winner_id=ranked[0].id if ranked and ranked[0].verdict is Verdict.AHEAD else None,
-        summary=_outcome(ranked, values),
-        runs=[*ranked, *runs.values()],
-        differences=[],
+        summary=_outcome(ranked, differences),
+        cautions=list(dict.fromkeys(_named(caution, run) for run in every for caution in run.cautions)),
+        runs=every,
+        differences=differences,
         records=records,
     )
 
 
-def _compared(row: Any, record: RunRecord) -> ComparedRun:
-    return ComparedRun(
-        id=row.uuid,
-        digest=row.digest,
-        implementation=record.implementation.name,
+def _compared(run: Run, record: RunRecord, advisories: Advisories) -> ComparedRun:
+    return ComparedRun.of(
+        run,
+        run.group,
+        advisories,
+        verdict=None,
         operation=dotted([record.operation.name, record.operation.label]),
         workload=record.workload.label,
         place=dotted([record.hardware.name, record.hardware.machine, record.timed_pass]),
         source=record.provenance.source.name,
-        evidence=record.evidence,
         primary=record.primary,
-        range=None if row.value is None else Bounds(low=row.range_low, high=row.range_high),
-        ineligible_reasons=record.cohort.ineligible_reasons,
         checks=record.checks,
         advisories=record.advisories,
     )
 
 
-def _outcome(ranked: list[ComparedRun], values: dict[str, float]) -> str:
+def _named(caution: Caution, run: ComparedRun) -> str:
+    if caution.kind == "advisory":
+        return f"Advisory on {run.operation}: {caution.text}"
+    return f"{run.implementation} on {run.place}. {caution}"
+
+
+def _outcome(ranked: list[ComparedRun], differences: list[Difference]) -> str:
+    if differences:
+        names = ", ".join(dict.fromkeys(item.field.partition(":")[0] for item in differences))
+        return f"These runs are not comparable, so none is the winner. They differ in: {names}."
     if len(ranked) < 2:
         return "These runs are of one group, but fewer than two of them are ranked, so none is the winner."
     first, second = ranked[:2]
-    gap = longer_by(values[second.digest], values[first.digest])
-    if first.verdict is Verdict.AHEAD:
-        return f"{first.implementation} is the fastest. {second.implementation} takes {gap}."
-    return f"{first.implementation} and {second.implementation} are too close to call."
+    disputes = "".join(f" The figure of {run.implementation} is disputed." for run in ranked[:2] if run.disputed)
+    if first.verdict is not Verdict.AHEAD:
+        return f"{first.implementation} and {second.implementation} are too close to call.{disputes}"
+    gap = first.metric.gap(second.value or 0, first.value or 0)
+    return f"{first.implementation} is the fastest. {second.implementation} takes {gap}.{disputes}"
 
 
 def _fields(record: RunRecord) -> dict[str, str | None]:

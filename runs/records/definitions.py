@@ -8,11 +8,10 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from kernelindex.api.shapes import Shape
-from kernelindex.queries import PreparedQuery
 from runs.importers.facts import DefinitionFacts
 from runs.models import Artifact, Definition
-from runs.records.build import web_address
-from runs.records.run import Pair
+from runs.records.addresses import web_address
+from runs.records.values import Pair
 
 VERSIONS_SHOWN = 20
 
@@ -27,16 +26,10 @@ class DefinitionRecord(Shape):
     reference_code: str | None = Field(description="The chosen version's, where a curated source's licence allows.")
 
 
-DEFINITIONS = PreparedQuery(
-    lambda *ids: Definition.objects.filter(pk__in=ids).order_by("pk"),
-    {name: name for name in ("id", "digest", "canonical", "facts")},
-)
-
-
 def definitions_of(groups: Sequence[Any], chosen: int) -> list[DefinitionRecord]:
-    ids = list(dict.fromkeys([chosen, *(group.workload_definition for group in groups)]))[:VERSIONS_SHOWN]
+    ids = list(dict.fromkeys([chosen, *(group.workload__definition for group in groups)]))[:VERSIONS_SHOWN]
     records = []
-    for row in DEFINITIONS.rows(*ids):
+    for row in Definition.objects.filter(pk__in=ids).order_by("pk"):
         spec = from_json(row.canonical)["spec"]
         reference = spec.get("reference", {}).get("artifact", {})
         records.append(

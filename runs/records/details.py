@@ -6,7 +6,9 @@ from typing import Any
 from runs.importers.facts import WorkloadFacts
 from runs.manifests import Primary
 from runs.manifests.specs.run import RunSpec
-from runs.records.run import Bounds, CorrectnessRecord, MeasurementRecord, Pair, PrimaryMeasurement
+from runs.models.copies import GroupCopy
+from runs.records.run import ArgumentRecord, CorrectnessRecord, MeasurementRecord, PrimaryMeasurement, WorkloadRecord
+from runs.records.values import Bounds, Pair
 from runs.rendering.text import plain, short_names_first
 
 Json = Mapping[str, Any]
@@ -59,23 +61,22 @@ def _without(values: Json, *names: str) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name not in names}
 
 
-def tensors(workload: Json) -> list[Pair]:
-    return [
-        Pair(key=name, value=f"{tensor['dtype']} {tensor['shape']}")
-        for name, tensor in short_names_first(workload.get("tensors", {}))
-    ]
-
-
-def scalars(workload: Json, facts: WorkloadFacts) -> list[Pair]:
-    """Numbers passed beside the tensors. A model's arguments are listed on their own."""
-    stated = {} if facts.arguments else {name: item["value"] for name, item in workload.get("scalars", {}).items()}
-    stated |= {item.name: item.value for item in facts.scalar_inputs}
-    stated |= {item.name: item.value for item in facts.settings if type(item.value) is not int}
-    return list(_flatten(stated | ({"dtype": facts.dtype} if facts.dtype else {})))
-
-
-def tolerance(workload: Json) -> list[Pair]:
-    return list(_flatten({"comparator": workload["correctness"]["comparator"]} | workload["correctness"]))
+def workload_record(about: GroupCopy, workload: Json, facts: WorkloadFacts) -> WorkloadRecord:
+    # The numbers passed beside the tensors. A model's arguments are listed on their own.
+    scalars = {} if facts.arguments else {name: item["value"] for name, item in workload.get("scalars", {}).items()}
+    scalars |= {item.name: item.value for item in facts.scalar_inputs}
+    scalars |= {item.name: item.value for item in facts.settings if type(item.value) is not int}
+    tensors = short_names_first(workload.get("tensors", {}))
+    return WorkloadRecord(
+        id=about.workload_id,
+        digest=about.workload_digest,
+        label=about.workload_label,
+        axes=dict(short_names_first(workload.get("axes", {}))),
+        tensors=[Pair(key=name, value=f"{tensor['dtype']} {tensor['shape']}") for name, tensor in tensors],
+        scalars=list(_flatten(scalars | ({"dtype": facts.dtype} if facts.dtype else {}))),
+        tolerance=list(_flatten({"comparator": workload["correctness"]["comparator"]} | workload["correctness"])),
+        arguments=[ArgumentRecord.model_validate(item, from_attributes=True) for item in facts.arguments],
+    )
 
 
 def protocol_lines(protocol: Json) -> list[Pair]:

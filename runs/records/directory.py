@@ -1,19 +1,17 @@
 """The lists of operations, implementations, GPUs and sources."""
 
-from typing import Any
-
-from django.db.models import Count, Exists, Max, OuterRef, Q
+from django.db.models import Count, Exists, F, Max, OuterRef, Sum
 from django.utils import timezone
 from pydantic import Field
 
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
-from runs.evidence.ranking import Verdict
 from runs.manifests.specs.run import UNSTATED_MOMENT
-from runs.models import ComparisonGroup, Gpu, Implementation, Operation, Run, Source
-from runs.models.runs import RunQuerySet
+from runs.models import ComparisonGroup, Gpu, Implementation, Operation, RunCount, Source, WordCount
+from runs.models.counts import RunCountQuerySet
+from runs.models.words import WordKind
 from runs.records.groups import OperationName
-from runs.records.run import Link
+from runs.records.values import Link
 
 
 class Tally(Shape):
@@ -24,18 +22,16 @@ class Tally(Shape):
     losses: int = 0
     alone: int = 0
 
+    @property
+    def contested(self) -> int:
+        return self.wins + self.ties + self.losses
 
-def tallies(runs: RunQuerySet, *by: str) -> dict[tuple[Any, ...], Tally]:
-    order = [Verdict.AHEAD, Verdict.TOO_CLOSE, Verdict.BEHIND]
-    as_good_as = [Q(verdict__in=order[: number + 1], group__is_contested=True) for number in range(len(order))]
-    counts = {
-        f"groups_{number}": Count("group", distinct=True, filter=condition)
-        for number, condition in enumerate([*as_good_as, Q(rank__isnull=False)])
-    }
-    return {
-        tuple(key): Tally(wins=won, ties=level - won, losses=contested - level, alone=ranked - contested)
-        for *key, won, level, contested, ranked in runs.values_list(*by).annotate(**counts).order_by()
-    }
+
+def tallies(counts: RunCountQuerySet, by: str, limit: int) -> dict[int, Tally]:
+    """The most tested first, not those with the most wins: a count across groups is no ranking."""
+    rows = counts.values_list(by).annotate(*(Sum(name) for name in Tally.model_fields))
+    most = rows.order_by(-(F("wins__sum") + F("ties__sum") + F("losses__sum")), by)[:limit]
+    return {key: Tally(**dict(zip(Tally.model_fields, sums, strict=True))) for key, *sums in most}
 
 
 class ListedOperation(OperationName):
@@ -103,54 +99,47 @@ def operation_list(query: PageQuery) -> OperationList:
 
 
 def implementation_list(query: PageQuery) -> ImplementationList:
-    runs = Run.objects.public()
-    listed = Implementation.objects.filter(Exists(runs.filter(version__implementation=OuterRef("pk"))))
+    counts = RunCount.objects.public()
+    listed = Implementation.objects.filter(Exists(counts.filter(implementation=OuterRef("pk"))))
     found, cursor = query.page(listed.select_related("project"), "slug")
-    counts = tallies(runs.filter(version__implementation__in=found), "version__implementation")
+    tally = tallies(counts.filter(implementation__in=found), "implementation", len(found))
     implementations = [
-        ListedImplementation(
-            name=row.name, slug=row.slug, project=row.project.name, tally=counts.get((row.pk,), Tally())
-        )
+        ListedImplementation(name=row.name, slug=row.slug, project=row.project.name, tally=tally.get(row.pk, Tally()))
         for row in found
     ]
     return ImplementationList(implementations=implementations, next_cursor=cursor)
 
 
-def listed_hardware(runs: RunQuerySet) -> list[ListedHardware]:
-    counted = runs.values_list("group__gpu").annotate(
-        Count("pk"),
-        Count("group__operation", distinct=True),
-        Count("group__operation__family", distinct=True),
-        Max("observed_at"),
-    )
-    counts = {gpu: figures for gpu, *figures in counted}
-    listed = []
-    for gpu in sorted(Gpu.objects.filter(pk__in=counts), key=lambda gpu: gpu.slug):
-        run_count, operations, families, last = counts[gpu.pk]
-        listed.append(
-            ListedHardware(
-                slug=gpu.slug,
-                model=gpu.name,
-                vendor=None if gpu.vendor == "unknown" else gpu.vendor,
-                architecture=None if gpu.architecture == "unknown" else gpu.architecture,
-                kernel_runs=run_count,
-                operations=operations,
-                families=families,
-                last_observed_at=None if last == UNSTATED_MOMENT else last,
-            )
+def listed_hardware(counts: RunCountQuerySet) -> list[ListedHardware]:
+    counted = {
+        gpu: figures for gpu, *figures in counts.values_list("gpu").annotate(Sum("runs"), Max("last_observed_at"))
+    }
+    gpus = {gpu.slug: gpu for gpu in Gpu.objects.filter(pk__in=counted)}
+    operations, families = (WordCount.objects.of(kind, gpus) for kind in (WordKind.ON_GPU, WordKind.FAMILY_ON_GPU))
+    return [
+        ListedHardware(
+            slug=slug,
+            model=gpu.name,
+            vendor=None if gpu.vendor == "unknown" else gpu.vendor,
+            architecture=None if gpu.architecture == "unknown" else gpu.architecture,
+            kernel_runs=counted[gpu.pk][0],
+            operations=operations.get(slug, 0),
+            families=families.get(slug, 0),
+            last_observed_at=None if counted[gpu.pk][1] == UNSTATED_MOMENT else counted[gpu.pk][1],
         )
-    return listed
+        for slug, gpu in sorted(gpus.items())
+    ]
 
 
 def hardware_list() -> HardwareList:
-    return HardwareList(hardware=listed_hardware(Run.objects.public()), generated_at=timezone.now())
+    return HardwareList(hardware=listed_hardware(RunCount.objects.public()), generated_at=timezone.now())
 
 
 def source_list(query: PageQuery) -> SourceList:
     found, cursor = query.page(Source.objects.filter(may_redistribute=True).select_related("licence"), "slug")
-    counts = dict(Run.objects.public().filter(source__in=found).values_list("source").annotate(Count("pk")))
+    runs = dict(RunCount.objects.filter(source__in=found).values_list("source").annotate(Sum("runs")))
     sources = [
-        ListedSource(name=row.name, slug=row.slug, kind=row.kind, license=row.licence_label, runs=counts.get(row.pk, 0))
+        ListedSource(name=row.name, slug=row.slug, kind=row.kind, license=row.licence_label, runs=runs.get(row.pk, 0))
         for row in found
     ]
     return SourceList(sources=sources, next_cursor=cursor)

@@ -1,16 +1,14 @@
 """Two implementations in the groups that have both, machine by machine."""
 
 import math
-from collections import defaultdict
-from itertools import groupby
-from statistics import fmean
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
-from runs.evidence.ranking import Contender, too_close_to_call
-from runs.models.runs import RunQuerySet
-from runs.records.run import Link
+from runs.models import Source
+from runs.records.values import Link
 from runs.rendering.text import dotted
 
 
@@ -29,30 +27,27 @@ class HeadToHead(Shape):
     machines: list[Meeting]
 
 
-def head_to_head(runs: RunQuerySet, first: Link, second: Link) -> HeadToHead | None:
-    slug = "version__implementation__slug"
-    rows = (
-        runs.filter(**{f"{slug}__in": [first.slug, second.slug]}, rank__isnull=False, value__gt=0)
-        .order_by("group", "-value")
-        .values_list("group", "group__gpu__name", "group__setup", slug, "value", "range_low", "range_high")
-    )
-    outcomes = defaultdict(list)
-    for (_, *machine), members in groupby(rows.iterator(), key=lambda row: row[:3]):
-        best = {name: Contender(name, value, (low, high)) for *_, name, value, low, high in members}
-        if len(best) == 2:
-            one, other = best[first.slug], best[second.slug]
-            outcomes[dotted(machine)].append((math.log(other.value / one.value), too_close_to_call(one, other)))
+def head_to_head(source: Source, links: Mapping[int, Link]) -> HeadToHead | None:
+    """Of its two rivals, in the order of `links`."""
+    rivals = [key for key in links if key in source.rivals]
+    if len(rivals) < 2:
+        return None
+    sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in source.counts.filter(implementation__in=rivals, meetings__gt=0).select_related("gpu"):
+        own = {"second": row.meetings_won, "groups": row.meetings, "cost": row.log_cost}
+        sums[dotted([row.gpu.name, row.setup])].update(
+            {"first": row.meetings_won} if row.implementation_id == rivals[0] else own
+        )
     machines = [
         Meeting(
             machine=machine,
-            groups=len(pairs),
-            first_faster=sum(ratio > 0 and not close for ratio, close in pairs),
-            too_close=sum(close for _, close in pairs),
-            second_faster=sum(ratio < 0 and not close for ratio, close in pairs),
-            geomean=math.exp(fmean(ratio for ratio, _ in pairs)),
+            groups=met["groups"],
+            first_faster=met["first"],
+            too_close=met["groups"] - met["first"] - met["second"],
+            second_faster=met["second"],
+            geomean=math.exp(met["cost"] / 1e9 / met["groups"]),
         )
-        for machine, pairs in sorted(outcomes.items())
+        for machine, met in sorted(sums.items())
     ]
-    names = {"first": first, "second": second}
-    links = {role: Link(name=link.name, slug=link.slug) for role, link in names.items()}
-    return HeadToHead(**links, machines=machines) if machines else None
+    first, second = (Link(name=links[key].name, slug=links[key].slug) for key in rivals)
+    return HeadToHead(first=first, second=second, machines=machines) if machines else None

@@ -1,17 +1,18 @@
 """The leader of each contested group, and the records that were set in it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 from typing import Any
-from uuid import UUID
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from kernelindex.api.paging import MAX_LIMIT, Filter, PageQuery
 from kernelindex.api.shapes import Moment, Shape
-from runs.models import ComparisonGroup, Run
-from runs.records.groups import GroupSummary, group_summaries
-from runs.records.run import Number
+from runs.models import ComparisonGroup
+from runs.records.groups import GroupSummary, summaries_in
+from runs.records.summaries import COLUMNS, ROWS, Listing, RunSummary
+from runs.records.values import Number
 
 
 class RecordsQuery(PageQuery):
@@ -20,17 +21,22 @@ class RecordsQuery(PageQuery):
     limit: int = Field(25, ge=1, le=MAX_LIMIT)
 
 
-class RecordSet(Shape):
-    id: UUID
-    implementation: str
+class RecordSet(RunSummary):
     value: Number
     record_on: date = Field(description="When it was observed to lead clearly; where no date is stated, published.")
     published_at: Moment
 
+    @computed_field(description="Whether it still leads its group.")  # type: ignore[prop-decorator]
+    @property
+    def stands(self) -> bool:
+        return self.rank == 1
+
 
 class GroupRecords(Shape):
     group: GroupSummary
-    history: list[RecordSet] = Field(description="Newest first. A lead that is too close to call is not in it.")
+    history: list[RecordSet] = Field(
+        description="The one that stands, then the newest first. A lead that is too close to call is not in it."
+    )
 
 
 class RecordList(Shape):
@@ -42,30 +48,43 @@ class RecentRecord(RecordSet):
     group: GroupSummary
 
 
-_COLUMNS = ("group", "uuid", "version__implementation__name", "value", "record_on", "published_at")
-
-
-def _records(**filters: object) -> Any:
-    runs = Run.objects.public().filter(record_on__isnull=False, **filters).order_by("-record_on", "-pk")
-    return runs.values_list(*_COLUMNS)
-
-
-def _record_set(row: tuple[object, ...]) -> RecordSet:
-    return RecordSet.model_validate(dict(zip(RecordSet.model_fields, row[1:], strict=True)))
+_RECORDS = (
+    ROWS.filter(record_on__isnull=False).values_list(*COLUMNS, "published_at", named=True).order_by("-record_on", "-pk")
+)
 
 
 def record_list(query: RecordsQuery) -> RecordList:
     filters = {"operation__slug": query.operation, "gpu__slug": query.hardware}
     contested = ComparisonGroup.objects.public().filter(size__gt=1, **{key: v for key, v in filters.items() if v})
     page, cursor = query.page(contested.only("pk"), "-pk")
-    groups, history = group_summaries([group.pk for group in page]), defaultdict(list)
-    for row in _records(group__in=list(groups)):
-        history[row[0]].append(_record_set(row))
-    records = [GroupRecords(group=group, history=history[key]) for key, group in groups.items() if group.leaders]
+    listing, history = Listing(group.pk for group in page), defaultdict(list)
+    for row in _RECORDS.filter(group__in=list(listing.groups)):
+        history[row.group_id].append(listing.run(RecordSet, row, published_at=row.published_at))
+    groups = sorted(summaries_in(listing).items(), reverse=True)
+    records = [
+        GroupRecords(group=group, history=sorted(history[key], key=lambda record: not record.stands))
+        for key, group in groups
+        if group.leaders
+    ]
     return RecordList(records=records, next_cursor=cursor)
 
 
 def recent_records(count: int, operation: str | None = None) -> list[RecentRecord]:
-    rows = list(_records(**{"group__operation__slug": operation} if operation else {})[:count])
-    groups = group_summaries(list({row[0] for row in rows}))
-    return [RecentRecord(**dict(_record_set(row)), group=groups[row[0]]) for row in rows if row[0] in groups]
+    return _with_groups(_RECORDS.filter(**{"group__operation__slug": operation} if operation else {})[:count])
+
+
+def standing_records(count: int) -> list[RecentRecord]:
+    """Recent ones, of different operations: a sweep sets many at once."""
+    rows = _RECORDS.filter(rank=1).values_list(*COLUMNS, "published_at", "group__operation", named=True)[: 20 * count]
+    newest = {row.group__operation: row for row in reversed(list(rows))}
+    return _with_groups(sorted(newest.values(), key=lambda row: (row.record_on, row.id), reverse=True)[:count])
+
+
+def _with_groups(rows: Iterable[Any]) -> list[RecentRecord]:
+    listing = Listing(row.group_id for row in rows)
+    groups = summaries_in(listing)
+    return [
+        listing.run(RecentRecord, row, published_at=row.published_at, group=groups[row.group_id])
+        for row in rows
+        if row.group_id in groups
+    ]

@@ -5,11 +5,11 @@ from datetime import date
 from typing import Any
 
 from runs.evidence.checks import Observation
+from runs.evidence.metrics import Metric
 from runs.evidence.work import Tensor, Work
 from runs.importers.base import Entry
 from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
-from runs.manifests.fields import NANOSECONDS
 from runs.manifests.specs.run import RunSpec
 from runs.records.sizes import stated_dtypes
 
@@ -31,23 +31,30 @@ def work_of(name: str, definition: Json, workload: Json, facts: WorkloadFacts) -
     )
 
 
+def stated_gpu(hardware: Json) -> str:
+    return " ".join(filter(None, (hardware["product"], hardware.get("formFactor"))))
+
+
+def flags_of(facts: RunFacts, status: str) -> tuple[str, ...]:
+    return (*facts.flags, *[status] * (status == "suspected_reward_hack"))
+
+
 def observation(
     run: RunSpec, facts: RunFacts, work: Work, hardware: Json, problem_changed_on: date | None
 ) -> Observation:
     primary = primary_measurement(run)
     statistics = {m.statistic: m.value for m in run.measurements or [] if (m.metric, m.unit) == ("latency", "ns")}
-    scale = (NANOSECONDS | {"seconds": 10**9}).get(primary.unit) if primary and primary.value > 0 else None
     return Observation(
         work=work,
-        gpu=" ".join(filter(None, (hardware["product"], hardware.get("formFactor")))),
+        gpu=stated_gpu(hardware),
         gpu_count=hardware.get("count", 1),
-        ns=primary.value * scale if primary and scale else None,
+        ns=Metric(unit=primary.unit).nanoseconds(primary.value) if primary else None,
         statistics=statistics | (run.timing.latency_ns.statistics() if run.timing else {}),
         samples=primary.sample_count if primary else None,
         rounding_step=facts.rounding_step,
         figures_changed_on=facts.figures_changed_on,
         problem_changed_on=problem_changed_on,
-        flags=(*facts.flags, *[run.status] * (run.status == "suspected_reward_hack")),
+        flags=flags_of(facts, run.status),
         was_inspected=run.correctness is not None,
     )
 

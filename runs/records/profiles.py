@@ -2,18 +2,20 @@
 
 from datetime import date
 
-from django.db.models import Count, Q
+from django.db.models import Sum
 from pydantic import Field
 
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
 from kernelindex.refusals import NotFound, Withdrawn
-from runs.models import Implementation, Run, Source
-from runs.models.runs import RunQuerySet
+from runs.models import Gpu, Implementation, RunCount, Source, WordCount
+from runs.models.counts import RunCountQuerySet
+from runs.models.words import WordKind
 from runs.records.directory import ListedHardware, Tally, listed_hardware, tallies
-from runs.records.groups import TOP_RUNS, GroupRun, GroupSummary, group_run, group_summaries
+from runs.records.groups import GroupRun, GroupSummary, summaries_in
 from runs.records.head_to_head import HeadToHead, head_to_head
-from runs.records.run import Link
+from runs.records.summaries import ROWS, Listing
+from runs.records.values import Link
 
 IMPLEMENTATIONS_SHOWN = 50
 FILES_SHOWN = 50
@@ -74,49 +76,48 @@ class SourceProfile(Link):
     files: list[SourceFile]
 
 
-def _coverage(runs: RunQuerySet) -> Coverage:
-    counts = runs.aggregate(
-        runs=Count("pk"),
-        ranked=Count("rank"),
-        retracted=Count("retracted_at"),
-        superseded=Count("pk", filter=~Q(superseded_by=None, replaced_by=None)),
-        failed=Count("pk", filter=~Q(status="passed")),
-        operations=Count("group__operation", distinct=True),
-        gpus=Count("group__gpu", distinct=True),
-    )
-    return Coverage(**counts)
+def _coverage(counts: RunCountQuerySet, kind: WordKind, slug: str) -> Coverage:
+    names = ("runs", "ranked", "failed", "retracted", "superseded")
+    by_gpu = counts.values_list("gpu").annotate(*(Sum(name) for name in names))
+    sums = {name: sum(row[column] for row in by_gpu) for column, name in enumerate(names, 1)}
+    return Coverage(**sums, gpus=len(by_gpu), operations=WordCount.objects.of(kind, [slug]).get(slug, 0))
 
 
-def _standings(runs: RunQuerySet, part: str = "version__implementation") -> list[Standing]:
-    """By how much each was tested, not by wins: a count across groups is no ranking."""
-    counted = tallies(runs, f"{part}__slug", f"{part}__name").items()
-    most = sorted(counted, key=lambda item: (-(item[1].wins + item[1].ties + item[1].losses), item[0]))
-    return [Standing(slug=slug, name=name, tally=tally) for (slug, name), tally in most[:IMPLEMENTATIONS_SHOWN]]
+def _standings(counts: RunCountQuerySet, part: type[Implementation | Gpu] = Implementation) -> dict[int, Standing]:
+    counted = tallies(counts, part.__name__.lower(), IMPLEMENTATIONS_SHOWN)
+    names = part.objects.filter(pk__in=counted).values_list("pk", "slug", "name")
+    found = {key: Standing(slug=slug, name=name, tally=counted[key]) for key, slug, name in names}
+    return dict(sorted(found.items(), key=lambda item: (-item[1].tally.contested, item[1].slug)))
 
 
 def implementation_profile(slug: str, query: PageQuery) -> ImplementationProfile:
     found = Implementation.objects.select_related("project").filter(slug=slug).first()
-    runs = Run.objects.public().filter(version__implementation__slug=slug)
-    if found is None or not (coverage := _coverage(runs)).runs:
+    counts = RunCount.objects.public().filter(implementation=found)
+    if found is None or not (coverage := _coverage(counts, WordKind.TIMED_BY, slug)).runs:
         raise NotFound("No implementation here has this name, or its runs are withdrawn.")
-    page, cursor = query.page(runs.exclude(rank=None).only("pk"))
-    rows = TOP_RUNS.rows_of(runs.filter(pk__in=[run.pk for run in page]).exclude(rank=None).order_by("pk"))
-    groups = group_summaries(list({row.group_id for row in rows}))
+    rows, cursor = query.page(ROWS.filter(implementation=found, rank__isnull=False))
+    listing = Listing(row.group_id for row in rows)
+    groups = summaries_in(listing)
     return ImplementationProfile(
         name=found.name,
         slug=slug,
         project=found.project.name,
         coverage=coverage,
-        by_hardware=_standings(runs, "group__gpu"),
-        results=[GroupResult(run=group_run(row), group=groups[row.group_id]) for row in rows if row.group_id in groups],
+        by_hardware=list(_standings(counts, Gpu).values()),
+        results=[
+            GroupResult(run=listing.run(GroupRun, row), group=groups[row.group_id])
+            for row in rows
+            if row.group_id in groups
+        ],
         next_cursor=cursor,
     )
 
 
 def hardware_profile(slug: str) -> HardwareProfile:
-    runs = Run.objects.public().filter(group__gpu__slug=slug)
-    for listed in listed_hardware(runs):
-        return HardwareProfile(**dict(listed), coverage=_coverage(runs), implementations=_standings(runs))
+    counts = RunCount.objects.public().filter(gpu__slug=slug)
+    for listed in listed_hardware(counts):
+        coverage, standings = _coverage(counts, WordKind.ON_GPU, slug), list(_standings(counts).values())
+        return HardwareProfile(**dict(listed), coverage=coverage, implementations=standings)
     raise NotFound("No GPU here has this name, or its runs are withdrawn.")
 
 
@@ -126,8 +127,8 @@ def source_profile(slug: str) -> SourceProfile:
         raise NotFound("No source here has this name.")
     if not source.may_redistribute:
         raise Withdrawn(source.withdrawal_reason)
-    runs, licence = Run.objects.public().filter(source=source), source.licence
-    standings = _standings(runs)
+    counts, licence = RunCount.objects.filter(source=source), source.licence
+    standings = _standings(counts)
     return SourceProfile(
         **{
             name: getattr(source, name) or None
@@ -139,9 +140,9 @@ def source_profile(slug: str) -> SourceProfile:
         license=source.licence_label,
         license_url=(licence and licence.url) or None,
         license_notice=(licence and licence.notice) or None,
-        coverage=_coverage(runs),
-        implementations=standings,
-        head_to_head=head_to_head(runs, standings[0], standings[1]) if len(standings) > 1 else None,
+        coverage=_coverage(counts, WordKind.FROM_SOURCE, slug),
+        implementations=list(standings.values()),
+        head_to_head=head_to_head(source, standings),
         files=[
             SourceFile(file=row.file, digest=row.digest, url=row.url or None, imported_at=row.imported_at)
             for row in source.snapshots.order_by("-pk")[:FILES_SHOWN]

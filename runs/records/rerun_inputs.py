@@ -11,6 +11,7 @@ from runs.harness.timeable import is_timeable
 from runs.models import Run
 from runs.models.sources import SourceKind
 from runs.records.addresses import Reference
+from runs.records.cautions import Caution, advisories_of, cautions_of
 from runs.records.definitions import curated_code
 from runs.records.queries import public_run
 
@@ -21,6 +22,7 @@ class ProblemRecord(Shape):
     implementation: dict[str, Any]
     code: str | None = Field(description="Null until its curated source has been synced.")
     code_url: str | None
+    cautions: list[Caution]
 
 
 def problem_of(reference: Reference) -> ProblemRecord:
@@ -37,6 +39,7 @@ def problem_of(reference: Reference) -> ProblemRecord:
         run=from_json(run.canonical) | {"metadata": metadata["run"]},
         environment=from_json(run.group.environment.canonical) | {"metadata": metadata["environment"]},
         implementation=implementation | {"metadata": from_json(version.metadata)},
+        cautions=cautions_of(run, run.group, advisories_of([run.group])),
         code=curated_code(version.code_digest),
         code_url=from_json(run.group.workload.definition.canonical)["spec"]
         .get("reference", {})

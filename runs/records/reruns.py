@@ -4,13 +4,14 @@ from django.db.models import Q
 
 from runs.models import Rerun
 from runs.models.reruns import RerunState
+from runs.records.cautions import advisories_of, cautions_of
 from runs.records.run import RerunRecord
 
 
 def reruns_around(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:
     found = Rerun.objects.filter(Q(original=run_id) | Q(result=run_id), state=RerunState.DONE).order_by("pk")
     own, of = [], None
-    for rerun in found.select_related("runner", "original__source", "result__source", "result__group__gpu"):
+    for rerun in found.prefetch_related("runner", "original", "result__source", "result__group"):
         original, result, runner = rerun.original, rerun.result, rerun.runner
         if not (result and runner and result.is_public):
             continue
@@ -20,7 +21,8 @@ def reruns_around(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:
             outcome=rerun.outcome,
             taken_back=bool(runner.revoked_at or result.retracted_at),
             value=result.value,
-            hardware=result.group.gpu.name,
+            cautions=cautions_of(result, result.group, advisories_of([result.group])),
+            hardware=result.group.copy.gpu_name,
             operator=runner.operator,
             public_key=runner.public_key,
             at=rerun.finished_at,

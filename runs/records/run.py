@@ -1,38 +1,23 @@
 """The run record. Its JSON form is the reply of `GET /api/v1/runs/RUN`."""
 
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import Field, JsonValue, PlainSerializer, WithJsonSchema
+from pydantic import Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.shapes import Moment, Shape
 from runs.evidence.checks import DECISIVE, Result
 from runs.evidence.gpus import HardwareMatch
 from runs.evidence.levels import Agreement, EvidenceLevel
-from runs.evidence.quantities import quantity
+from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Profile, Verdict
 from runs.manifests.specs.run import Status
+from runs.records.cautions import AdvisoryRecord, Caution
+from runs.records.summaries import RankedRun
+from runs.records.values import Bounds, Link, Number, Pair
 from runs.rendering.text import dotted
-
-
-def _whole_if_possible(value: float) -> float:
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-
-# Written as 2820000, not 2820000.0, for clients that read nanoseconds into an integer.
-Number = Annotated[float, PlainSerializer(_whole_if_possible, return_type=Any), WithJsonSchema({"type": "number"})]
-
-
-class Pair(Shape):
-    key: str
-    value: str
-
-
-class Bounds(Shape):
-    low: Number
-    high: Number
 
 
 class RunIdentity(Shape):
@@ -72,18 +57,12 @@ class PrimaryMeasurement(Shape):
     uncertainty: Bounds | None = Field(description="The 95% interval.")
 
     @property
+    def ranked_by(self) -> Metric:
+        return Metric(self.metric, self.statistic, self.unit)
+
+    @property
     def shown(self) -> str:
-        return quantity(self.value, self.unit)
-
-
-class RankedRun(Shape):
-    id: UUID
-    implementation: str
-    rank: int
-    verdict: Verdict
-    value: Number
-    range: Bounds = Field(description="What the verdict compares: the interval, widened by the source's rounding.")
-    disputed: bool
+        return self.ranked_by.shown(self.value)
 
 
 class Cohort(Shape):
@@ -97,11 +76,6 @@ class Cohort(Shape):
     size: int = Field(description="The group's ranked runs.")
     verdict: Verdict | None
     leaders: list[RankedRun] = Field(description="The group's fastest runs, and this one if it is ranked.")
-
-
-class Link(Shape):
-    name: str
-    slug: str
 
 
 class ImplementationLink(Link):
@@ -207,14 +181,12 @@ class CheckRecord(Shape):
     detail: str
 
     @property
+    def title(self) -> str:
+        return self.id.replace("_", " ").capitalize()
+
+    @property
     def is_decisive(self) -> bool:
         return self.result is Result.WARNING and self.id in DECISIVE
-
-
-class AdvisoryRecord(Shape):
-    text: str
-    evidence: str
-    evidence_url: str | None = None
 
 
 class RerunRecord(Shape):
@@ -223,10 +195,15 @@ class RerunRecord(Shape):
     outcome: Agreement
     taken_back: bool = Field(description="Its runner was revoked or its run retracted, so it counts for nothing.")
     value: Number
+    cautions: list[Caution] = Field(description="The rerun's own.")
     hardware: str
     operator: str
     public_key: str
     at: Moment
+
+    @property
+    def disagrees(self) -> bool:
+        return self.outcome is Agreement.DISAGREES and not self.taken_back
 
 
 class HistogramRecord(Shape):
@@ -250,6 +227,7 @@ class RunRecord(Shape):
     run: RunIdentity
     evidence: EvidenceLevel
     lifecycle: Lifecycle
+    cautions: list[Caution] = Field(description="Whatever should be quoted along with its figure.")
     primary: PrimaryMeasurement | None
     source_native_metrics: dict[str, Number] | None
     cohort: Cohort
@@ -274,12 +252,17 @@ class RunRecord(Shape):
     rerun_of: RerunRecord | None = None
     attestations: list[AttestationRecord]
     manifest: dict[str, Any]
+    is_attested: SkipJsonSchema[bool] = Field(exclude=True)
     row_id: SkipJsonSchema[int] = Field(exclude=True)
     spec: SkipJsonSchema[Any] = Field(exclude=True)  # the run's RunSpec, which has no place in OpenAPI
 
     @property
     def title(self) -> str:
         return dotted([self.operation.name, self.implementation.name, self.timed_pass])
+
+    @property
+    def place(self) -> str:
+        return dotted([self.hardware.name, self.hardware.machine or "unnamed machine", self.timed_pass])
 
     @property
     def published_ns(self) -> float | None:

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
-from kernelindex.queries import Ids, PreparedQuery, among
 from runs.evidence.ranking import Verdict
-from runs.models import Run
+from runs.models import ComparisonGroup
 from runs.records.addresses import group_path
-from runs.records.groups import by_group
-from runs.records.run import Number
+from runs.records.cautions import Caution
 from runs.records.sizes import Sizes
+from runs.records.summaries import Listing, RankedRun
+from runs.records.values import Number
 
 MAX_SERIES = 6
 MAX_POINTS = 24
@@ -25,6 +25,7 @@ class Point(Shape):
     size: int
     url: str
     values: dict[str, Number] = Field(description="By implementation.")
+    cautions: dict[str, list[Caution]] = Field(description="Likewise, for those that have any.")
     leader: str
     verdict: Verdict
 
@@ -45,18 +46,16 @@ class Sweep(Shape):
     points: list[Point]
     crossings: list[Crossing]
 
-
-FASTEST = PreparedQuery(
-    lambda ids: Run.objects.public().filter(among("group", ids), rank__lte=MAX_SERIES),
-    {name: name for name in ("group_id", "digest", "value", "verdict")} | {"name": "version__implementation__name"},
-)
+    @property
+    def first_winner(self) -> str | None:
+        return next((point.leader for point in self.points if point.verdict is Verdict.AHEAD), None)
 
 
 def _setup(group: Any) -> tuple[Any, ...]:
-    return group.workload_definition, group.protocol_id, group.environment_id, group.metric, group.dtypes
+    return group.workload__definition, group.protocol_id, group.environment_id, group.metric, group.dtypes
 
 
-def sweeps_through(chosen: Any, groups: Sequence[Any], slug: str) -> list[Sweep]:
+def sweeps_through(chosen: Any, groups: Sequence[Any]) -> list[Sweep]:
     own, _, _, settings = Sizes.read(chosen.sizes)
     lines: defaultdict[str, dict[int, Any]] = defaultdict(dict)
     for group in groups if chosen.size else ():
@@ -67,8 +66,12 @@ def sweeps_through(chosen: Any, groups: Sequence[Any], slug: str) -> list[Sweep]
                 lines[differing[0]] = {axes[differing[0]]: group} | lines[differing[0]] | {own[differing[0]]: chosen}
     longest = sorted(lines, key=lambda axis: -len(lines[axis]))[:MAX_SWEEPS]
     shown = {axis: _around(lines[axis], own[axis]) for axis in longest}
-    runs = by_group(FASTEST.rows(Ids(group.id for line in shown.values() for _, group in line)))
-    sweeps = [_sweep(axis, line, runs, slug) for axis, line in shown.items()]
+    listing = Listing(group.id for line in shown.values() for _, group in line)
+    runs = {key: listing.runs(RankedRun, rows) for key, rows in listing.ranked(rank__lte=MAX_SERIES).items()}
+    sweeps = [
+        _sweep(axis, [(size, listing.groups[group.id], runs[group.id]) for size, group in line if group.id in runs])
+        for axis, line in shown.items()
+    ]
     return [sweep for sweep in sweeps if len(sweep.points) > 1]
 
 
@@ -78,25 +81,27 @@ def _around(line: dict[int, Any], own_size: int) -> list[tuple[int, Any]]:
     return [(size, line[size]) for size in sizes[start : start + MAX_POINTS]]
 
 
-def _sweep(axis: str, line: list[tuple[int, Any]], runs: dict[int, list[Any]], slug: str) -> Sweep:
-    line = [(size, group) for size, group in line if runs[group.id]]
-    wins = Counter(runs[group.id][0].name for _, group in line)
-    present = Counter(run.name for _, group in line for run in runs[group.id])
+def _sweep(axis: str, line: list[tuple[int, ComparisonGroup, list[RankedRun]]]) -> Sweep:
+    wins = Counter(runs[0].implementation for _, _, runs in line)
+    present = Counter(run.implementation for _, _, runs in line for run in runs)
     series = sorted(sorted(present, key=lambda name: (-wins[name], -present[name], name))[:MAX_SERIES])
-    points = [
-        Point(
-            size=size,
-            url=group_path(slug, group.gpu_slug, group.timed_pass, group.workload_digest, group.key),
-            values={run.name: run.value for run in reversed(runs[group.id]) if run.name in series},
-            leader=runs[group.id][0].name,
-            verdict=runs[group.id][0].verdict,
+    points = []
+    for size, group, runs in line:
+        best = {run.implementation: run for run in reversed(runs) if run.implementation in series}
+        points.append(
+            Point(
+                size=size,
+                url=group_path(group),
+                values={name: run.value for name, run in best.items()},
+                cautions={name: run.cautions for name, run in best.items() if run.cautions},
+                leader=runs[0].implementation,
+                verdict=runs[0].verdict,
+            )
         )
-        for size, group in line
-    ]
     crossings = [
         Crossing(before=one.leader, after=other.leader, low=one.size, high=other.size)
         for one, other in pairwise(point for point in points if point.verdict is Verdict.AHEAD)
         if one.leader != other.leader
     ]
-    unit = line[0][1].metric.rpartition(":")[2] if line else ""
+    unit = line[0][1].ranked_by.unit if line else ""
     return Sweep(axis=axis, unit=unit, series=series, points=points, crossings=crossings)

@@ -15,14 +15,8 @@ def ratio(value: float) -> str:
     return f"{significant(value)}×"
 
 
-def longer_by(slower: float, faster: float) -> str:
-    """Completes "takes …": `0.3% longer`, `17.7× as long`."""
-    if faster <= 0:
-        return "longer"
-    if slower >= 2 * faster:
-        return f"{ratio(slower / faster)} as long"
-    percent = (slower - faster) / faster * 100
-    return "under 0.1% longer" if percent < 0.05 else f"{percent:.{1 if percent < 10 else 0}f}% longer"
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def plain(value: Any) -> str:

@@ -15,7 +15,7 @@ from kernelindex.web.pages import site_address
 from runs.importers.fitting import MAX_GPU_NAME_LENGTH
 from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.index import INDEXED_LEVELS
-from runs.records.trust import advisories_on
+from runs.records.cautions import advisories_on
 from runs.scoring.files import baseline_in, one_result, results_in
 from runs.scoring.published import published_baseline
 from runs.scoring.score import score

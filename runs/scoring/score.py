@@ -10,7 +10,7 @@ from runs.evidence.ranking import Verdict, too_close_to_call
 from runs.evidence.scores import THRESHOLDS, fast_p, geomean
 from runs.importers.base import Subject
 from runs.importers.kernelbench.subjects import level_subjects
-from runs.records.run import AdvisoryRecord
+from runs.records.cautions import AdvisoryRecord
 from runs.scoring.scorecard import Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
 from runs.scoring.tables import with_tables
 from runs.scoring.timings import Baseline, Timing, Timings
@@ -66,6 +66,7 @@ def _problem(
                 yours, theirs = (Scale.of(own.time.value, "ns").span(*time.range, 0) for time in (own.time, other.time))
                 notes.append(f"Too noisy to call: your range is {yours}, and that of {baseline.name} {theirs}.")
             notes += [f"{baseline.name}: {check.detail}" for check in other.checks if check.is_decisive]
+            notes += [f"{baseline.name} is disputed: {other.dispute}"] * bool(other.dispute)
         else:
             cause = baseline.timings.unusable.get(number, "its entry is null" if other else "its entry is missing")
             notes.append(f"No speedup over {baseline.name}: {cause}.")
@@ -153,6 +154,9 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
             yield f"The baseline came from another GPU: {theirs}, against your {yours}. {consequence}"
         elif baseline.machine:
             yield f"The baseline came from another machine ({baseline.machine}). Time it on yours to be sure."
+        for problem in problems:
+            if problem.speedups and (timing := baseline.timings.timed.get(problem.number)) and timing.dispute:
+                yield f"The baseline of #{problem.number}, {baseline.name}, is disputed: {timing.dispute}"
     for gpu in results.gpus:
         if not ((known := known_gpu(gpu)) and known.gigabytes_per_second):
             variants = [name for name, other in KNOWN_GPUS.items() if known and other.product == known.product]

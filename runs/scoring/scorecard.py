@@ -4,7 +4,9 @@ from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from runs.evidence.ranking import Verdict
-from runs.records.run import AdvisoryRecord, CheckRecord, Number
+from runs.records.cautions import AdvisoryRecord
+from runs.records.run import CheckRecord
+from runs.records.values import Number
 
 Against = Literal["eager", "compiled", "best"]
 

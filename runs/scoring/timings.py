@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from runs.evidence.ranking import Contender, value_range
 from runs.importers.base import Entry
 from runs.manifests import primary_measurement
+from runs.records.build import check_records
 from runs.records.observations import observation_of
 from runs.records.run import CheckRecord
-from runs.records.trust import check_records
 
 UNSTATED_GPU = "not stated"
 
@@ -18,6 +18,7 @@ class Timing:
     gpu: str
     time: Contender | None
     checks: list[CheckRecord]
+    dispute: str = ""  # of a published run
 
     @classmethod
     def of(cls, entry: Entry) -> "Timing":

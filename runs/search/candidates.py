@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from runs.records.sizes import Sizes
-from runs.search.filters import FITTING, MAX_CANDIDATES, filters_of
+from runs.search.filters import MAX_CANDIDATES, fitting
 from runs.search.terms import Term
 from runs.search.wanted import Wanted, WantedSize
 from runs.search.words import index_words, words_of
@@ -12,7 +12,7 @@ from runs.search.words import index_words, words_of
 _PASS_ORDER = {"forward": "1", "backward": "2", "full": "3"}
 
 
-Candidate = Any  # a row of `FITTING`
+Candidate = Any  # a row that `fitting` gives
 
 
 def wanted_in(terms: Sequence[Term]) -> list[Wanted]:
@@ -21,25 +21,25 @@ def wanted_in(terms: Sequence[Term]) -> list[Wanted]:
 
 def candidates(terms: Sequence[Term]) -> tuple[list[Candidate], bool]:
     """And whether there may be more than were looked at."""
-    rows = FITTING.rows(*filters_of(terms))
+    rows = fitting(terms)
     found = rows[:MAX_CANDIDATES]
     wanted = wanted_in(terms)
     settings = [words[0] for term in terms if term.kind == "setting" for words in term.value]
     sizes = {text: Sizes.read(text) for text in {row.sizes for row in found}} if wanted or settings else {}
     if sizes:
-        fitting = {text for text, stated in sizes.items() if _fits(stated, wanted, settings)}
-        found = [row for row in found if row.sizes in fitting]
+        suiting = {text for text, stated in sizes.items() if _fits(stated, wanted, settings)}
+        found = [row for row in found if row.sizes in suiting]
     asked = {words[0] for term in terms if term.kind == "operation" for words in term.value}
     bare = [size for size in wanted if isinstance(size, WantedSize) and size.name is None]
-    closeness = {name: _closeness(name, asked) for name in {row.operation_name for row in found}}
+    closeness = {name: _closeness(name, asked) for name in {row.operation__name for row in found}}
 
     def order(row: Candidate) -> tuple[Any, ...]:
         # A bare 4096 more likely means the axis that was swept than one that was held fixed.
         swept = next(iter(sizes[row.sizes].axes.values()), 0) if bare else 0
         is_fixed = not all(size.holds(swept) for size in bare)
         timed_pass = _PASS_ORDER.get(row.timed_pass, row.timed_pass)
-        missing, extra = closeness[row.operation_name]
-        return not row.size, missing, extra > 0, is_fixed, extra, row.size < 2, row.operation, row.gpu, timed_pass
+        missing, extra = closeness[row.operation__name]
+        return not row.size, missing, extra > 0, is_fixed, extra, row.size < 2, row.operation__slug, row.gpu, timed_pass
 
     return sorted(found, key=order), len(rows) > MAX_CANDIDATES
 

@@ -21,7 +21,7 @@ def facets_of(rows: list[Candidate], terms: list[Term], names: Names) -> list[Fa
     gpus, passes = Counter(row.gpu for row in rows), Counter(row.timed_pass for row in rows)
     counted = {
         ("Operation", "op"): Counter(
-            (row.operation, dotted([row.operation_name, row.operation_label])) for row in rows
+            (row.operation__slug, dotted([row.operation__name, row.operation__label])) for row in rows
         ),
         ("GPU", "gpu"): Counter({(link.slug, link.name): gpus[key] for key, link in names.gpus.items() if key in gpus}),
         ("Pass", "pass"): Counter({(name or UNSTATED_PASS, name or "not stated"): n for name, n in passes.items()}),

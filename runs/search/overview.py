@@ -1,15 +1,15 @@
 """What the home page says."""
 
 import re
-from itertools import groupby
 
-from django.db.models import Count, Min, Sum
+from django.db.models import Sum
 
 from kernelindex.api.shapes import Shape
 from runs import hooks
-from runs.models import ComparisonGroup, Run
+from runs.models import ComparisonGroup, RunCount, WordCount
+from runs.models.words import WordKind
 from runs.records.groups import GroupSummary, group_summaries
-from runs.records.leaders import RecentRecord, recent_records
+from runs.records.leaders import RecentRecord, standing_records
 from runs.records.run import RecentAttestation
 from runs.search.terms import PASSES, read_terms
 from runs.search.words import words_of
@@ -29,22 +29,27 @@ class Overview(Shape):
 
 
 def overview() -> Overview:
-    groups = ComparisonGroup.objects.public()
-    counts = groups.aggregate(
-        groups=Count("pk"), operations=Count("operation", distinct=True), gpus=Count("gpu", distinct=True)
-    )
-    # One from each of the operations with the most ranked runs to show, and short names.
-    fullest = groups.values("operation").annotate(weight=Sum("size"), first=Min("pk")).order_by("-weight", "operation")
-    samples = group_summaries([row["first"] for row in fullest[: 5 * EXAMPLES]]).values()
-    shortest = sorted(samples, key=lambda group: len(group.operation.name))[:EXAMPLES]
-    recent = recent_records(10 * RECENT)  # a sweep sets many records at once, and one of them is enough here
+    by_gpu = RunCount.objects.public().values_list("gpu").annotate(Sum("runs"), Sum("groups"))
+    records = standing_records(RECENT)
     return Overview(
-        **counts,
-        runs=Run.objects.public().count(),
-        examples=[_example(group, number) for number, group in enumerate(shortest)],
-        records=[next(same) for _, same in groupby(recent, lambda record: record.group.operation.slug)][:RECENT],
+        runs=sum(runs for _, runs, _ in by_gpu),
+        groups=sum(groups for _, _, groups in by_gpu),
+        operations=WordCount.objects.of(WordKind.ANYWHERE, [""]).get("", 0),
+        gpus=len(by_gpu),
+        examples=examples([record.group for record in records]),
+        records=records,
         attestations=[item for load in hooks.recent_attestations for item in load(RECENT)],
     )
+
+
+def examples(groups: list[GroupSummary]) -> list[str]:
+    """Queries that find something: for these groups or, if they are too few, the newest, those with short names."""
+    if len(groups) < EXAMPLES:
+        newest = ComparisonGroup.objects.public().order_by("-pk").values_list("pk", flat=True)[: 5 * EXAMPLES]
+        groups = [*groups, *group_summaries(list(newest)).values()]
+    different = {group.operation.slug: group for group in reversed(groups)}.values()
+    shortest = sorted(different, key=lambda group: len(group.operation.name))[:EXAMPLES]
+    return [_example(group, number) for number, group in enumerate(shortest)]
 
 
 def _example(group: GroupSummary, number: int) -> str:

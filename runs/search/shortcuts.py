@@ -2,6 +2,8 @@
 
 import re
 
+from django.urls import reverse
+
 from runs.importers.kernelbench.index import INDEXED_LEVELS
 from runs.manifests.fields import slugify
 from runs.models import ComparisonGroup, Run
@@ -21,7 +23,7 @@ def page_named(query: str) -> str | None:
         slugs = [slugify(f"kernelbench-l{level}-{match[2]}").rstrip("-") for level in levels]
         groups = ComparisonGroup.objects.public().filter(operation__slug__in=slugs)
         slug = groups.values_list("operation__slug", flat=True).order_by("operation__slug").first()
-        return slug and f"/operations/{slug}"
+        return slug and reverse("operation", args=[slug])
     return None
 
 
@@ -31,6 +33,6 @@ def _digest_page(start: str) -> str | None:
         return run_path(run.uuid)
     for path in _GROUP_DIGESTS:
         groups = ComparisonGroup.objects.public().filter(**{f"{path}__range": span})
-        for found in groups.values_list("operation__slug", "gpu__slug", "timed_pass", "workload__digest", "key")[:1]:
-            return group_path(*found)
+        for group in groups[:1]:
+            return group_path(group)
     return None

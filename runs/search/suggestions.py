@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from runs.evidence.levels import EvidenceLevel
+from runs.models.words import WordKind
 from runs.search.terms import FILTERS, PASSES, Term
 from runs.search.vocabulary import KNOWN_GPU_WORDS, Names, public_words
 
@@ -43,6 +44,6 @@ def _corrected(typed: str, names: Names) -> str:
     }
     if key.lower() in known:
         return f"{key}:{_nearest(value, known[key.lower()])}"
-    indexed = public_words(value[:1].lower()).values_list("text", flat=True).distinct().order_by("text")
+    indexed = public_words(value[:1].lower(), WordKind.OPERATION, WordKind.IMPLEMENTATION)
     others = () if colon else (word for words in known.values() for word in words)
     return key + colon + _nearest(value, [*indexed[:MAX_WORDS_COMPARED], *others])

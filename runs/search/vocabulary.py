@@ -6,27 +6,20 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from django.db import models
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Exists, OuterRef
 
-from kernelindex.queries import PreparedQuery
 from kernelindex.revision import current_revision
 from runs.evidence.gpus import KNOWN_GPUS
-from runs.models import ComparisonGroup, Gpu, Run, Source, Word
-from runs.models.words import WordKind
-from runs.records.run import Link
+from runs.models import Gpu, Source, WordCount
+from runs.models.words import NAME_KINDS, WordKind
+from runs.records.values import Link
 from runs.search.terms import Term, unread
 from runs.search.words import words_of
 
 MAX_COMPLETIONS = 20
-COMMON_ABOVE = 100
 # Other words of a GPU's name, such as "Graphics", take `gpu:` before them.
 _VARIANT = re.compile(r"nvidia|amd|intel|geforce|instinct|tesla|rtx|pcie|nvl|(sxm|hbm)[0-9]?e?|[0-9]+gb")
 _GPU_WORD = re.compile(rf".*[0-9].*|{_VARIANT.pattern}")
-
-KINDS_OF_WORDS = PreparedQuery(
-    lambda *words: Word.objects.filter(text__in=words).values("text", "kind").annotate(matches=Count("*")),
-    {name: name for name in ("text", "kind", "matches")},
-)
 
 
 def _gpu_words(name: str, architecture: str) -> set[str]:
@@ -46,8 +39,6 @@ class Names:
     sources: dict[int, Link]
     gpus_by_word: dict[str, set[int]]
     sources_by_word: dict[str, set[int]]
-    # By word and kind, for the words that many names have: counting those is most of a search.
-    common_words: dict[str, dict[str, int]]
 
 
 def public_names() -> Names:
@@ -56,8 +47,8 @@ def public_names() -> Names:
 
 @lru_cache(maxsize=1)
 def _names(revision: int) -> Names:
-    names = Names({}, {}, {}, {}, {})
-    for gpu in Gpu.objects.filter(Exists(ComparisonGroup.objects.public().filter(gpu=OuterRef("pk")))):
+    names = Names({}, {}, {}, {})
+    for gpu in Gpu.objects.filter(Exists(WordCount.objects.filter(kind=WordKind.ON_GPU, text=OuterRef("slug")))):
         names.gpus[gpu.pk] = Link(name=gpu.name, slug=gpu.slug)
         for word in _gpu_words(gpu.name, gpu.architecture):
             names.gpus_by_word.setdefault(word, set()).add(gpu.pk)
@@ -81,10 +72,8 @@ def meanings_of(terms: list[Term], names: Names) -> list[list[Term]]:
         term.typed if term.is_bare else term.value for term in terms if term.is_bare or term.kind in ("impl", "op")
     ]
     words, kinds = {word for text in texts for word in words_of(text)}, defaultdict[str, dict[str, int]](dict)
-    for row in KINDS_OF_WORDS.rows(*(word for word in words if word not in names.common_words)):
-        kinds[row.text][row.kind] = row.matches
-    names.common_words.update({word: found for word, found in kinds.items() if sum(found.values()) > COMMON_ABOVE})
-    kinds.update({word: names.common_words[word] for word in words if word in names.common_words})
+    for word, kind, targets in WordCount.objects.filter(text__in=words).values_list("text", "kind", "targets"):
+        kinds[word][kind] = targets
     return [_meanings(term, names, kinds) for term in terms]
 
 
@@ -107,7 +96,7 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
     is_here = term.kind == "word" and joined in names.gpus_by_word  # an odd GPU's name must not take over a size
     if _GPU_WORD.fullmatch(joined) and (is_here or joined in KNOWN_GPU_WORDS):
         found.insert(0, _gpu(replace(term, value=text), names.gpus_by_word.get(joined, set()), names))
-    for kind in (WordKind.OPERATION, WordKind.IMPLEMENTATION, WordKind.SETTING):
+    for kind in NAME_KINDS:
         if term.kind != "size" and all(kind in kinds[word] for word in words):
             rarest_first = sorted(words, key=lambda word: kinds[word][kind])
             spellings, matches = [[word] for word in rarest_first], kinds[rarest_first[0]][kind]
@@ -128,16 +117,13 @@ def _completed(term: Term, text: str, words: tuple[str, ...]) -> Term:
     """`soft` finds softmax and softplus."""
     if number := re.fullmatch("problem([0-9]+)", text):
         return unread(f"#{number[1]}", f"No KernelBench problem here has the number {number[1]}.")
-    if len(words) == 1 and len(words[0]) > 2:
-        longer = public_words(words[0]).filter(kind=WordKind.OPERATION)
-        if found := list(longer.values_list("text", flat=True).distinct().order_by("text")[:MAX_COMPLETIONS]):
-            return Term(term.typed, WordKind.OPERATION.value, [found], f"operation {text}…")
+    is_stem = len(words) == 1 and len(words[0]) > 2
+    if is_stem and (found := list(public_words(words[0], WordKind.OPERATION)[:MAX_COMPLETIONS])):
+        return Term(term.typed, WordKind.OPERATION.value, [found], f"operation {text}…")
     return unread(term.typed, f"Nothing here is named “{text}”.")
 
 
-def public_words(prefix: str) -> models.QuerySet[Word]:
-    groups = ComparisonGroup.objects.public().filter(operation=OuterRef("target"))
-    runs = Run.objects.public().filter(version__implementation=OuterRef("target"))
-    is_public = models.Q(Exists(groups), kind=WordKind.OPERATION) | models.Q(Exists(runs), kind=WordKind.IMPLEMENTATION)
+def public_words(prefix: str, *kinds: WordKind) -> "models.QuerySet[WordCount, str]":
     # The range is for the index, which LIKE would not use.
-    return Word.objects.filter(is_public, text__startswith=prefix, text__range=(prefix, prefix + "zzzz"))
+    found = WordCount.objects.filter(kind__in=kinds, text__startswith=prefix, text__range=(prefix, prefix + "zzzz"))
+    return found.values_list("text", flat=True).distinct().order_by("text")

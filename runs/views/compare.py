@@ -1,5 +1,7 @@
 """The comparison page and its downloads."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -7,58 +9,26 @@ from django.utils import timezone
 from kernelindex.refusals import NotFound
 from kernelindex.web.pages import query_of, site_address
 from runs.citations import FORMATS, Citation
-from runs.evidence.quantities import Scale
 from runs.records.addresses import run_path
-from runs.records.comparisons import MAX_RUNS, ComparedRun, CompareQuery, Comparison, comparison, picked_rows
-from runs.rendering.charts import Mark, range_chart
+from runs.records.comparisons import MAX_RUNS, CompareQuery, Comparison, comparison, picked_runs
 from runs.rendering.tables import Cell, as_csv, as_markdown, markdown_text
-from runs.rendering.text import ratio, unranked_because
-from runs.views.group_text import VERDICT_LABELS
+from runs.rendering.text import dotted, ratio, spaced, unranked_because
 from runs.views.pages import catalogue_page, show
 
 
 def _compared(request: HttpRequest) -> Comparison:
-    return comparison(picked_rows(query_of(request, CompareQuery)), timezone.now().date())
-
-
-def _cells(run: ComparedRun) -> dict[str, str]:
-    primary, ends = run.primary, run.range
-    return {
-        "value": primary.shown if primary else "not timed",
-        "range": Scale.of(primary.value, primary.unit).span(ends.low, ends.high) if primary and ends else "",
-        "ratio": ratio(run.ratio) if run.ratio else "",
-        "verdict": VERDICT_LABELS[run.verdict] if run.verdict else "",
-        "remark": f"Not ranked: {unranked_because(run.ineligible_reasons)}" if run.ineligible_reasons else "",
-    }
+    return comparison(picked_runs(query_of(request, CompareQuery)), timezone.now().date())
 
 
 @catalogue_page
 def page(request: HttpRequest) -> HttpResponse:
     query = query_of(request, CompareQuery)
-    rows = picked_rows(query)
-    picked = [str(row.uuid) for row in rows]
-    if len(rows) < 2:
-        return render(request, "runs/compare.html", {"picked": picked, "only": rows and rows[0], "limit": MAX_RUNS})
-    found = comparison(rows, timezone.now().date())
-    ranked = [(run, run.primary, run.range) for run in found.runs if run.verdict and run.primary and run.range]
-    marks = [
-        Mark(run.implementation, p.value, ends.low, ends.high, run.id == found.winner_id) for run, p, ends in ranked
-    ]
-    description = "The ranges of these runs. The table below has the same figures."
-    return show(
-        request,
-        "compare",
-        "compare",
-        query,
-        comparison=found,
-        picked=picked,
-        limit=MAX_RUNS,
-        asked="&".join(f"run={run_id}" for run_id in picked),
-        rows=[(run, _cells(run)) for run in found.runs],
-        chart=marks
-        and range_chart(marks, ranked[0][1].unit, f"{ranked[0][1].statistic} {ranked[0][1].metric}", description),
-        formats=FORMATS.items(),
-    )
+    runs = picked_runs(query)
+    context: dict[str, Any] = {"picked": [str(run.uuid) for run in runs], "limit": MAX_RUNS}
+    if len(runs) < 2:
+        return render(request, "runs/compare.html", context | {"only": runs and runs[0]})
+    found = comparison(runs, timezone.now().date())
+    return show(request, "compare", "api_compare_runs", query, comparison=found, formats=FORMATS.items(), **context)
 
 
 def _download(content: str, media_type: str, name: str) -> HttpResponse:
@@ -71,9 +41,21 @@ def markdown(request: HttpRequest) -> HttpResponse:
     found, site = _compared(request), site_address(request)
     rows = [["Run", "Operation", "Workload", "Where", "Result", "Range", "Against the fastest", "Verdict", "Address"]]
     for run in found.runs:
-        value, ends, times, verdict, remark = _cells(run).values()
+        remark = f"Not ranked: {unranked_because(run.ineligible_reasons)}" if run.ineligible_reasons else ""
+        verdict = dotted(
+            [spaced(run.verdict).capitalize() if run.verdict else remark, *(item.label for item in run.cautions)]
+        )
         about = [run.implementation, run.operation, run.workload, run.place]
-        rows.append([*about, value, ends, times, verdict or remark, site + run_path(run.id)])
+        rows.append(
+            [
+                *about,
+                run.shown,
+                run.shown_range,
+                ratio(run.ratio) if run.ratio else "",
+                verdict,
+                site + run_path(run.id),
+            ]
+        )
     parts = [*(markdown_text(text) + "\n" for text in (found.summary, *found.cautions)), as_markdown(rows)]
     if found.differences:
         header = ["Differs in", *(run.implementation for run in found.runs)]
@@ -91,8 +73,7 @@ def table(request: HttpRequest) -> HttpResponse:
         about = [run.implementation, run.operation, run.workload, run.place, run.source, run.evidence]
         figures: list[Cell] = [primary.value, primary.unit, ends.low, ends.high] if primary and ends else [None] * 4
         outcome: list[Cell] = [str(found.comparable).lower(), run.ratio, run.verdict, " ".join(run.ineligible_reasons)]
-        cautions = [*(item.text for item in run.advisories), *(item.detail for item in run.checks if item.is_decisive)]
-        rows.append([*about, *figures, *outcome, " ".join(cautions), run.digest, site + run_path(run.id)])
+        rows.append([*about, *figures, *outcome, " ".join(map(str, run.cautions)), run.digest, site + run_path(run.id)])
     return _download(as_csv(rows), "text/csv", "comparison.csv")
 
 

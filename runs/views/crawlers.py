@@ -2,61 +2,74 @@
 
 from typing import Any
 
-from django.conf import settings
-from django.contrib.sitemaps import Sitemap
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, Max, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
-from kernelindex.web.pages import site_address
-from runs.models import ComparisonGroup, Gpu, Implementation, Operation, Run, Source
-from runs.search.overview import overview
+from kernelindex.refusals import NotFound
+from kernelindex.web.pages import page_of, site_address
+from runs.models import ComparisonGroup, Gpu, Implementation, Operation, Run, RunCount, Source
+from runs.records.leaders import standing_records
+from runs.search.overview import EXAMPLES, examples
 from runs.views.pages import catalogue_page
 
-
-class Addresses(Sitemap):  # type: ignore[type-arg]
-    limit = 10_000
-
-    def __init__(self, prefix: str, names: Any) -> None:
-        self.prefix, self.names = prefix, names
-
-    def items(self) -> Any:
-        return self.names()
-
-    def location(self, item: object) -> str:
-        return f"{self.prefix}{item}"
-
-    def get_protocol(self, protocol: str | None = None) -> str:
-        return settings.SITE_URL.partition(":")[0] or protocol or "http"
+IDS_PER_SITEMAP = 1000  # a range of ids, so that none takes a count or an offset
+_PAGES = ("home", "operations", "implementations", "gpus", "sources", "records", "methodology")
+_ANY_NAME = "00000000-0000-0000-0000-000000000000"
 
 
-def _slugs(model: Any, having: Any, field: str) -> Any:
-    return (
-        model.objects.filter(Exists(having.public().filter(**{field: OuterRef("pk")})))
-        .order_by("pk")
-        .values_list("slug", flat=True)
-    )
+def _slugs(model: Any, having: Any) -> Any:
+    is_public = Exists(having.objects.public().filter(**{model.__name__.lower(): OuterRef("pk")}))
+    return model.objects.filter(is_public).values_list("slug", flat=True)
 
 
-SITEMAPS = {
-    "pages": Addresses("/", lambda: ["", "operations", "implementations", "gpus", "sources", "records", "methodology"]),
-    "operations": Addresses("/operations/", lambda: _slugs(Operation, ComparisonGroup.objects, "operation")),
-    "gpus": Addresses("/gpus/", lambda: _slugs(Gpu, ComparisonGroup.objects, "gpu")),
-    "implementations": Addresses(
-        "/implementations/", lambda: _slugs(Implementation, Run.objects, "version__implementation")
-    ),
-    "sources": Addresses("/sources/", lambda: _slugs(Source, Run.objects, "source")),
-    "runs": Addresses("/runs/", lambda: Run.objects.public().order_by("pk").values_list("uuid", flat=True)),
+# Each section's route, and the names that it takes.
+_SECTIONS = {
+    "operations": ("operation", _slugs(Operation, ComparisonGroup)),
+    "gpus": ("gpu", _slugs(Gpu, RunCount)),
+    "implementations": ("implementation", _slugs(Implementation, RunCount)),
+    "sources": ("source", _slugs(Source, RunCount)),
+    "runs": ("run", Run.objects.public().values_list("uuid", flat=True)),
 }
+
+
+def _starts(names: Any) -> range:
+    return range(0, names.model.objects.aggregate(last=Max("pk"))["last"] or 1, IDS_PER_SITEMAP)
+
+
+@catalogue_page
+def sitemaps(request: HttpRequest) -> HttpResponse:
+    counts = {"pages": 1} | {section: len(_starts(names)) for section, (_, names) in _SECTIONS.items()}
+    maps = [
+        (site_address(request) + reverse("sitemap", args=[name]), map(str, range(1, n + 1)))
+        for name, n in counts.items()
+    ]
+    return render(request, "runs/sitemaps.xml", {"maps": maps}, "application/xml")
+
+
+@catalogue_page
+def sitemap(request: HttpRequest, section: str) -> HttpResponse:
+    if section == "pages":
+        paths = [reverse(name) for name in _PAGES]
+    elif section in _SECTIONS:
+        route, names = _SECTIONS[section]
+        [start] = page_of(request, _starts(names), 1, parameter="p")
+        pattern = reverse(route, args=[_ANY_NAME])  # once: a thousand times would take longer than all the rest
+        names = names.filter(pk__gt=start, pk__lte=start + IDS_PER_SITEMAP).order_by("pk")
+        paths = [pattern.replace(_ANY_NAME, str(name)) for name in names]
+    else:
+        raise NotFound("There is no such sitemap.")
+    return render(request, "runs/sitemap.xml", {"site": site_address(request), "paths": paths}, "application/xml")
 
 
 @catalogue_page
 def robots(request: HttpRequest) -> HttpResponse:
-    endless = "".join(f"Disallow: {path}\n" for path in ("/search", "/compare", "/accounts/"))
-    return HttpResponse(f"User-agent: *\n{endless}Sitemap: {site_address(request)}/sitemap.xml\n", "text/plain")
+    return render(request, "runs/robots.txt", {"site": site_address(request)}, "text/plain")
 
 
 @catalogue_page
 def llms(request: HttpRequest) -> HttpResponse:
-    context = {"site": site_address(request), "examples": overview().examples}
+    groups = [record.group for record in standing_records(EXAMPLES)]
+    context = {"site": site_address(request), "examples": examples(groups)}
     return render(request, "runs/llms.txt", context, "text/plain; charset=utf-8")

@@ -3,18 +3,17 @@
 from datetime import UTC, datetime, time
 
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.feedgenerator import Atom1Feed
 from django.utils.html import escape
 
 from kernelindex.refusals import NotFound
 from kernelindex.web.pages import query_of, site_address
-from runs.evidence.quantities import quantity
 from runs.models import ComparisonGroup
 from runs.records.addresses import run_path
 from runs.records.leaders import RecordsQuery, recent_records, record_list
 from runs.rendering.text import dotted
-from runs.views import group_text
-from runs.views.group_cards import group_card
+from runs.rendering.verdicts import outcome
 from runs.views.pages import catalogue_page, show
 
 FEED_LENGTH = 50
@@ -23,14 +22,7 @@ FEED_LENGTH = 50
 @catalogue_page
 def page(request: HttpRequest) -> HttpResponse:
     query = query_of(request, RecordsQuery)
-    found = record_list(query)
-    rows = [
-        (group_card(item.group), [(record, quantity(record.value, item.group.unit)) for record in item.history])
-        for item in found.records
-    ]
-    return show(
-        request, "records", "records", query, page=found, rows=rows, is_filtered=query.operation or query.hardware
-    )
+    return show(request, "records", "api_list_records", query, page=record_list(query))
 
 
 @catalogue_page
@@ -41,7 +33,7 @@ def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         if (name := groups.values_list("operation__name", flat=True).first()) is None:
             raise NotFound("No operation here has this name, or its runs are withdrawn.")
         title += f": {name}"
-    link = f"{site}/records" + (f"?operation={slug}" if slug else "")
+    link = site + reverse("records", query={"operation": slug} if slug else None)
     atom = Atom1Feed(
         _xml(title),
         link,
@@ -51,11 +43,20 @@ def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     )
     for record in recent_records(FEED_LENGTH, slug):
         group = record.group
-        figure = f"{record.implementation} at {quantity(record.value, group.unit)}"
+        flags = "".join(f"[{label}] " for label in dict.fromkeys(caution.label for caution in record.cautions))
+        rivals = (
+            f"{run.implementation}. {item}"
+            for run in group.leaders[:2]
+            for item in run.cautions
+            if item not in record.cautions
+        )
+        lines = [*map(str, record.cautions), f"{group.workload}. Now:", *outcome(group), *rivals]
         atom.add_item(
-            title=_xml(f"{dotted([group.operation.name, group.place])}: {figure}"),
+            title=_xml(
+                f"{flags}{dotted([group.operation.name, group.place])}: {record.implementation} at {record.shown}"
+            ),
             link=site + run_path(record.id),
-            description=escape(_xml(f"{group.workload}. Now: {' '.join(group_text.outcome(group))}")),  # it is HTML
+            description=escape(_xml(" ".join(lines))),  # readers take it for HTML
             unique_id=record.id.urn,
             updateddate=max(record.published_at, datetime.combine(record.record_on, time(), UTC)),
         )

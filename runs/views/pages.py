@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from kernelindex.web.caching import public_page
@@ -16,6 +16,8 @@ def catalogue_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpR
 
 
 def show(request: HttpRequest, template: str, twin: str, query: Any = None, **context: Any) -> HttpResponse:
-    """`twin` is the route under /api/v1 that gives the same as JSON, when it is asked the same `query`."""
-    asked = urlencode(query.model_dump(exclude_defaults=True), doseq=True) if query else ""
-    return render(request, f"runs/{template}.html", context | {"twin": f"/api/v1/{twin}{asked and '?'}{asked}"})
+    """`twin` names the route that gives the same as JSON, for this page's parameters and `query`."""
+    assert request.resolver_match
+    asked = query.model_dump(exclude_defaults=True) if query else None
+    address = reverse(twin, kwargs=request.resolver_match.kwargs, query=asked)
+    return render(request, f"runs/{template}.html", context | {"twin": address, "query": query})

@@ -1,4 +1,4 @@
-"""A moderator's request for a rerun, and a rerun's envelope."""
+"""A moderator's request for a rerun."""
 
 from typing import Any
 
@@ -9,14 +9,12 @@ from django.shortcuts import redirect, render
 
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
-from kernelindex.refusals import NotFound
 from kernelindex.web.forms import Form, form_page, submit
 from runs.catalog.reruns.leases import request_rerun
 from runs.catalog.reruns.runners import hardware_key
-from runs.models import Rerun, Runner
+from runs.models import Runner
 from runs.records.addresses import Reference
 from runs.records.queries import public_run
-from runs.views.pages import catalogue_page
 
 
 class RerunForm(Form):
@@ -47,12 +45,3 @@ def page(request: HttpRequest, moderator: User, reference: Reference) -> HttpRes
         "reruns": run.reruns.select_related("runner", "result").order_by("-pk"),
     }
     return submit(form, ask) or render(request, "runs/rerun.html", context, status=form.status)
-
-
-@catalogue_page
-def envelope(request: HttpRequest, reference: Reference) -> HttpResponse:
-    run = public_run(reference)
-    if (rerun := Rerun.objects.filter(result=run).first()) is None:
-        raise NotFound("This run is not a controlled rerun, so it has no envelope.")
-    headers = {"Content-Disposition": f'attachment; filename="kernelindex-{run.digest[7:19]}.envelope.json"'}
-    return HttpResponse(rerun.envelope, content_type="application/json", headers=headers)

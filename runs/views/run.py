@@ -1,6 +1,6 @@
 """A run's page and its downloads."""
 
-from datetime import date
+from typing import Any
 
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -9,42 +9,57 @@ from django.views.decorators.http import require_safe
 from pydantic_core import to_json
 
 from kernelindex.refusals import NotFound
-from kernelindex.web.caching import public_page
 from kernelindex.web.pages import site_address
 from runs import hooks
-from runs.citations import FORMATS, Citation
-from runs.models import Artifact
+from runs.citations import FORMATS, Citation, dataset_markup
+from runs.evidence.levels import AGREES_WITHIN_PERCENT
+from runs.models import Artifact, Rerun
 from runs.records.addresses import Reference, run_path
 from runs.records.build import run_record
 from runs.records.queries import public_run
 from runs.records.run import RunRecord
-from runs.views.rerun_text import rerun_text
-from runs.views.run_text import page_text
+from runs.views.pages import catalogue_page
 
 
-def _cite(request: HttpRequest, record: RunRecord, today: date) -> Citation:
-    return Citation.of(record, site_address(request) + run_path(record.run.id), today)
+def _record(reference: Reference) -> RunRecord:
+    return run_record(reference, timezone.now().date(), with_attestations=False)
 
 
-@require_safe
-@public_page
+def _cite(request: HttpRequest, record: RunRecord) -> Citation:
+    return Citation.of(record, site_address(request) + run_path(record.run.id), timezone.now().date())
+
+
+def _attachment(content: bytes, record: RunRecord, name: str) -> HttpResponse:
+    """Its content is hashed or signed, so its cautions go in a header."""
+    headers = {"Content-Disposition": f'attachment; filename="kernelindex-{record.run.digest[7:19]}.{name}"'}
+    headers["KernelIndex-Cautions"] = ", ".join(caution.kind for caution in record.cautions)
+    return HttpResponse(content, content_type="application/json", headers=headers)
+
+
+@catalogue_page
 def page(request: HttpRequest, reference: Reference) -> HttpResponse:
     if isinstance(reference, str):
         return redirect(public_run(reference))
-    today = timezone.now().date()
-    record = run_record(reference, today)
-    context = page_text(record, _cite(request, record, today)) | rerun_text(record, site_address(request))
+    record = _record(reference)
+    citation = _cite(request, record)
+    context: dict[str, Any] = {
+        "record": record,
+        "citation": citation,
+        "citations": [(name, style.label, style.write(citation).strip("\n")) for name, style in FORMATS.items()],
+        "markup": dataset_markup(record, citation),
+        "own": next((run for run in record.cohort.leaders if run.id == record.run.id), None),
+        "agrees_within": AGREES_WITHIN_PERCENT,
+        "site": site_address(request),
+    }
     for section in hooks.run_sections:
         context.setdefault(f"{section.slot}_sections", []).append(section.template)
         context |= section.context(request, record)
     return render(request, "runs/run.html", context)
 
 
-@require_safe
-@public_page
+@catalogue_page
 def citation(request: HttpRequest, reference: Reference, extension: str) -> HttpResponse:
-    today = timezone.now().date()
-    cited = _cite(request, run_record(reference, today), today)
+    cited = _cite(request, _record(reference))
     if extension not in FORMATS:
         raise NotFound(f"Citations come as {', '.join(f'cite.{name}' for name in FORMATS)}.")
     style = FORMATS[extension]
@@ -52,17 +67,23 @@ def citation(request: HttpRequest, reference: Reference, extension: str) -> Http
     return HttpResponse(style.write(cited), content_type=f"{style.media_type}; charset=utf-8", headers=headers)
 
 
-@require_safe
-@public_page
+@catalogue_page
 def manifest(request: HttpRequest, reference: Reference) -> HttpResponse:
-    record = run_record(reference, timezone.now().date())
-    headers = {"Content-Disposition": f'attachment; filename="kernelindex-{record.run.digest[7:19]}.manifest.json"'}
-    return HttpResponse(to_json(record.manifest, indent=2) + b"\n", content_type="application/json", headers=headers)
+    record = _record(reference)
+    return _attachment(to_json(record.manifest, indent=2) + b"\n", record, "manifest.json")
+
+
+@catalogue_page
+def envelope(request: HttpRequest, reference: Reference) -> HttpResponse:
+    record = _record(reference)
+    if (rerun := Rerun.objects.filter(result=record.row_id).first()) is None:
+        raise NotFound("This run is not a controlled rerun, so it has no envelope.")
+    return _attachment(rerun.envelope.encode(), record, "envelope.json")
 
 
 @require_safe
 def artifact(request: HttpRequest, reference: Reference, role: str) -> HttpResponseBase:
-    record = run_record(reference, timezone.now().date())
+    record = _record(reference)
     public = [item.digest for item in record.artifacts if item.role == role and item.availability == "public"]
     held = Artifact.objects.filter(digest__in=public).first()
     if held is None:

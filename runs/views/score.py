@@ -5,22 +5,17 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 
 from kernelindex.web.caching import public_page
 from kernelindex.web.forms import Form, ManyFiles, form_page, submit
-from kernelindex.web.throttles import throttle
+from kernelindex.web.throttles import SiteThrottle
 from runs.evidence.gpus import KNOWN_GPUS
-from runs.evidence.quantities import quantity
 from runs.importers.kernelbench.index import INDEXED_LEVELS
-from runs.rendering.charts import share_chart
-from runs.rendering.text import ratio
 from runs.scoring.published import published_baselines
 from runs.scoring.requests import ScoreRequest, score_request
-from runs.scoring.scorecard import Score, ScoredProblem
 from runs.scoring.tables import summary_rows
-from runs.views.group_text import VERDICT_LABELS
-from runs.views.trust_text import cautions, folded_checks
 
 
 class ScoreForm(Form):
@@ -53,46 +48,16 @@ def page(request: HttpRequest) -> HttpResponse:
     ]
 
     def show(fields: dict[str, Any]) -> HttpResponse:
-        throttle(request, "score")
+        SiteThrottle("score").allow_request(request)
         result = score_request(request, {name: fields[name] for name in ScoreRequest.model_fields})
-        return render(request, "runs/score_result.html", _text(result))
+        header, *rows = summary_rows(result)
+        summaries = [(label, zip(header[1:], cells, strict=True)) for label, *cells in rows]
+        problems = [
+            (problem, [(result.against[kind].label, item) for kind, item in problem.speedups.items()])
+            for problem in result.results
+        ]
+        context = {"score": result, "header": header, "summaries": summaries, "problems": problems}
+        return render(request, "runs/score_result.html", context)
 
-    context = {"form": form, "gpus": KNOWN_GPUS, "twin": "/api/v1/score"}
+    context = {"form": form, "gpus": KNOWN_GPUS, "twin": reverse("api_score")}
     return submit(form, show) or render(request, "runs/score.html", context, status=form.status)
-
-
-def _text(score: Score) -> dict[str, Any]:
-    header, *rows = summary_rows(score)
-    curves = {f"against {result.label}": result.curve for result in score.against.values()}
-    curves[f"against {score.label}, strict"] = score.strict.curve
-    return {
-        "score": score,
-        "is_single": score.problems == 1,
-        "summaries": [(row[0], list(zip(header[1:], row[1:], strict=True))) for row in rows],
-        "header": header,
-        "chart": share_chart(
-            curves, "p: the speedup to beat", "fast_p from 0 to 2. The table above has its main figures."
-        ),
-        "taken_out": [
-            (result, [(item, ratio(item.speedup)) for item in result.taken_out]) for result in score.against.values()
-        ],
-        "problems": [_problem(problem, score) for problem in score.results],
-    }
-
-
-def _problem(problem: ScoredProblem, score: Score) -> dict[str, Any]:
-    return {
-        "problem": problem,
-        "time": quantity(problem.observed_ns) if problem.observed_ns else problem.status.replace("_", " "),
-        "speedups": [
-            (
-                ratio(item.speedup),
-                score.against[kind].label,
-                quantity(item.baseline_ns),
-                VERDICT_LABELS[item.verdict].lower(),
-            )
-            for kind, item in problem.speedups.items()
-        ],
-        "cautions": cautions(problem.checks, problem.advisories),
-        "checks": folded_checks(problem.checks) if problem.observed_ns else "",
-    }

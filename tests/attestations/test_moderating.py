@@ -12,7 +12,6 @@ from django.utils import timezone
 from attestations.drafts import Grounds
 from attestations.models import Case, Contribution, Decision, Revision
 from attestations.models.decisions import AppendOnly
-from attestations.moderation import deciding
 from attestations.moderation.claims import claim_case, release_case
 from attestations.moderation.suspensions import reinstate_member, suspend_member
 from kernelindex.accounts.models import User
@@ -70,7 +69,7 @@ def test_one_cases_undo_cannot_lift_anothers_correction(run, member, moderator):
 
 def test_a_decision_that_fails_half_way_leaves_nothing(run, member, moderator, monkeypatch):
     case = report(member, run)
-    monkeypatch.setattr(deciding, "send_outcome", lambda *args: 1 / 0)
+    monkeypatch.setattr("attestations.moderation.outcome_mail.queue_mail", lambda *args: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         decide(moderator, case, "retract")
     assert (Run.objects.get(pk=run.pk).rank, Case.objects.get().state, Decision.objects.count()) == (1, "pending", 1)

@@ -13,7 +13,6 @@ from kernelindex.accounts import members
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import ApiKey, User
-from kernelindex.accounts.sessions import SessionStore
 from kernelindex.refusals import Conflict, Forbidden, InvalidFields
 from tests.support.cast import PASSWORD, browser_of, deliver, person, post_json, program_of
 from tests.support.pages import text_of
@@ -218,9 +217,10 @@ def test_a_session_ends_when_it_expires(member):
 
 
 @pytest.mark.parametrize("chosen", ["a" * 32, "a" * 31 + "\0", "short"])
-def test_a_session_key_that_the_visitor_chose_is_never_adopted(db, chosen):
-    session = SessionStore(chosen)
-    session["seen"] = True
-    session.save()
-    assert session.session_key != chosen
-    assert SessionStore(session.session_key)["seen"]
+def test_a_session_key_that_the_visitor_chose_is_never_adopted(member, client, chosen):
+    client.cookies["sessionid"] = chosen
+    assert client.get("/account").status_code == 302
+    client.cookies["sessionid"] = chosen
+    client.post("/accounts/login/", {"login": member.email, "password": PASSWORD})
+    assert client.cookies["sessionid"].value != chosen
+    assert client.get("/account").status_code == 200

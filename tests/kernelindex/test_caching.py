@@ -1,3 +1,6 @@
+import gzip
+import re
+
 import pytest
 import time_machine
 from django.http import HttpResponse
@@ -7,6 +10,7 @@ from kernelindex.accounts.members import delete_account, rename
 from kernelindex.web import caching
 from runs.catalog import corrections
 from runs.catalog.publish import publish
+from runs.models import Run
 from tests.support.cast import attest, browser_of, decide, program_of
 from tests.support.catalogue import entry, stored
 from tests.support.pages import text_of
@@ -112,3 +116,27 @@ def test_healthz_touches_nothing(client, django_assert_num_queries):
     with django_assert_num_queries(0):
         response = client.get("/healthz")
     assert (response.text, "default-src 'none'" in response["Content-Security-Policy"]) == ("ok\n", True)
+
+
+def test_pages_and_their_assets_are_sent_compressed_but_not_the_export(run, client):
+    for path in (
+        run.get_absolute_url(),
+        "/static/kernelindex/site.css",
+        "/static/kernelindex/site.js",
+        "/api/v1/runs",
+    ) * 2:
+        plain, packed = client.get(path), client.get(path, headers={"Accept-Encoding": "gzip"})
+        assert (plain.get("Content-Encoding"), packed["Content-Encoding"]) == (None, "gzip")
+        assert "Accept-Encoding" in packed["Vary"]
+        assert gzip.decompress(packed.getvalue())[:500] == plain.getvalue()[:500]
+    export = client.get("/api/v1/exports/catalog.jsonl.zst", headers={"Accept-Encoding": "gzip"})
+    assert ("Content-Encoding" in export, int(export["Content-Length"])) == (False, len(export.getvalue()))
+
+
+def test_the_sitemaps_list_every_run_once_and_are_cached(starter, cached, monkeypatch):
+    monkeypatch.setattr("runs.views.crawlers.IDS_PER_SITEMAP", 1 + Run.objects.latest("pk").pk // 3)
+    maps = [
+        path for path in re.findall("<loc>http://testserver(.*?)</loc>", cached("/sitemap.xml").text) if "runs" in path
+    ]
+    listed = [found for path in maps for found in re.findall("/runs/(.*?)<", cached(path).text)]
+    assert (len(maps), sorted(listed)) == (3, sorted(str(run.uuid) for run in Run.objects.all()))

@@ -27,7 +27,7 @@ from tests.support.catalogue import Read, entry, stored
 from tests.support.reruns import Operator, curated_run
 from tests.support.samples import OPTIONS, SAMPLES
 
-__all__ = ["answers", "fill", "surface"]
+__all__ = ["answers", "approve_waiting_uploads", "fill", "surface"]
 
 settings.ALLOWED_HOSTS.append("testserver")
 MOMENT = datetime(2026, 12, 1, 12, 0, 0, 123456, UTC)
@@ -85,3 +85,8 @@ def answers(keys):
         upload.file.read().decode() for item in Submission.objects.order_by("pk") for upload in item.uploads.all()
     ]
     return found
+
+
+def approve_waiting_uploads():
+    for submission in Submission.objects.filter(case__is_open=True):
+        cast.approve_upload(User.objects.get(name="Mo"), submission)

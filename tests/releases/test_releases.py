@@ -79,6 +79,11 @@ def test_a_backup_opens_whole(release, tmp_path):
     site, expected = Specimen(tmp_path), recorded(release, "answers")
     site.command("restore", str(release / "site.backup.zst"))
     assert as_far_as(expected, site.ask(f"answers({recorded(release, 'keys')!r})")) == expected
+    site.ask("approve_waiting_uploads()")
+    assert (
+        f"All {sum('cohort' in answer or 'digest' in answer for answer in expected.values()) + 2} runs"
+        in site.command("verify")
+    )
 
 
 def rows_of(content):

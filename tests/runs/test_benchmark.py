@@ -1,12 +1,34 @@
 import json
+from pathlib import Path
 
 from django.core.management import call_command
 
+from tests.support.pages import routes
 
-def test_the_benchmark_states_each_figure_against_the_floor(capsys):
-    call_command("benchmark", runs=300, samples=5, json=True)
+ONLY_WRITES = (
+    "claim decisions leases notes release reports reruns results revoke submissions suspension {attestation_id}"
+)
+
+
+def test_the_benchmark_states_every_page_against_the_floor(capsys):
+    call_command("benchmark", runs=300, samples=5, json=True, against=Path(__file__).resolve().parents[2])
     report = json.loads(capsys.readouterr().out)
     floor, *others = report["figures"]
-    assert [figure["target"] for figure in others] == [8, 2, 5, 10, None, 15, 15, 15]
+    timed = {figure["name"]: figure for figure in others}
+    hot = {name: figure["target"] for name, figure in timed.items() if figure["target"] != 60}
+    assert hot == {
+        "A cached page": 2.5,
+        "/runs/{reference}": 15,
+        "/api/v1/runs/{reference}": 10,
+        "/search": 15,
+        "/api/v1/search": 15,
+    }
     assert all(figure["timesFloor"] == figure["medianMs"] / floor["medianMs"] for figure in others)
-    assert report["import"]["seconds"] > 0 < report["import"]["parsingSeconds"]
+    assert set(report["requestsPerSecond"]) == {floor["name"], *hot}
+    assert min(report["import"][name] for name in ("seconds", "parsingSeconds", "otherSeconds")) > 0
+
+    ours = {template for _, template in routes() if not template.startswith(("/admin/", "/accounts/"))}
+    unshown = {template for template in ours & timed.keys() if timed[template]["status"] >= 400}
+    assert unshown == {"/setup/{token}", "/runs/{reference}/envelope.json", "/runs/{reference}/artifacts/{role}"}
+    untimed = ours - timed.keys() - {"/healthz", "/api/v1/exports/catalog.jsonl.zst"}
+    assert {path.rpartition("/")[2] for path in untimed} == set(ONLY_WRITES.split())

@@ -1,12 +1,13 @@
 import re
 
 import pytest
+from django.template.loader import render_to_string
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runs.evidence.metrics import TIME
 from runs.evidence.quantities import quantity
 from runs.rendering.charts import Mark, range_chart
-from runs.rendering.text import longer_by
 
 
 @pytest.mark.parametrize(
@@ -31,11 +32,14 @@ def test_a_figure_has_three_significant_digits_and_its_unit(value, unit, shown):
     [(1000.1, "under 0.1% longer"), (1003, "0.3% longer"), (1430, "43% longer"), (17_700, "17.7× as long")],
 )
 def test_a_margin_is_a_percentage_until_it_is_a_multiple(slower, words):
-    assert longer_by(slower, 1000) == words
+    assert TIME.gap(slower, 1000) == words
 
 
 @given(st.lists(st.tuples(st.integers(0, 10**14), st.integers(0, 10**9)), min_size=1, max_size=5))
 def test_every_mark_lies_inside_the_chart(figures):
-    svg = range_chart([Mark("<a>", value, value - width, value + width) for value, width in figures], "ns", "time", "d")
+    chart = range_chart(
+        [Mark("<a>", value, value - width, value + width) for value, width in figures], "ns", "time", "d"
+    )
+    svg = render_to_string("runs/chart.html", {"chart": chart})
     assert all(0 <= float(x) <= 100 for x in re.findall(r'x[12]?="([-\d.]+)%"', svg))
     assert "<a>" not in svg

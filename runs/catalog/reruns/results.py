@@ -10,7 +10,7 @@ from kernelindex.api.shapes import Input, Shape, parse
 from kernelindex.refusals import Conflict, Refusal
 from kernelindex.revision import public_write
 from runs import hooks
-from runs.catalog.artifacts import derive_levels
+from runs.catalog.artifacts import derive_levels, write_artifacts
 from runs.catalog.known_parts import PublicParts
 from runs.catalog.publish import publish
 from runs.catalog.reruns.leases import CLOCK_SKEW, LEASE
@@ -24,7 +24,7 @@ from runs.importers.base import Entry, Origin, UnusableEntry
 from runs.importers.facts import RunFacts
 from runs.importers.samples import with_samples
 from runs.importers.sources import RERUNS_SOURCE
-from runs.manifests import InvalidDocument, digest_of, digest_of_bytes
+from runs.manifests import InvalidDocument, canonical_bytes, digest_of, digest_of_bytes
 from runs.manifests.faults import printable
 from runs.manifests.specs.environment import Hardware
 from runs.models import Rerun, Run, Runner
@@ -46,7 +46,14 @@ class Receipt(Shape):
 
 
 def accept_result(envelope: bytes) -> Receipt:
-    return from_runner(envelope, RESULT, _accept)
+    return from_runner(envelope, RESULT, _accept, _write_samples)
+
+
+def _write_samples(runner: Runner, opened: Opened) -> None:
+    """So that `publish`, which runs under the lock here, finds the file written."""
+    sent = parse(SignedResult, opened.payload)
+    if sent.bundle is not None:
+        write_artifacts([canonical_bytes(_checked(sent.bundle, _leased(runner, sent), runner).samples)])
 
 
 def _accept(runner: Runner, opened: Opened) -> Receipt:
@@ -59,7 +66,7 @@ def _accept(runner: Runner, opened: Opened) -> Receipt:
         return Receipt(message="The failure is recorded.", run_id=None, outcome=None)
     bundle, original = _checked(sent.bundle, rerun, runner), rerun.original
     published_on = Hardware.model_validate(from_json(original.group.environment.canonical)["spec"]["hardware"])
-    measured, published = bundle.ns(original.group.metric.split(":")[1]), original.value or 0
+    measured, published = bundle.ns(original.group.ranked_by.statistic), original.value or 0
     outcome = agreement(published, published_on, measured, bundle.environment.spec.hardware)
     with public_write():
         rerun.state, rerun.outcome, rerun.result = RerunState.DONE, outcome, _published(bundle, rerun, runner)

@@ -29,17 +29,23 @@ def hardware_key(name: str) -> str:
     return CPU if name.upper().split()[:1] == [CPU] else gpu_key(name)
 
 
-def from_runner(content: bytes, payload_type: str, act: Callable[[Runner, Opened], Answer]) -> Answer:
-    """Checks the signature, acts under the write lock, and logs any refusal."""
+def from_runner(
+    content: bytes,
+    payload_type: str,
+    act: Callable[[Runner, Opened], Answer],
+    prepare: Callable[[Runner, Opened], object] = lambda runner, opened: None,
+) -> Answer:
+    """Checks the signature, prepares, acts under the write lock, and logs any refusal."""
     runner = None
     try:
         opened = _opened(content, payload_type)
+        if (runner := Runner.objects.filter(public_key=opened.public_key).first()) is None:
+            message = f"No runner has the key {opened.public_key}. An admin can register it."
+            raise Forbidden(message, code="unknown_runner")
+        if not runner.revoked_at:
+            prepare(runner, opened)
         with exclusive_write():
-            runner = Runner.objects.filter(public_key=opened.public_key).first()
-            if runner is None:
-                raise Forbidden(
-                    f"No runner has the key {opened.public_key}. An admin can register it.", code="unknown_runner"
-                )
+            runner.refresh_from_db()
             if runner.revoked_at:
                 raise Forbidden(f"This runner is revoked: {runner.revocation_reason}", code="revoked_runner")
             return act(runner, opened)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from decimal import Decimal
+from functools import lru_cache
 
 from runs.importers.inputs import UnreadableFile
 from runs.importers.tables.rows import Exact
@@ -13,6 +14,7 @@ _AS_POINT = re.compile(r"([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]+)(\.[0-9]*)?|\.[0-9]
 _SWAP = str.maketrans(",.", ".,")
 
 
+@lru_cache(maxsize=1024, typed=True)
 def readings(cell: str) -> dict[str, Decimal]:
     """What the cell is under each decimal mark that it can be read with."""
     if not (match := _NUMERAL.fullmatch(cell)):
@@ -33,7 +35,7 @@ class Numbers:
         self.marks: defaultdict[int, set[str]] = defaultdict(set)  # by column: those that some cell proves
 
     def learn(self, column: int, cell: str) -> None:
-        if len(found := readings(cell)) == 1 and not isinstance(cell, Exact):
+        if ("." in cell or "," in cell) and len(found := readings(cell)) == 1 and not isinstance(cell, Exact):
             self.marks[column].update(found)
 
     def read(self, column: int, cell: str, place: str) -> Decimal | None:

@@ -59,9 +59,9 @@ def layouts(file: InputFile) -> list[Layout]:
 
 
 def _plain(cell: str) -> str:
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).translate(_FULL_WIDTH)
-    return cell.strip().strip("\ufeff\u200b")
+    if isinstance(cell, Exact):
+        return cell
+    return unicodedata.normalize("NFC", cell).translate(_FULL_WIDTH).strip().strip("\ufeff\u200b")
 
 
 def _is_decoration(cells: list[str]) -> bool:
@@ -94,7 +94,7 @@ def _tidied(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell if isinstance(cell, Exact) else _plain(cell) for cell in cells]
+    cells = [cell.strip() if type(cell) is str and cell.isascii() else _plain(cell) for cell in cells]
     if any(cells[MAX_COLUMNS:]):
         raise UnreadableFile(f"it has more than {MAX_COLUMNS} columns")
     return cells[:MAX_COLUMNS]

@@ -13,7 +13,7 @@ from runs.importers.base import ImportOptions, Notice, Skipped, UnusableEntry
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.dates import Dates
 from runs.importers.tables.numbers import Numbers
-from runs.importers.tables.rows import HEADER_SEARCH_ROWS, Layout, Row, is_workbook, layouts
+from runs.importers.tables.rows import HEADER_SEARCH_ROWS, Exact, Layout, Row, is_workbook, layouts
 from runs.manifests.faults import printable
 
 # Given a row's cells and the next row's, says whether the first is the format's header.
@@ -95,12 +95,14 @@ class Sheet:
             raise UnreadableFile(f"{self._place(self.header)}: two columns are headed “{printable(repeated, 60)}”")
         self._indexes = {key_of(name): index for index, name in reversed(list(enumerate(self.headings)))}
         self.numbers, self.dates = Numbers(self.layout.delimiter, options.decimal), Dates(options.dates)
-        records = 0
+        records, above = 0, dict[int, str]()
         for record in self.records():
             records += 1
             for column, cell in enumerate(record.cells if isinstance(record, Record) else ()):
-                self.numbers.learn(column, split_unit(cell)[0])
-                self.dates.learn(column, cell)
+                if cell != above.get(column) or isinstance(above[column], Exact):  # the same again tells nothing new
+                    self.numbers.learn(column, split_unit(cell)[0])
+                    self.dates.learn(column, cell)
+                    above[column] = cell
         if not records:
             raise UnreadableFile("it has a header and no rows")
 

@@ -1,6 +1,6 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import asdict
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,68 +8,78 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from pydantic.alias_generators import to_camel
 
-from runs.benchmark.building import ImportCost, build
-from runs.benchmark.measure import WARM_UP, Figure, measure
+from runs.benchmark.building import parsing_seconds, timed_import
+from runs.benchmark.measure import CONNECTIONS
 from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port, peak_megabytes
+from runs.benchmark.synthetic import write_catalogue
 
 MIN_RUNS = 300
 
 
 class Command(BaseCommand):
-    help = "Times the site against /healthz, on a throwaway catalogue of synthetic runs."
+    help = "Times every page against /healthz, on a throwaway catalogue of synthetic runs."
     needs_tables = False
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--runs", type=int, default=2000, help="the catalogue's size (default: %(default)s)")
-        parser.add_argument("--samples", type=int, default=500, help="requests of each kind (default: %(default)s)")
+        parser.add_argument("--samples", type=int, default=500, help="requests to a hot page (default: %(default)s)")
         parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database to fill (default: SQLite)")
         parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the catalogue here, and use it again")
+        parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="also time this other release's import")
+        parser.add_argument("--against-database", metavar="URL", help="with --database: another empty one, for that")
         parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
-    def handle(
-        self, *args: Any, runs: int, samples: int, database: str | None, keep: Path | None, **options: Any
-    ) -> None:
-        if runs < MIN_RUNS or not 2 <= samples <= runs - WARM_UP:
-            raise CommandError(
-                f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {max(runs, MIN_RUNS) - WARM_UP}."
-            )
+    def handle(self, *args: Any, runs: int, samples: int, keep: Path | None, **options: Any) -> None:
+        database, other = options["database"], options["against"]
+        if runs < MIN_RUNS or not 2 <= samples <= runs:
+            raise CommandError(f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {max(runs, MIN_RUNS)}.")
+        if other and not (other / "kernelindex").is_dir():
+            raise CommandError(f"{other} is not a checkout of KernelIndex.")
+        if bool(other and database) != bool(options["against_database"]):
+            raise CommandError("--against-database goes with --against and --database, and they need it.")
         with TemporaryDirectory() as scratch:
             folder, port = keep or Path(scratch), free_port()
             site = ThrowawaySite(folder / "home", {"DATABASE_URL": database or ""})
+            settings = {"DATABASE_URL": options["against_database"] or "", "PYTHONPATH": str(other)}
             try:
-                cost = _built(site, folder, runs)
-                sample = site.inside(f"sample({WARM_UP + samples})")
+                cost = _built(site, other and ThrowawaySite(Path(scratch, "other"), settings), folder, runs)
                 with site.serving(port) as server:
-                    figures, memory = measure(port, runs, sample), peak_megabytes(server)
+                    report = site.inside(f"measure({port}, {runs}, {samples})")
+                    report |= {"webMegabytes": peak_megabytes(server), "import": cost}
             except SiteFailed as error:
                 raise CommandError(str(error)) from None
-        if options["json"]:
-            report = {"figures": [*map(_camel, figures)], "webMegabytes": memory, "import": _camel(cost)}
-            self.stdout.write(json.dumps(report))
-            return
-        lines = [
-            f"{runs:,} synthetic runs on {'PostgreSQL' if database else 'SQLite'}; {samples:,} requests of each kind.",
-            f"{'':<24}{'median':>10}{'p99':>11}{'× floor':>9}  target",
-            *map(_row, figures),
-            f"Web process at its peak: {f'{memory:.0f} MB' if memory else 'not known'} (target: under 150)",
-            f"Import: {cost.seconds:,.1f} s, {cost.seconds / cost.parsing_seconds:.1f}× parsing and hashing alone "
-            f"(target: 4×), in {cost.peak_megabytes:.0f} MB",
-        ]
-        self.stdout.write("\n".join(lines))
+        heading = f"{runs:,} synthetic runs on {'PostgreSQL' if database else 'SQLite'}; signed in, and after a write."
+        self.stdout.write(json.dumps(report) if options["json"] else "\n".join([heading, *_lines(report, runs)]))
 
 
-def _built(site: ThrowawaySite, folder: Path, runs: int) -> ImportCost:
-    record = folder / f"import-{runs}.json"
+def _built(site: ThrowawaySite, other: ThrowawaySite | None, folder: Path, runs: int) -> Any:
+    record, files = folder / f"import-{runs}.json", folder / "files"
     if not record.exists():
-        record.write_text(json.dumps(asdict(build(site, folder / "files", runs))))
-    return ImportCost(**json.loads(record.read_text()))
+        write_catalogue(files, runs)
+        cost = dict(zip(("seconds", "peak_megabytes"), timed_import(site, files), strict=True))
+        cost |= {
+            "parsing_seconds": parsing_seconds(files),
+            "other_seconds": timed_import(other, files)[0] if other else 0,
+        }
+        site.inside(f"finish({runs})")
+        record.write_text(json.dumps(cost))
+    site.command("migrate")  # it may have been kept by an earlier release
+    return {to_camel(name): value for name, value in json.loads(record.read_text()).items()}
 
 
-def _row(figure: Figure) -> str:
-    met = f"  {figure.target}×, {'met' if figure.times_floor <= figure.target else 'missed'}" if figure.target else ""
-    return f"{figure.name:<24}{figure.median_ms:>7.2f} ms{figure.p99_ms:>8.2f} ms{figure.times_floor:>8.1f}×{met}"
-
-
-def _camel(figures: Figure | ImportCost) -> dict[str, Any]:
-    return {to_camel(name): value for name, value in asdict(figures).items()}
+def _lines(report: dict[str, Any], runs: int) -> Iterator[str]:
+    yield f"{'':<52}status{'median':>10}{'p99':>11}{'× floor':>9}  target"
+    for row in report["figures"]:
+        met = (
+            f"  {row['target']}×, {'met' if row['timesFloor'] <= row['target'] else 'MISSED'}" if row["target"] else ""
+        )
+        times = f"{row['medianMs']:>7.2f} ms{row['p99Ms']:>8.2f} ms{row['timesFloor']:>8.1f}×"
+        yield f"{row['name']:<55}{row['status']}{times}{met}"
+    for name, rate in report["requestsPerSecond"].items():
+        yield f"{name}: {rate:,.0f} requests a second over {CONNECTIONS} connections"
+    cost, memory = report["import"], report["webMegabytes"]
+    yield f"Web process at its peak: {f'{memory:.0f} MB' if memory else 'not known'} (target: under 250)"
+    yield f"Import: {cost['seconds']:,.1f} s, {runs / cost['seconds']:,.0f} a second, in {cost['peakMegabytes']:.0f} MB"
+    if other := cost.get("otherSeconds"):
+        yield f"The other release's: {other:,.1f} s, {other / cost['seconds']:.2f}× as long"

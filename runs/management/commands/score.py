@@ -9,7 +9,7 @@ from kernelindex.refusals import InvalidFields
 from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.advisories import shipped_advisories
 from runs.importers.kernelbench.index import INDEXED_LEVELS
-from runs.records.run import AdvisoryRecord
+from runs.records.cautions import AdvisoryRecord
 from runs.rendering.tables import as_markdown
 from runs.scoring.files import baseline_in, one_result, results_in
 from runs.scoring.score import score

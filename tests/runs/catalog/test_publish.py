@@ -153,7 +153,7 @@ def test_the_number_of_queries_does_not_grow_with_a_batch():
             publish([entry(f"{title}{index}", title=f"{title} {index}") for index in range(count)])
         return len(captured)
 
-    queries(1, "warm")
+    queries(2, "a")  # the source's rivals are settled
     assert queries(1, "one") == queries(20, "many")
 
 

@@ -181,3 +181,45 @@ def test_the_home_page_has_real_counts_working_examples_and_attestations(sweep, 
     found = client.get("/api/v1/overview").json()
     assert (found["runs"], found["groups"], len(found["attestations"]), len(found["examples"])) == (18, 10, 1, 3)
     assert all(client.get("/api/v1/search", {"q": example}).json()["total"] for example in found["examples"])
+
+
+@pytest.mark.parametrize("name", ["a", "other"], ids=["superseded", "third"])
+def test_a_record_stands_only_while_its_run_leads(db, client, name):
+    publish([on(1, "a", 1000), on(1, "b", 2000)])
+    assert "The record here, set on 2026-01-01: a, 1.00 µs" in text_of(client.get("/records")).replace(" ,", ",")
+    publish([on(2, name, 900), on(2, "close", 901)])
+    text = text_of(client.get("/records"))
+    assert ("The record here" in text, "No record stands" in text, "An earlier record" in text) == (False, True, True)
+    assert [item["stands"] for item in client.get("/api/v1/records").json()["records"][0]["history"]] == [False]
+    assert client.get("/api/v1/overview").json()["records"] == []
+
+
+def test_two_revisions_of_one_implementation_set_no_record_and_win_nothing(db, client):
+    publish(
+        [entry("a", ns, code="sha256:" + digit * 64, external_id=digit) for ns, digit in ((1000, "1"), (2000, "2"))]
+    )
+    [found] = client.get("/api/v1/records").json()["records"]
+    assert (found["history"], found["group"]["contested"], found["group"]["size"]) == ([], False, 2)
+    [listed] = client.get("/api/v1/implementations").json()["implementations"]
+    assert listed["tally"] == {"wins": 0, "ties": 0, "losses": 0, "alone": 1}
+
+
+@pytest.mark.parametrize(
+    ("unit", "leader", "words"),
+    [("tflops", "high", "takes 50% longer"), ("ns", "low", "takes 50% longer"), ("bytes", "low", "takes 50% more")],
+)
+def test_ranks_records_and_wording_ask_the_metric_which_way_is_better(db, client, unit, leader, words):
+    figure = {"metric": "figure", "statistic": "mean", "unit": unit}
+    publish(
+        [entry(name, None, measurements=[figure | {"value": value}]) for name, value in (("low", 200), ("high", 300))]
+    )
+    [found] = client.get("/api/v1/records").json()["records"]
+    first, second = found["group"]["leaders"]
+    assert (first["implementation"], found["history"][0]["implementation"], found["group"]["margin"]) == (
+        leader,
+        leader,
+        1.5,
+    )
+    assert f"The runner-up, {second['implementation']}, {words}." in text_of(client.get(f"/runs/{first['id']}"))
+    assert client.get("/api/v1/compare", {"run": [second["id"], first["id"]]}).json()["winnerId"] == first["id"]
+    assert [run["speedup"] for run in client.get("/api/v1/operations/add").json()["groups"][0]["ranked"]] == [1.5, 1]

@@ -1,14 +1,14 @@
+import re
+
 import pytest
 import time_machine
 
-from kernelindex.queries import Ids
 from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
 from runs.manifests import parse_manifest
 from runs.manifests.specs.run import UNSTATED_DATE
 from runs.models import Run
-from runs.records import groups, queries
-from tests.support.cast import attest, decide
+from tests.support.cast import attest, decide, person
 from tests.support.catalogue import RELU, entry, read_timings, stats, stored
 from tests.support.pages import text_of
 
@@ -205,10 +205,10 @@ def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_
     for index in range(count):
         decide(moderator, attest(member, run, body=f"Note {index}", observed_ns=1000), "approve")
     budgets = {
-        f"/runs/{run.uuid}": 3 + (count > 1),
+        f"/runs/{run.uuid}": 4 + (count > 1),
         f"/api/v1/runs/{run.uuid}": 3 + (count > 1),
         "/api/v1/runs": 3,
-        "/moderation/log": 2,
+        "/moderation/log": 3,
     }
     for path, first_visit in budgets.items():
         with django_assert_num_queries(first_visit):
@@ -217,11 +217,19 @@ def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_
             client.get(path)
 
 
-def test_a_prepared_query_gives_what_the_orm_gives(run):
-    for query, value in (
-        (queries.RUN_BY_ID, run.uuid),
-        (queries.RUN_BY_DIGEST, run.digest),
-        (queries.LEADERS, run.group_id),
-        (groups.TOP_RUNS, Ids([run.group_id, 2**40])),
-    ):
-        assert [tuple(row) for row in query.rows(value)] == list(query.queryset(value)) != []
+def test_attestations_come_in_pages_and_are_all_counted(run, moderator, client, monkeypatch):
+    monkeypatch.setattr("attestations.views.run_sections.ATTESTATIONS_PER_PAGE", 2)
+    for number in range(5):
+        decide(moderator, attest(person(f"Member{number}"), run, body=f"Note {number}"), "approve")
+    pages, following = [], [""]
+    while following:
+        response = client.get(run.get_absolute_url() + following[0])
+        assert "5 reproduced on a GPU not stated" in response.text
+        pages.append(re.findall(r"Note (\d)", response.text))
+        following = re.findall(r'rel="next" href="(.*?)#replications"', response.text)
+    assert pages == [["4", "3"], ["2", "1"], ["0"]]
+    counts = [
+        len(client.get(f"/api/v1/runs/{run.uuid}{query}").json()["attestations"])
+        for query in ("", "?attestations=false")
+    ]
+    assert counts == [5, 0]

@@ -1,0 +1,74 @@
+"""One module for each kind of case: how it moves, what it shows, and what deciding it does.
+
+A new kind is a module here with a subclass of `CaseKind`, its name in `vocabulary.Kind`, and its template.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from attestations.moderation.transitions import Transition
+from attestations.vocabulary import TOPIC_LABELS, Action, Kind
+from runs.rendering.text import dotted
+
+if TYPE_CHECKING:
+    from attestations.drafts import DecisionDraft
+    from attestations.models import Case, Contribution, Revision
+    from runs.records.run import RunRecord
+
+Buttons = dict[Action, tuple[str, str | None]]  # each one's label, and its key
+
+KINDS: dict[str, "CaseKind"] = {}
+
+
+class CaseKind:
+    kind: Kind
+    transitions: Sequence[Transition]
+    is_approved_in_bulk = False  # if so, the queue shows all of its text
+
+    def __init_subclass__(cls) -> None:
+        KINDS[cls.kind] = cls()
+
+    @property
+    def template(self) -> str:
+        """What a moderator is told above its text."""
+        return f"attestations/kinds/{self.kind}.html"
+
+    def topic(self, case: "Case", latest: "Revision | None") -> str:
+        """What sets its priority, as it is stored."""
+        return ""
+
+    def topic_label(self, case: "Case") -> str:
+        return TOPIC_LABELS.get(self.topic(case, case.lead.latest), "Erased")
+
+    def about(self, case: "Case") -> str:
+        return case.run.public_title if case.run else ""
+
+    def texts(self, case: "Case", contribution: "Contribution", record: "RunRecord | None") -> list[dict[str, Any]]:
+        """For `attestations/text.html`."""
+        return [self.text(case, contribution, revision) for revision in contribution.revisions.all()]
+
+    def text(self, case: "Case", contribution: "Contribution", revision: "Revision") -> dict[str, Any]:
+        return {
+            "type": TOPIC_LABELS.get(self.topic(case, revision), "Note for the moderators"),
+            "byline": dotted([contribution.author_name, revision.created_at.date().isoformat()]),
+            "remark": "Withdrawn" if contribution.is_withdrawn else None,
+            **{
+                name: getattr(revision, name)
+                for name in ("observed_ns", "gpu", "environment_summary", "body_html", "evidence_url")
+            },
+        }
+
+    def buttons(self, case: "Case") -> Buttons:
+        """Those that differ from the usual ones."""
+        return {}
+
+    def source_added_to(self, case: "Case") -> str | None:
+        """For the public log: the slug of the source that approving it publishes in."""
+        return None
+
+    def check_opening(self, case: "Case") -> None:
+        """Raises a Refusal if it cannot wait for a moderator now."""
+
+    def apply(self, case: "Case", draft: "DecisionDraft") -> dict[str, Any]:
+        """Carries out a moderator's decision, before the case moves. Returns more fields for the log's row."""
+        raise NotImplementedError

@@ -1,0 +1,73 @@
+"""A member's reproduction or note on a run. Approving it makes its latest text public."""
+
+from typing import Any
+
+from attestations.drafts import DecisionDraft
+from attestations.kinds import CaseKind
+from attestations.markdown import hides_words
+from attestations.models import Case, Contribution, Revision
+from attestations.moderation.transitions import CONTRIBUTOR, MODERATOR, Needs, Position, Transition, first_appeal
+from attestations.published import attestation_record, attestation_text
+from attestations.vocabulary import OPEN_STATES, Action, Kind, State
+from runs.records.run import RunRecord
+
+A = Kind.ATTESTATION
+_UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
+_NOT_APPROVED = (*_UNDECIDED, State.REJECTED)
+_EDITABLE = (State.PENDING, State.CHANGES_REQUESTED, State.APPROVED, State.REJECTED)
+
+
+def _published(position: Position) -> bool:
+    return position.is_published
+
+
+def _editable(position: Position) -> bool:
+    """A rejected attestation is appealed, not edited, unless only an edit of it was rejected."""
+    return position.state != State.REJECTED or position.is_published
+
+
+class AttestationKind(CaseKind):
+    kind = A
+    is_approved_in_bulk = True
+    transitions = (
+        Transition(A, CONTRIBUTOR, Action.FILE, [""], State.PENDING),
+        Transition(A, CONTRIBUTOR, Action.EDIT, _EDITABLE, State.PENDING, when=_editable),
+        Transition(A, CONTRIBUTOR, Action.DISCARD_EDIT, _NOT_APPROVED, State.APPROVED, when=_published),
+        Transition(A, CONTRIBUTOR, Action.WITHDRAW, (*_NOT_APPROVED, State.APPROVED, State.HIDDEN), State.WITHDRAWN),
+        Transition(
+            A, CONTRIBUTOR, Action.APPEAL, (State.REJECTED, State.HIDDEN), State.APPEALED, Needs.MESSAGE, first_appeal
+        ),
+        Transition(A, MODERATOR, Action.APPROVE, _UNDECIDED, State.APPROVED),
+        Transition(A, MODERATOR, Action.REJECT, _UNDECIDED, State.REJECTED, Needs.PRESET),
+        Transition(A, MODERATOR, Action.REQUEST_CHANGES, OPEN_STATES, State.CHANGES_REQUESTED, Needs.PRESET),
+        Transition(A, MODERATOR, Action.HIDE, (*_NOT_APPROVED, State.APPROVED), State.HIDDEN, Needs.PRESET, _published),
+        Transition(A, MODERATOR, Action.REOPEN, (State.REJECTED, State.HIDDEN), State.PENDING),
+    )
+
+    def topic(self, case: Case, latest: Revision | None) -> str:
+        return latest.type if latest else ""
+
+    def texts(self, case: Case, contribution: Contribution, record: RunRecord | None) -> list[dict[str, Any]]:
+        """Its latest text, and the public one if that differs."""
+        texts = []
+        for revision in filter(None, dict.fromkeys([contribution.latest, contribution.published])):
+            text = (
+                attestation_text(attestation_record(contribution, revision, record))
+                if record
+                else self.text(case, contribution, revision)
+            )
+            remark = "Public now" if revision.pk == contribution.published_id else "Not public"
+            as_typed = revision.body if hides_words(revision.body, revision.body_html) else None
+            texts.append(text | {"id": None, "remark": remark, "as_typed": as_typed})
+        return texts
+
+    def apply(self, case: Case, draft: DecisionDraft) -> dict[str, Any]:
+        attestation, hides = case.lead, draft.action == Action.HIDE
+        logged = {
+            "revision": attestation.published if hides else attestation.latest,
+            "on_edit": attestation.has_unpublished_edit and not hides,
+        }
+        if hides or draft.action == Action.APPROVE:
+            attestation.published = None if hides else attestation.latest
+            attestation.save()
+        return logged

@@ -1,0 +1,89 @@
+"""The addresses to time. They come from the URL configuration, so that no page is left out."""
+
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Max, Sum
+from django.urls import URLPattern, get_resolver, reverse
+
+from kernelindex.accounts.models import User
+from kernelindex.admin import site
+from runs import hooks
+from runs.benchmark.synthetic import broad_questions, questions
+from runs.models import Run, RunCount
+
+# In multiples of the floor.
+TARGETS = {"run": 15, "api_run": 10, "search": 15, "api_search": 15}
+ANY_PAGE, CACHED_PAGE = 60, 2.5
+NOT_PAGES = {"healthz", "api_export"}  # the floor, and a download that a job builds
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    paths: list[str]  # taken in turn
+    target: float | None = ANY_PAGE
+    is_visitors: bool = False  # not signed in, and with no write before it
+
+
+def routes(patterns: Any = None, prefix: str = "/", namespace: str = "") -> Iterator[tuple[str, str]]:
+    """Each route as (name, template), with its parameters written `{name}`. A route with no name has its template."""
+    for item in get_resolver().url_patterns if patterns is None else patterns:
+        template = re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", lambda m: f"{{{m[1] or m[2]}}}", str(item.pattern))
+        template = prefix + template.strip("^$")
+        if isinstance(item, URLPattern):
+            yield (namespace + item.name if item.name else template), template
+        else:
+            yield from routes(item.url_patterns, template, f"{item.namespace}:" if item.namespace else namespace)
+
+
+def pages(size: int, count: int, user: User) -> list[Page]:
+    last = Run.objects.aggregate(last=Max("pk"))["last"]
+    # Picked evenly, so that large groups and popular operations weigh as they should.
+    picked = Run.objects.filter(pk__in=random.Random(0).sample(range(1, last + 1), count)).order_by("digest")
+    runs, operations = zip(*picked.values_list("uuid", "group__operation__slug"), strict=True)
+    curated = Run.objects.filter(source__kind="curated").values_list("uuid", flat=True)
+    values = {"reference": runs, "extension": ["bib"], "section": ["runs"], "app_label": ["runs"]}
+    values |= {name: given for sample in hooks.sample_parameters for name, given in sample(user).items()}
+    # For the routes that start so. Of each kind of profile, it is the largest.
+    others: dict[str, dict[str, Any]] = {
+        "/operations": {"slug": operations},
+        "/runs/{reference}/problem": {"reference": curated},
+        **{f"/{start}": {"slug": [_largest(part)]} for start, part in _PROFILES.items()},
+        **{
+            f"/admin/{model._meta.app_label}/{model._meta.model_name}/": {
+                "object_id": model._base_manager.values_list("pk", flat=True)[:1] or [1]
+            }
+            for model in site._registry
+        },
+    }
+    eight = "&".join(f"run={run}" for run in runs[:8])
+    queries = {"/search": [f"?q={text}" for text in questions(size, count)], "/compare": [f"?{eight}"]}
+    found = [
+        Page("Floor: /healthz", ["/healthz"], None, True),
+        Page("A cached page", [reverse("run", args=runs[:1])], CACHED_PAGE, True),
+    ]
+    for name, template in routes():
+        bare = template.removeprefix("/api/v1")
+        given = values | next((more for start, more in others.items() if bare.startswith(start)), {})
+        asked = next((texts for start, texts in queries.items() if bare.startswith(start)), [""])
+        paths = [_filled(template, given, n) + asked[n % len(asked)].replace(" ", "+") for n in range(count)]
+        found += [Page(template, paths, TARGETS.get(name, ANY_PAGE))] * (name not in NOT_PAGES)
+    broad = [reverse("search", query={"q": text}) for text in broad_questions(count)]
+    last_page = reverse("api_runs", query={"cursor": last - 50})
+    return [*found, Page("/search, broad", broad), Page("/api/v1/runs, last page", [last_page])]
+
+
+_PROFILES = {"implementations": "implementation", "gpus": "gpu", "hardware": "gpu", "sources": "source"}
+
+
+def _largest(part: str) -> str:
+    return str(RunCount.objects.values_list(f"{part}__slug").annotate(total=Sum("runs")).order_by("-total")[0][0])
+
+
+def _filled(template: str, values: dict[str, Any], number: int) -> str:
+    """A parameter with no sample, such as a secret token, gets a 1."""
+    return re.sub(r"{(\w+)}", lambda name: str((given := values.get(name[1], [1]))[number % len(given)]), template)

@@ -1,0 +1,110 @@
+"""Keeps `RunCount`. Each group has its share in it, so a change takes the old share out and puts the new one in."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from runs.catalog.batches import batches, insert_rows
+from runs.evidence.metrics import Metric
+from runs.evidence.ranking import Contender, Verdict, too_close_to_call
+from runs.manifests.specs.run import UNSTATED_MOMENT
+from runs.models import RunCount, Source
+
+_OUTCOMES = {Verdict.AHEAD.value: "wins", Verdict.TOO_CLOSE.value: "ties", Verdict.BEHIND.value: "losses"}
+MEETING_COLUMNS = ("meetings", "meetings_won", "log_cost")
+COLUMNS = (
+    "runs",
+    "ranked",
+    "failed",
+    "retracted",
+    "superseded",
+    "groups",
+    "alone",
+    *_OUTCOMES.values(),
+    *MEETING_COLUMNS,
+)
+
+
+class Key(NamedTuple):
+    source_id: int
+    implementation_id: int
+    gpu_id: int
+    setup: str
+    metric: str
+    is_native: bool
+
+    @classmethod
+    def of(cls, group: Any, run: Any) -> "Key":
+        return cls(run.source_id, run.implementation_id, group.gpu_id, group.setup, group.metric, bool(group.source_id))
+
+
+@dataclass
+class Counts:
+    """What is to be added to the table. Groups and runs are model instances, or rows with their columns."""
+
+    figures: defaultdict[Key, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    last_observed: dict[Key, datetime] = field(default_factory=dict)
+
+    def add(self, group: Any, runs: Sequence[Any], sources: dict[int, Source], sign: int = 1) -> None:
+        for run in runs:
+            figures = self.figures[key := Key.of(group, run)]
+            figures["runs"] += sign
+            figures["ranked"] += sign * bool(run.rank)
+            figures["failed"] += sign * (run.status != "passed")
+            figures["retracted"] += sign * bool(run.retracted_at)
+            figures["superseded"] += sign * bool(run.superseded_by_id or run.replaced_by_id)
+            self.last_observed[key] = max(run.observed_at, self.last_observed.get(key, run.observed_at))
+        # A source-native group is withdrawn as a whole, so nothing in it is counted anew for that.
+        if first := next((run for run in runs if group.source_id or sources[run.source_id].may_redistribute), None):
+            self.figures[Key.of(group, first)]["groups"] += sign
+        best = _best_of_each(group, runs)
+        for run in best:
+            self.figures[Key.of(group, run)][_OUTCOMES.get(run.verdict, "alone") if len(best) > 1 else "alone"] += sign
+        for source_id in {run.source_id for run in runs}:
+            self.add_meeting(group, runs, sources[source_id], sign)
+
+    def add_meeting(self, group: Any, runs: Sequence[Any], source: Source, sign: int = 1) -> None:
+        own = [run for run in runs if run.source_id == source.pk and run.implementation_id in source.rivals]
+        pair = [run for run in _best_of_each(group, own) if run.value > 0]
+        if len(pair) < 2:
+            return
+        is_close = too_close_to_call(*(Contender("", run.value, (run.range_low, run.range_high)) for run in pair))
+        for run, other in (pair, pair[::-1]):
+            cost = Metric.of(group.metric).cost(run.value, other.value) or 1
+            figures = self.figures[Key.of(group, run)]
+            figures["meetings"] += sign
+            figures["meetings_won"] += sign * (cost < 1 and not is_close)
+            figures["log_cost"] += sign * round(math.log(cost) * 1e9)
+
+    def store(self) -> None:
+        changed = {key: figures for key, figures in self.figures.items() if any(figures.values())}
+        for keys in batches(changed):
+            rows = stored_counts(keys)
+            RunCount.objects.filter(pk__in=[row.pk for row in rows.values()]).delete()
+            for key in keys:
+                observed = self.last_observed.get(key, UNSTATED_MOMENT)
+                row = rows.setdefault(key, RunCount(**key._asdict(), last_observed_at=observed))
+                row.pk, row.last_observed_at = None, max(row.last_observed_at, observed)
+                for name, change in changed[key].items():
+                    setattr(row, name, getattr(row, name) + change)
+            insert_rows(list(rows.values()))
+
+
+def _best_of_each(group: Any, runs: Sequence[Any]) -> list[Any]:
+    """One ranked run for each implementation."""
+    order = Metric.of(group.metric).order
+    ranked = sorted((run for run in runs if run.rank), key=lambda run: (order(run.value), run.digest))
+    return list({run.implementation_id: run for run in reversed(ranked)}.values())
+
+
+def key_of(row: RunCount) -> Key:
+    return Key(*(getattr(row, name) for name in Key._fields))
+
+
+def stored_counts(keys: Iterable[Key]) -> dict[Key, RunCount]:
+    wanted = set(keys)
+    near = {f"{name}__in": {getattr(key, name) for key in wanted} for name in Key._fields[:4]}
+    return {key: row for row in RunCount.objects.filter(**near) if (key := key_of(row)) in wanted}

@@ -1,0 +1,52 @@
+"""Fills what is derived from the runs, after a migration. Migrations change only tables, so none runs today's code."""
+
+import logging
+from typing import Any
+
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from kernelindex.revision import SiteRevision, exclusive_write, public_write
+from runs.catalog.advisories import add_shipped_advisories, mark_advised
+from runs.catalog.batches import batches, update_rows
+from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
+from runs.catalog.corrections import link_predecessors
+from runs.catalog.exports import in_order
+from runs.catalog.ranks import choose_rivals, drift_in, store_ranks
+from runs.catalog.words import index_runs
+from runs.models import ComparisonGroup, Run, RunCount, Source, Word, WordCount
+
+logger = logging.getLogger(__name__)
+
+
+def after_migrating(**signal: Any) -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return  # the tables are those of another release
+    add_shipped_advisories()
+    if SiteRevision.objects.filter(needs_rebuild=True).exists():
+        rebuild()
+
+
+def rebuild() -> None:
+    """Nothing else may use the site meanwhile. If it is stopped, the next `migrate` starts it again."""
+    logger.info("Rebuilding the counts, ranks and search index of %s runs.", f"{Run.objects.count():,}")
+    for derived in (RunCount, Word, WordCount):
+        derived.objects.all().delete()
+    for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
+        runs = runs_in(groups)
+        for group in groups:
+            group.about, group.specs = group_copies(group)
+        for run in runs:
+            run.about = run_copy(run.version, run.snapshot)
+        with exclusive_write():
+            update_rows(groups, "about", "specs")
+            update_rows(runs, "about")
+            index_runs(runs)
+            link_predecessors(pk for run in runs for pk in (run.superseded_by_id, run.replaced_by_id))
+            store_ranks(drift := drift_in([group.pk for group in groups]))
+            drift.counts.store()
+    choose_rivals(Source.objects.values_list("pk", flat=True))
+    with public_write():
+        mark_advised()
+        SiteRevision.objects.update(needs_rebuild=False)

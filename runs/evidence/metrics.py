@@ -1,0 +1,66 @@
+"""What a comparison group is ranked by."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from runs.evidence.quantities import Scale, quantity, significant
+from runs.manifests.fields import NANOSECONDS
+
+_TIMES = NANOSECONDS | {"seconds": 10**9}
+_THROUGHPUTS = {"tflops", "gflops", "gbps", "items_per_second", "bytes_per_second"}
+LOWER_IS_BETTER = {*_TIMES, "bytes", "cycles"}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Ranks, verdicts, records and their wording all ask this which way is better."""
+
+    name: str = ""
+    statistic: str = ""
+    unit: str = ""
+
+    @staticmethod
+    @lru_cache(maxsize=256)
+    def of(key: str) -> "Metric":
+        """From its part of a comparison key: `latency:mean:ns`, or `none`."""
+        return Metric(*key.split(":")) if ":" in key else Metric()
+
+    @property
+    def label(self) -> str:
+        return f"{self.statistic} {self.name}".strip()
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.unit in _THROUGHPUTS
+
+    def order(self, value: float) -> float:
+        """A sort key that puts the best first."""
+        return -value if self.higher_is_better else value
+
+    def cost(self, value: float, other: float) -> float | None:
+        """How many times as much the same work takes at `value` as at `other`."""
+        over, under = (other, value) if self.higher_is_better else (value, other)
+        return over / under if under > 0 else None
+
+    def gap(self, worse: float, better: float) -> str:
+        """Completes "takes …": `0.3% longer`, `17.7× as long`, and for bytes `43% more`."""
+        more, times = ("more", "as much") if self.unit == "bytes" else ("longer", "as long")
+        if (cost := self.cost(worse, better)) is None:
+            return more
+        if cost >= 2:
+            return f"{significant(cost)}× {times}"
+        percent = (cost - 1) * 100
+        return f"under 0.1% {more}" if percent < 0.05 else f"{percent:.{1 if percent < 10 else 0}f}% {more}"
+
+    def nanoseconds(self, value: float | None) -> float | None:
+        """None for what is not a time."""
+        return value * _TIMES[self.unit] if value and value > 0 and self.unit in _TIMES else None
+
+    def shown(self, value: float) -> str:
+        return quantity(value, self.unit)
+
+    def span(self, value: float, low: float, high: float) -> str:
+        return Scale.of(value, self.unit).span(low, high)
+
+
+TIME = Metric("latency", "mean", "ns")

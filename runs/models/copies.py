@@ -1,0 +1,48 @@
+"""Stored copies of what a run points at and never changes, so that pages need no joins for it."""
+
+from datetime import date
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from runs.evidence.work import Work
+
+
+class Copy(BaseModel):
+    def stored(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+
+class GroupCopy(Copy):
+    operation_name: str
+    operation_slug: str
+    operation_label: str | None = None
+    family: str
+    definition_digest: str
+    reference_url: str | None = None
+    changed_on: date | None = None
+    workload_id: UUID
+    workload_digest: str
+    workload_label: str
+    gpu_name: str
+    gpu_slug: str
+    # What the floors look at.
+    work: Work
+    stated_gpu: str
+    gpu_count: int = 1
+
+
+class RunCopy(Copy):
+    implementation_name: str
+    implementation_slug: str
+    revision: str | None = None
+    code_digest: str | None = None
+    code_licence: str | None = None
+    timeable: bool = False
+    project_name: str
+    project_slug: str
+    file: str
+    file_digest: str
+    file_url: str | None = None
+    commit: str | None = None
+    parser_version: str

@@ -1,0 +1,81 @@
+"""What has to be said wherever a run's figure is shown."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from kernelindex.api.shapes import Shape
+from runs.evidence.checks import Observation, decisive_warnings
+from runs.importers.facts import RunFacts
+from runs.models import Advisory, ComparisonGroup
+from runs.records.observations import flags_of
+
+SOURCE_HAS_NEWER = "The source has newer figures."
+
+
+class AdvisoryRecord(Shape):
+    text: str
+    evidence: str
+    evidence_url: str | None = None
+
+
+class Caution(Shape):
+    kind: Literal[
+        "retracted",
+        "superseded",
+        "held",
+        "disputed",
+        "advisory",
+        "memory_floor",
+        "compute_floor",
+        "problem_changed",
+        "source_flag",
+    ]
+    text: str
+
+    @property
+    def label(self) -> str:
+        return self.kind.replace("_", " ").capitalize()
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}"
+
+
+Advisories = Mapping[str, list[AdvisoryRecord]]  # by the digest of a problem
+
+
+def advisories_on(digests: Iterable[str]) -> defaultdict[str, list[AdvisoryRecord]]:
+    found = defaultdict(list)
+    if wanted := set(digests):
+        for row in Advisory.objects.filter(definition_digest__in=wanted, is_shown=True).order_by("pk"):
+            record = AdvisoryRecord(text=row.text, evidence=row.evidence, evidence_url=row.evidence_url or None)
+            found[row.definition_digest].append(record)
+    return found
+
+
+def advisories_of(groups: Iterable[ComparisonGroup]) -> Advisories:
+    return advisories_on(group.copy.definition_digest for group in groups if group.is_advised)
+
+
+def cautions_of(run: Any, group: ComparisonGroup, advisories: Advisories) -> list[Caution]:
+    """`run` is a `Run`, or a row with its columns."""
+    about, facts = group.copy, RunFacts.model_validate_json(run.facts)
+    seen = Observation(
+        work=about.work,
+        gpu=about.stated_gpu,
+        gpu_count=about.gpu_count,
+        ns=group.ranked_by.nanoseconds(run.value),
+        figures_changed_on=facts.figures_changed_on,
+        problem_changed_on=about.changed_on,
+        flags=flags_of(facts, run.status),
+    )
+    is_superseded = run.replaced_by_id or run.superseded_by_id
+    found = [
+        ("retracted", run.retracted_at and (run.retraction_reason or "No reason was given.")),
+        ("superseded", is_superseded and (run.replacement_reason or SOURCE_HAS_NEWER)),
+        ("held", run.hold_reason),
+        ("disputed", run.dispute_reason),
+        *decisive_warnings(seen).items(),
+        *(("advisory", item.text) for item in advisories.get(about.definition_digest, ())),
+    ]
+    return [Caution(kind=kind, text=text) for kind, text in found if text]

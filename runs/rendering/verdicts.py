@@ -1,0 +1,44 @@
+"""A comparison group's outcome in words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from runs.evidence.ranking import CLOSE_PERCENT, Verdict
+from runs.records.groups import GroupSummary
+from runs.records.summaries import RankedRun
+
+
+class Outcome(NamedTuple):
+    headline: str
+    sentence: str
+
+
+def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
+    """The leader against the runner-up, or any other run against the leader."""
+    if len(ranked) == 1:
+        return "No other run is ranked in this group, so its rank says nothing about speed."
+    leads = run.id == ranked[0].id
+    rival = ranked[1] if leads else ranked[0]
+    if rival.value == run.value:
+        return f"It ties exactly with {rival.implementation}."
+    if leads:
+        sentence = f"The runner-up, {rival.implementation}, takes {run.metric.gap(rival.value, run.value)}"
+    else:
+        gap = run.metric.gap(run.value, rival.value)
+        sentence = f"It takes {gap} {'as' if '×' in gap else 'than'} the leader, {rival.implementation}"
+    if run.verdict is not Verdict.TOO_CLOSE:
+        return f"{sentence}."
+    overlap = run.range.low <= rival.range.high and rival.range.low <= run.range.high
+    return (
+        f"{sentence}, {'and their ranges overlap' if overlap else f'which is under the {CLOSE_PERCENT}% that counts'}."
+    )
+
+
+def outcome(group: GroupSummary) -> Outcome:
+    if not group.leaders:
+        return Outcome("No ranked run.", "Its runs failed, or were superseded, retracted or held.")
+    first, *others = group.leaders
+    if not (others and group.contested):
+        return Outcome(f"Only {first.implementation} is ranked.", "That says nothing about its speed against others.")
+    won = " wins." if first.verdict is Verdict.AHEAD else f" and {others[0].implementation}: too close to call."
+    return Outcome(first.implementation + won, margin(first, group.leaders))

@@ -1,0 +1,57 @@
+"""Records as charts."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.template import Library
+
+from runs.evidence.metrics import Metric
+from runs.records.run import HistogramRecord
+from runs.records.summaries import RunSummary
+from runs.records.sweeps import Sweep
+from runs.rendering.charts import Chart, Mark, crossing_of, histogram_chart, line_chart, range_chart, share_chart
+from runs.scoring.scorecard import Score
+
+register = Library()
+chart_tag = register.inclusion_tag("runs/chart.html")
+
+
+@chart_tag
+def ranges(runs: Sequence[RunSummary], metric: Metric, subject: UUID | None, note: str = "") -> dict[str, Chart]:
+    """`subject` stands out, with `note` after its name."""
+    marks = [
+        Mark(
+            run.implementation + note * (run.id == subject),
+            run.value or 0,
+            run.range.low,
+            run.range.high,
+            run.id == subject,
+        )
+        for run in runs
+        if run.verdict and run.range
+    ]
+    description = "The ranges of these runs. The table below has the same figures."
+    return {"chart": range_chart(marks, metric.unit, metric.label, description)}
+
+
+@chart_tag
+def scaling(sweep: Sweep) -> dict[str, Chart]:
+    series = {name: [(p.size, p.values[name]) for p in sweep.points if name in p.values] for name in sweep.series}
+    crossings = [
+        crossing_of(series.get(at.before, []), series.get(at.after, []), at.low, at.high) for at in sweep.crossings
+    ]
+    description = f"Each implementation's result against {sweep.axis}. The table below has the same figures."
+    return {"chart": line_chart(series, crossings, sweep.unit, sweep.axis, description)}
+
+
+@chart_tag
+def histogram(bins: HistogramRecord) -> dict[str, Chart]:
+    return {"chart": histogram_chart(bins.low, bins.high, bins.counts)}
+
+
+@chart_tag
+def fast_p(score: Score) -> dict[str, Chart]:
+    curves = {f"against {result.label}": result.curve for result in score.against.values()}
+    curves[f"against {score.label}, strict"] = score.strict.curve
+    description = "fast_p from 0 to 2. The table above has its main figures."
+    return {"chart": share_chart(curves, "p: the speedup to beat", description)}

@@ -1,0 +1,178 @@
+"""Wherever a run's figure appears, its cautions appear with it. Every route is searched for one that does not."""
+
+import html
+import io
+import json
+import re
+from itertools import product
+from string import Formatter
+
+import pytest
+import zstandard
+
+from attestations.models import Case, Submission
+from runs.catalog import corrections
+from runs.catalog.advisories import save_advisory
+from runs.catalog.publish import publish
+from runs.evidence.quantities import quantity
+from runs.models import Advisory, Run
+from tests.support import cast
+from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, Read, read_timings, stats
+from tests.support.pages import routes, text_of
+from tests.support.reruns import Operator, curated_run
+from tests.support.samples import LIGER_HEADER, liger_row
+
+# A member's own upload, as it was read: the bytes that a moderator approves.
+AS_UPLOADED = {"submission_runs", "api_submission"}
+
+
+def run_of(ms):
+    return Run.objects.get(value=round(ms * 1e6))
+
+
+def advise(run, text):
+    save_advisory(Advisory(definition_digest=run.group.workload.definition.digest, text=text, evidence="Seen."))
+
+
+@pytest.fixture
+def cautioned(admin, tmp_path):
+    """For each cautioned run, the kind of its caution and words from it. No two runs have one figure."""
+    table = "operation,implementation,gpu,n,time (ms)\ngelu,mine,NVIDIA L4,8,61.7\ngelu,theirs,NVIDIA L4,8,93.1\n"
+    cast.approve_upload(admin, cast.upload(admin, table))
+    times = {"rms_norm": (11.3, 21.9), "swiglu": (12.7, 23.3), "rope": (14.9, 25.1), "scan": (15.1, 27.7)}
+    rows = [
+        liger_row(name, ms + size // 2048 * 30, kernel=kernel, size=size)
+        for kernel, pair in times.items()
+        for name, ms in zip(("liger", "torch"), pair, strict=True)
+        for size in (1024, 2048)
+    ]
+    publish(Read(("liger.csv", LIGER_HEADER + "".join(rows)), machine="box").entries)
+    publish(read_timings({RELU: stats(0.137)}, COMPILED_FILE) + read_timings({RELU: stats(8.41)}, EAGER_FILE))
+    original = curated_run(tmp_path)
+    cast.post_json(cast.program_of(admin), f"/api/v1/runs/{original.uuid}/reruns", {})
+    Operator("A lab").rerun(ns=6_530_000)
+
+    cast.decide(admin, cast.report(admin, run_of(11.3)), "dispute", notice="MARK-disputed")
+    cast.decide(admin, cast.report(admin, run_of(12.7)), "retract", notice="MARK-retracted")
+    cast.attest(admin, run_of(11.3))
+    corrections.set_hold(run_of(14.9).pk, "MARK-held")
+    corrections.dispute_run(run_of(61.7).pk, "MARK-uploaded")
+    corrections.dispute_run(original.pk, "MARK-original")
+    corrections.dispute_run((rerun := original.reruns.get().result).pk, "MARK-rerun")
+    advise(run_of(15.1), "MARK-advisory")
+    return {
+        run_of(11.3): ("disputed", "MARK-disputed"),
+        run_of(12.7): ("retracted", "MARK-retracted"),
+        run_of(14.9): ("held", "MARK-held"),
+        run_of(15.1): ("advisory", "MARK-advisory"),
+        run_of(61.7): ("disputed", "MARK-uploaded"),
+        run_of(0.137): ("memory_floor", "is not possible at these sizes"),
+        original: ("disputed", "MARK-original"),
+        rerun: ("disputed", "MARK-rerun"),
+    }
+
+
+def addresses(cautioned):
+    """A route with a parameter that is not here fails, until it is given values."""
+    runs = list(Run.objects.filter(group__in={run.group_id for run in cautioned}))
+    parts = [part for run in cautioned for part in (run.group.operation, run.source, run.group.gpu, run.implementation)]
+    values = {
+        "reference": [run.uuid for run in runs],
+        "object_id": [run.pk for run in cautioned],
+        "slug": {part.slug for part in parts},
+        "case_id": Case.objects.values_list("pk", flat=True),
+        "submission_id": Submission.objects.values_list("uuid", flat=True),
+        "extension": ["txt", "bib", "ris", "json"],
+        **{name: ["1"] for name in ("role", "token", "key", "key_id", "uidb36", "url", "content_type_id", "upload_id")},
+        **{name: ["runs"] for name in ("section", "app_label", "attestation_id", "member_id")},
+    }
+    pairs = ["&".join(f"run={run.uuid}" for run in runs if run.group_id == one.group_id) for one in cautioned]
+    queries = {
+        "compare": [*pairs, "&".join(f"run={run.uuid}" for run in cautioned)],
+        "search": ["limit=200", "q=rms_norm H=1500"],
+        "operations/": ["", *(f"workload={run.group.workload.digest[7:23]}" for run in cautioned)],
+    }
+    for name, template in routes():
+        names = [field for _, field, _, _ in Formatter().parse(template) if field]
+        asked = next((texts for part, texts in queries.items() if f"/{part}" in template), [""])
+        is_other_table = name.startswith("admin:") and "object_id" in names and "runs_run_" not in name
+        for *chosen, query in () if is_other_table else product(*(values[field] for field in names), asked):
+            yield name, f"{template.format(**dict(zip(names, chosen, strict=True)))}?{query}"
+
+
+def content_of(response):
+    content = response.getvalue()
+    if response.get("Content-Type") == "application/zstd":
+        content = zstandard.open(io.BytesIO(content)).read()
+    return html.unescape(content.decode())
+
+
+def has_figure(text, run):
+    return bool(re.search(rf"(?<![\w.])({re.escape(quantity(run.value))}|{run.value:.0f})\b", text))
+
+
+def walk(client, cautioned):
+    """The routes that show a cautioned figure, and the addresses that show one bare."""
+    showing, bare = set(), set()
+    for name, address in addresses(cautioned):
+        response = client.get(address)
+        assert response.status_code < 500, address
+        text = content_of(response)
+        for run, (kind, words) in cautioned.items():
+            if has_figure(text, run) and name not in AS_UPLOADED:
+                showing.add(name)
+                if words not in text and kind not in response.get("KernelIndex-Cautions", ""):
+                    bare.add(f"{address}: {kind}")
+    return showing, bare
+
+
+def test_no_route_shows_a_figure_without_its_caution(cautioned, admin):
+    reader = cast.program_of(admin)
+    reader.force_login(admin)
+    showing, bare = walk(reader, cautioned)
+    assert bare == set()
+    lists = "home run search operation implementation records records_feed operation_feed compare compare_csv"
+    lists += " compare_markdown compare_citation run_citation run_manifest attest review submission api_export api_runs"
+    lists += " api_run api_search api_get_overview api_get_operation api_list_records api_compare_runs api_problem"
+    assert set(lists.split()) - showing == set()
+
+
+def test_the_walk_would_notice(cautioned, client, monkeypatch):
+    monkeypatch.setattr("runs.records.summaries.cautions_of", lambda *given: [])
+    assert {"/?: disputed", "/api/v1/runs?: held", "/records.atom?: advisory"} <= walk(client, cautioned)[1]
+
+
+def test_the_fastest_of_a_comparison_is_said_to_be_disputed(run, runner_up, client):
+    corrections.dispute_run(run.pk, "It skips the bias.")
+    summary = client.get("/api/v1/compare", {"run": [run.uuid, runner_up.uuid]}).json()["summary"]
+    assert summary.startswith("torch.compile (inductor) is the fastest.")
+    assert summary.endswith("The figure of torch.compile (inductor) is disputed.")
+
+
+def test_a_score_against_a_disputed_baseline_says_so_in_every_form(run, client):
+    corrections.dispute_run(run.pk, "It skips the bias.")
+    asked = {"level": 2, "problem": 31, "time": "1.5 ms", "published": "kernelbench/Modal"}
+    score = client.post("/api/v1/score", asked).json()
+    texts = [
+        text_of(client.post("/score", asked)),
+        score["markdown"],
+        score["latex"],
+        str(score["results"][0]["notes"]),
+    ]
+    assert ["is disputed: It skips the bias." in text for text in texts] == [True] * 4
+
+
+def test_an_export_from_before_an_advisory_is_not_served(run, client):
+    def advisories():
+        rows = map(json.loads, content_of(client.get("/api/v1/exports/catalog.jsonl.zst")).splitlines())
+        return [
+            item["text"] for line in rows for item in line["row"].get("cautions", ()) if item["text"] == "Zeros pass."
+        ]
+
+    assert advisories() == []
+    advise(run, "Zeros pass.")
+    assert advisories() == ["Zeros pass."] * 2
+    advisory = Advisory.objects.get(text="Zeros pass.")
+    advisory.is_shown = False
+    save_advisory(advisory)
+    assert advisories() == []
