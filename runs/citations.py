@@ -191,7 +191,7 @@ def _corrections(record: RunRecord, permalink: str) -> dict[str, str]:
     if lifecycle.superseded_by_id:
         flags["Superseded"] = f"see {urljoin(permalink, run_path(lifecycle.superseded_by_id))}"
     if lifecycle.held:
-        flags["Held"] = "it waits for a moderator"
+        flags["Held"] = f"it waits for a moderator. {lifecycle.held.reason}"
     if lifecycle.disputed:
         flags["Disputed"] = lifecycle.disputed.reason
     return flags

@@ -22,8 +22,8 @@ from tests.support.pages import routes, text_of
 from tests.support.reruns import Operator, curated_run
 from tests.support.samples import LIGER_HEADER, liger_row
 
-# A member's own upload, as it was read: the bytes that a moderator approves.
-AS_UPLOADED = {"submission_runs", "api_submission"}
+# A member's own upload as manifests, for them and their moderator: the very bytes that approval publishes.
+AS_UPLOADED = "submission_runs"
 
 
 def run_of(ms):
@@ -50,7 +50,7 @@ def cautioned(admin, tmp_path):
     publish(read_timings({RELU: stats(0.137)}, COMPILED_FILE) + read_timings({RELU: stats(8.41)}, EAGER_FILE))
     original = curated_run(tmp_path)
     cast.post_json(cast.program_of(admin), f"/api/v1/runs/{original.uuid}/reruns", {})
-    Operator("A lab").rerun(ns=6_530_000)
+    Operator("A lab").rerun(ns=5_310_000)
 
     cast.decide(admin, cast.report(admin, run_of(11.3)), "dispute", notice="MARK-disputed")
     cast.decide(admin, cast.report(admin, run_of(12.7)), "retract", notice="MARK-retracted")
@@ -119,7 +119,7 @@ def walk(client, cautioned):
         assert response.status_code < 500, address
         text = content_of(response)
         for run, (kind, words) in cautioned.items():
-            if has_figure(text, run) and name not in AS_UPLOADED:
+            if has_figure(text, run) and name != AS_UPLOADED:
                 showing.add(name)
                 if words not in text and kind not in response.get("KernelIndex-Cautions", ""):
                     bare.add(f"{address}: {kind}")

@@ -42,7 +42,7 @@ def test_a_private_write_retires_no_public_page(run, member, other, moderator):
     assert current_revision() > before
 
 
-@pytest.mark.django_db(transaction=True, serialized_rollback=True)
+@pytest.mark.django_db(transaction=True)
 def test_no_file_is_written_and_no_message_sent_under_the_lock(monkeypatch, tmp_path):
     seen = []
 

@@ -5,6 +5,8 @@ from uuid import UUID
 from attestations.models import Submission
 from attestations.models.submissions import Stage
 from kernelindex.api.shapes import Moment, Shape
+from runs.records.cautions import Caution
+from runs.records.summaries import ROWS, Listing, RunSummary
 
 
 class Skip(Shape):
@@ -24,6 +26,7 @@ class PreviewedRun(Shape):
     digest: str
     implementation: str
     result: str
+    cautions: list[Caution] = []  # once it is published
 
 
 class PreviewedGroup(Shape):
@@ -42,6 +45,18 @@ class Preview(Shape):
     groups: list[PreviewedGroup]  # the first of them
     words: list[str]  # every distinct piece of the member's own text that would become public
     more_words: bool
+
+
+def current_preview(submission: Submission) -> Preview | None:
+    """With what has been said of its runs since."""
+    if submission.preview is None:
+        return None
+    preview = Preview.model_validate(submission.preview)
+    runs = {run.digest: run for group in preview.groups for run in group.runs}
+    rows = ROWS.filter(digest__in=runs)
+    for published in Listing(row.group_id for row in rows).runs(RunSummary, rows):
+        runs[published.digest].cautions = published.cautions
+    return preview
 
 
 class SubmissionRecord(Shape):
@@ -68,7 +83,7 @@ class SubmissionRecord(Shape):
             files=[upload.name for upload in submission.uploads.all()],
             entries_read=submission.entries_read,
             faults=submission.faults,
-            preview=submission.preview,
+            preview=current_preview(submission),
             case_id=submission.case_id,
             report=submission.report,
         )

@@ -1,12 +1,11 @@
 from datetime import datetime
-from typing import Any
 
 from django.template import Library
 from django.utils import timezone
 
 from attestations.models import Case, Revision, Submission
+from attestations.submissions.records import PreviewedGroup, current_preview
 from runs.evidence.quantities import quantity
-from runs.records.summaries import ROWS, Listing, RunSummary
 from runs.rendering.text import dotted
 
 register = Library()
@@ -34,11 +33,6 @@ def particulars(text: Revision) -> str:
 
 
 @register.filter
-def previewed_groups(submission: Submission) -> list[dict[str, Any]]:
-    """With what has been said of their runs since they were published."""
-    groups = (submission.preview or {}).get("groups", [])
-    rows = ROWS.filter(digest__in=[run["digest"] for group in groups for run in group["runs"]])
-    cautions = {run.digest: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}
-    return [
-        group | {"runs": [run | {"cautions": cautions.get(run["digest"])} for run in group["runs"]]} for group in groups
-    ]
+def previewed_groups(submission: Submission) -> list[PreviewedGroup]:
+    preview = current_preview(submission)
+    return preview.groups if preview else []

@@ -33,6 +33,7 @@ def rebuild() -> None:
     logger.info("Rebuilding the counts, ranks and search index of %s runs.", f"{Run.objects.count():,}")
     for derived in (RunCount, Word, WordCount):
         derived.objects.all().delete()
+    Run.objects.exclude(supersedes=None).update(supersedes=None)
     for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
         runs = runs_in(groups)
         for group in groups:
