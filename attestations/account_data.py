@@ -1,15 +1,13 @@
-"""A member's contributions: listed on their account page, exported with their data, erased with their account."""
+"""A member's contributions: exported with their data, erased with their account."""
 
 from typing import Any
 
-from django.http import HttpRequest
 from pydantic.alias_generators import to_camel
 
 from attestations.models import Case, Revision
 from attestations.models.texts import MessageKind
 from attestations.moderation.deciding import contributor_step
 from attestations.moderation.filing import draft_of
-from attestations.moderation.limits import daily_allowance
 from attestations.moderation.machine import possible
 from attestations.moderation.steps import contribution_of, outcomes_for, position_of
 from attestations.submissions.records import SubmissionRecord
@@ -18,25 +16,15 @@ from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
 from kernelindex.revision import retire_pages
-from kernelindex.web.pages import page_of
-
-CASES_PER_PAGE = 25
 
 
-def _own_cases(user: User) -> Any:
+def own_cases(user: User) -> Any:
     return Case.objects.of_contributor(user).for_listing().prefetch_related("decisions").order_by("-pk")
-
-
-def _context(request: HttpRequest, user: User) -> dict[str, Any]:
-    page = page_of(request, _own_cases(user), CASES_PER_PAGE)
-    rows = [(case, contribution_of(case, user), next(reversed(outcomes_for(case, user)), None)) for case in page]
-    unfiled = user.submissions.filter(case=None).order_by("-pk")[:CASES_PER_PAGE]
-    return {"page": page, "contributions": rows, "allowance": daily_allowance(user), "unfiled": unfiled}
 
 
 def _export(user: User) -> dict[str, Any]:
     contributions = []
-    for case in _own_cases(user):
+    for case in own_cases(user):
         own = contribution_of(case, user)
         assert own
         contributions.append(
@@ -84,4 +72,4 @@ def _erase(user: User) -> None:
     erase_submissions(user)
 
 
-CONTRIBUTIONS = AccountData("attestations/account_section.html", _context, _export, _erase)
+CONTRIBUTIONS = AccountData(_export, _erase)

@@ -13,7 +13,6 @@ class AttestationsConfig(AppConfig):
         from attestations.moderation.outcome_mail import send_outcome
         from attestations.signals import case_decided
         from attestations.submissions import jobs
-        from attestations.views import run_sections
         from kernelindex import hooks as site_hooks
         from kernelindex.jobs.tasks import HANDLERS
         from runs import hooks as run_hooks
@@ -25,7 +24,6 @@ class AttestationsConfig(AppConfig):
         run_hooks.source_switched.append(log_withdrawal)
         run_hooks.synthetic_data.append(synthetic.add_synthetic_cases)
         run_hooks.sample_parameters.append(synthetic.sample_parameters)
-        run_hooks.run_sections += [run_sections.COMMUNITY, run_sections.REPORT_LINK]
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)
         site_hooks.daily_allowances.append(daily_allowance)
         HANDLERS.update(read_submission=jobs.read_submission, publish_submission=jobs.publish_submission)

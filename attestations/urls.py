@@ -1,7 +1,9 @@
 from django.urls import path
 
-from attestations.views import contribute, log, members, own_cases, queue, review, submissions
+from attestations.log import public_log
+from attestations.views import contribute, members, own_cases, queue, review, submissions
 from runs.records import addresses  # noqa: F401  (registers <run:…>)
+from runs.views.pages import twinned
 
 urlpatterns = [
     path("runs/<run:reference>/attest", contribute.attest, name="attest"),
@@ -14,7 +16,7 @@ urlpatterns = [
     path("cases/<int:case_id>/edit", contribute.edit, name="edit_attestation"),
     path("moderation", queue.page, name="queue"),
     path("moderation/next", queue.go_to_next, name="next_case"),
-    path("moderation/log", log.page, name="moderation_log"),
+    twinned("moderation/log", "moderation_log", public_log, "api_get_log", "attestations/log"),
     path("moderation/cases/<int:case_id>", review.page, name="review"),
     path("moderation/cases/<int:case_id>/claim", review.claim, name="claim"),
     path("moderation/cases/<int:case_id>/release", review.release, name="release"),

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpRequest
-
 from kernelindex.accounts.models import User
 
 
@@ -13,8 +11,6 @@ from kernelindex.accounts.models import User
 class AccountData:
     """What an app holds about a member."""
 
-    template: str  # its section of /account
-    context: Callable[[HttpRequest, User], dict[str, Any]]
     export: Callable[[User], dict[str, Any]]
     erase: Callable[[User], None]  # runs in the transaction that deletes the account
 

@@ -7,20 +7,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
-    "attestations.api.shapes": "attestations.api.case_records",
     "attestations.submissions.shapes": "attestations.submissions.records",
-    "kernelindex.api.problems": "kernelindex.api.problem_details",
-    "kernelindex.caching": "kernelindex.web.caching",
-    "kernelindex.errors": "kernelindex.web.errors",
-    "kernelindex.files": "kernelindex.management.files",
-    "kernelindex.forms": "kernelindex.web.forms",
-    "kernelindex.health": "kernelindex.web.health",
     "kernelindex.logs": "kernelindex.web.logs",
-    "kernelindex.pages": "kernelindex.web.pages",
-    "kernelindex.release": "kernelindex.web.release",
-    "kernelindex.throttles": "kernelindex.web.throttles",
     "runs.addresses": "runs.records.addresses",
-    "runs.charts": "runs.rendering.charts",
     "runs.display": "runs.rendering.text",
     "runs.durations": "runs.evidence.durations",
     "runs.harness.problems": "runs.harness.timeable",

@@ -1,3 +1,3 @@
 """The catalogue of benchmark runs."""
 
-import kernelindex  # noqa: F401  (for its moved modules)
+import kernelindex  # for its moved modules

@@ -1,22 +1,11 @@
-"""Where the app above plugs into a run's record and page. It registers in its `AppConfig.ready`."""
+"""Where the app above plugs into the catalogue. It registers in its `AppConfig.ready`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
-
-from django.http import HttpRequest
+from typing import Any
 
 from kernelindex.accounts.models import User
 from runs.models import Source
 from runs.records.run import AttestationRecord, RecentAttestation, RunRecord
-
-
-@dataclass(frozen=True)
-class RunSection:
-    slot: Literal["community", "closing"]
-    template: str
-    context: Callable[[HttpRequest, RunRecord], dict[str, Any]]
-
 
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
@@ -28,4 +17,3 @@ source_switched: list[Callable[[Source, User | None], None]] = []
 synthetic_data: list[Callable[[int], None]] = []
 # And each gives values for the parameters of its routes, which this user may open.
 sample_parameters: list[Callable[[User], dict[str, Any]]] = []
-run_sections: list[RunSection] = []

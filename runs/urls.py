@@ -1,29 +1,37 @@
 from django.urls import path
 
-from runs.records import addresses  # noqa: F401  (registers <run:…>)
-from runs.views import compare, crawlers, directory, leaders, reruns, run, score, search
+from runs.records import (
+    addresses,  # noqa: F401  (registers <run:…>)
+    directory,
+    profiles,
+)
+from runs.records.leaders import record_list
+from runs.records.operations import operation_record
+from runs.search.overview import overview
+from runs.views import compare, crawlers, feeds, reruns, run, score, search
+from runs.views.pages import twinned
 
 urlpatterns = [
     path("runs/<run:reference>", run.page, name="run"),
     path("search", search.results, name="search"),
-    path("operations/<slug:slug>", directory.operation, name="operation"),
+    twinned("operations/<slug:slug>", "operation", operation_record, "api_get_operation"),
     path("runs/<run:reference>/cite.<slug:extension>", run.citation, name="run_citation"),
     path("runs/<run:reference>/manifest.json", run.manifest, name="run_manifest"),
     path("runs/<run:reference>/artifacts/<slug:role>", run.artifact, name="run_artifact"),
     path("runs/<run:reference>/envelope.json", run.envelope, name="run_envelope"),
     path("runs/<run:reference>/rerun", reruns.page, name="request_rerun"),
-    path("", search.home, name="home"),
+    twinned("", "home", overview, "api_get_overview"),
     path("methodology", search.methodology, name="methodology"),
-    path("operations", directory.operations, name="operations"),
-    path("operations/<slug:slug>/records.atom", leaders.feed, name="operation_feed"),
-    path("implementations", directory.implementations, name="implementations"),
-    path("implementations/<slug:slug>", directory.implementation, name="implementation"),
-    path("gpus", directory.gpus, name="gpus"),
-    path("gpus/<slug:slug>", directory.gpu, name="gpu"),
-    path("sources", directory.sources, name="sources"),
-    path("sources/<slug:slug>", directory.source, name="source"),
-    path("records", leaders.page, name="records"),
-    path("records.atom", leaders.feed, name="records_feed"),
+    twinned("operations", "operations", directory.operation_list, "api_list_operations"),
+    path("operations/<slug:slug>/records.atom", feeds.feed, name="operation_feed"),
+    twinned("implementations", "implementations", directory.implementation_list, "api_list_implementations"),
+    twinned("implementations/<slug:slug>", "implementation", profiles.implementation_profile, "api_get_implementation"),
+    twinned("gpus", "gpus", directory.hardware_list, "api_list_hardware"),
+    twinned("gpus/<slug:slug>", "gpu", profiles.hardware_profile, "api_get_hardware"),
+    twinned("sources", "sources", directory.source_list, "api_list_sources"),
+    twinned("sources/<slug:slug>", "source", profiles.source_profile, "api_get_source"),
+    twinned("records", "records", record_list, "api_list_records"),
+    path("records.atom", feeds.feed, name="records_feed"),
     path("compare", compare.page, name="compare"),
     path("compare.md", compare.markdown, name="compare_markdown"),
     path("compare.csv", compare.table, name="compare_csv"),

@@ -1,7 +1,3 @@
-from http import HTTPStatus
-
-from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.request import Request
 
@@ -17,12 +13,13 @@ from attestations.vocabulary import Preset
 from kernelindex.accounts.models import ApiKey, Scope
 from kernelindex.accounts.permissions import Permission, may
 from kernelindex.api.authentication import key_with
-from kernelindex.api.paging import PageQuery, query_parameters
-from kernelindex.api.problem_details import replies
-from kernelindex.api.shapes import Shape, parse, reply
-from kernelindex.api.views import Endpoint
+from kernelindex.api.endpoints import answers
+from kernelindex.api.paging import PageQuery
+from kernelindex.api.shapes import Shape, parse
 from kernelindex.refusals import InvalidFields
 from kernelindex.web.pages import site_address
+
+_REFUSALS = (403, 404, 409)
 
 
 class CaseQuery(QueueFilters, PageQuery):
@@ -66,96 +63,54 @@ def _detail(key: ApiKey, case_id: int) -> CaseDetail:
     return CaseDetail.of(case, key.user, moderating=moderating)
 
 
-class CasesEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="listCases",
-        summary="A moderator's queue, or a member's own cases, oldest first",
-        parameters=query_parameters(CaseQuery),
-        responses=replies({200: CaseList}, 400),
-    )
-    def get(self, request: Request) -> HttpResponse:
-        key, query = key_with(request, Scope.READ), self.query(CaseQuery)
-        moderating = _moderates(key) and not query.mine
-        if moderating:
-            cases = query.apply(Case.objects.all(), key.user)
-        else:
-            cases = query.model_copy(update={"assignee": None}).apply(
-                Case.objects.of_contributor(key.user), key.user, "all"
-            )
-        found, cursor = query.page(cases.for_listing().prefetch_related("contributions__revisions"))
-        shapes = [CaseRecord.of(case, key.user, moderating=moderating) for case in found]
-        return reply(CaseList(cases=shapes, next_cursor=cursor))
+@answers("GET", "listCases", "A moderator's queue, or a member's own cases, oldest first", scope=Scope.READ)
+def list_cases(key: ApiKey, query: CaseQuery) -> CaseList:
+    if moderating := _moderates(key) and not query.mine:
+        cases = query.apply(Case.objects.all(), key.user)
+    else:
+        cases = query.model_copy(update={"assignee": None}).apply(
+            Case.objects.of_contributor(key.user), key.user, "all"
+        )
+    found, cursor = query.page(cases.for_listing().prefetch_related("contributions__revisions"))
+    return CaseList(cases=[CaseRecord.of(case, key.user, moderating=moderating) for case in found], next_cursor=cursor)
 
 
-class CaseEndpoint(Endpoint):
-    @extend_schema(operation_id="getCase", summary="One case", responses=replies({200: CaseDetail}, 404))
-    def get(self, request: Request, case_id: int) -> HttpResponse:
-        return reply(_detail(key_with(request, Scope.READ), case_id))
+get_case = answers("GET", "getCase", "One case", 404, scope=Scope.READ)(_detail)
 
 
-class DecisionsEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="decideCase",
-        summary="Decide a case, or withdraw or appeal your own",
-        request=DecisionRequest,
-        responses=replies({201: CaseReply}, 400, 403, 404, 409),
-    )
-    def post(self, request: Request, case_id: int) -> HttpResponse:
-        key_with(request, Scope.READ)
-        draft = self.body(DecisionRequest).draft()
-        key = key_with(request, Scope.MODERATE if PARTIES.get(draft.action) is Party.MODERATOR else Scope.CONTRIBUTE)
-        decide(key.user, case_id, draft, site_address(request))
-        return reply(CaseReply(case=_detail(key, case_id)), HTTPStatus.CREATED)
+@answers(
+    "POST", "decideCase", "Decide a case, or withdraw or appeal your own", *_REFUSALS, status=201, scope=Scope.READ
+)
+def decide_case(request: Request, case_id: int, body: DecisionRequest) -> CaseReply:
+    draft = body.draft()
+    key = key_with(request, Scope.MODERATE if PARTIES.get(draft.action) is Party.MODERATOR else Scope.CONTRIBUTE)
+    decide(key.user, case_id, draft, site_address(request))
+    return CaseReply(case=_detail(key, case_id))
 
 
-class ClaimEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="claimCase",
-        summary="Claim a case for half an hour",
-        request=None,
-        responses=replies({200: CaseReply}, 403, 404, 409),
-    )
-    def put(self, request: Request, case_id: int) -> HttpResponse:
-        key = key_with(request, Scope.MODERATE)
-        claims.claim_case(key.user, case_id)
-        return reply(CaseReply(case=_detail(key, case_id)))
-
-    @extend_schema(
-        operation_id="releaseCase", summary="Release a claim", responses=replies({200: CaseReply}, 403, 404, 409)
-    )
-    def delete(self, request: Request, case_id: int) -> HttpResponse:
-        key = key_with(request, Scope.MODERATE)
-        claims.release_case(key.user, case_id)
-        return reply(CaseReply(case=_detail(key, case_id)))
+@answers("PUT", "claimCase", "Claim a case for half an hour", *_REFUSALS, scope=Scope.MODERATE)
+def claim(key: ApiKey, case_id: int) -> CaseReply:
+    claims.claim_case(key.user, case_id)
+    return CaseReply(case=_detail(key, case_id))
 
 
-class NotesEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="addNote",
-        summary="Add a private note",
-        request=NoteDraft,
-        responses=replies({201: CaseReply}, 400, 403, 404),
-    )
-    def post(self, request: Request, case_id: int) -> HttpResponse:
-        key = key_with(request, Scope.MODERATE)
-        claims.add_note(key.user, case_id, self.body(NoteDraft), site_address(request))
-        return reply(CaseReply(case=_detail(key, case_id)), HTTPStatus.CREATED)
+@answers("DELETE", "releaseCase", "Release a claim", *_REFUSALS, scope=Scope.MODERATE)
+def release(key: ApiKey, case_id: int) -> CaseReply:
+    claims.release_case(key.user, case_id)
+    return CaseReply(case=_detail(key, case_id))
 
 
-class SuspensionEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="suspendMember",
-        summary="Suspend a member, by a contribution's `authorId`",
-        request=Grounds,
-        responses=replies({204: None}, 400, 403, 404, 409),
-    )
-    def put(self, request: Request, member_id: int) -> HttpResponse:
-        suspensions.suspend_member(key_with(request, Scope.MODERATE).user, member_id, self.body(Grounds))
-        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+@answers("POST", "addNote", "Add a private note", 403, 404, status=201, scope=Scope.MODERATE)
+def add_note(request: Request, key: ApiKey, case_id: int, body: NoteDraft) -> CaseReply:
+    claims.add_note(key.user, case_id, body, site_address(request))
+    return CaseReply(case=_detail(key, case_id))
 
-    @extend_schema(
-        operation_id="reinstateMember", summary="End a suspension", responses=replies({204: None}, 403, 404, 409)
-    )
-    def delete(self, request: Request, member_id: int) -> HttpResponse:
-        suspensions.reinstate_member(key_with(request, Scope.MODERATE).user, member_id)
-        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+
+@answers("PUT", "suspendMember", "Suspend a member, by their `authorId`", *_REFUSALS, status=204, scope=Scope.MODERATE)
+def suspend(key: ApiKey, member_id: int, body: Grounds) -> None:
+    suspensions.suspend_member(key.user, member_id, body)
+
+
+@answers("DELETE", "reinstateMember", "End a suspension", *_REFUSALS, status=204, scope=Scope.MODERATE)
+def reinstate(key: ApiKey, member_id: int) -> None:
+    suspensions.reinstate_member(key.user, member_id)

@@ -1,11 +1,8 @@
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from django.http import HttpResponse
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
 from pydantic.alias_generators import to_camel
-from rest_framework.request import Request
 
 from attestations.api.case_records import CaseDetail, CaseReply
 from attestations.drafts import (
@@ -23,18 +20,16 @@ from attestations.moderation import filing
 from attestations.moderation.steps import case_numbered, no_such_case
 from attestations.published import published_on, records_of
 from attestations.vocabulary import AttestationType, Kind
-from kernelindex.accounts.models import Scope, User
-from kernelindex.api.authentication import key_with
-from kernelindex.api.paging import PageQuery, query_parameters
-from kernelindex.api.problem_details import replies
-from kernelindex.api.shapes import Input, Shape, parse, reply
-from kernelindex.api.views import Endpoint
-from runs.api.runs import RUN_PARAMETER
-from runs.records.addresses import Reference
+from kernelindex.accounts.models import ApiKey, Scope, User
+from kernelindex.api.endpoints import answers
+from kernelindex.api.paging import PageQuery
+from kernelindex.api.shapes import Input, Shape, parse
+from runs.api.runs import RunInPath
 from runs.records.build import run_record
 from runs.records.run import AttestationRecord
 
-_REFUSALS = (400, 403, 404, 429, 451)
+_REFUSALS = (403, 404, 451)
+_FILING: dict[str, Any] = {"status": 201, "scope": Scope.CONTRIBUTE}
 
 
 class Filed(CaseReply):
@@ -66,55 +61,28 @@ class AttestationChanges(Input):
     environment_summary: Summary = ""
 
 
-class AttestationsEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="listAttestations",
-        summary="A run's approved attestations",
-        parameters=[RUN_PARAMETER, *query_parameters(PageQuery)],
-        responses=replies({200: AttestationList}, 400, 404, 451),
-    )
-    def get(self, request: Request, reference: Reference) -> HttpResponse:
-        run = run_record(reference, timezone.now().date(), with_attestations=False)
-        found, cursor = self.query(PageQuery).page(published_on(run.row_id))
-        return reply(AttestationList(attestations=records_of(found, run), next_cursor=cursor))
-
-    @extend_schema(
-        operation_id="fileAttestation",
-        summary="File an attestation. Sending the same one again gives the same case",
-        parameters=[RUN_PARAMETER],
-        request=AttestationDraft,
-        responses=replies({201: Filed}, *_REFUSALS),
-    )
-    def post(self, request: Request, reference: Reference) -> HttpResponse:
-        author = key_with(request, Scope.CONTRIBUTE).user
-        return reply(Filed.of(filing.file_attestation(author, reference, self.body(AttestationDraft)), author), 201)
+@answers("GET", "listAttestations", "A run's approved attestations", 404, 451)
+def list_attestations(reference: RunInPath, query: PageQuery) -> AttestationList:
+    run = run_record(reference, timezone.now().date(), with_attestations=False)
+    found, cursor = query.page(published_on(run.row_id))
+    return AttestationList(attestations=records_of(found, run), next_cursor=cursor)
 
 
-class AttestationEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="editAttestation",
-        summary="Edit your attestation. Approved text stays public until the edit is approved",
-        request=AttestationChanges,
-        responses=replies({200: Filed}, 409, *_REFUSALS),
-    )
-    def patch(self, request: Request, attestation_id: UUID) -> HttpResponse:
-        author = key_with(request, Scope.CONTRIBUTE).user
-        own = author.contributions.filter(uuid=attestation_id, case__kind=Kind.ATTESTATION).first()
-        if own is None or own.latest is None:
-            raise no_such_case()
-        current = {to_camel(name): value for name, value in filing.draft_of(own.latest).items()}
-        draft = parse(AttestationDraft, current | self.body(AttestationChanges).model_dump(exclude_unset=True))
-        return reply(Filed.of(filing.edit_attestation(author, own.case_id, draft), author))
+@answers("POST", "fileAttestation", "File an attestation. Sent again, it gives the same case", *_REFUSALS, **_FILING)
+def attest(key: ApiKey, reference: RunInPath, body: AttestationDraft) -> Filed:
+    return Filed.of(filing.file_attestation(key.user, reference, body), key.user)
 
 
-class ReportsEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="fileReport",
-        summary="Report a run. Only moderators see who reported it, and what they wrote",
-        parameters=[RUN_PARAMETER],
-        request=ReportDraft,
-        responses=replies({201: Filed}, *_REFUSALS),
-    )
-    def post(self, request: Request, reference: Reference) -> HttpResponse:
-        author = key_with(request, Scope.CONTRIBUTE).user
-        return reply(Filed.of(filing.file_report(author, reference, self.body(ReportDraft)), author), 201)
+@answers("PATCH", "editAttestation", "Edit yours. Approved text stays up", 409, *_REFUSALS, scope=Scope.CONTRIBUTE)
+def edit(key: ApiKey, attestation_id: UUID, body: AttestationChanges) -> Filed:
+    own = key.user.contributions.filter(uuid=attestation_id, case__kind=Kind.ATTESTATION).first()
+    if own is None or own.latest is None:
+        raise no_such_case()
+    current = {to_camel(name): value for name, value in filing.draft_of(own.latest).items()}
+    draft = parse(AttestationDraft, current | body.model_dump(exclude_unset=True))
+    return Filed.of(filing.edit_attestation(key.user, own.case_id, draft), key.user)
+
+
+@answers("POST", "fileReport", "Report a run. Only moderators see who did, and what they wrote", *_REFUSALS, **_FILING)
+def report(key: ApiKey, reference: RunInPath, body: ReportDraft) -> Filed:
+    return Filed.of(filing.file_report(key.user, reference, body), key.user)

@@ -1,25 +1,22 @@
-from django.urls import path
+from rest_framework.parsers import MultiPartParser
 
 from attestations.api import cases, contributions, submissions
 from attestations.log import public_log
-from kernelindex.api.twins import twin
-from kernelindex.web.caching import public_page
+from kernelindex.api.endpoints import endpoint, twin
 
 urlpatterns = [
-    path(
-        "runs/<run:reference>/attestations",
-        public_page(contributions.AttestationsEndpoint.as_view()),
-        name="api_attestations",
+    endpoint(
+        "runs/<run:reference>/attestations", "api_attestations", contributions.list_attestations, contributions.attest
     ),
-    path("runs/<run:reference>/reports", contributions.ReportsEndpoint.as_view(), name="api_reports"),
-    path("attestations/<uuid:attestation_id>", contributions.AttestationEndpoint.as_view(), name="api_attestation"),
-    path("submissions", submissions.SubmissionsEndpoint.as_view(), name="api_submissions"),
-    path("submissions/<uuid:submission_id>", submissions.SubmissionEndpoint.as_view(), name="api_submission"),
+    endpoint("runs/<run:reference>/reports", "api_reports", contributions.report),
+    endpoint("attestations/<uuid:attestation_id>", "api_attestation", contributions.edit),
+    endpoint("submissions", "api_submissions", submissions.submit, parser_classes=[MultiPartParser]),
+    endpoint("submissions/<uuid:submission_id>", "api_submission", submissions.get_submission),
     twin("moderation/log", "getLog", public_log, "The public log of moderators' decisions, newest first"),
-    path("cases", cases.CasesEndpoint.as_view(), name="api_cases"),
-    path("cases/<int:case_id>", cases.CaseEndpoint.as_view(), name="api_case"),
-    path("cases/<int:case_id>/decisions", cases.DecisionsEndpoint.as_view(), name="api_decisions"),
-    path("cases/<int:case_id>/claim", cases.ClaimEndpoint.as_view(), name="api_claim"),
-    path("cases/<int:case_id>/notes", cases.NotesEndpoint.as_view(), name="api_notes"),
-    path("members/<int:member_id>/suspension", cases.SuspensionEndpoint.as_view(), name="api_suspension"),
+    endpoint("cases", "api_cases", cases.list_cases),
+    endpoint("cases/<int:case_id>", "api_case", cases.get_case),
+    endpoint("cases/<int:case_id>/decisions", "api_decisions", cases.decide_case),
+    endpoint("cases/<int:case_id>/claim", "api_claim", cases.claim, cases.release),
+    endpoint("cases/<int:case_id>/notes", "api_notes", cases.add_note),
+    endpoint("members/<int:member_id>/suspension", "api_suspension", cases.suspend, cases.reinstate),
 ]

@@ -4,5 +4,3 @@ from attestations.models.cases import Case
 from attestations.models.decisions import Decision
 from attestations.models.submissions import MemberSource, Submission, Upload
 from attestations.models.texts import Contribution, Message, Revision
-
-__all__ = ["Case", "Contribution", "Decision", "MemberSource", "Message", "Revision", "Submission", "Upload"]

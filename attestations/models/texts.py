@@ -12,10 +12,6 @@ from kernelindex.ids import new_id
 SYSTEM = "KernelIndex"
 
 
-def author_name(name: str | None, *, by_system: bool) -> str:
-    return name if name is not None else SYSTEM if by_system else DELETED_MEMBER
-
-
 class Contribution(models.Model):
     """One person's attestation or report. A report's case can hold several."""
 
@@ -37,7 +33,7 @@ class Contribution(models.Model):
 
     @property
     def author_name(self) -> str:
-        return author_name(self.author.name if self.author else None, by_system=self.by_system)
+        return self.author.name if self.author else SYSTEM if self.by_system else DELETED_MEMBER
 
     @property
     def has_unpublished_edit(self) -> bool:

@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from kernelindex import hooks
 from kernelindex.accounts import keys, members
 from kernelindex.accounts.forms import DeleteAccountForm, FirstAdminForm, KeyForm, RenameForm
 from kernelindex.accounts.models import User
@@ -45,10 +44,7 @@ def account(request: HttpRequest, user: User) -> HttpResponse:
         "needs_verification": needs_verification(user),
         "has_two_factor": is_mfa_enabled(user),
         "has_providers": bool(settings.SOCIALACCOUNT_PROVIDERS),
-        "sections": [app.template for app in hooks.account_data],
     }
-    for app in hooks.account_data:
-        context |= app.context(request, user)
     return render(request, "accounts/account.html", context)
 
 

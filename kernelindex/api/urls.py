@@ -1,11 +1,10 @@
 from django.urls import path
 
-from kernelindex.api import reference
-from kernelindex.api.views import MeEndpoint, OpenApiEndpoint
-from kernelindex.web.caching import public_page
+from kernelindex.api import reference, views
+from kernelindex.api.endpoints import endpoint
 
 urlpatterns = [
-    path("me", MeEndpoint.as_view(), name="api_me"),
-    path("openapi.json", public_page(OpenApiEndpoint.as_view()), name="openapi"),
+    endpoint("me", "api_me", views.me),
+    endpoint("openapi.json", "openapi", views.openapi),
     path("docs", reference.page, name="api_docs"),
 ]

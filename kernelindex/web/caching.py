@@ -44,13 +44,15 @@ def public_page(view: View) -> View:
             response: HttpResponseBase = HttpResponse(content, headers=kept_headers)
         else:
             response = view(request, *args, **kwargs)
+            if not isinstance(response, HttpResponse):  # a file
+                return response
             if response.status_code != 200 or response.cookies or "CSRF_COOKIE_NEEDS_UPDATE" in meta:
                 response["Cache-Control"] = "no-store"
                 return response
             for name, value in headers.items():
                 response[name] = value
-            response = CompressText(view).process_response(request, response)  # once, and not for each visit
-            if isinstance(response, HttpResponse) and len(response.content) <= MAX_CACHED_BYTES:
+            CompressText(view).process_response(request, response)  # once, and not for each visit
+            if len(response.content) <= MAX_CACHED_BYTES:
                 pages.set(key, (etag, response.content, dict(response.headers)))
         if etag in meta.get("HTTP_IF_NONE_MATCH", ""):
             return HttpResponseNotModified(headers=headers)

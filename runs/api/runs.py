@@ -1,30 +1,30 @@
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import Q
-from django.http import HttpResponse
 from django.utils import timezone
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field, field_validator
 from pydantic_core import from_json
 from rest_framework.request import Request
 
+from kernelindex.api.endpoints import answers
 from kernelindex.api.paging import Filter, PageQuery, query_parameters
-from kernelindex.api.problem_details import replies
-from kernelindex.api.shapes import Input, Moment, Shape, parse_query, reply
-from kernelindex.api.views import Endpoint
-from kernelindex.web.pages import site_address
+from kernelindex.api.shapes import Input, Moment, Shape
+from kernelindex.web.pages import query_of, site_address
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import RunSpec, Status
 from runs.models import Gpu, Run
 from runs.models.copies import RunCopy
 from runs.records.addresses import Reference, run_path
 from runs.records.build import run_record
+from runs.records.comparisons import CompareQuery, Comparison, comparison, picked_runs
 from runs.records.details import primary_record
 from runs.records.run import PrimaryMeasurement, RunRecord
 from runs.records.summaries import COLUMNS, Listing, RunSummary
 
-RUN_PARAMETER = OpenApiParameter("reference", str, "path", description="A run's id, or its digest as `sha256:<hex>`.")
+_REFERENCE = OpenApiParameter("reference", str, "path", description="A run's id, or its digest as `sha256:<hex>`.")
+RunInPath = Annotated[Reference, _REFERENCE]
 
 
 class RunQuery(PageQuery):
@@ -84,42 +84,30 @@ class RunList(Shape):
     generated_at: Moment
 
 
-class RunsEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="listRuns",
-        summary="Runs, in the order they were published",
-        parameters=query_parameters(RunQuery),
-        responses=replies({200: RunList}, 400),
-    )
-    def get(self, request: Request) -> HttpResponse:
-        query = self.query(RunQuery)
-        filters = {
-            "group__operation__slug": query.operation,
-            "source__slug": query.source,
-            "status": query.status,
-            "observed_at__gte": query.since,
-        }
-        runs = Run.objects.public().filter(**{field: value for field, value in filters.items() if value})
-        if name := query.hardware:
-            gpus = Gpu.objects.filter(
-                Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name) | Q(product__iendswith=f" {name}")
-            )
-            runs = runs.filter(group__gpu__in=gpus)
-        rows, cursor = query.page(runs.values_list(*COLUMNS, "canonical", "source__slug", named=True))
-        listing = Listing(row.group_id for row in rows)
-        listed = [_listed(listing, row) for row in rows if row.group_id in listing.groups]
-        return reply(RunList(runs=listed, next_cursor=cursor, generated_at=timezone.now()))
+@answers("GET", "listRuns", "Runs, in the order they were published")
+def list_runs(query: RunQuery) -> RunList:
+    filters: dict[str, Any] = {"group__operation__slug": query.operation, "source__slug": query.source}
+    filters |= {"status": query.status, "observed_at__gte": query.since and query.since.isoformat()}
+    runs = Run.objects.public().filter(**{field: value for field, value in filters.items() if value})
+    if name := query.hardware:
+        named = Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name) | Q(product__iendswith=f" {name}")
+        runs = runs.filter(group__gpu__in=Gpu.objects.filter(named))
+    rows, cursor = query.page(runs.values_list(*COLUMNS, "canonical", "source__slug", named=True))
+    listing = Listing(row.group_id for row in rows)
+    listed = [_listed(listing, row) for row in rows if row.group_id in listing.groups]
+    return RunList(runs=listed, next_cursor=cursor, generated_at=timezone.now())
 
 
-class RunEndpoint(Endpoint):
-    @extend_schema(
-        operation_id="getRun",
-        summary="One run, with everything on its page",
-        parameters=[RUN_PARAMETER, *query_parameters(RunOptions)],
-        responses=replies({200: RunRecord}, 404, 451),
-    )
-    def get(self, request: Request, reference: Reference) -> HttpResponse:
-        options = parse_query(RunOptions, request.query_params, known_only=True)
-        record = run_record(reference, timezone.now().date(), with_attestations=options.attestations)
-        record.permalink = site_address(request) + run_path(record.run.id)
-        return reply(record)
+_OPTIONS = [_REFERENCE, *query_parameters(RunOptions)]
+
+
+@answers("GET", "getRun", "One run, with everything on its page", 404, 451, parameters=_OPTIONS)
+def get_run(request: Request, reference: Reference) -> RunRecord:
+    options = query_of(request, RunOptions)  # other parameters have always been ignored here
+    record = run_record(reference, timezone.now().date(), with_attestations=options.attestations)
+    record.permalink = site_address(request) + run_path(record.run.id)
+    return record
+
+
+def compare(query: CompareQuery) -> Comparison:
+    return comparison(picked_runs(query), timezone.now().date())

@@ -1,20 +1,34 @@
-from django.urls import path
+from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 
-from kernelindex.web.caching import public_page
-from runs.api import catalogue, reruns
-from runs.api.exports import ExportEndpoint
-from runs.api.runs import RunEndpoint, RunsEndpoint
-from runs.api.score import ScoreEndpoint
-from runs.records import addresses  # noqa: F401  (registers <run:…>)
+from kernelindex.api.endpoints import endpoint, twin
+from runs.api import exports, reruns, runs, score
+from runs.records import directory, profiles
+from runs.records.leaders import record_list
+from runs.records.operations import operation_record
+from runs.search.find import search
+from runs.search.overview import overview
 
 urlpatterns = [
-    path("exports/catalog.jsonl.zst", ExportEndpoint.as_view(), name="api_export"),
-    path("runs", public_page(RunsEndpoint.as_view()), name="api_runs"),
-    path("runs/<run:reference>", public_page(RunEndpoint.as_view()), name="api_run"),
-    path("score", public_page(ScoreEndpoint.as_view()), name="api_score"),
-    path("runs/<run:reference>/problem", public_page(reruns.ProblemEndpoint.as_view()), name="api_problem"),
-    path("runs/<run:reference>/reruns", reruns.RerunsEndpoint.as_view(), name="api_reruns"),
-    path("runner/leases", reruns.LeasesEndpoint.as_view(), name="api_leases"),
-    path("runner/results", reruns.ResultsEndpoint.as_view(), name="api_results"),
-    *catalogue.urlpatterns,
+    endpoint("runs", "api_runs", runs.list_runs),
+    endpoint("runs/<run:reference>", "api_run", runs.get_run),
+    endpoint("runs/<run:reference>/problem", "api_problem", reruns.problem),
+    endpoint("runs/<run:reference>/reruns", "api_reruns", reruns.ask),
+    endpoint("runner/leases", "api_leases", reruns.lease),
+    endpoint("runner/results", "api_results", reruns.result),
+    endpoint("exports/catalog.jsonl.zst", "api_export", exports.catalogue),
+    endpoint(
+        "score", "api_score", score.baselines, score.score, parser_classes=[MultiPartParser, FormParser, JSONParser]
+    ),
+    twin("search", "search", search, "Comparison groups, by words and filters"),
+    twin("overview", "getOverview", overview, "Counts, example queries, and recent records and attestations"),
+    twin("operations", "listOperations", directory.operation_list, "Operations"),
+    twin("operations/<slug:slug>", "getOperation", operation_record, "An operation on one GPU, pass and workload", 404),
+    twin("implementations", "listImplementations", directory.implementation_list, "Implementations"),
+    twin("implementations/<slug:slug>", "getImplementation", profiles.implementation_profile, "One of them", 404),
+    twin("hardware", "listHardware", directory.hardware_list, "GPUs"),
+    twin("hardware/<slug:slug>", "getHardware", profiles.hardware_profile, "One GPU", 404),
+    twin("sources", "listSources", directory.source_list, "Sources"),
+    twin("sources/<slug:slug>", "getSource", profiles.source_profile, "One source, with its terms", 404, 451),
+    twin("compare", "compareRuns", runs.compare, "Two to eight runs side by side", 404, 451),
+    twin("records", "listRecords", record_list, "The leader of each group with more than one ranked run"),
 ]

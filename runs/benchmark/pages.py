@@ -43,7 +43,7 @@ def routes(patterns: Any = None, prefix: str = "/", namespace: str = "") -> Iter
 def pages(size: int, count: int, user: User) -> list[Page]:
     last = Run.objects.aggregate(last=Max("pk"))["last"]
     # Picked evenly, so that large groups and popular operations weigh as they should.
-    picked = Run.objects.filter(pk__in=random.Random(0).sample(range(1, last + 1), count)).order_by("digest")
+    picked = Run.objects.filter(pk__in=random.Random("pages").sample(range(1, last + 1), count)).order_by("digest")
     runs, operations = zip(*picked.values_list("uuid", "group__operation__slug"), strict=True)
     curated = Run.objects.filter(source__kind="curated").values_list("uuid", flat=True)
     values = {"reference": runs, "extension": ["bib"], "section": ["runs"], "app_label": ["runs"]}

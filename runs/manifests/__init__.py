@@ -17,26 +17,3 @@ from runs.manifests.kinds import (
     parse_manifest,
     read_manifests,
 )
-
-__all__ = [
-    "API_VERSION",
-    "BenchmarkProtocol",
-    "BenchmarkRun",
-    "ExecutionEnvironment",
-    "Fault",
-    "ImplementationRevision",
-    "InvalidDocument",
-    "Manifest",
-    "OperationSpec",
-    "Primary",
-    "SoftwareProject",
-    "WorkloadCase",
-    "WorkloadSuite",
-    "canonical_bytes",
-    "comparison_key",
-    "digest_of",
-    "digest_of_bytes",
-    "parse_manifest",
-    "primary_measurement",
-    "read_manifests",
-]

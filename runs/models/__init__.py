@@ -19,30 +19,3 @@ from runs.models.reruns import Rerun, Runner, RunnerRefusal
 from runs.models.runs import ComparisonGroup, Run
 from runs.models.sources import Licence, Snapshot, Source, Sync
 from runs.models.words import Word, WordCount
-
-__all__ = [
-    "Advisory",
-    "Artifact",
-    "ComparisonGroup",
-    "Definition",
-    "Environment",
-    "Export",
-    "Gpu",
-    "Implementation",
-    "ImplementationVersion",
-    "Licence",
-    "Operation",
-    "Project",
-    "Protocol",
-    "Rerun",
-    "Run",
-    "RunCount",
-    "Runner",
-    "RunnerRefusal",
-    "Snapshot",
-    "Source",
-    "Sync",
-    "Word",
-    "WordCount",
-    "Workload",
-]

@@ -189,7 +189,7 @@ class Run(StoredManifest):
     def public_title(self) -> str:
         group = self.group
         names = (group.copy.operation_name, self.copy.implementation_name, group.copy.gpu_name, group.timed_pass)
-        return run_title(*names, is_public=self.is_public)
+        return dotted(names) if self.is_public else "a withdrawn run"
 
     @property
     def successor_id(self) -> int | None:
@@ -209,10 +209,6 @@ def why_unranked(run: Any) -> list[str]:
         superseded=bool(run.replaced_by_id or run.superseded_by_id),
         held=bool(run.hold_reason),
     )
-
-
-def run_title(operation: str, implementation: str, gpu: str, timed_pass: str, *, is_public: bool) -> str:
-    return dotted([operation, implementation, gpu, timed_pass]) if is_public else "a withdrawn run"
 
 
 def predecessor_id() -> models.Subquery:

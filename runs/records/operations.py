@@ -38,6 +38,10 @@ class OperationQuery(Input):
     baseline: Filter | None = Field(None, description="The slug of the implementation that speedups are over.")
     from_rank: int = Field(1, ge=1, le=10**9, description=f"Each reply has {RANKS_PER_PAGE} ranks.")
 
+    @property
+    def next_rank(self) -> int:
+        return self.from_rank + RANKS_PER_PAGE
+
 
 class Choice(Shape):
     label: str
@@ -83,6 +87,11 @@ class OperationRecord(Shape):
     groups: list[GroupTable]
     sweeps: list[Sweep] = Field(description="The first group, along each axis that was varied alone.")
     definitions: list[DefinitionRecord]
+
+    @property
+    def chosen(self) -> dict[str, Choice]:
+        choices = {"gpu": self.gpus, "pass": self.passes, "workload": self.workloads}
+        return {name: choice for name, options in choices.items() for choice in options if choice.chosen}
 
 
 _GROUPS = ComparisonGroup.objects.public().values_list(
@@ -173,7 +182,7 @@ def _by_size(row: Any) -> tuple[Any, ...]:
 
 
 def _tables(rows: list[Any], listing: Listing, query: OperationQuery) -> list[GroupTable]:
-    summaries, end = summaries_in(listing), query.from_rank + RANKS_PER_PAGE
+    summaries, end = summaries_in(listing), query.next_rank
     ranked = listing.ranked(_LICENSED, rank__range=(query.from_rank, end))
     asked = listing.ranked(implementation__slug=query.baseline, rank__isnull=False) if query.baseline else {}
     setups, unranked = {row.id: (row.protocol_id, row.environment_id) for row in rows}, defaultdict(list)

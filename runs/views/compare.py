@@ -28,7 +28,9 @@ def page(request: HttpRequest) -> HttpResponse:
     if len(runs) < 2:
         return render(request, "runs/compare.html", context | {"only": runs and runs[0]})
     found = comparison(runs, timezone.now().date())
-    return show(request, "compare", "api_compare_runs", query, comparison=found, formats=FORMATS.items(), **context)
+    return show(
+        request, "runs/compare", "api_compare_runs", query, comparison=found, formats=FORMATS.items(), **context
+    )
 
 
 def _download(content: str, media_type: str, name: str) -> HttpResponse:

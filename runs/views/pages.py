@@ -1,14 +1,15 @@
 """What the catalogue's pages share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_type_hints
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
-from django.urls import reverse
+from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_safe
 
 from kernelindex.web.caching import public_page
+from kernelindex.web.pages import query_of
 
 
 def catalogue_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -20,4 +21,15 @@ def show(request: HttpRequest, template: str, twin: str, query: Any = None, **co
     assert request.resolver_match
     asked = query.model_dump(exclude_defaults=True) if query else None
     address = reverse(twin, kwargs=request.resolver_match.kwargs, query=asked)
-    return render(request, f"runs/{template}.html", context | {"twin": address, "query": query})
+    return render(request, f"{template}.html", context | {"twin": address, "query": query})
+
+
+def twinned(route: str, name: str, build: Callable[..., Any], twin: str, template: str = "") -> URLPattern:
+    """A page that shows what its JSON twin gives, from the same function. Its template gets that as `page`."""
+    shape = get_type_hints(build).get("query")
+
+    def view(request: HttpRequest, **parameters: Any) -> HttpResponse:
+        asked = {"query": query_of(request, shape)} if shape else {}
+        return show(request, template or f"runs/{name}", twin, **asked, page=build(**parameters, **asked))
+
+    return path(route, catalogue_page(view), name=name)

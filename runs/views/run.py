@@ -1,7 +1,5 @@
 """A run's page and its downloads."""
 
-from typing import Any
-
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -10,7 +8,6 @@ from pydantic_core import to_json
 
 from kernelindex.refusals import NotFound
 from kernelindex.web.pages import site_address
-from runs import hooks
 from runs.citations import FORMATS, Citation, dataset_markup
 from runs.evidence.levels import AGREES_WITHIN_PERCENT
 from runs.models import Artifact, Rerun
@@ -42,7 +39,7 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
         return redirect(public_run(reference))
     record = _record(reference)
     citation = _cite(request, record)
-    context: dict[str, Any] = {
+    context = {
         "record": record,
         "citation": citation,
         "citations": [(name, style.label, style.write(citation).strip("\n")) for name, style in FORMATS.items()],
@@ -51,9 +48,6 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
         "agrees_within": AGREES_WITHIN_PERCENT,
         "site": site_address(request),
     }
-    for section in hooks.run_sections:
-        context.setdefault(f"{section.slot}_sections", []).append(section.template)
-        context |= section.context(request, record)
     return render(request, "runs/run.html", context)
 
 

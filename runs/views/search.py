@@ -1,4 +1,4 @@
-"""The home page, the search page and the methodology."""
+"""The search page and the methodology."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,14 +9,8 @@ from runs.evidence.levels import STALE_AFTER_DAYS
 from runs.evidence.ranking import CLOSE_PERCENT
 from runs.records.comparisons import CompareQuery
 from runs.search.find import search
-from runs.search.overview import overview
 from runs.search.results import SearchQuery
 from runs.views.pages import catalogue_page, show
-
-
-@catalogue_page
-def home(request: HttpRequest) -> HttpResponse:
-    return show(request, "home", "api_get_overview", overview=overview())
 
 
 @catalogue_page
@@ -32,7 +26,7 @@ def results(request: HttpRequest) -> HttpResponse:
         return redirect(result.go_to)
 
     context = {"result": result, "typed": result.query, "problems": result.faults, "picked": picked}
-    return show(request, "search", "api_search", query, **context)
+    return show(request, "runs/search", "api_search", query, **context)
 
 
 @catalogue_page

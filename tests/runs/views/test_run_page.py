@@ -218,7 +218,7 @@ def test_pages_take_a_fixed_number_of_queries(client, member, moderator, django_
 
 
 def test_attestations_come_in_pages_and_are_all_counted(run, moderator, client, monkeypatch):
-    monkeypatch.setattr("attestations.views.run_sections.ATTESTATIONS_PER_PAGE", 2)
+    monkeypatch.setattr("attestations.templatetags.contributions.ATTESTATIONS_PER_PAGE", 2)
     for number in range(5):
         decide(moderator, attest(person(f"Member{number}"), run, body=f"Note {number}"), "approve")
     pages, following = [], [""]

@@ -1,18 +1,24 @@
-"""What this app adds to a run's page."""
+"""What this app adds to a run's page and to an account's."""
 
 from typing import Any
 
 from django.http import HttpRequest
+from django.template import Context, Library
 
+from attestations.account_data import own_cases
+from attestations.moderation.limits import daily_allowance
+from attestations.moderation.steps import contribution_of, outcomes_for
 from attestations.published import attestation_text, published_on, records_of, summary
 from attestations.vocabulary import Kind
 from kernelindex.api.paging import PageQuery
-from kernelindex.web.pages import query_of
-from runs.hooks import RunSection
+from kernelindex.web.pages import page_of, query_of
 from runs.records.run import AttestationRecord, RunRecord
 from runs.rendering.charts import Mark, range_chart
 from runs.rendering.text import dotted
 
+register = Library()
+
+CASES_PER_PAGE = 25
 ATTESTATIONS_PER_PAGE = 20
 PLOTTED = 12  # the newest; the list below the chart has them all
 PLOTTED_RATIO = 10  # a time further out would squeeze all the others into one spot
@@ -33,13 +39,16 @@ def _plot(record: RunRecord, attestations: list[AttestationRecord]) -> dict[str,
     }
 
 
-def _community(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
+@register.inclusion_tag("attestations/run_section.html")
+def attestations_on(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
     if not record.is_attested:
-        return {}
+        return {"record": record}
     query = PageQuery(cursor=query_of(request, PageQuery).cursor, limit=ATTESTATIONS_PER_PAGE)
     found, cursor = query.page(published_on(record.row_id), "-pk")
     attestations = records_of(found, record)
     context: dict[str, Any] = {
+        "request": request,
+        "record": record,
         "attestations": list(map(attestation_text, attestations)),
         "attestation_page": {"next_cursor": cursor},
         "attestation_summary": summary(record),
@@ -53,5 +62,16 @@ def _community(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
     return context
 
 
-COMMUNITY = RunSection("community", "attestations/run_section.html", _community)
-REPORT_LINK = RunSection("closing", "attestations/report_link.html", lambda request, record: {})
+@register.inclusion_tag("attestations/account_section.html", takes_context=True)
+def own_contributions(context: Context) -> dict[str, Any]:
+    request, user = context["request"], context["member"]
+    page = page_of(request, own_cases(user), CASES_PER_PAGE)
+    rows = [(case, contribution_of(case, user), next(reversed(outcomes_for(case, user)), None)) for case in page]
+    unfiled = user.submissions.filter(case=None).order_by("-pk")[:CASES_PER_PAGE]
+    return {
+        "request": request,
+        "page": page,
+        "contributions": rows,
+        "allowance": daily_allowance(user),
+        "unfiled": unfiled,
+    }

@@ -1,4 +1,4 @@
-"""The records page and its feeds."""
+"""Feeds of records."""
 
 from datetime import UTC, datetime, time
 
@@ -8,21 +8,15 @@ from django.utils.feedgenerator import Atom1Feed
 from django.utils.html import escape
 
 from kernelindex.refusals import NotFound
-from kernelindex.web.pages import query_of, site_address
+from kernelindex.web.pages import site_address
 from runs.models import ComparisonGroup
 from runs.records.addresses import run_path
-from runs.records.leaders import RecordsQuery, recent_records, record_list
+from runs.records.leaders import recent_records
 from runs.rendering.text import dotted
 from runs.rendering.verdicts import outcome
-from runs.views.pages import catalogue_page, show
+from runs.views.pages import catalogue_page
 
 FEED_LENGTH = 50
-
-
-@catalogue_page
-def page(request: HttpRequest) -> HttpResponse:
-    query = query_of(request, RecordsQuery)
-    return show(request, "records", "api_list_records", query, page=record_list(query))
 
 
 @catalogue_page

@@ -1,0 +1,89 @@
+"""Routes made from functions, whose annotations both check a request and describe it to OpenAPI."""
+
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from django.http import HttpResponse, HttpResponseBase
+from django.urls import URLPattern, path
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel
+from pydantic.alias_generators import to_snake
+from rest_framework.exceptions import ParseError
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from kernelindex.accounts.models import Scope
+from kernelindex.api.authentication import key_with
+from kernelindex.api.paging import query_parameters
+from kernelindex.api.problem_details import replies
+from kernelindex.api.shapes import parse, parse_query, reply
+from kernelindex.web.caching import public_page
+
+Method = dict[str, Any]  # of an APIView, by its name
+
+
+class _AlwaysJson(DefaultContentNegotiation):
+    """There is one representation, so a cached reply and a fresh one agree whatever `Accept` says."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+def given_in(request: Request) -> Any:
+    try:
+        return request.data
+    except RecursionError:
+        raise ParseError("The JSON is nested too deeply.") from None
+
+
+def answers(
+    verb: str,
+    operation_id: str,
+    summary: str,
+    *errors: int,
+    status: int = 200,
+    scope: Scope | None = None,
+    **schema: Any,
+) -> Callable[[Callable[..., Any]], Method]:
+    """Besides its route's parameters, the function may take `request`, `query`, `body`, and with a scope, `key`.
+
+    It returns a shape, or else a whole response. `schema` replaces what `extend_schema` would be told.
+    """
+
+    def describe(function: Callable[..., Any]) -> Method:
+        hints = get_type_hints(function)
+        query, body, gives = hints.get("query"), hints.get("body"), hints["return"]
+        parameters = [
+            item
+            for hint in get_type_hints(function, include_extras=True).values()
+            for item in getattr(hint, "__metadata__", ())
+        ]
+        parameters += query_parameters(query) if query else []
+        told: Any = {
+            "request": body,
+            "responses": replies({status: gives if issubclass(gives, BaseModel) else None}, *errors),
+        }
+
+        @extend_schema(operation_id=operation_id, summary=summary, **told | {"parameters": parameters} | schema)
+        def method(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
+            arguments |= {"request": request, "key": scope and key_with(request, scope)}
+            arguments["query"] = query and parse_query(query, request.query_params)
+            arguments["body"] = body and parse(body, given_in(request))
+            result = function(**{name: value for name, value in arguments.items() if name in hints})
+            return reply(result, status) if isinstance(result, BaseModel) else result or HttpResponse(status=status)
+
+        return {verb.lower(): method}
+
+    return describe
+
+
+def endpoint(route: str, name: str, *methods: Method, **attributes: Any) -> URLPattern:
+    attributes |= {"content_negotiation_class": _AlwaysJson, "metadata_class": None}
+    view: Any = type("Endpoint", (APIView,), attributes | {verb: f for method in methods for verb, f in method.items()})
+    return path(route, public_page(view.as_view()), name=name)
+
+
+def twin(route: str, operation_id: str, build: Callable[..., BaseModel], summary: str, *errors: int) -> URLPattern:
+    """Gives as JSON what a page shows, from the function that the page calls."""
+    return endpoint(route, f"api_{to_snake(operation_id)}", answers("GET", operation_id, summary, *errors)(build))
