@@ -1,6 +1,7 @@
 """Reading and writing many rows at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from django.db import connection
 from django.db.models import Model
 
 Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Model)
 
 # Well under SQLite's limit on a statement's parameters.
 IDS_PER_QUERY = 500
@@ -18,6 +20,16 @@ def batches(items: Iterable[Item], size: int = IDS_PER_QUERY) -> Iterator[list[I
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+@cache
+def _blank(model: type[Model]) -> dict[str, Any]:
+    return {field.attname: field.get_default() for field in model._meta.concrete_fields}
+
+
+def new_row(model: type[Row], **columns: Any) -> Row:
+    """Django makes a wide row several times faster from positional arguments."""
+    return model(*(_blank(model) | columns).values())
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
@@ -31,9 +43,8 @@ def insert_rows(rows: Sequence[Model]) -> None:
     columns = ", ".join(quote(field.attname) for field in meta.concrete_fields)
     values = attrgetter(*(field.attname for field in meta.concrete_fields))
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        cursor.execute(
-            "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)", [meta.db_table, len(rows)]
-        )
+        sequence = "(SELECT pg_get_serial_sequence(%s, 'id')::regclass)"
+        cursor.execute(f"SELECT nextval({sequence}) FROM generate_series(1, %s)", [meta.db_table, len(rows)])
         for row, (number,) in zip(rows, cursor.fetchall(), strict=True):
             row.pk, row._state.adding = number, False
         with cursor.copy(f"COPY {quote(meta.db_table)} ({columns}) FROM STDIN") as copy:

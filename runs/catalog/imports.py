@@ -58,7 +58,7 @@ class Intake:
             elif isinstance(item, Skipped):
                 self.skipped.append(replace(item, where=f"{label}: {item.where}"))
             else:
-                self.writer.write(replace(item, where=f"{label}: {item.where}"))
+                self.writer.write(item, f"{label}: ")
                 self.sources.add(item.origin.source)
                 self.count += 1
             self.advance(1)

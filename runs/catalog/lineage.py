@@ -4,36 +4,43 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain
-from typing import Any
 
 from runs.catalog.batches import batches
 from runs.importers.base import Entry
+from runs.manifests import OperationSpec, WorkloadCase
 from runs.manifests.specs.run import UNSTATED_MOMENT
 from runs.models import Run
 
+_json = json.JSONEncoder(sort_keys=True).encode
 
-def _key(value: Any) -> str:
-    return blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+def _key(text: str) -> str:
+    return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def lineage_key(entry: Entry) -> str:
     """Empty for a run with no external id, which has no lineage."""
     external_id = entry.run.spec.external_id
-    return _key([entry.origin.source, entry.facts.machine, external_id]) if external_id else ""
+    return _key(_json([entry.origin.source, entry.facts.machine, external_id])) if external_id else ""
 
 
 def figures_key(entry: Entry) -> str:
     """Equal for the same figures of the same problem on the same GPU, whatever the commit, date or file."""
-    run = entry.run.spec
-    definition = entry.subject.definition.spec.as_json()
-    definition.get("reference", {}).get("artifact", {}).pop("uri", None)
-    workload = entry.subject.workload.spec.as_json()
-    del workload["operationSpecDigest"]
+    run, work = entry.run.spec, _work(entry.subject.definition, entry.subject.workload)
     figures = run.model_dump(include={"status", "correctness", "timing", "measurements"}, exclude_none=True)
     native = run.source_native.metrics if run.source_native else None
-    return _key([figures, native, definition, workload, entry.environment.spec.hardware.exact_name])
+    return _key(f"[{_json(figures)}, {_json(native)}, {work}, {_json(entry.environment.spec.hardware.exact_name)}]")
+
+
+@lru_cache(maxsize=512)
+def _work(definition: OperationSpec, workload: WorkloadCase) -> str:
+    problem, sizes = definition.spec.as_json(), workload.spec.as_json()
+    problem.get("reference", {}).get("artifact", {}).pop("uri", None)
+    del sizes["operationSpecDigest"]
+    return f"{_json(problem)}, {_json(sizes)}"
 
 
 class Lineages:

@@ -14,7 +14,7 @@ from uuid_utils.compat import uuid7
 from kernelindex.revision import public_write
 from runs import hooks
 from runs.catalog.artifacts import Written, derive_levels, hold_artifacts, write_artifacts
-from runs.catalog.batches import batches, insert_rows, update_rows
+from runs.catalog.batches import batches, insert_rows, new_row, update_rows
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy
 from runs.catalog.corrections import correct, link_predecessors
 from runs.catalog.counts import Counts
@@ -176,8 +176,9 @@ def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict
         source, version, key = sources[entry.origin.source], parts.version.of(entry), candidate.group_key
         if key not in known and key not in fresh:
             fresh[key] = _group(candidate, source, parts), []
-        run = _run(candidate, source=source, version=version, snapshot_id=snapshots[entry.origin].pk)
-        run.implementation_id, run.about = version.implementation_id, copy_of(version, snapshots[entry.origin])
+        snapshot = snapshots[entry.origin]
+        run = _run(candidate, snapshot_id=snapshot.pk, implementation_id=version.implementation_id)
+        run.source, run.version, run.about = source, version, copy_of(version, snapshot)
         if source.kind == SourceKind.MEMBER:
             run.hold_reason = run.hold_reason or reason_to_hold(observation_of(entry))
         runs.append(run)
@@ -226,7 +227,8 @@ def _store_groups(fresh: list[tuple[ComparisonGroup, list[Run]]], sources: dict[
 def _run(candidate: _Candidate, **parts: Any) -> Run:
     entry, spec = candidate.entry, candidate.entry.run.spec
     manifests = {"run": entry.run, "protocol": entry.protocol, "environment": entry.environment}
-    run = Run(
+    run = new_row(
+        Run,
         uuid=uuid7(),
         digest=entry.run.digest,
         canonical=entry.run.canonical.decode(),

@@ -27,12 +27,12 @@ class SpoolWriter:
         )
         self.before: Sequence[Manifest | None] = [None] * 7
 
-    def write(self, entry: Entry) -> None:
+    def write(self, entry: Entry, prefix: str = "") -> None:
         subject, contestant = entry.subject, entry.contestant
         manifests = (entry.run, entry.protocol, entry.environment, subject.definition, subject.workload)
         parts = (*manifests, contestant.revision, contestant.project)
         line = {
-            "where": entry.where,
+            "where": prefix + entry.where,
             "origin": _origin_text(entry.origin),
             "manifests": [
                 None if part is before else [part.kind, part.text, part.canonical]
@@ -50,7 +50,7 @@ class SpoolWriter:
         self.stream.close()
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def _manifest(kind: str, text: str, canonical: str) -> Manifest:
     manifest = KINDS[kind].model_validate_json(text)
     manifest.__dict__["canonical"] = canonical.encode()  # so that it is not made again

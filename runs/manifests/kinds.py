@@ -49,6 +49,9 @@ class Manifest(Part):
         metadata = {"name": name} | ({"title": title[:200]} if title else {})
         return validate(cls, {"apiVersion": API_VERSION, "kind": cls.__name__, "metadata": metadata, "spec": spec})
 
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     @cached_property
     def canonical(self) -> bytes:
         return canonical_bytes({"apiVersion": self.api_version, "kind": self.kind, "spec": self.spec.as_json()})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from runs.evidence.gpus import gpu_key
@@ -28,6 +29,7 @@ from runs.importers.kernelbench.figures import Figures
 from runs.importers.kernelbench.index import Index, find_problem, shipped_index
 from runs.importers.kernelbench.machines import Machine, environment_of, machine_for, protocol_of
 from runs.importers.kernelbench.modes import Mode, contestant_of, mode_of
+from runs.importers.kernelbench.problem_code import Problem
 from runs.importers.kernelbench.sizes import without_old_sizes
 from runs.importers.kernelbench.subjects import ProblemName, subject_of
 from runs.importers.sources import KERNELBENCH
@@ -122,11 +124,16 @@ def _entry(file: TimingFile, key: str, stats: Any, gpu: str | None) -> Entry:
     if gpu is None:
         what = "it names no hardware" if figures else "it failed, on a GPU that is not stated"
         raise UnusableEntry(f"{what}, and the file's other entries name several; give --gpu")
-    subject = subject_of(key, problem)
-    contestant = contestant_of(file.mode, file.machine.source, subject, key.partition("/")[2], problem)
+    subject, contestant = _parts(file.mode, file.machine.source, key, problem)
     # The timing script writes null when the problem raised an error.
     status = "passed" if figures else "runtime_error"
     return timed_entry(file, key, subject, contestant, gpu, figures, {"status": status})
+
+
+@lru_cache(maxsize=1024)
+def _parts(mode: Mode, source: str, key: str, problem: Problem) -> tuple[Subject, Contestant]:
+    subject = subject_of(key, problem)
+    return subject, contestant_of(mode, source, subject, key.partition("/")[2], problem)
 
 
 def timed_entry(

@@ -34,6 +34,9 @@ class Problem(Facts):
     commit: str | None = None  # the commit that its operation's digest names
     changed_on: date | None = None
 
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     @property
     def tensors(self) -> list[TensorInput]:
         """The inputs that the specs hold."""

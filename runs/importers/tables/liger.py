@@ -3,10 +3,11 @@
 import json
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Origin, Reading, Skipped, UnusableEntry, attempt
+from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
 from runs.importers.fitting import (
     Harness,
     Setting,
@@ -102,7 +103,7 @@ def _metric(record: Record) -> str:
 def _identity(record: Record) -> list[Any]:
     """With the version: memory measured by one release says nothing of another's speed row."""
     names = ("kernel_name", "kernel_provider", "kernel_operation_mode", "x_name", "gpu_name", "liger_version")
-    settings, dtype = _settings(record)
+    settings, dtype = _settings(*_stated(record))
     return [*map(record.text, names), sorted(settings.items()), dtype]
 
 
@@ -131,20 +132,31 @@ def _peak_memory(record: Record, memory: Scratch, observed: str) -> int | None:
     return int(nearest[2])
 
 
-def _settings(record: Record) -> tuple[dict[str, Setting], str | None]:
+def _stated(record: Record) -> tuple[str, str, Setting]:
+    return record.text("extra_benchmark_config_str"), record.text("x_name"), record.setting("x_value")
+
+
+def _settings(written: str, x_name: str, x_value: Setting) -> tuple[dict[str, Setting], str | None]:
     """The swept value, then the configuration, and apart from them the dtype."""
-    configuration = load_json((record.text("extra_benchmark_config_str") or "{}").encode(errors="replace"))
+    configuration = load_json((written or "{}").encode(errors="replace"))
     if not isinstance(configuration, dict):
         raise UnusableEntry("extra_benchmark_config_str must be a JSON object")
-    swept = checked_name("x_name", record.text("x_name"))
-    if not record.text("x_value"):
+    swept = checked_name("x_name", x_name)
+    if x_value == "":
         raise UnusableEntry("x_value is empty")
     dtype = configuration.pop("dtype", None)
-    settings: dict[str, Setting] = {swept: record.setting("x_value")}
+    settings: dict[str, Setting] = {swept: x_value}
     for name, value in configuration.items():
         if value is not None and name != swept:
             settings[name] = value if isinstance(value, int | float | str) else json.dumps(value, sort_keys=True)
     return settings, dtype_named(str(dtype)) if dtype else None
+
+
+@lru_cache(maxsize=256, typed=True)
+def _subject(name: str, x_label: str, written: str, x_name: str, x_value: Setting) -> Subject:
+    subject = unspecified_subject(LIGER.slug, name, *_settings(written, x_name, x_value))
+    labels = {printable(x_name, 60): label} if (label := printable(x_label, 60)) else {}
+    return replace(subject, workload_facts=subject.workload_facts.model_copy(update={"axis_labels": labels}))
 
 
 def _entry(record: Record, harness: Harness, memory: Scratch, gpu: str | None) -> Entry:
@@ -165,10 +177,7 @@ def _entry(record: Record, harness: Harness, memory: Scratch, gpu: str | None) -
         figures = {"median": figures["median"]}
     fields = timing_fields("median", figures) | {"observedAt": observed_at(record.moment("timestamp"))}
 
-    subject = unspecified_subject(LIGER.slug, record.text("kernel_name"), *_settings(record))
-    if label := printable(record.text("x_label"), 60):
-        labels = {printable(record.text("x_name"), 60): label}
-        subject = replace(subject, workload_facts=subject.workload_facts.model_copy(update={"axis_labels": labels}))
+    subject = _subject(record.text("kernel_name"), record.text("x_label"), *_stated(record))
     contestant = named_contestant(LIGER.slug, record.text("kernel_provider"), subject.definition)
     environment = environment_named(record.text("gpu_name") or gpu)
     timed_pass = checked_name("kernel_operation_mode", record.text("kernel_operation_mode"), 40).lower()
