@@ -91,6 +91,9 @@ def database(folder: Path) -> dict[str, Any]:
         options = {
             "connect_timeout": 2,
             "tcp_user_timeout": 10_000,
+            # Planning a page's queries takes longer than running them, so those that recur are prepared.
+            "server_side_binding": True,
+            "prepare_threshold": 2,
             # Short waits, so that an outage gets a quick 503, and its end is noticed at the next request.
             "pool": {"min_size": 1, "max_size": 10, "timeout": 2, "reconnect_timeout": 2},
         }

@@ -39,7 +39,8 @@ def exclusive_write() -> Iterator[None]:
 def retire_pages() -> None:
     """Call this inside a write that a reader could see. No cached page outlives its commit."""
     # Following the clock keeps a restored or rebuilt database from reusing a number that a browser still holds.
-    SiteRevision.objects.update(number=Greatest(models.F("number") + 1, time.time_ns() // 1000))
+    now = models.Value(time.time_ns() // 1000, models.BigIntegerField())
+    SiteRevision.objects.update(number=Greatest(models.F("number") + 1, now))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Length
 
 from runs.models import ComparisonGroup, Run, Word
-from runs.models.words import WordKind
+from runs.models.words import NAME_KINDS, WordKind
 from runs.search.terms import Term
 
 # Bounds the time of a query such as `h100`. Past it, the reply says that its counts are lower bounds.
@@ -18,7 +18,7 @@ _CANDIDATES = ComparisonGroup.objects.public().values_list(
     *("operation__slug", "operation__name", "operation__label"),
     named=True,
 )
-_TARGETS = Word.objects.values("target")
+_TARGETS = {kind.value: Word.objects.filter(kind=kind).values("target") for kind in NAME_KINDS}
 
 
 def fitting(terms: Sequence[Term]) -> list[Any]:
@@ -35,7 +35,7 @@ def fitting(terms: Sequence[Term]) -> list[Any]:
     # `h100 a100` is two GPUs, and `h100 pcie` one.
     gpus = [set().union(*values["gpu"])] * bool(values["gpu"]) + values["variant"]
     conditions: list[Any] = [
-        *(Q(operation__in=_TARGETS.filter(kind=kind, text__in=spellings)) for kind, spellings in named),
+        *(Q(operation__in=_TARGETS[kind].filter(text__in=spellings)) for kind, spellings in named),
         *(Q(gpu__in=ids) for ids in gpus),
         *(Q(sizes__contains=numeral) for wanted in values["size"] for numeral in wanted.numerals),
         _any_of("operation__slug", values["op"]),
@@ -58,11 +58,10 @@ def _any_of(lookup: str, values: list[Any]) -> Q:
 
 def _run_conditions(values: dict[str, list[Any]]) -> list[Q]:
     """Each holds for some run of the group, so `liger torch` finds where both were timed."""
-    implementations = _TARGETS.filter(kind=WordKind.IMPLEMENTATION) if values["implementation"] else _TARGETS
     licences = ("version__licence", "source__licence__spdx", "source__licence__name")
     return [
         *(
-            Q(*(("implementation__in", implementations.filter(text__in=word)) for word in words))
+            Q(*(("implementation__in", _TARGETS["implementation"].filter(text__in=word)) for word in words))
             for words in values["implementation"]
         ),
         *(Q(implementation__slug=slug) for slug in values["impl"]),

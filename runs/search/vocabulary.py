@@ -20,8 +20,12 @@ MAX_COMPLETIONS = 20
 # Other words of a GPU's name, such as "Graphics", take `gpu:` before them.
 _VARIANT = re.compile(r"nvidia|amd|intel|geforce|instinct|tesla|rtx|pcie|nvl|(sxm|hbm)[0-9]?e?|[0-9]+gb")
 _GPU_WORD = re.compile(rf".*[0-9].*|{_VARIANT.pattern}")
+_HAS_RUNS = Exists(WordCount.objects.filter(kind=WordKind.ON_GPU, text=OuterRef("slug")))
+_GPUS = Gpu.objects.filter(_HAS_RUNS).values_list("pk", "slug", "name", "architecture")
+_SOURCES = Source.objects.filter(may_redistribute=True).values_list("pk", "slug", "name").order_by()
 
 
+@lru_cache(maxsize=1024)
 def _gpu_words(name: str, architecture: str) -> set[str]:
     words = words_of(name)[:8]
     joined = {"".join(words[start:end]) for start in range(len(words)) for end in range(start + 1, len(words) + 1)}
@@ -48,11 +52,11 @@ def public_names() -> Names:
 @lru_cache(maxsize=1)
 def _names(revision: int) -> Names:
     names = Names({}, {}, {}, {})
-    for gpu in Gpu.objects.filter(Exists(WordCount.objects.filter(kind=WordKind.ON_GPU, text=OuterRef("slug")))):
-        names.gpus[gpu.pk] = Link(name=gpu.name, slug=gpu.slug)
-        for word in _gpu_words(gpu.name, gpu.architecture):
-            names.gpus_by_word.setdefault(word, set()).add(gpu.pk)
-    for source_id, slug, name in Source.objects.filter(may_redistribute=True).values_list("pk", "slug", "name"):
+    for gpu_id, slug, name, architecture in _GPUS.all():
+        names.gpus[gpu_id] = Link(name=name, slug=slug)
+        for word in _gpu_words(name, architecture):
+            names.gpus_by_word.setdefault(word, set()).add(gpu_id)
+    for source_id, slug, name in _SOURCES.all():
         names.sources[source_id] = Link(name=name, slug=slug)
         for word in (*words_of(slug), *words_of(name)):
             names.sources_by_word.setdefault(word, set()).add(source_id)
