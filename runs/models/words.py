@@ -26,7 +26,7 @@ NAME_KINDS = (WordKind.OPERATION, WordKind.IMPLEMENTATION, WordKind.SETTING)
 
 class Word(models.Model):
     text = models.CharField(max_length=200)
-    kind = models.CharField(max_length=16, choices=WordKind)
+    kind = models.CharField(max_length=16)  # a WordKind
     target = models.BigIntegerField(db_index=True)  # the id of an operation or an implementation
     source = models.ForeignKey(Source, models.PROTECT, related_name="+", db_index=False)
 
@@ -46,7 +46,7 @@ class WordCount(models.Model):
     """The public vocabulary: how many targets each word has in sources that are not withdrawn."""
 
     text = models.CharField(max_length=200)
-    kind = models.CharField(max_length=16, choices=WordKind)
+    kind = models.CharField(max_length=16)  # a WordKind
     targets = models.IntegerField()
 
     objects = WordCountQuerySet.as_manager()
