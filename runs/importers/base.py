@@ -77,6 +77,10 @@ class Origin:
     url: str = ""
     details: SourceDetails | None = None
 
+    @classmethod
+    def of(cls, source: str, file: InputFile, parser_version: str, details: SourceDetails | None = None) -> "Origin":
+        return cls(source, printable(file.name, 90), file.digest, file.size, parser_version, details=details)
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -199,11 +203,13 @@ class Batch:
         gathered: Gathered = self._shared[gather]
         return gathered
 
+    def machine_notices(self) -> list[Notice]:
+        return [] if self.options.machine else [UNNAMED_MACHINE]
+
     def origin(self, file: InputFile, parser_version: str) -> Origin:
-        if self.options.source in CURATED_SOURCES:
-            source = self.options.source
+        if (source := self.options.source) in CURATED_SOURCES:
             raise UnreadableFile(f"only its pinned files go to the curated source {source}; choose another --source")
-        return Origin(self.options.source, printable(file.name, 90), file.digest, file.size, parser_version)
+        return Origin.of(source, file, parser_version)
 
 
 class Importer(Protocol):

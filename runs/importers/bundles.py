@@ -123,9 +123,9 @@ def read(file: InputFile, batch: Batch) -> Reading:
             yield Skipped(where, f"no run that was given uses this {found.manifest.kind}")
 
 
-def _part(batch: Batch, digest: str, *kinds: type[Kind]) -> Kind | None:
+def _part(batch: Batch, digest: str, kind: type[Kind]) -> Kind | None:
     found = batch.once(_gather).by_digest.get(digest)
-    return found.manifest if found and isinstance(found.manifest, kinds) else None
+    return found.manifest if found and isinstance(found.manifest, kind) else None
 
 
 def _present(part: Any, what: str, digest: str) -> Any:

@@ -1,7 +1,10 @@
 """A catalogue export, ours or kernelindex.com's: JSON Lines of `{"table", "row"}`, compressed with Zstandard."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import fields
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, TypeVar
@@ -29,7 +32,7 @@ from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
 from runs.importers.manifest_rules import check_figures
-from runs.importers.scratch import Scratch, scratch
+from runs.importers.scratch import Scratch
 from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests import (
     BenchmarkProtocol,
@@ -56,6 +59,7 @@ FORMAT_VERSION = 1
 _PART_TABLES = ("sources", "projects", "operations", "workloads", "implementations")
 # Worked out again from the runs.
 _DERIVED_TABLES = ("measurements", "record_events")
+_HISTORY_FIELDS = {field.name for field in fields(History)}
 
 Kind = TypeVar("Kind", bound=Manifest)
 
@@ -168,9 +172,9 @@ def _rows(file: InputFile) -> Iterator[tuple[int, str, dict[str, Any]]]:
 def read(file: InputFile, batch: Batch) -> Reading:
     if batch.is_upload:
         raise UnreadableFile("an export speaks for other sources, so only the site's operator can import one")
-    with scratch() as parts:
+    with closing(Scratch()) as parts:
         # Rows may come in any order, so the file is read once for the parts and once for the runs.
-        others: dict[str, int] = {}
+        others = Counter[str]()
         for _, table, row in _rows(file):
             if table == "export" and row.get("formatVersion") != FORMAT_VERSION:
                 raise UnreadableFile("it was written by a newer release; upgrade this one")
@@ -179,11 +183,9 @@ def read(file: InputFile, batch: Batch) -> Reading:
             elif table == "benchmark_runs":
                 _remember_links(row, parts)
             elif table not in ("export", *_DERIVED_TABLES):
-                others[table] = others.get(table, 0) + 1
-        yield from (
-            Skipped(f"table {printable(table)}", f"{count:,} rows of a table that this site does not hold")
-            for table, count in others.items()
-        )
+                others[table] += 1
+        for table, count in others.items():
+            yield Skipped(f"table {printable(table)}", f"{count:,} rows of a table that this site does not hold")
         resolver = _Resolver(file, parts)
         for number, table, row in _rows(file):
             if table == "benchmark_runs":
@@ -242,40 +244,17 @@ class _Resolver:
         policy = source.policy or Policy()
         stated = (policy.url, policy.attribution, policy.terms, policy.license, policy.license_notice)
         details = SourceDetails(source.name, *(text or "" for text in stated))
-        if kept := row.snapshot:
-            return Origin(
-                source.slug,
-                kept.file,
-                kept.digest,
-                kept.size_bytes,
-                kept.parser_version,
-                kept.commit or "",
-                kept.url or "",
-                details,
-            )
-        return Origin(
-            source.slug,
-            printable(self.file.name, 90),
-            self.file.digest,
-            self.file.size,
-            PARSER_VERSION,
-            details=details,
-        )
+        if row.snapshot:
+            return Origin(source.slug, **row.snapshot.model_dump(exclude_none=True), details=details)
+        return Origin.of(source.slug, self.file, PARSER_VERSION, details)
 
     def entry(self, where: str, given: dict[str, Any]) -> Entry:
         row = shaped(RunRow, storable(given))
         run = _checked(row.manifest.get("run"), row.run_digest, BenchmarkRun)
         check_figures(run)
         links = self.parts.all(["links", str(row.id)])
-        history = History(
-            id=row.id,
-            published_at=row.published_at,
-            retracted_at=row.retracted_at,
-            retraction_reason=row.retraction_reason or "",
-            dispute_reason=row.dispute_reason or "",
-            hold_reason=row.hold_reason or "",
-            replacements=tuple(Replacement(UUID(earlier), UUID(later), reason) for earlier, later, reason in links),
-        )
+        replacements = tuple(Replacement(UUID(earlier), UUID(later), reason) for earlier, later, reason in links)
+        history = History(**row.model_dump(include=_HISTORY_FIELDS, exclude_none=True), replacements=replacements)
         return Entry(
             where,
             self._origin(row),

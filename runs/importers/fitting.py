@@ -125,9 +125,8 @@ def _definition(slug: str, name: str, expression: str, axes: tuple[str, ...], te
 
 def named_contestant(owner: str, name: str, definition: OperationSpec, **more: Any) -> Contestant:
     """An implementation known only by its name. The owner is in its spec, since two people can use one name."""
-    return _named_contestant(
-        owner, checked_name("the implementation", name), definition.digest, json.dumps(more) if more else "{}"
-    )
+    name = checked_name("the implementation", name)
+    return _named_contestant(owner, name, definition.digest, json.dumps(more) if more else "{}")
 
 
 @lru_cache(maxsize=256)
@@ -140,9 +139,8 @@ def _named_contestant(owner: str, name: str, definition_digest: str, more_json: 
         "licensing": {},
     }
     slug = distinct_slug(owner, name)
-    return Contestant(
-        slug, ImplementationRevision.build(spec | json.loads(more_json), name=slug, title=name), _UNKNOWN_PROJECT
-    )
+    revision = ImplementationRevision.build(spec | json.loads(more_json), name=slug, title=name)
+    return Contestant(slug, revision, _UNKNOWN_PROJECT)
 
 
 def environment_named(

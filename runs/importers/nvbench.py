@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Reading, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Reading, UnusableEntry, attempt
 from runs.importers.fitting import Harness, Setting, environment_named, named_contestant, unspecified_subject
 from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile
@@ -90,8 +90,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     results = shaped(Results, load_json(file.content()))
     if not any(benchmark.states for benchmark in results.benchmarks):
         raise UnreadableFile("it holds no benchmark states")
-    if not batch.options.machine:
-        yield UNNAMED_MACHINE
+    yield from batch.machine_notices()
     method = "Mean GPU time of cold measurements. Results are not checked."
     harness = Harness("nvbench", method, "mean", batch.origin(file, PARSER_VERSION), batch.options.machine)
     devices = {device.id: device for device in results.devices or []}

@@ -3,14 +3,14 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from typing import Any
 
 
 class Scratch:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database, self.is_empty = database, True
-        database.executescript("CREATE TABLE items (key TEXT, value TEXT); CREATE INDEX by_key ON items (key)")
+    def __init__(self) -> None:
+        # An empty name gives a temporary file that SQLite removes itself.
+        self.database, self.is_empty = sqlite3.connect(""), True
+        self.database.executescript("CREATE TABLE items (key TEXT, value TEXT); CREATE INDEX by_key ON items (key)")
 
     def add(self, key: Any, value: Any) -> None:
         self.is_empty = False
@@ -24,9 +24,5 @@ class Scratch:
     def first(self, key: Any) -> Any:
         return next(self.all(key), None)
 
-
-@contextmanager
-def scratch() -> Iterator[Scratch]:
-    # An empty name gives a temporary file that SQLite removes itself.
-    with closing(sqlite3.connect("")) as database:
-        yield Scratch(database)
+    def close(self) -> None:
+        self.database.close()

@@ -33,9 +33,8 @@ def nanoseconds(name: str, value: Any, unit: str) -> int:
         return whole
     else:
         problem = f"that many {unit} is less than a nanosecond"
-    raise UnusableEntry(
-        f"{name} is {printable(str(value) if isinstance(value, Decimal) else repr(value), 40)}; {problem}"
-    )
+    shown = str(value) if isinstance(value, Decimal) else repr(value)
+    raise UnusableEntry(f"{name} is {printable(shown, 40)}; {problem}")
 
 
 def sample_count(name: str, value: Any) -> int | None:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StrictInt
 
-from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Notice, Reading, Subject, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Notice, Reading, Subject, UnusableEntry, attempt
 from runs.importers.fitting import (
     Harness,
     checked_name,
@@ -44,9 +44,9 @@ Limit = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 
 
 class Tolerance(Loose):
-    max_atol: Limit | None = None
-    max_rtol: Limit | None = None
-    required_matched_ratio: Limit | None = None
+    max_atol: Limit | None = Field(None, serialization_alias="maxAbsoluteError")
+    max_rtol: Limit | None = Field(None, serialization_alias="maxRelativeError")
+    required_matched_ratio: Limit | None = Field(None, serialization_alias="requiredMatchedRatio")
 
 
 class Axis(Loose):
@@ -140,14 +140,11 @@ def read(file: InputFile, batch: Batch) -> Reading:
         return
     if not batch.once(_definitions):
         raise UnreadableFile("traces need their definitions; give the definition files together with them")
-    if not batch.options.machine:
-        yield UNNAMED_MACHINE
+    yield from batch.machine_notices()
     is_sol = '"has_nan"' in file.head or '"tolerance"' in file.head or "REWARD_HACK" in file.head
-    name, method, statistic = (
-        ("SOL-ExecBench", "The harness's median latency.", "median")
-        if is_sol
-        else ("FlashInfer-Bench", "The mean of the harness's median latencies.", "mean")
-    )
+    name, method, statistic = "FlashInfer-Bench", "The mean of the harness's median latencies.", "mean"
+    if is_sol:
+        name, method, statistic = "SOL-ExecBench", "The harness's median latency.", "median"
     harness = Harness(name, method, statistic, batch.origin(file, PARSER_VERSION), batch.options.machine)
     for where, document in _documents(file):
         yield attempt(where, _entry, where, document, harness, batch)
@@ -171,16 +168,14 @@ def _entry(where: str, document: Any, harness: Harness, batch: Batch) -> Entry:
         fields["correctness"] = {"comparator": comparator} | _finite(evaluation.correctness, names)
     performance, metrics = evaluation.performance or {}, {}
     if status == "passed" and "latency_ms" in performance:
-        fields |= timing_fields(
-            harness.statistic, {harness.statistic: nanoseconds("latency_ms", performance["latency_ms"], "ms")}
-        )
+        latency = nanoseconds("latency_ms", performance["latency_ms"], "ms")
+        fields |= timing_fields(harness.statistic, {harness.statistic: latency})
         stated = _finite(performance, {name: name for name in ("latency_ms", "reference_latency_ms", "speedup_factor")})
         metrics = {name: value for name, value in stated.items() if value > 0}  # 0 means not measured
     contestant = named_contestant(harness.origin.source, trace.solution or batch.options.name or "", subject.definition)
     machine = evaluation.environment
-    environment = environment_named(
-        machine.hardware or machine.device or batch.options.gpu, software=_software(machine.libs or {})
-    )
+    gpu = machine.hardware or machine.device or batch.options.gpu
+    environment = environment_named(gpu, software=_software(machine.libs or {}))
     return harness.entry(where, subject, contestant, environment, fields, metrics=metrics)
 
 
@@ -211,17 +206,15 @@ def _operation(definition: Definition) -> OperationSpec:
         axes[axis_names[original]] = {"type": "integer"} | role.get(axis.type, {"role": "variable"})
 
     def arguments(operands: dict[str, Operand]) -> list[dict[str, Any]]:
-        described = []
+        described: list[dict[str, Any]] = []
         for original, plain in tokens(operands).items():
             dtype, shape = dtype_named(operands[original].dtype), operands[original].shape
             sizes = [
                 size if isinstance(size, int) else int(size) if size.isdecimal() and len(size) < 16 else token(size)
                 for size in shape or []
             ]
-            described.append(
-                {"name": plain}
-                | ({"tensor": {"shape": sizes, "dtype": dtype}} if sizes else {"scalar": {"dtype": dtype}})
-            )
+            kind = {"tensor": {"shape": sizes, "dtype": dtype}} if sizes else {"scalar": {"dtype": dtype}}
+            described.append({"name": plain, **kind})
         return sorted(described, key=lambda argument: argument["name"])
 
     spec: dict[str, Any] = {
@@ -270,16 +263,12 @@ def _subject(definition: Definition, workload: Workload, comparator: str) -> Sub
             }
         elif argument.scalar and isinstance(value := source.get("value"), int | float):
             scalars[argument.name] = {"dtype": argument.scalar.dtype, "value": value + 0}
-    limits = {
-        "maxAbsoluteError": "max_atol",
-        "maxRelativeError": "max_rtol",
-        "requiredMatchedRatio": "required_matched_ratio",
-    }
+    limits = workload.tolerance.model_dump(by_alias=True, exclude_none=True) if workload.tolerance else {}
     spec = {
         "operationSpecDigest": operation.digest,
         "axes": axes,
         "tensors": tensors,
-        "correctness": {"comparator": comparator} | _finite(dict(workload.tolerance or {}), limits),
+        "correctness": {"comparator": comparator} | limits,
     } | ({"scalars": scalars} if scalars else {})
     slug = operation.metadata.name
     return Subject(slug, operation, WorkloadCase.build(spec, name=slug, title=operation.title))

@@ -1,7 +1,6 @@
 """KernelBench's baseline timing files: level → problem → statistics."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -92,7 +91,7 @@ def pinned_file(name: str, index: Index) -> TimingFile:
     )
 
 
-def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Iterator[Entry | Skipped | Notice]:
+def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Reading:
     if not isinstance(levels, dict) or not any(re.fullmatch(r"level[0-9]+", name) for name in levels):
         raise UnreadableFile(f"expected {DESCRIPTION}")
     timings: dict[str, Any] = {}

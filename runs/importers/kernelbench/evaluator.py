@@ -34,20 +34,11 @@ class Unsupported(ValueError):
 
 
 @dataclass(frozen=True)
-class Dimension:
-    size: int
-    axis: str | None = None
-
-
-@dataclass(frozen=True)
 class Tensor:
-    dimensions: tuple[Dimension, ...]
+    shape: tuple[int, ...]
+    axes: tuple[str | None, ...]  # the variable that gave each size
     dtype: str
     ordinal: int  # which of the function's tensor constructors made it
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(dimension.size for dimension in self.dimensions)
 
 
 def is_number(value: Any) -> bool:
@@ -116,7 +107,8 @@ class Scope:
             case ast.BinOp(op=op) if type(op) in _ARITHMETIC:
                 return self._arithmetic(node)
             case ast.Attribute(attr="shape" | "T") if isinstance(tensor := self.value(node.value), Tensor):
-                return tensor.shape if node.attr == "shape" else replace(tensor, dimensions=tensor.dimensions[::-1])
+                transposed = replace(tensor, shape=tensor.shape[::-1], axes=tensor.axes[::-1])
+                return tensor.shape if node.attr == "shape" else transposed
             case ast.Call():
                 return self._call(node)
         raise Unsupported.at(node)
@@ -173,10 +165,11 @@ class Scope:
         items = self.items(sizes)
         if len(items) == 1 and isinstance(items[0][1], tuple):
             items = [(None, size) for size in items[0][1]]
-        if not all(type(size) is int and size >= 0 for _, size in items):
+        shape = tuple(size for _, size in items)
+        if not all(type(size) is int and size >= 0 for size in shape):
             raise Unsupported.at(node, "has a size that is not a whole number")
         self.constructors += 1
-        return Tensor(tuple(Dimension(size, name and name.lower()) for name, size in items), dtype, self.constructors)
+        return Tensor(shape, tuple(name and name.lower() for name, _ in items), dtype, self.constructors)
 
 
 def _weight(value: Any) -> int:

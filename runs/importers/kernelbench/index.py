@@ -9,7 +9,7 @@ from pathlib import Path
 
 from runs.importers.base import UnusableEntry
 from runs.importers.facts import Facts
-from runs.importers.inputs import UnreadableFile
+from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Change, Checkout
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.problem_code import PROBLEM_KEY, Problem, read_problem
@@ -66,7 +66,8 @@ def find_problem(key: str, checkout: Checkout | None) -> Problem:
     index = shipped_index()
     pinned = index.problems.get(key)
     code = checkout.problem_code(key) if checkout else None
-    if checkout is None or code is None or (pinned and pinned.digest in _digests_of(code)):
+    is_pinned = code and pinned and pinned.digest in InputFile.of(key, code).digests_as_checked_out()
+    if checkout is None or code is None or is_pinned:
         if pinned is None:
             raise UnusableEntry(f"no such problem at KernelBench {index.commit[:8]}; import it from its checkout")
         return pinned.model_copy(update={"commit": index.commit})
@@ -76,11 +77,6 @@ def find_problem(key: str, checkout: Checkout | None) -> Problem:
         raise UnusableEntry(f"the problem's inputs cannot be read: {reason}") from None
     change = checkout.last_change(f"{PROBLEM_FOLDER}/{key}")
     return problem.model_copy(update={"commit": change.commit, "changed_on": change.at.date()}) if change else problem
-
-
-def _digests_of(code: bytes) -> set[str]:
-    """Git on Windows checks files out with CRLF, which is no change to the problem."""
-    return {digest_of_bytes(code), digest_of_bytes(code.replace(b"\r\n", b"\n"))}
 
 
 def build_index(checkout: Checkout, advance: Callable[[int], None] = lambda count: None) -> Index:

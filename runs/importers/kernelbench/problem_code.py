@@ -87,9 +87,8 @@ def _inputs(items: Items) -> tuple[TensorInput | ModelArgument, ...]:
     inputs: list[TensorInput | ModelArgument] = []
     for position, (name, value) in enumerate(items, 1):
         if isinstance(value, Tensor):
-            axes = tuple(dimension.axis for dimension in value.dimensions)
             name = name.lower() if name else f"input_{value.ordinal}"
-            inputs.append(TensorInput(name=name, shape=value.shape, axes=axes, dtype=value.dtype))
+            inputs.append(TensorInput(name=name, shape=value.shape, axes=value.axes, dtype=value.dtype))
         elif is_number(value):
             inputs.append(ModelArgument(name=name.lower() if name else f"number_{position}", value=value))
         else:

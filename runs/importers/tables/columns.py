@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from runs.importers.inputs import UnreadableFile
 from runs.importers.tables.numbers import readings
-from runs.importers.tables.sheet import Record, Sheet, key_of, split_unit
+from runs.importers.tables.sheet import Record, Sheet, key_of, quoted, split_unit
 from runs.importers.tables.units import is_throughput, unit_named
 from runs.manifests.faults import printable
 
@@ -71,8 +71,9 @@ class _Contents:
 def _survey(sheet: Sheet) -> list[_Contents]:
     columns = [_Contents() for _ in sheet.headings]
     for record in sheet.records():
-        for index, cell in enumerate(record.cells if isinstance(record, Record) else ()):
-            assert isinstance(record, Record)
+        if not isinstance(record, Record):
+            continue
+        for index, cell in enumerate(record.cells):
             contents, (digits, unit) = columns[index], split_unit(cell)
             if unit and is_throughput(unit):
                 raise UnreadableFile(f"{record.where}: {printable(cell, 40)} is a throughput, not a time")
@@ -114,14 +115,7 @@ def classify(sheet: Sheet) -> Columns:
     if (kernel := sheet.index("kernel")) is not None and contents[kernel].words:
         roles.setdefault("implementation" if "operation" in roles else "operation", kernel)
     rest = [index for index in range(len(sheet.headings)) if index not in roles.values()]
-    named_times = [
-        index
-        for index in rest
-        if _statistic(_name_and_unit(sheet.headings[index])[0], None) and not is_throughput(sheet.headings[index])
-    ]
-    columns = Columns(
-        "implementation" in roles or (len(named_times) > 0 and not _looks_wide(sheet, named_times)), roles
-    )
+    columns = Columns("implementation" in roles or _looks_long([sheet.headings[index] for index in rest]), roles)
     throughputs = []
     for index in rest:
         heading, found = sheet.headings[index], contents[index]
@@ -129,11 +123,7 @@ def classify(sheet: Sheet) -> Columns:
         if is_throughput(heading):
             throughputs.append(heading)
             columns.ignored.append(heading)
-        elif (
-            not unit
-            and _NOT_A_TIME.search(heading.lower().replace("_", " "))
-            and not _AXIS_NAME.fullmatch(heading.lower().replace("_", " "))
-        ):
+        elif not unit and _NOT_A_TIME.search(heading.lower().replace("_", " ")) and not _names_axis(heading):
             columns.ignored += [heading or "a column with no heading"] * bool(found.numbers or found.words)
         elif (
             key := _statistic(name, unit or ("" if not found.has_units else "cell"))
@@ -142,27 +132,18 @@ def classify(sheet: Sheet) -> Columns:
         ):
             if key in columns.times:
                 other = sheet.headings[columns.times[key].index]
-                raise UnreadableFile(
-                    f"both “{printable(other, 60)}” and “{printable(heading, 60)}” could be the time; keep one"
-                )
+                raise UnreadableFile(f"both {quoted(other)} and {quoted(heading)} could be the time; keep one")
             columns.times[key] = TimeColumn(index, name, unit, found.step)
-        elif (
-            columns.is_long
-            and found.has_fractions
-            and not _AXIS_NAME.fullmatch(heading.lower().replace("_", " "))
-            and found.numbers > found.words
-        ):
+        elif columns.is_long and found.has_fractions and not _names_axis(heading) and found.numbers > found.words:
             raise UnreadableFile(
-                f"“{printable(heading, 60)}” holds fractions, so it may be a result and not a setting. "
+                f"{quoted(heading)} holds fractions, so it may be a result and not a setting. "
                 "Remove the column, or end its heading with “size” or “scale” if it is a setting"
             )
         else:
             columns.axes.append(index)
             columns.numeric_axes |= {index} if found.numbers > found.words else set()
     if not columns.times:
-        cause = (
-            f"“{printable(throughputs[0], 60)}” is a throughput, not a time" if throughputs else "no column holds times"
-        )
+        cause = f"{quoted(throughputs[0])} is a throughput, not a time" if throughputs else "no column holds times"
         raise UnreadableFile(f"{cause}. Only times can be imported, such as a column headed “time (ms)”")
     if columns.is_long:
         first = [name for name in ("reported", "median", "mean", "min") if name in columns.times][:1]
@@ -172,25 +153,28 @@ def classify(sheet: Sheet) -> Columns:
     return columns
 
 
-def _looks_wide(sheet: Sheet, time_columns: list[int]) -> bool:
-    """Such as `triton time` and `torch time`: one statistic, under several names."""
-    statistics = [_statistic(_name_and_unit(sheet.headings[index])[0], None) for index in time_columns]
-    return len(set(statistics)) < len(statistics)
+def _looks_long(headings: list[str]) -> bool:
+    """Not `triton time` and `torch time`, which are one statistic under several names."""
+    names = (_name_and_unit(heading)[0] for heading in headings if not is_throughput(heading))
+    statistics = [statistic for name in names if (statistic := _statistic(name, None))]
+    return 0 < len(set(statistics)) == len(statistics)
+
+
+def _names_axis(heading: str) -> bool:
+    return _AXIS_NAME.fullmatch(heading.lower().replace("_", " ")) is not None
 
 
 def _implementation(name: str, unit: str | None, found: _Contents, is_first: bool) -> str | None:
     """The implementation that a wide table's column times; None if the column is an axis."""
     if unit or found.has_units:
         return name or None
-    if found.words > found.numbers or (
-        _AXIS_NAME.fullmatch(name.lower().replace("_", " ")) and (len(name) > 1 or not found.has_fractions)
-    ):
+    if found.words > found.numbers or (_names_axis(name) and (len(name) > 1 or not found.has_fractions)):
         return None
     if found.has_fractions or not found.numbers:
         return name
     if is_first:
         return None
     raise UnreadableFile(
-        f"“{printable(name, 60)}” holds only whole numbers, so it could be a size or a time. Put the unit in the "
+        f"{quoted(name)} holds only whole numbers, so it could be a size or a time. Put the unit in the "
         f"heading of each time column, as in “{printable(name, 60)} (ms)”"
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Reading, Skipped, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Reading, Skipped, UnusableEntry, attempt
 from runs.importers.fitting import Harness, environment_named, named_contestant, token, unspecified_subject
 from runs.importers.inputs import InputFile
 from runs.importers.tables.sheet import Record, Sheet, find_header, has_columns, key_of
@@ -38,22 +38,17 @@ def read(file: InputFile, batch: Batch) -> Reading:
     sheet = Sheet(file, _IS_HEADER, batch.options, "the columns OperationKind, Operation and Runtime")
     batch.options.require(gpu="which GPU it was run on")
     yield from sheet.notices()
-    if not batch.options.machine:
-        yield UNNAMED_MACHINE
+    yield from batch.machine_notices()
     method = "Mean runtime over the profiler's iterations."
     harness = Harness("CUTLASS profiler", method, "mean", batch.origin(file, PARSER_VERSION), batch.options.machine)
-    kernel = [index for index, name in enumerate(sheet.headings) if _KERNEL.fullmatch(key_of(name))]
-    problem = [
-        index
-        for index, name in enumerate(sheet.headings)
-        if index not in kernel and not _RESULTS.fullmatch(key_of(name))
-    ]
+    keys = list(map(key_of, sheet.headings))
+    kernel = [index for index, key in enumerate(keys) if _KERNEL.fullmatch(key)]
+    problem = [index for index, key in enumerate(keys) if index not in kernel and not _RESULTS.fullmatch(key)]
     for record in sheet.records():
-        yield (
-            record
-            if isinstance(record, Skipped)
-            else attempt(record.where, _entry, record, kernel, problem, harness, batch.options.gpu)
-        )
+        if isinstance(record, Skipped):
+            yield record
+        else:
+            yield attempt(record.where, _entry, record, kernel, problem, harness, batch.options.gpu)
 
 
 def _entry(record: Record, kernel: list[int], problem: list[int], harness: Harness, gpu: str) -> Entry:

@@ -1,13 +1,14 @@
 """Liger-Kernel's benchmark CSV. Nothing here lists its kernels, providers or GPUs: each release has new ones."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
 from runs.importers.fitting import (
     Harness,
     Setting,
@@ -20,7 +21,7 @@ from runs.importers.fitting import (
     unspecified_subject,
 )
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.scratch import Scratch, scratch
+from runs.importers.scratch import Scratch
 from runs.importers.sources import LIGER
 from runs.importers.tables.sheet import Record, Sheet, find_header, has_columns
 from runs.importers.times import measurement, nanoseconds, observed_at, timing_fields
@@ -58,23 +59,17 @@ def read(file: InputFile, batch: Batch) -> Reading:
         yield from curated_notice(f"Liger-Kernel's own {PINNED_FILES[digest]}", batch)
         yield from read_curated(file, PINNED_FILES[digest], digest)
         return
-    if not batch.options.machine:
-        yield UNNAMED_MACHINE
-    yield from _read(
-        file,
-        batch,
-        Harness(
-            "Liger-Kernel benchmarks", _METHOD, "median", batch.origin(file, PARSER_VERSION), batch.options.machine
-        ),
-    )
+    yield from batch.machine_notices()
+    yield from _read(file, batch, batch.origin(file, PARSER_VERSION), batch.options.machine)
 
 
 def read_curated(file: InputFile, name: str, digest: str) -> Reading:
     origin = Origin(LIGER.slug, f"{FOLDER}/{name}", digest, file.size, PARSER_VERSION)
-    return _read(file, Batch([file]), Harness("Liger-Kernel benchmarks", _METHOD, "median", origin, _CURATED_MACHINE))
+    return _read(file, Batch([file]), origin, _CURATED_MACHINE)
 
 
-def _read(file: InputFile, batch: Batch, harness: Harness) -> Reading:
+def _read(file: InputFile, batch: Batch, origin: Origin, machine: str | None) -> Reading:
+    harness = Harness("Liger-Kernel benchmarks", _METHOD, "median", origin, machine)
     sheet = Sheet(file, _IS_HEADER, batch.options, "Liger's columns, from kernel_name to y_value_50")
     if missing := [name for name in _REQUIRED if sheet.index(name) is None]:
         raise UnreadableFile(f"it lacks the column {', '.join(missing)}")
@@ -82,7 +77,7 @@ def _read(file: InputFile, batch: Batch, harness: Harness) -> Reading:
         batch.options.require(gpu="which GPU it was run on")
     yield from sheet.notices()
     # A memory row can stand before or after its speed row, so the file is read once for each.
-    with scratch() as memory:
+    with closing(Scratch()) as memory:
         for record in sheet.records():
             if isinstance(record, Skipped):
                 yield record

@@ -4,17 +4,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from runs.importers.base import (
-    UNNAMED_MACHINE,
-    Batch,
-    Entry,
-    ImportOptions,
-    Notice,
-    Reading,
-    Skipped,
-    UnusableEntry,
-    attempt,
-)
+from runs.importers.base import Batch, Entry, ImportOptions, Notice, Reading, Skipped, UnusableEntry, attempt
 from runs.importers.fitting import (
     Harness,
     Setting,
@@ -28,7 +18,7 @@ from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.columns import MISSING, Columns, TimeColumn, classify
 from runs.importers.tables.numbers import readings
 from runs.importers.tables.rows import is_workbook
-from runs.importers.tables.sheet import Record, Sheet, find_header, split_unit
+from runs.importers.tables.sheet import Record, Sheet, find_header, quoted, split_unit
 from runs.importers.tables.spellings import Spellings
 from runs.importers.tables.units import is_throughput, unit_named
 from runs.importers.times import nanoseconds, observed_at, sample_count, timing_fields
@@ -64,8 +54,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     _ask_for_the_rest(sheet, columns, options)
     yield from sheet.notices()
     yield _how_it_was_read(sheet, columns)
-    if not options.machine:
-        yield UNNAMED_MACHINE
+    yield from batch.machine_notices()
     statistic = next(iter(columns.times)) if columns.is_long else "reported"
     origin = batch.origin(file, PARSER_VERSION)
     harness = Harness(
@@ -73,11 +62,11 @@ def read(file: InputFile, batch: Batch) -> Reading:
     )
     spellings = Spellings([*columns.axes, *(columns.roles.get(role) for role in ("operation", "implementation"))])
     for record in sheet.records():
-        if isinstance(record, Record):
-            spellings.unify(record.cells)
         if isinstance(record, Skipped):
             yield record
-        elif columns.is_long:
+            continue
+        spellings.unify(record.cells)
+        if columns.is_long:
             name = _cell(record, columns, "implementation") or options.name
             yield attempt(record.where, _entry, record.where, record, columns, name, columns.times, harness, options)
         else:
@@ -100,7 +89,7 @@ def _ask_for_the_rest(sheet: Sheet, columns: Columns, options: ImportOptions) ->
     for column in columns.times.values():
         if column.unit and options.unit and not bare and unit_named(options.unit) != column.unit:
             raise UnreadableFile(
-                f"its heading “{printable(sheet.headings[column.index], 60)}” disagrees with --unit {options.unit}"
+                f"its heading {quoted(sheet.headings[column.index])} disagrees with --unit {options.unit}"
             )
 
 
@@ -124,7 +113,7 @@ def _time(record: Record, columns: Columns, name: str, column: TimeColumn, given
     number = record.required_number(column.index, digits)
     typed = in_cell or column.unit or _cell(record, columns, "unit") or given_unit or ""
     if not (unit := unit_named(typed)):
-        raise UnusableEntry(f"“{printable(typed, 20)}” is not a unit of time")
+        raise UnusableEntry(f"{quoted(typed, 20)} is not a unit of time")
     exponent = int(number.as_tuple().exponent) if in_cell or column.step is None else column.step
     return nanoseconds(name if name == "std" else "the time", number, unit), float(
         Decimal(10) ** exponent * NANOSECONDS[unit]
@@ -170,11 +159,8 @@ def _entry(
         if statistic == harness.statistic or record.text(column.index)
     }
     read = {statistic: _time(record, columns, statistic, column, options.unit) for statistic, column in stated.items()}
-    samples = (
-        sample_count("the number of samples", record.number(columns.roles["samples"]))
-        if "samples" in columns.roles
-        else None
-    )
+    count = record.number(columns.roles["samples"]) if "samples" in columns.roles else None
+    samples = sample_count("the number of samples", count)
     fields = timing_fields(harness.statistic, {statistic: ns for statistic, (ns, _) in read.items()}, samples)
     fields["observedAt"] = observed_at(record.moment(columns.roles["date"]) if "date" in columns.roles else None)
 

@@ -6,10 +6,10 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 from runs.importers.inputs import InputFile, UnreadableFile
@@ -114,7 +114,8 @@ def _text_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
         raise UnreadableFile(f"line {start}: not valid CSV ({error}); a quotation mark may be left open") from None
 
 
-def _from_workbook(file: InputFile, take: Callable[[Any], Iterator[Any]]) -> Iterator[Any]:
+@contextmanager
+def _workbook(file: InputFile) -> Iterator[Any]:
     """Members are read in memory and by openpyxl alone: their names never reach the file system."""
     import openpyxl  # noqa: PLC0415 - with numpy behind it, it would cost every web process 20 MB
 
@@ -125,7 +126,7 @@ def _from_workbook(file: InputFile, take: Callable[[Any], Iterator[Any]]) -> Ite
                 raise UnreadableFile(f"it unpacks to more than {MAX_WORKBOOK_BYTES // 2**20} MiB")
             with warnings.catch_warnings(action="ignore"):  # about styles
                 workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-            yield from take(workbook)
+            yield workbook
     except UnreadableFile:
         raise
     except Exception as error:  # openpyxl lets through whatever zip, XML or lookup error a damaged file causes
@@ -133,14 +134,12 @@ def _from_workbook(file: InputFile, take: Callable[[Any], Iterator[Any]]) -> Ite
 
 
 def _sheet_names(file: InputFile) -> list[str]:
-    def visible(workbook: Any) -> Iterator[str]:
-        return (sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible")
-
-    return list(islice(_from_workbook(file, visible), 20))
+    with _workbook(file) as workbook:
+        return [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"][:20]
 
 
 def _sheet_rows(file: InputFile, name: str) -> Iterator[Row]:
-    def rows(workbook: Any) -> Iterator[Row]:
+    with _workbook(file) as workbook:
         sheet = workbook[name]
         sheet.reset_dimensions()  # some programs state them wrongly
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
@@ -148,8 +147,6 @@ def _sheet_rows(file: InputFile, name: str) -> Iterator[Row]:
                 raise UnreadableFile(f"it has more than {MAX_WORKBOOK_ROWS:,} rows")
             if any(cells := _trimmed([_cell(value) for value in values])):
                 yield Row(number, cells)
-
-    return _from_workbook(file, rows)
 
 
 def _cell(value: Any) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from runs.importers.base import ImportOptions, Notice, Skipped, UnusableEntry
 from runs.importers.inputs import InputFile, UnreadableFile
@@ -26,6 +26,10 @@ def key_of(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.casefold())
 
 
+def quoted(text: str, limit: int = 60) -> str:
+    return f"“{printable(text, limit)}”"
+
+
 def has_columns(*names: str) -> HeaderTest:
     return lambda cells, following: set(map(key_of, names)) <= set(map(key_of, cells))
 
@@ -37,10 +41,8 @@ def find_header(file: InputFile, is_header: HeaderTest) -> tuple[Layout, Row] | 
         rows: list[Row] = []
         with suppress(*() if is_workbook(file) else (UnreadableFile,)):  # under the wrong delimiter, quotes misparse
             rows.extend(islice(layout.rows(), HEADER_SEARCH_ROWS))
-        following = [row.cells for row in rows[1:]] + [[]]
-        if header := next(
-            (row for row, after in zip(rows, following, strict=False) if is_header(row.cells, after)), None
-        ):
+        pairs = pairwise([*rows, Row(0, [])])
+        if header := next((row for row, following in pairs if is_header(row.cells, following.cells)), None):
             found.append((layout, header))
             if layout.sheet:
                 break
@@ -67,7 +69,7 @@ class Record:
     def required_number(self, column: str | int, cell: str | None = None) -> Decimal:
         if (number := self.number(column, cell)) is None:
             heading = column if isinstance(column, str) else self.sheet.headings[column]
-            shown = f"“{printable(self.text(column), 40)}”, not a number" if self.text(column) else "empty"
+            shown = f"{quoted(self.text(column), 40)}, not a number" if self.text(column) else "empty"
             raise UnusableEntry(f"{printable(heading, 60)} is {shown}")
         return number
 
@@ -92,7 +94,7 @@ class Sheet:
         while not self.headings[-1]:
             self.headings.pop()
         if repeated := next((name for name in self.headings if name and self.headings.count(name) > 1), None):
-            raise UnreadableFile(f"{self._place(self.header)}: two columns are headed “{printable(repeated, 60)}”")
+            raise UnreadableFile(f"{self._place(self.header)}: two columns are headed {quoted(repeated)}")
         self._indexes = {key_of(name): index for index, name in reversed(list(enumerate(self.headings)))}
         self.numbers, self.dates = Numbers(self.layout.delimiter, options.decimal), Dates(options.dates)
         records, above = 0, dict[int, str]()
@@ -134,9 +136,6 @@ class Sheet:
 
 def split_unit(cell: str) -> tuple[str, str]:
     """`7,3 ms` as its number and its unit."""
-    match = (
-        re.fullmatch(r"(.{0,70}?[0-9.,])\s*([^\W\d_][\w/%]*|%)", cell)
-        if cell[-1:].isalpha() or cell[-1:] == "%"
-        else None
-    )
+    may_have_unit = cell[-1:].isalpha() or cell[-1:] == "%"
+    match = re.fullmatch(r"(.{0,70}?[0-9.,])\s*([^\W\d_][\w/%]*|%)", cell) if may_have_unit else None
     return (match[1], match[2]) if match else (cell, "")

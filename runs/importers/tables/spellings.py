@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from runs.importers.base import Notice
-from runs.manifests.faults import printable
+from runs.importers.tables.sheet import quoted
 
 MAX_NAMES = 10_000  # keeps memory flat
 
@@ -26,4 +26,4 @@ class Spellings:
 
     def notices(self) -> Iterator[Notice]:
         for spelling, first in self.changed.items():
-            yield Notice(f"“{printable(spelling, 60)}” was read as “{printable(first, 60)}”")
+            yield Notice(f"{quoted(spelling)} was read as {quoted(first)}")
