@@ -61,9 +61,8 @@ class PublicParts:
             return None
         version, implementation = run.version, run.version.implementation
         revision = validate(ImplementationRevision, document_of(version.canonical, version.metadata))
-        return Contestant(
-            implementation.slug, revision, validate(SoftwareProject, from_json(implementation.project.manifest))
-        )
+        project = validate(SoftwareProject, from_json(implementation.project.manifest))
+        return Contestant(implementation.slug, revision, project)
 
     def protocol(self, digest: str) -> BenchmarkProtocol | None:
         return self._of_run(BenchmarkProtocol, "protocol", digest)

@@ -137,11 +137,10 @@ def main(folder: Path) -> None:
     order = json.loads((folder / "order.json").read_text())
     try:
         torch = _torch(order["device"])
-        result = {"machine": _describe(torch, order["device"])}
+        outcome: dict[str, Any] = {"machine": _describe(torch, order["device"])}
         if order["trials"]:
             with torch.no_grad():
-                result |= _measure(torch, folder, order)
-        outcome: dict[str, Any] = result
+                outcome |= _measure(torch, folder, order)
     except Unfit as error:
         outcome = {"failure": str(error)}
     except Exception as error:  # the problem's own code can raise anything

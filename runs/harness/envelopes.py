@@ -45,10 +45,14 @@ def normalised_key(text: str) -> str:
     return _encoded(Ed25519PublicKey.from_public_bytes(_decoded(text.strip())).public_bytes_raw())
 
 
+def _envelope(payload_type: str, payload: bytes, public_key: str, signature: bytes) -> bytes:
+    signatures = [{"keyid": public_key, "sig": _encoded(signature)}]
+    return canonical_bytes({"payloadType": payload_type, "payload": _encoded(payload), "signatures": signatures})
+
+
 def seal(key: Ed25519PrivateKey, payload_type: str, payload: Any) -> bytes:
     content = canonical_bytes(payload)
-    signature = {"keyid": public_key_of(key), "sig": _encoded(key.sign(_signed_bytes(payload_type, content)))}
-    return canonical_bytes({"payloadType": payload_type, "payload": _encoded(content), "signatures": [signature]})
+    return _envelope(payload_type, content, public_key_of(key), key.sign(_signed_bytes(payload_type, content)))
 
 
 @dataclass(frozen=True)
@@ -63,12 +67,8 @@ def unseal(content: bytes, payload_type: str) -> Opened:
     try:
         envelope = load_json(content)
         [signature] = envelope["signatures"]
-        key, mark, payload = (
-            normalised_key(signature["keyid"]),
-            _decoded(signature["sig"]),
-            _decoded(envelope["payload"]),
-        )
-        stated_type = envelope["payloadType"]
+        key, mark = normalised_key(signature["keyid"]), _decoded(signature["sig"])
+        stated_type, payload = envelope["payloadType"], _decoded(envelope["payload"])
     except InvalidDocument as error:
         raise BadEnvelope(f"It cannot be read: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -84,9 +84,4 @@ def unseal(content: bytes, payload_type: str) -> Opened:
         raise BadEnvelope(f"Its payload cannot be read: {error}") from None
     if not isinstance(signed, dict):
         raise BadEnvelope("Its payload is not a JSON object.")
-    kept = {
-        "payloadType": payload_type,
-        "payload": _encoded(payload),
-        "signatures": [{"keyid": key, "sig": _encoded(mark)}],
-    }
-    return Opened(key, signed, canonical_bytes(kept))
+    return Opened(key, signed, _envelope(payload_type, payload, key, mark))

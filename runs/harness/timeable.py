@@ -51,12 +51,9 @@ class Problem:
             raise HarnessFailed("This run is not of a KernelBench problem under PyTorch.")
         if not code:
             raise HarnessFailed(f"The site does not hold this problem's code. Give your copy of {address} with --code.")
-        # Git on Windows checks files out with CRLF.
-        code = next(
-            (text for text in (code, code.replace(b"\r\n", b"\n")) if digest_of_bytes(text) == source.content_digest),
-            b"",
-        )
-        if not code:
+        if digest_of_bytes(code) != source.content_digest:
+            code = code.replace(b"\r\n", b"\n")  # Git on Windows checks files out with CRLF
+        if digest_of_bytes(code) != source.content_digest:
             raise HarnessFailed(f"The code does not have the run's digest, {source.content_digest}. Nothing was run.")
         return cls(run, environment, implementation, code)
 

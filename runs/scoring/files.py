@@ -8,7 +8,7 @@ from typing import Any
 
 from kernelindex.refusals import InvalidFields
 from runs.evidence.durations import parse_duration
-from runs.importers.base import Batch, Entry, ImportOptions, Reading, Skipped
+from runs.importers.base import Batch, Entry, ImportOptions, Notice, Reading
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines, evaluations
 from runs.importers.kernelbench.index import level_problems
@@ -33,22 +33,21 @@ def _blaming(field: str, file: InputFile) -> Iterator[None]:
         raise InvalidFields({field: f"{printable(file.name)} cannot be opened: {error.strerror}"}) from None
 
 
-def _options(document: Any, gpu: str | None, **known: Any) -> ImportOptions:
+def _batch(file: InputFile, document: Any, gpu: str | None, **known: Any) -> Batch:
     """Unlike an import, a score can do without the GPU."""
-    return ImportOptions(gpu=gpu or (None if "'hardware': '" in str(document) else UNSTATED_GPU), **known)
+    gpu = gpu or (None if "'hardware': '" in str(document) else UNSTATED_GPU)
+    return Batch([file], ImportOptions(gpu=gpu, **known))
 
 
 def _collect(reading: Reading, level: int) -> tuple[Timings, Entry | None]:
     timings, example = Timings(level), None
+    numbered = re.compile(rf"(?:level{level}/|problem )([0-9]{{1,6}})")
     for item in reading:
-        place = (
-            re.match(rf"(?:level{level}/|problem )([0-9]{{1,6}})", item.where)
-            if isinstance(item, Entry | Skipped)
-            else None
-        )
-        if place and isinstance(item, Entry):
+        if isinstance(item, Notice) or not (place := numbered.match(item.where)):
+            continue
+        if isinstance(item, Entry):
             timings.timed[int(place[1])], example = Timing.of(item), item
-        elif place and isinstance(item, Skipped):
+        else:
             timings.unusable[int(place[1])] = item.reason
     return timings, example
 
@@ -73,9 +72,7 @@ def _is_first(sample: Any) -> bool:
 
 def _evaluated(samples: dict[str, Any], level: int, gpu: str | None) -> Timings:
     file = InputFile.of("eval_results.json", json.dumps(samples).encode())
-    timings = _collect(evaluations.read(file, Batch([file], _options(samples, gpu, level=level, name="yours"))), level)[
-        0
-    ]
+    timings, _ = _collect(evaluations.read(file, _batch(file, samples, gpu, level=level, name="yours")), level)
     timings.unusable |= {number: "it has no sample 0" for number in timings.unusable if samples.get(str(number)) == []}
     return timings
 
@@ -90,9 +87,8 @@ def one_result(level: int, problem: str, time: str, gpu: str | None) -> Timings:
         milliseconds = parse_duration(time) / 1e6
     except ValueError as error:
         raise InvalidFields({"time": str(error)}) from None
-    timings = _evaluated(
-        {str(names[typed]): {"compiled": True, "correctness": True, "runtime": milliseconds}}, level, gpu
-    )
+    sample = {"compiled": True, "correctness": True, "runtime": milliseconds}
+    timings = _evaluated({str(names[typed]): sample}, level, gpu)
     for reason in timings.unusable.values():
         raise InvalidFields({"gpu": reason})
     for timing in timings.timed.values():
@@ -109,9 +105,7 @@ def baseline_in(file: InputFile, level: int) -> Baseline:
         if sum(len(problems) if isinstance(problems, dict) else 1 for problems in document.values()) > MAX_ENTRIES:
             raise UnreadableFile(f"it has more than {MAX_ENTRIES:,} entries")
         mode = COMPILED if "compile" in file.name.lower() else EAGER
-        timings, example = _collect(
-            baselines.read(file, Batch([file], _options(document, None, name=mode.title))), level
-        )
+        timings, example = _collect(baselines.read(file, _batch(file, document, None, name=mode.title)), level)
         if example is None:
             raise UnreadableFile(f"it has no timings of level {level}; check --level")
     name, origin, machine = example.contestant.revision.title, example.origin, example.facts.machine_title

@@ -60,10 +60,8 @@ def published_baseline(baseline_id: str, level: int, site: str, today: date) -> 
     for implementation, mode in _SLUGS.items():
         timings, files = Timings(level), {}
         for run, record in (pair for pair in found if pair[1].implementation.slug == implementation):
-            time, origin = (
-                Contender(run.digest, run.value or 0, (run.range_low or 0, run.range_high or 0)),
-                record.provenance,
-            )
+            time = Contender(run.digest, run.value or 0, (run.range_low or 0, run.range_high or 0))
+            origin = record.provenance
             timing = Timing(run.status, record.hardware.name, time, record.checks, run.dispute_reason)
             timings.timed[numbers[record.workload.digest]] = timing
             files[origin.file_url or f"{origin.file}, {origin.snapshot_digest}"] = origin.source

@@ -38,16 +38,15 @@ def score(results: Timings, baselines: Sequence[Baseline], advise: Advise, *, wh
     if len(kinds) > 1:
         labels["best"] = "the faster of the two"
     against = {kind: _against(kind, label, problems) for kind, label in labels.items()}
-    return with_tables(
-        Score(
-            **dict(next(iter(against.values()))),
-            level=results.level,
-            against=against,
-            warnings=list(dict.fromkeys(_warnings(results, baselines, problems))),
-            results=problems,
-            citations=[baseline.citation for baseline in kinds.values()],
-        )
+    card = Score(
+        **dict(next(iter(against.values()))),
+        level=results.level,
+        against=against,
+        warnings=list(dict.fromkeys(_warnings(results, baselines, problems))),
+        results=problems,
+        citations=[baseline.citation for baseline in kinds.values()],
     )
+    return with_tables(card)
 
 
 def _problem(
@@ -143,11 +142,8 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
             silent = "baseline does" if yours else "results do"
             yield f"The {silent} not name a GPU, so the two may come from different ones."
         elif set(map(gpu_key, results.gpus)) != set(map(gpu_key, baseline.timings.gpus)):
-            if (
-                (known := known_gpu(yours))
-                and not known.form_factor
-                and match_hardware(theirs, yours) is HardwareMatch.OTHER_VARIANT
-            ):
+            known = known_gpu(yours)
+            if known and not known.form_factor and match_hardware(theirs, yours) is HardwareMatch.OTHER_VARIANT:
                 yield f"The baseline came from {theirs}, and your {yours} may be another variant of it."
                 continue
             consequence = "These ratios compare hardware as much as kernels."
@@ -170,15 +166,10 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
     }
     if numbers := [f"#{problem.number}" for problem in problems if problem.speedups and problem.number in outdated]:
         yield f"The baseline is older than the problem, so the speedup may be over other code: {', '.join(numbers)}."
-    untimed = [
-        f"#{problem.number}" for problem in problems if problem.status == "passed" and problem.observed_ns is None
-    ]
-    unmatched = [
-        f"#{problem.number}"
-        for problem in problems
-        if problem.observed_ns and len(problem.speedups.keys() - {"best"}) < len(baselines)
-    ]
-    for numbers, lack in ((untimed, "no time"), (unmatched, "a baseline that is null or missing")):
-        if numbers:
+    untimed = [problem for problem in problems if problem.status == "passed" and problem.observed_ns is None]
+    timed = [problem for problem in problems if problem.observed_ns]
+    unmatched = [problem for problem in timed if len(problem.speedups.keys() - {"best"}) < len(baselines)]
+    for lacking, lack in ((untimed, "no time"), (unmatched, "a baseline that is null or missing")):
+        if numbers := [f"#{problem.number}" for problem in lacking]:
             shown = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if numbers[10:] else "")
             yield f"Correct, but with {lack}, and so with no speedup there: {shown}."

@@ -67,17 +67,15 @@ def _opened(content: bytes, payload_type: str) -> Opened:
 
 @public_write()
 def revoke_runner(runner: Runner, reason: str) -> None:
-    if not Runner.objects.filter(pk=runner.pk, revoked_at=None).update(
-        revoked_at=timezone.now(), revocation_reason=reason
-    ):
+    active = Runner.objects.filter(pk=runner.pk, revoked_at=None)
+    if not active.update(revoked_at=timezone.now(), revocation_reason=reason):
         return
     runner.reruns.filter(state=RerunState.OPEN).update(runner=None, lease="", lease_expires_at=None)
     for rerun in runner.reruns.filter(state=RerunState.DONE).select_related("result"):
         if rerun.result and not rerun.result.retracted_at:
             retract_run(rerun.result.pk, f"Its runner was revoked: {reason}")
-        for tell in hooks.needs_moderator if rerun.outcome == Agreement.DISAGREES else ():
-            tell(
-                rerun.original_id,
-                "A rerun that disagreed came from a runner that is now revoked. Undo what rested on it.",
-            )
+        if rerun.outcome == Agreement.DISAGREES:
+            detail = "A rerun that disagreed came from a runner that is now revoked. Undo what rested on it."
+            for tell in hooks.needs_moderator:
+                tell(rerun.original_id, detail)
     derive_levels(Run.objects.filter(reruns__runner=runner).distinct())

@@ -56,10 +56,8 @@ class Command(BaseCommand):
             report = publish(intake.entries(), dry_run=dry_run, advance=writing)
         report.skipped[:0] = intake.skipped
 
-        for notice in [
-            *intake.notices,
-            *(warning for slug in sorted(intake.sources) for warning in source_warnings(slug)),
-        ]:
+        warnings = [warning for slug in sorted(intake.sources) for warning in source_warnings(slug)]
+        for notice in intake.notices + warnings:
             self.stderr.write(f"Note: {notice}", style_func=self.style.WARNING)
         self.stdout.write(json.dumps(asdict(report)) if options["json"] else _in_words(report, dry_run))
         if not intake.count:

@@ -64,11 +64,8 @@ class Command(BaseCommand):
             self.stdout.write(f"Filed for review: {site.url}/cases/{int(filed['case']['id'])}")
 
     def _confirm(self, problem: Problem, hardware: str, *, ask: bool) -> None:
-        # Control characters could hide a line from the reader.
-        lines = (
-            printable(line, len(line) * 10) for line in problem.code.decode(errors="replace").expandtabs().splitlines()
-        )
-        self.stdout.write("\n".join(f"    {line}" for line in lines))
+        for line in problem.code.decode(errors="replace").expandtabs().splitlines():
+            self.stdout.write(f"    {printable(line, len(line) * 10)}")  # control characters could hide a line
         how = printable(problem.implementation.title)
         self.stdout.write(
             f"\nThe code above has the run's digest. It will run on {hardware}, as {how}, with your rights."

@@ -43,11 +43,10 @@ class Command(BaseCommand):
     def handle(self, *args: Any, results: str, baseline: list[Path], level: int, **options: Any) -> None:
         problem, gpu = options["problem"], options["gpu"]
         try:
-            own = (
-                one_result(level, problem, results, gpu)
-                if problem
-                else results_in(InputFile.at(Path(results)), level, gpu)
-            )
+            if problem:
+                own = one_result(level, problem, results, gpu)
+            else:
+                own = results_in(InputFile.at(Path(results)), level, gpu)
             baselines = [baseline_in(InputFile.at(path), level) for path in baseline]
             result = score(own, baselines, _shipped, whole_level=not problem)
         except InvalidFields as invalid:

@@ -36,25 +36,22 @@ class Command(BaseCommand):
             help="a run's manifest.json, its JSON from the API, or a rerun's envelope.json",
         )
         parser.add_argument("--digest", help="the digest that FILE's run should have, such as from a citation")
-
         parser.add_argument("--public-key", help="the public key that should have signed an envelope")
 
-    def handle(self, *args: Any, file: Path | None, digest: str | None, **options: Any) -> None:
+    def handle(self, *args: Any, file: Path | None, digest: str | None, public_key: str | None, **options: Any) -> None:
         if file:
             try:
                 saved = InputFile.at(file)
-                is_envelope = '"payloadType"' in saved.head or '"payload"' in saved.head or options["public_key"]
-                self.stdout.write(
-                    _check_envelope(saved, digest, options["public_key"])
-                    if is_envelope
-                    else _check_record(file, digest)
-                )
+                if '"payloadType"' in saved.head or '"payload"' in saved.head or public_key:
+                    self.stdout.write(_check_envelope(saved, digest, public_key))
+                else:
+                    self.stdout.write(_check_record(saved, digest))
             except (InvalidDocument, UnreadableFile, UnusableEntry, BadEnvelope) as error:
                 raise CommandError(f"{file}: {error}") from None
             except OSError as error:
                 raise CommandError(f"{file}: cannot be opened: {error.strerror}") from None
             return
-        if digest or options["public_key"]:
+        if digest or public_key:
             raise CommandError("--digest and --public-key go with a file.")
         total = Run.objects.count()
         with progress_bar() as bar:
@@ -64,25 +61,27 @@ class Command(BaseCommand):
         self.stdout.write(f"All {total:,} runs have the digests, groups and ranks that their manifests give.")
 
 
-def _check_record(file: Path, expected: str | None) -> str:
-    saved = load_json(InputFile.at(file).content())
+def _check_digest(run: BenchmarkRun, stated: object) -> None:
+    if stated and run.digest.removeprefix("sha256:") != str(stated).removeprefix("sha256:"):
+        raise UnreadableFile(f"its run has the digest {run.digest}, not {stated}")
+
+
+def _check_record(file: InputFile, expected: str | None) -> str:
+    saved = load_json(file.content())
     block = saved.get("manifest", saved) if isinstance(saved, dict) else None
     if not isinstance(block, dict) or not {"run", "protocol", "environment"} <= block.keys():
         raise UnreadableFile("expected a run's manifest.json, with its run, protocol and environment")
     run = validate(BenchmarkRun, block["run"])
-    protocol, environment = (
-        validate(BenchmarkProtocol, block["protocol"]),
-        validate(ExecutionEnvironment, block["environment"]),
-    )
+    protocol = validate(BenchmarkProtocol, block["protocol"])
+    environment = validate(ExecutionEnvironment, block["environment"])
     if (protocol.digest, environment.digest) != (run.spec.protocol_digest, run.spec.environment_digest):
         part = "protocol" if protocol.digest != run.spec.protocol_digest else "environment"
         raise UnreadableFile(f"its {part} is not the one that its run names")
     # The block does not hold its own digest. An API record does, and a download's name has the start of it.
     in_record = saved["run"].get("digest") if block is not saved and isinstance(saved.get("run"), dict) else None
     in_name = re.match(r"kernelindex-([0-9a-f]{12})", file.name)
-    for stated in filter(None, (expected, in_record)):
-        if run.digest.removeprefix("sha256:") != str(stated).removeprefix("sha256:"):
-            raise UnreadableFile(f"its run has the digest {run.digest}, not {stated}")
+    _check_digest(run, expected)
+    _check_digest(run, in_record)
     if in_name and not run.digest.startswith(f"sha256:{in_name[1]}"):
         raise UnreadableFile(f"its run has the digest {run.digest}, not the one that the file is named after")
     advice = "" if expected else "\nAnyone can make a consistent file: compare this with a citation, or give --digest."
@@ -94,8 +93,7 @@ def _check_envelope(file: InputFile, expected: str | None, key: str | None) -> s
     bundle = Bundle.checked(opened.payload.get("bundle"))
     if key and key.strip() != opened.public_key:
         raise UnreadableFile(f"it was signed by {opened.public_key}, not by {key}")
-    if expected and bundle.run.digest.removeprefix("sha256:") != expected.removeprefix("sha256:"):
-        raise UnreadableFile(f"its run has the digest {bundle.run.digest}, not {expected}")
+    _check_digest(bundle.run, expected)
     advice = (
         "" if key else "\nAnyone can sign a file: compare the key with the one on the run's page, or give --public-key."
     )
