@@ -29,6 +29,13 @@ def add_synthetic_cases(runs: int) -> None:
     members = User.objects.bulk_create(User(email=f"synthetic-{n}@example.org") for n in range(1 + count // 20))
     run_ids = list(Run.objects.values_list("pk", flat=True))
     waiting = max(60, count * WAITING_SHARE)  # at least a full page
+    text = {
+        "type": AttestationType.REPRODUCED,
+        "body": _TEXT,
+        "body_html": render_markdown(_TEXT),
+        "byline": "Synthetic",
+        "observed_ns": 10**6,
+    }
     for numbers in batches(range(count)):
         with public_write():
             cases = Case.objects.bulk_create(
@@ -47,15 +54,7 @@ def add_synthetic_cases(runs: int) -> None:
             items = Contribution.objects.bulk_create(
                 Contribution(case=case, author=rng.choice(members)) for case in cases
             )
-            text = {
-                "type": AttestationType.REPRODUCED,
-                "body": _TEXT,
-                "body_html": render_markdown(_TEXT),
-                "byline": "Synthetic",
-            }
-            texts = Revision.objects.bulk_create(
-                Revision(contribution=item, observed_ns=10**6, **text) for item in items
-            )
+            texts = Revision.objects.bulk_create(Revision(contribution=item, **text) for item in items)
             for item, revision in zip(items, texts, strict=True):
                 item.latest, item.published = revision, None if item.case.is_open else revision
             Contribution.objects.bulk_update(items, ["latest", "published"])

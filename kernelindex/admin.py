@@ -98,7 +98,6 @@ class AccountAdmin(RoleAdmin[User]):
     list_display = ["name", "email", "role", "joined_at", "suspended_at"]
     list_filter = ["role"]
     search_fields = ["name", "email"]
-    ordering = ["-pk"]
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         with exclusive_write():
@@ -112,7 +111,6 @@ class JobAdmin(ReadOnlyAdmin[Job]):
     exclude = ["arguments", "user"]
     list_display = ["kind", "state", "attempts", "created_at", "due_at", "finished_at", "last_error"]
     list_filter = ["state", "kind"]
-    ordering = ["-pk"]
     actions = ["retry"]
 
     @admin.action(description="Try the selected failed jobs again")

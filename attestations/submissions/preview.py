@@ -1,11 +1,10 @@
 """Sums up what an upload would publish."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from attestations.submissions.records import Counts, Preview, PreviewedGroup, PreviewedRun, Skip
+from attestations.submissions.records import Counts, Preview, PreviewedGroup, PreviewedRun
 from runs.catalog.imports import Intake
 from runs.catalog.publish import Report, publish
 from runs.evidence.checks import reason_to_hold
@@ -37,16 +36,10 @@ _FREE_KEYS = {
 _NO_WORDS = re.compile(r"(urn:)?sha256:[0-9a-f]{64}|[0-9a-f]{40}")
 
 
-def counts_of(report: Report, skipped_before: list[Skipped] | None = None) -> Counts:
-    skipped = [*(skipped_before or []), *report.skipped]
-    shown = [Skip(**asdict(item)) for item in skipped[:SKIPS_SHOWN]]
-    return Counts(
-        created=report.created,
-        unchanged=report.unchanged,
-        superseded=report.superseded,
-        skipped=shown,
-        skipped_count=len(skipped),
-    )
+def counts_of(report: Report, skipped_before: Sequence[Skipped] = ()) -> Counts:
+    skipped = [*skipped_before, *report.skipped]
+    counts = vars(report) | {"skipped": skipped[:SKIPS_SHOWN], "skipped_count": len(skipped)}
+    return Counts.model_validate(counts, from_attributes=True)
 
 
 def preview_of(intake: Intake, advance: Callable[[int], None]) -> Preview:
@@ -82,25 +75,18 @@ def preview_of(intake: Intake, advance: Callable[[int], None]) -> Preview:
 
 def _group(entry: Entry) -> PreviewedGroup:
     subject, facts = entry.subject, entry.facts
-    title = dotted(
-        [subject.definition.title, entry.environment.spec.hardware.exact_name, facts.machine_title, facts.timed_pass]
-    )
-    return PreviewedGroup(
-        title=title, workload=workload_label(subject.workload.spec, subject.workload_facts), size=0, runs=[]
-    )
+    gpu = entry.environment.spec.hardware.exact_name
+    title = dotted([subject.definition.title, gpu, facts.machine_title, facts.timed_pass])
+    workload = workload_label(subject.workload.spec, subject.workload_facts)
+    return PreviewedGroup(title=title, workload=workload, size=0, runs=[])
 
 
 def _run(entry: Entry) -> PreviewedRun:
     primary, status = primary_measurement(entry.run.spec), entry.run.spec.status
-    result = dotted(
-        [
-            quantity(primary.value, primary.unit) if primary else None,
-            None if status == "passed" else status.replace("_", " "),
-        ]
-    )
-    return PreviewedRun(
-        digest=entry.run.digest, implementation=entry.contestant.revision.title, result=result or "not timed"
-    )
+    figure = quantity(primary.value, primary.unit) if primary else None
+    failure = None if status == "passed" else status.replace("_", " ")
+    result = dotted([figure, failure]) or "not timed"
+    return PreviewedRun(digest=entry.run.digest, implementation=entry.contestant.revision.title, result=result)
 
 
 def manifests_of(entry: Entry) -> dict[str, Any]:

@@ -112,12 +112,8 @@ def _start(
         check_daily_limit(author)
     submission = replacing or Submission(author=author)
     submission.source = MemberSource.objects.get_or_create(owner=author, licence=licence)[0]
-    submission.byline, submission.options, submission.note, submission.fingerprint = (
-        author.name,
-        options,
-        note,
-        fingerprint,
-    )
+    submission.byline, submission.note = author.name, note
+    submission.options, submission.fingerprint = options, fingerprint
     submission.stage, submission.faults, submission.preview, submission.entries_read = Stage.READING, [], None, 0
     submission.save()
     for upload in uploads:

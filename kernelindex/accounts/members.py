@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.db.models import Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
+from pydantic.alias_generators import to_camel
 
 from kernelindex import hooks
 from kernelindex.accounts.keys import hash_of
@@ -77,10 +78,8 @@ def renew_setup_link() -> str | None:
 
 
 def check_setup_link(token: str) -> None:
-    if (
-        User.objects.filter(role=Role.ADMIN).exists()
-        or not SetupLink.objects.filter(token_hash=hash_of(token)).exists()
-    ):
+    has_admin = User.objects.filter(role=Role.ADMIN).exists()
+    if has_admin or not SetupLink.objects.filter(token_hash=hash_of(token)).exists():
         raise NotFound("This link has been used or replaced. Until an admin exists, each start prints a new one.")
 
 
@@ -108,6 +107,7 @@ def rename(user: User, name: str) -> None:
 
 
 def export_account(user: User) -> dict[str, Any]:
+    keys = user.api_keys.order_by("pk").values("key_id", "name", "scopes", "created_at", "last_used_on", "revoked_at")
     data: dict[str, Any] = {
         "account": {
             "email": user.email,
@@ -122,17 +122,7 @@ def export_account(user: User) -> dict[str, Any]:
             {"provider": account.provider, "id": account.uid, "profile": account.extra_data}
             for account in SocialAccount.objects.filter(user=user)
         ],
-        "apiKeys": [
-            {
-                "keyId": key.key_id,
-                "name": key.name,
-                "scopes": key.scopes,
-                "createdAt": key.created_at,
-                "lastUsedOn": key.last_used_on,
-                "revokedAt": key.revoked_at,
-            }
-            for key in user.api_keys.order_by("pk")
-        ],
+        "apiKeys": [{to_camel(name): value for name, value in key.items()} for key in keys],
     }
     for app in hooks.account_data:
         data |= app.export(user)

@@ -18,8 +18,6 @@ class BackupFailed(Exception):
 
 def is_in_use() -> bool:
     """Whether the site has something to lose: an account or a source."""
-    tables, models = (
-        connection.introspection.table_names(),
-        map(apps.get_model, (settings.AUTH_USER_MODEL, "runs.Source")),
-    )
+    tables = connection.introspection.table_names()
+    models = map(apps.get_model, (settings.AUTH_USER_MODEL, "runs.Source"))
     return any(model._meta.db_table in tables and model._base_manager.exists() for model in models)

@@ -107,13 +107,8 @@ def _insert(cursor: Any, model: Any, columns: list[str], rows: list[list[Any]]) 
     """Not bulk_create, which would stamp `auto_now` columns with today."""
     fields, quote = [model._meta.get_field(name) for name in columns], connection.ops.quote_name
     names, slots = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
-    cursor.executemany(
-        f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({slots})",
-        [
-            [
-                field.get_db_prep_save(field.to_python(value), connection)
-                for field, value in zip(fields, row, strict=True)
-            ]
-            for row in rows
-        ],
-    )
+    values = [
+        [field.get_db_prep_save(field.to_python(value), connection) for field, value in zip(fields, row, strict=True)]
+        for row in rows
+    ]
+    cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({slots})", values)

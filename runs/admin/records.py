@@ -17,7 +17,6 @@ class RunAdmin(ReadOnlyAdmin[Run]):
     search_fields = ["digest__exact"]
     search_help_text = "A run's id, digest or address."
     show_full_result_count = False
-    ordering = ["-pk"]
     readonly_fields = ["cautions"]
 
     def cautions(self, run: Run) -> str:
@@ -34,4 +33,3 @@ class RunAdmin(ReadOnlyAdmin[Run]):
 class SnapshotAdmin(ReadOnlyAdmin[Snapshot]):
     list_display = ["file", "source", "size_bytes", "imported_at"]
     list_filter = ["source"]
-    list_select_related = ["source"]

@@ -47,7 +47,6 @@ class RerunAdmin(ReadOnlyAdmin[Rerun]):
     list_display = ["requested_at", "hardware", "state", "runner", "attempts", "outcome", "failure"]
     list_filter = ["state", "outcome"]
     list_select_related = ["runner"]
-    ordering = ["-pk"]
 
 
 @admin.register(RunnerRefusal, site=site)
@@ -55,4 +54,3 @@ class RunnerRefusalAdmin(ReadOnlyAdmin[RunnerRefusal]):
     permission = Permission.ADMINISTER
     list_display = ["at", "runner", "code", "detail"]
     list_select_related = ["runner"]
-    ordering = ["-pk"]

@@ -75,8 +75,6 @@ class SourceAdmin(RoleAdmin[Source]):
 @admin.register(Sync, site=site)
 class SyncAdmin(ReadOnlyAdmin[Sync]):
     list_display = ["finished_at", "source", "outcome"]
-    list_select_related = ["source"]
-    ordering = ["-pk"]
 
     def outcome(self, sync: Sync) -> str:
         return sync.error or summary_of(sync)
