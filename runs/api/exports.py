@@ -19,7 +19,7 @@ _SUMMARY = "The public catalogue. While a new file is being built, answers 503 w
 @answers("GET", "getExport", _SUMMARY, responses=replies({(200, MEDIA_TYPE): OpenApiTypes.BINARY}, 503))
 def catalogue() -> FileResponse:
     export = servable_export()
-    if export is None and not Run.objects.filter(pk__gt=BUILT_AT_ONCE_RUNS).exists():
+    if export is None and not Run.objects.all()[BUILT_AT_ONCE_RUNS:].exists():
         run_job(queue_export().pk)  # unless a worker has it already
         export = servable_export()
     try:

@@ -60,9 +60,8 @@ class Counts:
         # A source-native group is withdrawn as a whole, so nothing in it is counted anew for that.
         if first := next((run for run in runs if group.source_id or sources[run.source_id].may_redistribute), None):
             self.figures[Key.of(group, first)]["groups"] += sign
-        best = _best_of_each(group, runs)
-        for run in best:
-            self.figures[Key.of(group, run)][_OUTCOMES.get(run.verdict, "alone") if len(best) > 1 else "alone"] += sign
+        for run in _best_of_each(group, runs):
+            self.figures[Key.of(group, run)][_OUTCOMES.get(run.verdict, "alone")] += sign
         for source_id in {run.source_id for run in runs}:
             self.add_meeting(group, runs, sources[source_id], sign)
 

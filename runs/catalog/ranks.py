@@ -89,15 +89,12 @@ def placed(group: Any, runs: Sequence[Any], sources: dict[int, Source]) -> tuple
     # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
     shown = [run for run in runs if group.source_id or sources[run.source_id].may_redistribute]
     spells, metric = list(_spells(shown)), Metric.of(group.metric)
-    standing = [spell for spell in spells if spell.end is None]
+    contenders = [spell.contender for spell in spells if spell.end is None]
     profile = Profile.SOURCE_NATIVE if group.source_id else Profile.STRICT_EXACT
-    placings, records = (
-        rank_group((spell.contender for spell in standing), profile, metric),
-        record_days(spells, metric),
-    )
+    placings, records = rank_group(contenders, profile, metric), record_days(spells, metric)
     ranks: dict[str, tuple[int | None, str]] = {digest: (at.rank, at.verdict.value) for digest, at in placings.items()}
     places = [(*ranks.get(run.digest, (None, "")), records.get(run.digest)) for run in runs]
-    return places, (len(standing), len(shown), len({spell.implementation for spell in standing}) > 1)
+    return places, (len(contenders), len(shown), len({item.implementation for item in contenders}) > 1)
 
 
 def choose_rivals(source_ids: Iterable[int]) -> None:
@@ -141,8 +138,10 @@ def _spells(runs: list[Any]) -> Iterator[Spell]:
         ):
             end = _day(by_id.get(run.superseded_by_id, run)) if run.superseded_by_id else None
             interval = None if run.interval_low is None else (run.interval_low, run.interval_high)
-            contender = Contender(run.digest, run.value, (run.range_low, run.range_high), interval)
-            yield Spell(contender, run.implementation_id, _day(run), end)
+            contender = Contender(
+                run.digest, run.value, (run.range_low, run.range_high), interval, run.implementation_id
+            )
+            yield Spell(contender, _day(run), end)
 
 
 def _day(run: Any) -> date:

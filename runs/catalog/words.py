@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 from pydantic_core import from_json
 
-from runs.catalog.batches import batches, insert_rows
+from runs.catalog.batches import batches, insert_rows, new_row
 from runs.models import Run, Source, Word, WordCount
 from runs.models.words import WordKind
 from runs.search.words import index_words, words_of
@@ -57,7 +57,7 @@ def index_runs(runs: Sequence[Run]) -> None:
     """Stores the words that are new, and counts the targets that they make public."""
     postings, public_sources = postings_of(runs), {run.source_id for run in runs if run.is_public}
     stored = dict(stored_near(postings))
-    insert_rows([Word(None, *posting) for posting in postings - stored.keys()])
+    insert_rows([new_row(Word, **dict(zip(COLUMNS, posting, strict=True))) for posting in postings - stored.keys()])
     public = {posting[:3] for posting in postings if posting[3] in public_sources}
     more = Counter(key[:2] for key in public - {posting[:3] for posting, is_public in stored.items() if is_public})
     for keys in batches(more):
@@ -65,7 +65,7 @@ def index_runs(runs: Sequence[Run]) -> None:
         counts = Counter({(text, kind): count for text, kind, count in rows.values_list("text", "kind", "targets")})
         counts.update({key: more[key] for key in keys})
         rows.delete()
-        insert_rows([WordCount(None, *key, count) for key, count in counts.items()])
+        insert_rows([WordCount(text=text, kind=kind, targets=count) for (text, kind), count in counts.items()])
 
 
 def true_word_counts(words: QuerySet[Word]) -> Iterable[tuple[Any, ...]]:

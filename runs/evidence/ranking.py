@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, islice
 
 from runs.evidence.metrics import TIME, Metric
 from runs.manifests import Primary
@@ -37,6 +37,7 @@ class Contender:
     value: float
     range: Range
     interval: Range | None = None
+    implementation: int | None = None  # runs of one implementation are not each other's rivals
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def too_close_to_call(one: Contender, other: Contender) -> bool:
 def rank_group(contenders: Iterable[Contender], profile: Profile, metric: Metric = TIME) -> dict[str, Placing]:
     """Each contender's placing by digest, leader first. The digest orders equal values, so every site agrees."""
     ordered = sorted(contenders, key=lambda contender: (metric.order(contender.value), contender.digest))
-    placings = {}
+    placings, rival = {}, rival_of(ordered)
     rank = 0
     overlap: Range | None = None  # what the intervals at the current rank have in common
     for _, run_of_equals in groupby(ordered, key=lambda contender: contender.value):
@@ -80,15 +81,21 @@ def rank_group(contenders: Iterable[Contender], profile: Profile, metric: Metric
             rank += 1
             overlap = _common(intervals)
         for contender in equals:
-            placings[contender.digest] = Placing(rank, _verdict(contender, ordered))
+            placings[contender.digest] = Placing(rank, _verdict(contender, ordered[0], rival))
     return placings
 
 
-def _verdict(contender: Contender, ordered: Sequence[Contender]) -> Verdict:
-    if len(ordered) == 1:
+def rival_of(ordered: Sequence[Contender]) -> Contender | None:
+    """The leader's: the best run of another implementation."""
+    others = islice(ordered, 1, None)
+    return next((c for c in others if c.implementation is None or c.implementation != ordered[0].implementation), None)
+
+
+def _verdict(contender: Contender, leader: Contender, rival: Contender | None) -> Verdict:
+    if rival is None:
         return Verdict.ALONE
-    leads = contender is ordered[0]
-    if too_close_to_call(contender, ordered[1] if leads else ordered[0]):
+    leads = contender is leader
+    if too_close_to_call(contender, rival if leads else leader):
         return Verdict.TOO_CLOSE
     return Verdict.AHEAD if leads else Verdict.BEHIND
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from runs.evidence.metrics import TIME, Metric
-from runs.evidence.ranking import Contender, too_close_to_call
+from runs.evidence.ranking import Contender, rival_of, too_close_to_call
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,6 @@ class Spell:
     """The days on which a run stood in its group."""
 
     contender: Contender
-    implementation: int
     start: date
     end: date | None = None  # the day that it was superseded
 
@@ -23,9 +22,7 @@ class Spell:
 def record_days(spells: Iterable[Spell], metric: Metric = TIME) -> dict[str, date]:
     """By digest. A group is judged at the end of each day, so the order of one import makes no history."""
     arrivals, departures = defaultdict(list), defaultdict(list)
-    implementations = {}
     for spell in spells:
-        implementations[spell.contender.digest] = spell.implementation
         if spell.end is None or spell.end > spell.start:
             arrivals[spell.start].append(spell.contender)
             departures[spell.end].append(spell.contender)
@@ -36,8 +33,6 @@ def record_days(spells: Iterable[Spell], metric: Metric = TIME) -> dict[str, dat
             insort(standing, contender, key=lambda item: (metric.order(item.value), item.digest))
         for contender in departures[day]:
             standing.remove(contender)
-        # Beating only its own repeats or revisions is no record.
-        has_rival = any(implementations[item.digest] != implementations[standing[0].digest] for item in standing)
-        if has_rival and not too_close_to_call(standing[0], standing[1]):
+        if (rival := rival_of(standing)) and not too_close_to_call(standing[0], rival):
             records.setdefault(standing[0].digest, day)
     return records

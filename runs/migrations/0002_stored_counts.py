@@ -1,14 +1,16 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import PROTECT, ForeignKey, Index, Q, UniqueConstraint
 
 FIGURES = "runs ranked failed retracted superseded groups wins ties losses alone meetings meetings_won"
 
 
-def key():
+def key() -> tuple[str, Any]:
     return "id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")
 
 
-def unindexed(model, related_name, **more):
+def unindexed(model: str, related_name: str, **more: Any) -> Any:
     return ForeignKey(f"runs.{model}", PROTECT, related_name=related_name, db_index=False, **more)
 
 

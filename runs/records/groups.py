@@ -38,8 +38,8 @@ class GroupSummary(Shape):
     size: int = Field(description="Its ranked runs.")
     run_count: int
     contested: bool = Field(description="False when all its ranked runs are of one implementation.")
-    verdict: Verdict | None = Field(description="The leader against the runner-up.")
-    margin: float | None = Field(description="The runner-up's value over the leader's.")
+    verdict: Verdict | None = Field(description="The leader against the best run of another implementation.")
+    margin: float | None = Field(description="That run's value over the leader's, if it is among the leaders.")
     advisories: list[AdvisoryRecord] = Field(description="What curators say about its problem.")
     warnings: list[str] = Field(description="Where the problem changed after a leader's figures did.")
     leaders: list[GroupRun] = Field(description="Its fastest runs, the leader first.")
@@ -67,8 +67,12 @@ def summaries_in(listing: Listing) -> dict[int, GroupSummary]:
     }
 
 
+def rival_among(ranked: Sequence[RankedRun]) -> RankedRun | None:
+    return next((run for run in ranked if run.implementation_slug != ranked[0].implementation_slug), None)
+
+
 def _summary(group: ComparisonGroup, leaders: list[GroupRun], advisories: Advisories) -> GroupSummary:
-    about, metric = group.copy, group.ranked_by
+    about, metric, rival = group.copy, group.ranked_by, rival_among(leaders)
     return GroupSummary(
         comparison_key=group.key,
         url=group_path(group),
@@ -84,7 +88,7 @@ def _summary(group: ComparisonGroup, leaders: list[GroupRun], advisories: Adviso
         run_count=group.run_count,
         contested=group.is_contested,
         verdict=leaders[0].verdict if leaders else None,
-        margin=metric.cost(leaders[1].value, leaders[0].value) if len(leaders) > 1 else None,
+        margin=metric.cost(rival.value, leaders[0].value) if rival else None,
         advisories=advisories.get(about.definition_digest, []),
         warnings=sorted({item.text for run in leaders for item in run.cautions if item.kind == "problem_changed"}),
         leaders=leaders,

@@ -9,6 +9,7 @@ from pydantic import Field, computed_field
 
 from kernelindex.api.paging import MAX_LIMIT, Filter, PageQuery
 from kernelindex.api.shapes import Moment, Shape
+from runs.evidence.ranking import Verdict
 from runs.models import ComparisonGroup
 from runs.records.groups import GroupSummary, summaries_in
 from runs.records.summaries import COLUMNS, ROWS, Listing, RunSummary
@@ -26,10 +27,10 @@ class RecordSet(RunSummary):
     record_on: date = Field(description="When it was observed to lead clearly; where no date is stated, published.")
     published_at: Moment
 
-    @computed_field(description="Whether it still leads its group.")  # type: ignore[prop-decorator]
+    @computed_field(description="Whether it still leads its group clearly.")  # type: ignore[prop-decorator]
     @property
     def stands(self) -> bool:
-        return self.rank == 1
+        return self.verdict is Verdict.AHEAD
 
 
 class GroupRecords(Shape):
@@ -48,9 +49,8 @@ class RecentRecord(RecordSet):
     group: GroupSummary
 
 
-_RECORDS = (
-    ROWS.filter(record_on__isnull=False).values_list(*COLUMNS, "published_at", named=True).order_by("-record_on", "-pk")
-)
+_RECORDS = ROWS.exclude(record_on=None).values_list(*COLUMNS, "published_at", named=True).order_by("-record_on", "-pk")
+_STANDING = _RECORDS.filter(verdict=Verdict.AHEAD).values_list(*COLUMNS, "published_at", "group__operation", named=True)
 
 
 def record_list(query: RecordsQuery) -> RecordList:
@@ -75,7 +75,7 @@ def recent_records(count: int, operation: str | None = None) -> list[RecentRecor
 
 def standing_records(count: int) -> list[RecentRecord]:
     """Recent ones, of different operations: a sweep sets many at once."""
-    rows = _RECORDS.filter(rank=1).values_list(*COLUMNS, "published_at", "group__operation", named=True)[: 20 * count]
+    rows = _STANDING[: 20 * count]
     newest = {row.group__operation: row for row in reversed(list(rows))}
     return _with_groups(sorted(newest.values(), key=lambda row: (row.record_on, row.id), reverse=True)[:count])
 

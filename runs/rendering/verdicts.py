@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from runs.evidence.ranking import CLOSE_PERCENT, Verdict
-from runs.records.groups import GroupSummary
+from runs.records.groups import GroupSummary, rival_among
 from runs.records.summaries import RankedRun
 
 
@@ -14,11 +14,13 @@ class Outcome(NamedTuple):
 
 
 def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
-    """The leader against the runner-up, or any other run against the leader."""
-    if len(ranked) == 1:
-        return "No other run is ranked in this group, so its rank says nothing about speed."
+    """The leader against its rival, or any other run against the leader."""
+    if run.verdict is Verdict.ALONE:
+        other = "run" if len(ranked) == 1 else "implementation"
+        return f"No other {other} is ranked in this group, so its rank says nothing about speed."
     leads = run.id == ranked[0].id
-    rival = ranked[1] if leads else ranked[0]
+    if (rival := rival_among(ranked) if leads else ranked[0]) is None:
+        return "Its own other runs come next, and the nearest rival is further down."
     if rival.value == run.value:
         return f"It ties exactly with {rival.implementation}."
     if leads:
@@ -37,8 +39,9 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
 def outcome(group: GroupSummary) -> Outcome:
     if not group.leaders:
         return Outcome("No ranked run.", "Its runs failed, or were superseded, retracted or held.")
-    first, *others = group.leaders
-    if not (others and group.contested):
+    first, rival = group.leaders[0], rival_among(group.leaders)
+    if not group.contested:
         return Outcome(f"Only {first.implementation} is ranked.", "That says nothing about its speed against others.")
-    won = " wins." if first.verdict is Verdict.AHEAD else f" and {others[0].implementation}: too close to call."
+    other = rival.implementation if rival else "another"
+    won = " wins." if first.verdict is Verdict.AHEAD else f" and {other}: too close to call."
     return Outcome(first.implementation + won, margin(first, group.leaders))

@@ -202,6 +202,22 @@ def test_two_revisions_of_one_implementation_set_no_record_and_win_nothing(db, c
     assert (found["history"], found["group"]["contested"], found["group"]["size"]) == ([], False, 2)
     [listed] = client.get("/api/v1/implementations").json()["implementations"]
     assert listed["tally"] == {"wins": 0, "ties": 0, "losses": 0, "alone": 1}
+    assert [run["verdict"] for run in found["group"]["leaders"]] == ["alone", "alone"]
+
+
+def test_a_leader_is_judged_against_another_implementation_and_not_its_own_revision(db, client):
+    revisions = [("a", 1000, "1"), ("a", 1001, "2"), ("b", 3000, "3")]
+    publish([entry(name, ns, code="sha256:" + digit * 64, external_id=digit) for name, ns, digit in revisions])
+    assert "a wins. The runner-up, b, takes 3.00× as long." in text_of(client.get("/records"))
+    [found] = client.get("/api/v1/records").json()["records"]
+    assert (found["group"]["margin"], [item["stands"] for item in found["history"]]) == (3, [True])
+    assert [item["tally"]["wins"] for item in client.get("/api/v1/implementations").json()["implementations"]] == [1, 0]
+
+
+def test_a_record_falls_when_a_rival_comes_too_close_to_call(db, client):
+    publish([on(1, "a", 1000), on(1, "b", 2000), on(2, "close", 1002)])
+    assert "No record stands" in text_of(client.get("/records"))
+    assert client.get("/api/v1/overview").json()["records"] == []
 
 
 @pytest.mark.parametrize(
