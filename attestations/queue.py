@@ -17,7 +17,7 @@ from kernelindex.api.paging import Filter
 from kernelindex.api.shapes import Input
 from runs.models import Source
 
-CASES_PER_PAGE = 50
+CASES_PER_PAGE = 25
 AGES = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
 # How far to look past cases that this moderator may not decide.
 _LOOK_AHEAD = 50

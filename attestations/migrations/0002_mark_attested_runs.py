@@ -1,4 +1,4 @@
-from django.db import migrations
+from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
@@ -8,5 +8,6 @@ class Migration(migrations.Migration):
         migrations.RunSQL(
             "UPDATE runs_run SET is_attested = TRUE WHERE id IN (SELECT run_id FROM attestations_case WHERE kind = 'attestation')",
             migrations.RunSQL.noop,
-        )
+        ),
+        migrations.AddIndex("case", models.Index(fields=["id"], condition=models.Q(is_open=True), name="open_cases")),
     ]

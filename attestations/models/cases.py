@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from django.apps import apps
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -12,6 +13,13 @@ from runs.models import Run
 
 if TYPE_CHECKING:
     from attestations.models.texts import Contribution
+
+
+# What it takes to name a case's run or submission.
+_SUBJECTS = (
+    *("run__uuid", "run__about", "run__group__about", "run__group__timed_pass", "run__source__may_redistribute"),
+    *("submission__uuid", "submission__entries_read", "submission__options", "submission__source__slug"),
+)
 
 
 class CaseQuerySet(models.QuerySet["Case"]):
@@ -31,13 +39,13 @@ class CaseQuerySet(models.QuerySet["Case"]):
         return self.order_by("-priority", "waiting_since", "pk")
 
     def with_subjects(self) -> "CaseQuerySet":
-        heavy = ("submission__preview", "run__canonical", "run__metadata", "run__facts", "run__group__specs")
-        return self.select_related("submission__source", "run__source", "run__group").defer(*heavy)
+        own = (field.name for field in self.model._meta.concrete_fields)
+        return self.select_related("submission__source", "run__source", "run__group").only(*own, *_SUBJECTS)
 
     def for_listing(self) -> "CaseQuerySet":
         """With all that a line about a case shows, in a fixed number of queries."""
-        texts = ("contributions__author", "contributions__latest", "contributions__published")
-        return self.with_subjects().prefetch_related("assignee", *texts)
+        texts = apps.get_model("attestations", "Contribution").objects.select_related("author", "latest", "published")
+        return self.with_subjects().prefetch_related("assignee", models.Prefetch("contributions", texts))
 
 
 class Case(models.Model):
@@ -68,6 +76,7 @@ class Case(models.Model):
             models.Index(
                 fields=["kind", "state", "waiting_since"], condition=models.Q(is_open=True), name="cases_to_count"
             ),
+            models.Index(fields=["id"], condition=models.Q(is_open=True), name="open_cases"),
         ]
         constraints = [
             models.UniqueConstraint(

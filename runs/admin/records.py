@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from kernelindex.admin import ReadOnlyAdmin, site
-from runs.models import Run, Snapshot
+from runs.models import Run, RunCount, Snapshot
 from runs.records.addresses import reference_in
 from runs.records.cautions import advisories_of, cautions_of
 
@@ -24,6 +24,12 @@ class RunAdmin(ReadOnlyAdmin[Run]):
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         return queryset.addressed(reference_in(search_term) or "") if search_term else queryset, False
+
+    def get_paginator(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        paginator = super().get_paginator(request, *args, **kwargs)
+        if not request.GET.keys() - {"p", "o"}:  # neither searched nor filtered
+            paginator.count = sum(RunCount.objects.totals().values_list("runs", flat=True))
+        return paginator
 
     def view_on_site(self, obj: Run) -> str:
         return obj.get_absolute_url()

@@ -54,7 +54,7 @@ class SourceAdmin(RoleAdmin[Source]):
             now = "public again" if obj.may_redistribute else "hidden"
             self.message_user(
                 request,
-                f"Its {sum(obj.counts.values_list('runs', flat=True)):,} runs are {now}, and the public log says so.",
+                f"Its {sum(obj.counts.totals().values_list('runs', flat=True)):,} runs are {now}, and the public log says so.",
             )
         schedule_sync(obj)
 

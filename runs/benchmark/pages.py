@@ -81,7 +81,8 @@ _PROFILES = {"implementations": "implementation", "gpus": "gpu", "hardware": "gp
 
 
 def _largest(part: str) -> str:
-    return str(RunCount.objects.values_list(f"{part}__slug").annotate(total=Sum("runs")).order_by("-total")[0][0])
+    slugs = RunCount.objects.exclude(implementation=None).values_list(f"{part}__slug")
+    return str(slugs.annotate(total=Sum("runs")).order_by("-total")[0][0])
 
 
 def _filled(template: str, values: dict[str, Any], number: int) -> str:

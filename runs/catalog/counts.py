@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
 from runs.catalog.batches import batches, insert_rows
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Contender, Verdict, too_close_to_call
@@ -15,22 +17,13 @@ from runs.models import RunCount, Source
 
 _OUTCOMES = {Verdict.AHEAD.value: "wins", Verdict.TOO_CLOSE.value: "ties", Verdict.BEHIND.value: "losses"}
 MEETING_COLUMNS = ("meetings", "meetings_won", "log_cost")
-COLUMNS = (
-    "runs",
-    "ranked",
-    "failed",
-    "retracted",
-    "superseded",
-    "groups",
-    "alone",
-    *_OUTCOMES.values(),
-    *MEETING_COLUMNS,
-)
+_RUN_COLUMNS = ("runs", "ranked", "failed", "retracted", "superseded")
+COLUMNS = (*_RUN_COLUMNS, "groups", "alone", *_OUTCOMES.values(), *MEETING_COLUMNS)
 
 
 class Key(NamedTuple):
     source_id: int
-    implementation_id: int
+    implementation_id: int | None
     gpu_id: int
     setup: str
     metric: str
@@ -78,7 +71,13 @@ class Counts:
             figures["meetings_won"] += sign * (cost < 1 and not is_close)
             figures["log_cost"] += sign * round(math.log(cost) * 1e9)
 
+    def add_totals(self) -> None:
+        for key, figures in list(self.figures.items()):
+            self.figures[total := key._replace(implementation_id=None)].update(figures)
+            self.last_observed[total] = max(self.last_observed.get(one, UNSTATED_MOMENT) for one in (key, total))
+
     def store(self) -> None:
+        self.add_totals()
         changed = {key: figures for key, figures in self.figures.items() if any(figures.values())}
         for keys in batches(changed):
             rows = stored_counts(keys)
@@ -105,5 +104,6 @@ def key_of(row: RunCount) -> Key:
 
 def stored_counts(keys: Iterable[Key]) -> dict[Key, RunCount]:
     wanted = set(keys)
-    near = {f"{name}__in": {getattr(key, name) for key in wanted} for name in Key._fields[:4]}
-    return {key: row for row in RunCount.objects.filter(**near) if (key := key_of(row)) in wanted}
+    near = {f"{name}__in": {getattr(key, name) for key in wanted} for name in ("source_id", "gpu_id", "setup")}
+    own = Q(implementation__in={key.implementation_id for key in wanted}) | Q(implementation=None)
+    return {key: row for row in RunCount.objects.filter(own, **near) if (key := key_of(row)) in wanted}

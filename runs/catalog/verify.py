@@ -83,6 +83,7 @@ def _rank_faults(groups: list[ComparisonGroup], counts: Counts) -> Iterator[str]
 
 
 def _count_faults(counts: Counts) -> Iterator[str]:
+    counts.add_totals()
     for row in in_order(RunCount.objects.all()):
         true = counts.figures.pop(key := key_of(row), Counter())
         wrong = [name for name in COLUMNS if getattr(row, name) != true[name]]

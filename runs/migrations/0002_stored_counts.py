@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
             [
                 key(),
                 ("source", ForeignKey("runs.source", PROTECT, related_name="counts")),
-                ("implementation", ForeignKey("runs.implementation", PROTECT, related_name="counts")),
+                ("implementation", ForeignKey("runs.implementation", PROTECT, null=True, related_name="counts")),
                 ("gpu", ForeignKey("runs.gpu", PROTECT, related_name="counts")),
                 ("setup", models.TextField()),
                 ("metric", models.TextField()),

@@ -8,12 +8,16 @@ class RunCountQuerySet(models.QuerySet["RunCount"]):
     def public(self) -> "RunCountQuerySet":
         return self.filter(source__may_redistribute=True)
 
+    def totals(self) -> "RunCountQuerySet":
+        return self.filter(implementation=None)
+
 
 class RunCount(models.Model):
     """One implementation's runs from one source, in one set-up. Pages add these rows up, and never count runs."""
 
     source = models.ForeignKey(Source, models.PROTECT, related_name="counts")
-    implementation = models.ForeignKey(Implementation, models.PROTECT, related_name="counts")
+    # Without one, the row is the total over all of them.
+    implementation = models.ForeignKey(Implementation, models.PROTECT, null=True, related_name="counts")
     gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="counts")
     setup = models.TextField()
     metric = models.TextField()

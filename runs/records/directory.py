@@ -29,7 +29,7 @@ class Tally(Shape):
 
 def tallies(counts: RunCountQuerySet, by: str, limit: int) -> dict[int, Tally]:
     """The most tested first, not those with the most wins: a count across groups is no ranking."""
-    rows = counts.values_list(by).annotate(*(Sum(name) for name in Tally.model_fields))
+    rows = counts.exclude(implementation=None).values_list(by).annotate(*(Sum(name) for name in Tally.model_fields))
     most = rows.order_by(-(F("wins__sum") + F("ties__sum") + F("losses__sum")), by)[:limit]
     return {key: Tally(**dict(zip(Tally.model_fields, sums, strict=True))) for key, *sums in most}
 
@@ -111,9 +111,8 @@ def implementation_list(query: PageQuery) -> ImplementationList:
 
 
 def listed_hardware(counts: RunCountQuerySet) -> list[ListedHardware]:
-    counted = {
-        gpu: figures for gpu, *figures in counts.values_list("gpu").annotate(Sum("runs"), Max("last_observed_at"))
-    }
+    by_gpu = counts.totals().values_list("gpu").annotate(Sum("runs"), Max("last_observed_at"))
+    counted = {gpu: figures for gpu, *figures in by_gpu}
     gpus = {gpu.slug: gpu for gpu in Gpu.objects.filter(pk__in=counted)}
     operations, families = (WordCount.objects.of(kind, gpus) for kind in (WordKind.ON_GPU, WordKind.FAMILY_ON_GPU))
     return [
@@ -137,7 +136,7 @@ def hardware_list() -> HardwareList:
 
 def source_list(query: PageQuery) -> SourceList:
     found, cursor = query.page(Source.objects.filter(may_redistribute=True).select_related("licence"), "slug")
-    runs = dict(RunCount.objects.filter(source__in=found).values_list("source").annotate(Sum("runs")))
+    runs = dict(RunCount.objects.totals().filter(source__in=found).values_list("source").annotate(Sum("runs")))
     sources = [
         ListedSource(name=row.name, slug=row.slug, kind=row.kind, license=row.licence_label, runs=runs.get(row.pk, 0))
         for row in found

@@ -116,7 +116,7 @@ def implementation_profile(slug: str, query: PageQuery) -> ImplementationProfile
 def hardware_profile(slug: str) -> HardwareProfile:
     counts = RunCount.objects.public().filter(gpu__slug=slug)
     for listed in listed_hardware(counts):
-        coverage, standings = _coverage(counts, WordKind.ON_GPU, slug), list(_standings(counts).values())
+        coverage, standings = _coverage(counts.totals(), WordKind.ON_GPU, slug), list(_standings(counts).values())
         return HardwareProfile(**dict(listed), coverage=coverage, implementations=standings)
     raise NotFound("No GPU here has this name, or its runs are withdrawn.")
 
@@ -140,7 +140,7 @@ def source_profile(slug: str) -> SourceProfile:
         license=source.licence_label,
         license_url=(licence and licence.url) or None,
         license_notice=(licence and licence.notice) or None,
-        coverage=_coverage(counts, WordKind.FROM_SOURCE, slug),
+        coverage=_coverage(counts.totals(), WordKind.FROM_SOURCE, slug),
         implementations=list(standings.values()),
         head_to_head=head_to_head(source, standings),
         files=[

@@ -29,7 +29,7 @@ class Overview(Shape):
 
 
 def overview() -> Overview:
-    by_gpu = RunCount.objects.public().values_list("gpu").annotate(Sum("runs"), Sum("groups"))
+    by_gpu = RunCount.objects.public().totals().values_list("gpu").annotate(Sum("runs"), Sum("groups"))
     records = standing_records(RECENT)
     return Overview(
         runs=sum(runs for _, runs, _ in by_gpu),

@@ -24,12 +24,18 @@ def show(request: HttpRequest, template: str, twin: str, query: Any = None, **co
     return render(request, f"{template}.html", context | {"twin": address, "query": query})
 
 
-def twinned(route: str, name: str, build: Callable[..., Any], twin: str, template: str = "") -> URLPattern:
-    """A page that shows what its JSON twin gives, from the same function. Its template gets that as `page`."""
+def twinned(
+    route: str, name: str, build: Callable[..., Any], twin: str, template: str = "", **usual: Any
+) -> URLPattern:
+    """A page that shows what its JSON twin gives, from the same function. Its template gets that as `page`.
+
+    `usual` has the page's own defaults for its query.
+    """
     shape = get_type_hints(build).get("query")
 
     def view(request: HttpRequest, **parameters: Any) -> HttpResponse:
-        asked = {"query": query_of(request, shape)} if shape else {}
+        defaults = {field: value for field, value in usual.items() if field not in request.GET}
+        asked = {"query": query_of(request, shape).model_copy(update=defaults)} if shape else {}
         return show(request, template or f"runs/{name}", twin, **asked, page=build(**parameters, **asked))
 
     return path(route, catalogue_page(view), name=name)
