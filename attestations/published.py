@@ -27,6 +27,7 @@ def records_of(items: Iterable[Contribution], run: RunRecord) -> list[Attestatio
 
 def recent_attestations(count: int) -> list[RecentAttestation]:
     shown = Contribution.objects.filter(published__isnull=False, case__run__source__may_redistribute=True)
+    newest = shown.select_related("published", "case__run__source", "case__run__group").order_by("-published")
     return [
         RecentAttestation(
             id=item.uuid,
@@ -36,9 +37,7 @@ def recent_attestations(count: int) -> list[RecentAttestation]:
             author=item.published.byline or DELETED_MEMBER,
             at=item.published.created_at,
         )
-        for item in shown.select_related("published", "case__run__source", "case__run__group").order_by("-published")[
-            :count
-        ]
+        for item in newest[:count]
         if item.published and item.case.run
     ]
 

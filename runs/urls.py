@@ -1,10 +1,6 @@
 from django.urls import path
 
-from runs.records import (
-    addresses,  # noqa: F401  (registers <run:…>)
-    directory,
-    profiles,
-)
+from runs.records import addresses, directory, profiles  # noqa: F401  (addresses registers <run:…>)
 from runs.records.leaders import record_list
 from runs.records.operations import operation_record
 from runs.search.overview import overview

@@ -25,15 +25,8 @@ class ReportKind(CaseKind):
     transitions = (
         Transition(R, CONTRIBUTOR, Action.FILE, [""], State.PENDING),
         Transition(R, CONTRIBUTOR, Action.JOIN, OPEN_STATES, None),
-        Transition(R, CONTRIBUTOR, Action.WITHDRAW, OPEN_STATES, None, when=lambda position: position.contributors > 1),
-        Transition(
-            R,
-            CONTRIBUTOR,
-            Action.WITHDRAW,
-            OPEN_STATES,
-            State.WITHDRAWN,
-            when=lambda position: position.contributors == 1,
-        ),
+        Transition(R, CONTRIBUTOR, Action.WITHDRAW, OPEN_STATES, None, when=lambda at: at.contributors > 1),
+        Transition(R, CONTRIBUTOR, Action.WITHDRAW, OPEN_STATES, State.WITHDRAWN, when=lambda at: at.contributors == 1),
         Transition(R, CONTRIBUTOR, Action.APPEAL, [State.DISMISSED], State.APPEALED, Needs.MESSAGE, first_appeal),
         Transition(R, MODERATOR, Action.DISMISS, OPEN_STATES, State.DISMISSED, Needs.PRESET),
         Transition(R, MODERATOR, Action.RESOLVE, OPEN_STATES, State.RESOLVED, Needs.MESSAGE),

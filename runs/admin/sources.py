@@ -52,10 +52,8 @@ class SourceAdmin(RoleAdmin[Source]):
         save_source(obj, request.user)
         if change and "may_redistribute" in form.changed_data:
             now = "public again" if obj.may_redistribute else "hidden"
-            self.message_user(
-                request,
-                f"Its {sum(obj.counts.totals().values_list('runs', flat=True)):,} runs are {now}, and the public log says so.",
-            )
+            count = sum(obj.counts.totals().values_list("runs", flat=True))
+            self.message_user(request, f"Its {count:,} runs are {now}, and the public log says so.")
         schedule_sync(obj)
 
     def response_change(self, request: HttpRequest, obj: Source) -> HttpResponse:

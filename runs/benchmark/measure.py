@@ -23,10 +23,8 @@ class Browser:
 
     def get(self, page: Page, path: str) -> tuple[int, float]:
         """The status, and milliseconds."""
-        start, headers = (
-            time.perf_counter(),
-            {"Accept-Encoding": "gzip"} | ({} if page.is_visitors else self.credentials),
-        )
+        headers = {"Accept-Encoding": "gzip"} | ({} if page.is_visitors else self.credentials)
+        start = time.perf_counter()
         self.connection.request("GET", path, headers=headers)
         (response := self.connection.getresponse()).read()
         if response.status >= 500:

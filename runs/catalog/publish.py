@@ -163,13 +163,11 @@ def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict
     snapshots = {origin: snapshot_for(sources[origin.source], origin) for origin in {entry.origin for entry in entries}}
     parts = store_parts(entries)
     for slug, source in sources.items():
-        hold_artifacts(
-            source, {d: files[d] for entry in entries if entry.origin.source == slug for d in entry.artifacts}
-        )
+        own = (entry for entry in entries if entry.origin.source == slug)
+        hold_artifacts(source, {digest: files[digest] for entry in own for digest in entry.artifacts})
 
-    known = ComparisonGroup.objects.select_related(*GROUP_PARTS).in_bulk(
-        {c.group_key for c in candidates}, field_name="key"
-    )
+    keys = {candidate.group_key for candidate in candidates}
+    known = ComparisonGroup.objects.select_related(*GROUP_PARTS).in_bulk(keys, field_name="key")
     fresh: dict[str, tuple[ComparisonGroup, list[Run]]] = {}
     runs, copy_of = [], cache(run_copy)
     for candidate, entry in zip(candidates, entries, strict=True):
@@ -200,14 +198,9 @@ def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict
 
 def _group(candidate: _Candidate, source: Source, parts: StoredParts) -> ComparisonGroup:
     entry = candidate.entry
-    group = ComparisonGroup(
-        key=candidate.group_key,
-        source_id=source.pk if candidate.group_owner else None,
-        **{
-            name: getattr(parts, name).of(entry) for name in ("operation", "workload", "protocol", "environment", "gpu")
-        },
-        **group_description(entry),
-    )
+    rows = {name: part.of(entry) for name, part in vars(parts).items() if name != "version"}
+    owner = source.pk if candidate.group_owner else None
+    group = ComparisonGroup(key=candidate.group_key, source_id=owner, **rows, **group_description(entry))
     group.about, group.specs = group_copies(group)
     return group
 

@@ -33,12 +33,8 @@ def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
     if slug == RERUNS_SOURCE:
         source.kind, stated = SourceKind.RERUNS, SourceDetails("Controlled reruns")
     if stated:
-        source.name, source.url, source.attribution, source.terms = (
-            stated.name,
-            stated.url,
-            stated.attribution,
-            stated.terms,
-        )
+        source.name, source.url = stated.name, stated.url
+        source.attribution, source.terms = stated.attribution, stated.terms
         source.licence = licence_for(stated.licence, stated.licence_notice) if stated.licence else None
     source.save()
     retire_pages()

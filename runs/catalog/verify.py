@@ -76,10 +76,8 @@ def _rank_faults(groups: list[ComparisonGroup], counts: Counts) -> Iterator[str]
     drift = drift_in([group.pk for group in groups], counts)
     wrong = Run.objects.filter(pk__in=[pk for ids in drift.runs.values() for pk in ids][:500])
     yield from (f"run {run.digest}: its rank or verdict is not what its group gives" for run in wrong)
-    missized = {pk for ids in drift.groups.values() for pk in ids}
-    yield from (
-        f"group {group.key}: its size is not the number of its ranked runs" for group in groups if group.pk in missized
-    )
+    missized = ComparisonGroup.objects.filter(pk__in=[pk for ids in drift.groups.values() for pk in ids])
+    yield from (f"group {group.key}: its size is not the number of its ranked runs" for group in missized)
 
 
 def _count_faults(counts: Counts) -> Iterator[str]:
@@ -100,12 +98,9 @@ def _evidence_faults() -> Iterator[str]:
         ~Q(evidence=EvidenceLevel.REPORTED, samples_digest="") | Q(pk__in=Rerun.objects.values("original"))
     )
     for runs in batches(in_order(earned.only("digest", "evidence"))):
-        levels = {
-            run_id: level for run_id, level, _ in true_levels(Run.objects.filter(pk__in=[run.pk for run in runs]))
-        }
-        yield from (
-            f"run {run.digest}: its evidence level is not earned" for run in runs if run.evidence != levels[run.pk]
-        )
+        levels = {pk: level for pk, level, _ in true_levels(Run.objects.filter(pk__in=[run.pk for run in runs]))}
+        wrong = (run for run in runs if run.evidence != levels[run.pk])
+        yield from (f"run {run.digest}: its evidence level is not earned" for run in wrong)
     for artifact in in_order(Artifact.objects.all()):
         try:
             with artifact.file.open() as stream:
@@ -145,8 +140,6 @@ def _run_faults(run: Run) -> Iterator[str]:
     }
     columns = figure_columns(spec, RunFacts.model_validate_json(run.facts))
     pairs |= {name: (value, getattr(run, name)) for name, value in columns.items()}
-    yield from (
-        f"run {run.digest}: its {name} is not its manifest's"
-        for name, (true, stored) in pairs.items()
-        if true != stored
-    )
+    for name, (true, stored) in pairs.items():
+        if true != stored:
+            yield f"run {run.digest}: its {name} is not its manifest's"

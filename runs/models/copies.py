@@ -3,17 +3,11 @@
 from datetime import date
 from uuid import UUID
 
-from pydantic import BaseModel
-
 from runs.evidence.work import Work
+from runs.importers.facts import Facts
 
 
-class Copy(BaseModel):
-    def stored(self) -> str:
-        return self.model_dump_json(exclude_defaults=True)
-
-
-class GroupCopy(Copy):
+class GroupCopy(Facts):
     operation_name: str
     operation_slug: str
     operation_label: str | None = None
@@ -32,7 +26,7 @@ class GroupCopy(Copy):
     gpu_count: int = 1
 
 
-class RunCopy(Copy):
+class RunCopy(Facts):
     implementation_name: str
     implementation_slug: str
     revision: str | None = None

@@ -55,8 +55,5 @@ def _argument(argument: dict[str, Any]) -> Pair | None:
     if scalar := argument.get("scalar"):
         return Pair(key=argument["name"], value=scalar["dtype"])
     shape, dtype = argument["tensor"]["shape"], argument["tensor"]["dtype"]
-    return (
-        None
-        if shape == ["unspecified"]
-        else Pair(key=argument["name"], value=f"{dtype} [{', '.join(map(str, shape))}]")
-    )
+    stated = f"{dtype} [{', '.join(map(str, shape))}]"
+    return None if shape == ["unspecified"] else Pair(key=argument["name"], value=stated)

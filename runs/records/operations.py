@@ -216,8 +216,6 @@ def _usual_baseline(runs: list[TableRun]) -> GroupRun | None:
 
 
 def _table_run(listing: Listing, row: Any) -> TableRun:
-    licence, code_licence = (
-        row.source__licence__spdx or row.source__licence__name,
-        RunCopy.model_validate_json(row.about).code_licence,
-    )
+    licence = row.source__licence__spdx or row.source__licence__name
+    code_licence = RunCopy.model_validate_json(row.about).code_licence
     return listing.run(TableRun, row, speedup=None, license=licence, code_license=code_licence)

@@ -97,18 +97,14 @@ def implementation_profile(slug: str, query: PageQuery) -> ImplementationProfile
         raise NotFound("No implementation here has this name, or its runs are withdrawn.")
     rows, cursor = query.page(ROWS.filter(implementation=found, rank__isnull=False))
     listing = Listing(row.group_id for row in rows)
-    groups = summaries_in(listing)
+    groups, public = summaries_in(listing), (row for row in rows if row.group_id in listing.groups)
     return ImplementationProfile(
         name=found.name,
         slug=slug,
         project=found.project.name,
         coverage=coverage,
         by_hardware=list(_standings(counts, Gpu).values()),
-        results=[
-            GroupResult(run=listing.run(GroupRun, row), group=groups[row.group_id])
-            for row in rows
-            if row.group_id in groups
-        ],
+        results=[GroupResult(run=listing.run(GroupRun, row), group=groups[row.group_id]) for row in public],
         next_cursor=cursor,
     )
 
@@ -128,12 +124,9 @@ def source_profile(slug: str) -> SourceProfile:
     if not source.may_redistribute:
         raise Withdrawn(source.withdrawal_reason)
     counts, licence = RunCount.objects.filter(source=source), source.licence
-    standings = _standings(counts)
+    standings, stated = _standings(counts), ("url", "attribution", "terms", "reviewed_on", "pinned_version")
     return SourceProfile(
-        **{
-            name: getattr(source, name) or None
-            for name in ("url", "attribution", "terms", "reviewed_on", "pinned_version")
-        },
+        **{name: getattr(source, name) or None for name in stated},
         name=source.name,
         slug=slug,
         kind=source.kind,

@@ -41,8 +41,5 @@ def problem_of(reference: Reference) -> ProblemRecord:
         implementation=implementation | {"metadata": from_json(version.metadata)},
         cautions=cautions_of(run, run.group, advisories_of([run.group])),
         code=curated_code(version.code_digest),
-        code_url=from_json(run.group.workload.definition.canonical)["spec"]
-        .get("reference", {})
-        .get("artifact", {})
-        .get("uri"),
+        code_url=run.group.copy.reference_url,
     )

@@ -25,6 +25,7 @@ COLUMNS = (
     *("superseded_by_id", "replaced_by_id", "replacement_reason"),
 )
 ROWS = Run.objects.public().values_list(*COLUMNS, named=True)
+_AS_STORED = ("digest", "evidence", "value", "peak_memory", "rank", "record_on")
 _GROUP = ("key", "about", "setup", "timed_pass", "metric", "size", "run_count", "is_contested", "is_advised")
 GROUPS = ComparisonGroup.objects.public().select_related("source").only(*_GROUP, "source__name", "source__slug")
 
@@ -56,9 +57,7 @@ class RunSummary(Shape):
             "id": run.uuid,
             "implementation": about.implementation_name,
             "implementation_slug": about.implementation_slug,
-            **{
-                name: getattr(run, name) for name in ("digest", "evidence", "value", "peak_memory", "rank", "record_on")
-            },
+            **{name: getattr(run, name) for name in _AS_STORED},
             "unit": group.ranked_by.unit,
             "range": None if run.value is None else {"low": run.range_low, "high": run.range_high},
             "verdict": run.verdict or None,

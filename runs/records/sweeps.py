@@ -88,16 +88,10 @@ def _sweep(axis: str, line: list[tuple[int, ComparisonGroup, list[RankedRun]]]) 
     points = []
     for size, group, runs in line:
         best = {run.implementation: run for run in reversed(runs) if run.implementation in series}
-        points.append(
-            Point(
-                size=size,
-                url=group_path(group),
-                values={name: run.value for name, run in best.items()},
-                cautions={name: run.cautions for name, run in best.items() if run.cautions},
-                leader=runs[0].implementation,
-                verdict=runs[0].verdict,
-            )
-        )
+        values = {name: run.value for name, run in best.items()}
+        cautions = {name: run.cautions for name, run in best.items() if run.cautions}
+        lead = {"leader": runs[0].implementation, "verdict": runs[0].verdict}
+        points.append(Point(size=size, url=group_path(group), values=values, cautions=cautions, **lead))
     crossings = [
         Crossing(before=one.leader, after=other.leader, low=one.size, high=other.size)
         for one, other in pairwise(point for point in points if point.verdict is Verdict.AHEAD)

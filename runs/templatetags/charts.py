@@ -19,17 +19,11 @@ chart_tag = register.inclusion_tag("runs/chart.html")
 @chart_tag
 def ranges(runs: Sequence[RunSummary], metric: Metric, subject: UUID | None, note: str = "") -> dict[str, Chart]:
     """`subject` stands out, with `note` after its name."""
-    marks = [
-        Mark(
-            run.implementation + note * (run.id == subject),
-            run.value or 0,
-            run.range.low,
-            run.range.high,
-            run.id == subject,
-        )
-        for run in runs
-        if run.verdict and run.range
-    ]
+    marks = []
+    for run in runs:
+        if run.verdict and run.range:
+            own = run.id == subject
+            marks.append(Mark(run.implementation + note * own, run.value or 0, run.range.low, run.range.high, own))
     description = "The ranges of these runs. The table below has the same figures."
     return {"chart": range_chart(marks, metric.unit, metric.label, description)}
 

@@ -15,15 +15,8 @@ from runs.records.summaries import RankedRun
 from runs.rendering import text, verdicts
 
 register = Library()
-for function in (
-    quantity,
-    text.ratio,
-    text.plain,
-    text.spaced,
-    text.unranked_because,
-    verdicts.margin,
-    verdicts.outcome,
-):
+_WORDING = (text.ratio, text.plain, text.spaced, text.unranked_because, verdicts.margin, verdicts.outcome)
+for function in (quantity, *_WORDING):
     register.filter(function.__name__, function)
 
 

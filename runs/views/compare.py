@@ -28,9 +28,8 @@ def page(request: HttpRequest) -> HttpResponse:
     if len(runs) < 2:
         return render(request, "runs/compare.html", context | {"only": runs and runs[0]})
     found = comparison(runs, timezone.now().date())
-    return show(
-        request, "runs/compare", "api_compare_runs", query, comparison=found, formats=FORMATS.items(), **context
-    )
+    context |= {"comparison": found, "formats": FORMATS.items()}
+    return show(request, "runs/compare", "api_compare_runs", query, **context)
 
 
 def _download(content: str, media_type: str, name: str) -> HttpResponse:
@@ -44,20 +43,11 @@ def markdown(request: HttpRequest) -> HttpResponse:
     rows = [["Run", "Operation", "Workload", "Where", "Result", "Range", "Against the fastest", "Verdict", "Address"]]
     for run in found.runs:
         remark = f"Not ranked: {unranked_because(run.ineligible_reasons)}" if run.ineligible_reasons else ""
-        verdict = dotted(
-            [spaced(run.verdict).capitalize() if run.verdict else remark, *(item.label for item in run.cautions)]
-        )
+        verdict = spaced(run.verdict).capitalize() if run.verdict else remark
         about = [run.implementation, run.operation, run.workload, run.place]
-        rows.append(
-            [
-                *about,
-                run.shown,
-                run.shown_range,
-                ratio(run.ratio) if run.ratio else "",
-                verdict,
-                site + run_path(run.id),
-            ]
-        )
+        figures = [run.shown, run.shown_range, ratio(run.ratio) if run.ratio else ""]
+        outcome = dotted([verdict, *(item.label for item in run.cautions)])
+        rows.append([*about, *figures, outcome, site + run_path(run.id)])
     parts = [*(markdown_text(text) + "\n" for text in (found.summary, *found.cautions)), as_markdown(rows)]
     if found.differences:
         header = ["Differs in", *(run.implementation for run in found.runs)]

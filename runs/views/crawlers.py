@@ -41,10 +41,8 @@ def _starts(names: Any) -> range:
 @catalogue_page
 def sitemaps(request: HttpRequest) -> HttpResponse:
     counts = {"pages": 1} | {section: len(_starts(names)) for section, (_, names) in _SECTIONS.items()}
-    maps = [
-        (site_address(request) + reverse("sitemap", args=[name]), map(str, range(1, n + 1)))
-        for name, n in counts.items()
-    ]
+    site = site_address(request)
+    maps = [(site + reverse("sitemap", args=[name]), map(str, range(1, n + 1))) for name, n in counts.items()]
     return render(request, "runs/sitemaps.xml", {"maps": maps}, "application/xml")
 
 

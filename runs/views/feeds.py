@@ -28,13 +28,8 @@ def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
             raise NotFound("No operation here has this name, or its runs are withdrawn.")
         title += f": {name}"
     link = site + reverse("records", query={"operation": slug} if slug else None)
-    atom = Atom1Feed(
-        _xml(title),
-        link,
-        "Clear new leaders of their comparison groups.",
-        feed_url=site + request.path,
-        author_name="KernelIndex",
-    )
+    about = "Clear new leaders of their comparison groups."
+    atom = Atom1Feed(_xml(title), link, about, feed_url=site + request.path, author_name="KernelIndex")
     for record in recent_records(FEED_LENGTH, slug):
         group = record.group
         flags = "".join(f"[{label}] " for label in dict.fromkeys(caution.label for caution in record.cautions))
@@ -45,10 +40,9 @@ def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
             if item not in record.cautions
         )
         lines = [*map(str, record.cautions), f"{group.workload}. Now:", *outcome(group), *rivals]
+        name = f"{flags}{dotted([group.operation.name, group.place])}: {record.implementation} at {record.shown}"
         atom.add_item(
-            title=_xml(
-                f"{flags}{dotted([group.operation.name, group.place])}: {record.implementation} at {record.shown}"
-            ),
+            title=_xml(name),
             link=site + run_path(record.id),
             description=escape(_xml(" ".join(lines))),  # readers take it for HTML
             unique_id=record.id.urn,

@@ -42,10 +42,8 @@ class ScoreForm(Form):
 @public_page
 def page(request: HttpRequest) -> HttpResponse:
     form = ScoreForm(request.POST, request.FILES) if request.method == "POST" else ScoreForm()
-    form.fields["published"].widget.choices = [
-        ("", "None"),
-        *((b.id, b.label) for b in published_baselines().baselines),
-    ]
+    published = [(baseline.id, baseline.label) for baseline in published_baselines().baselines]
+    form.fields["published"].widget.choices = [("", "None"), *published]
 
     def show(fields: dict[str, Any]) -> HttpResponse:
         SiteThrottle("score").allow_request(request)

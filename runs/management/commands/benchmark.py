@@ -58,10 +58,8 @@ def _built(site: ThrowawaySite, other: ThrowawaySite | None, folder: Path, runs:
     if not record.exists():
         write_catalogue(files, runs)
         cost = dict(zip(("seconds", "peak_megabytes"), timed_import(site, files), strict=True))
-        cost |= {
-            "parsing_seconds": parsing_seconds(files),
-            "other_seconds": timed_import(other, files)[0] if other else 0,
-        }
+        cost["parsing_seconds"] = parsing_seconds(files)
+        cost["other_seconds"] = timed_import(other, files)[0] if other else 0
         site.inside(f"finish({runs})")
         record.write_text(json.dumps(cost))
     site.command("migrate")  # it may have been kept by an earlier release
@@ -71,9 +69,8 @@ def _built(site: ThrowawaySite, other: ThrowawaySite | None, folder: Path, runs:
 def _lines(report: dict[str, Any], runs: int) -> Iterator[str]:
     yield f"{'':<52}status{'median':>10}{'p99':>11}{'× floor':>9}  target"
     for row in report["figures"]:
-        met = (
-            f"  {row['target']}×, {'met' if row['timesFloor'] <= row['target'] else 'MISSED'}" if row["target"] else ""
-        )
+        outcome = "met" if row["timesFloor"] <= (row["target"] or 0) else "MISSED"
+        met = f"  {row['target']}×, {outcome}" if row["target"] else ""
         times = f"{row['medianMs']:>7.2f} ms{row['p99Ms']:>8.2f} ms{row['timesFloor']:>8.1f}×"
         yield f"{row['name']:<55}{row['status']}{times}{met}"
     for name, rate in report["requestsPerSecond"].items():
