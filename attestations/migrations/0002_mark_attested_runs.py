@@ -9,5 +9,11 @@ class Migration(migrations.Migration):
             "UPDATE runs_run SET is_attested = TRUE WHERE id IN (SELECT run_id FROM attestations_case WHERE kind = 'attestation')",
             migrations.RunSQL.noop,
         ),
-        migrations.AddIndex("case", models.Index(fields=["id"], condition=models.Q(is_open=True), name="open_cases")),
+        migrations.RemoveIndex("case", "cases_to_count"),
+        migrations.AddIndex(
+            "case",
+            models.Index(
+                fields=["id", "kind", "state", "waiting_since"], condition=models.Q(is_open=True), name="cases_to_count"
+            ),
+        ),
     ]

@@ -73,10 +73,10 @@ class Case(models.Model):
                 condition=models.Q(is_open=True),
                 name="cases_in_queue_order",
             ),
+            # With the id first, it also serves the API's pages.
             models.Index(
-                fields=["kind", "state", "waiting_since"], condition=models.Q(is_open=True), name="cases_to_count"
+                fields=["id", "kind", "state", "waiting_since"], condition=models.Q(is_open=True), name="cases_to_count"
             ),
-            models.Index(fields=["id"], condition=models.Q(is_open=True), name="open_cases"),
         ]
         constraints = [
             models.UniqueConstraint(
