@@ -12,7 +12,7 @@ from runs.evidence.quantities import quantity
 from runs.importers.base import Entry, Skipped
 from runs.manifests import comparison_key, primary_measurement
 from runs.records.observations import observation_of
-from runs.rendering.text import dotted, workload_label
+from runs.rendering.text import dotted, spaced, workload_label
 
 GROUPS_SHOWN = 100
 RUNS_SHOWN = 10
@@ -84,7 +84,7 @@ def _group(entry: Entry) -> PreviewedGroup:
 def _run(entry: Entry) -> PreviewedRun:
     primary, status = primary_measurement(entry.run.spec), entry.run.spec.status
     figure = quantity(primary.value, primary.unit) if primary else None
-    failure = None if status == "passed" else status.replace("_", " ")
+    failure = None if status == "passed" else spaced(status)
     result = dotted([figure, failure]) or "not timed"
     return PreviewedRun(digest=entry.run.digest, implementation=entry.contestant.revision.title, result=result)
 

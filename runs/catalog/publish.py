@@ -180,7 +180,8 @@ def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict
         if source.kind == SourceKind.MEMBER:
             run.hold_reason = run.hold_reason or reason_to_hold(observation_of(entry))
         runs.append(run)
-        fresh.get(key, (None, []))[1].append(run)
+        if key in fresh:
+            fresh[key][1].append(run)
 
     with changing(group.pk for group in known.values()) as counts:
         _store_groups(list(fresh.values()), {source.pk: source for source in sources.values()}, counts)

@@ -9,6 +9,7 @@ from runs.evidence.checks import Observation, decisive_warnings
 from runs.importers.facts import RunFacts
 from runs.models import Advisory, ComparisonGroup
 from runs.records.observations import flags_of
+from runs.rendering.text import spaced
 
 SOURCE_HAS_NEWER = "The source has newer figures."
 
@@ -35,7 +36,7 @@ class Caution(Shape):
 
     @property
     def label(self) -> str:
-        return self.kind.replace("_", " ").capitalize()
+        return spaced(self.kind).capitalize()
 
     def __str__(self) -> str:
         return f"{self.label}: {self.text}"

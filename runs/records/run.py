@@ -17,7 +17,7 @@ from runs.manifests.specs.run import Status
 from runs.records.cautions import AdvisoryRecord, Caution
 from runs.records.summaries import RankedRun
 from runs.records.values import Bounds, Link, Number, Pair
-from runs.rendering.text import dotted
+from runs.rendering.text import dotted, spaced
 
 
 class RunIdentity(Shape):
@@ -182,7 +182,7 @@ class CheckRecord(Shape):
 
     @property
     def title(self) -> str:
-        return self.id.replace("_", " ").capitalize()
+        return spaced(self.id).capitalize()
 
     @property
     def is_decisive(self) -> bool:
