@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from attestations.models import Case, Revision
+from attestations.models import Case, ProjectRequest, Revision
 from attestations.models.texts import MessageKind
 from attestations.moderation.deciding import contributor_step
 from attestations.moderation.filing import draft_of
@@ -53,8 +53,12 @@ def _export(user: User) -> dict[str, Any]:
         {"caseId": item.case_id, "kind": item.kind, "text": item.text, "at": item.created_at}
         for item in user.case_messages.all()
     ]
-    uploads = [SubmissionRecord.of(item).model_dump(mode="json") for item in user.submissions.all()]
-    return {"contributions": contributions, "messages": messages, "submissions": uploads}
+    uploads = [
+        SubmissionRecord.of(item).model_dump(mode="json")
+        for item in user.submissions.select_related("source", "case", "project")
+    ]
+    follows = list(user.follows.values("kind", "name"))
+    return {"contributions": contributions, "messages": messages, "submissions": uploads, "follows": follows}
 
 
 def _erase(user: User, stay_credited: bool) -> None:
@@ -73,6 +77,7 @@ def _erase(user: User, stay_credited: bool) -> None:
         Revision.objects.filter(contribution__author=user).update(byline="")
     user.contributions.update(former_author=user.pk)
     user.case_messages.filter(kind=MessageKind.APPEAL).delete()
+    ProjectRequest.objects.filter(case__contributions__author=user).delete()
     erase_proposals(user)
     erase_submissions(user, stay_credited)
 

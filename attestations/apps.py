@@ -8,7 +8,7 @@ class AttestationsConfig(AppConfig):
     verbose_name = "Moderation"
 
     def ready(self) -> None:
-        from attestations import account_data, published, synthetic
+        from attestations import account_data, follows, published, synthetic
         from attestations.moderation.claims import release_if_unfit
         from attestations.moderation.curators import log_withdrawal
         from attestations.moderation.filing import file_system_report
@@ -24,6 +24,9 @@ class AttestationsConfig(AppConfig):
         run_hooks.attestation_loaders.append(published.attestations_of)
         case_decided.connect(send_outcome)
         case_decided.connect(follow_decision)
+        case_decided.connect(follows.follow_own_project)
+        run_hooks.news_listeners.append(follows.queue_digests)
+        HANDLERS["digests"] = follows.send_digests
         post_save.connect(release_if_unfit, settings.AUTH_USER_MODEL)
         post_migrate.connect(upgrades.after_migrating, self)
         run_hooks.recent_attestations.append(published.recent_attestations)

@@ -9,6 +9,7 @@ from attestations.models import Case, Decision
 from attestations.vocabulary import Action
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
+from runs.models.sources import SourceKind
 
 
 class LogEntry(Shape):
@@ -38,9 +39,10 @@ def _entry(decision: Decision) -> LogEntry:
     case = decision.case
     run = case.run if case else None
     source = decision.source.slug if decision.source else None
-    if case and decision.action == Action.APPROVE:
+    if case and decision.action in (Action.APPROVE, Action.PUBLISH_TRUSTED):
         source = case.rules.source_added_to(case)
     target = case.rules.log_target(case) if case else "A source" if source else "An account"
+    target = "A project" if decision.source and decision.source.kind == SourceKind.PROJECT else target
     return LogEntry(
         at=decision.created_at,
         action=Action(decision.action),

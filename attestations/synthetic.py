@@ -21,7 +21,7 @@ from attestations.submissions.uploads import submit
 from attestations.vocabulary import Action, AttestationType, Kind, State
 from kernelindex.accounts.models import User
 from kernelindex.revision import public_write
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.models import Run
 
 RUNS_PER_CASE = 10

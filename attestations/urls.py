@@ -1,7 +1,18 @@
 from django.urls import path
 
 from attestations.log import public_log
-from attestations.views import contribute, corrections, members, own_cases, queue, review, sets, submissions
+from attestations.views import (
+    contribute,
+    corrections,
+    follows,
+    members,
+    own_cases,
+    projects,
+    queue,
+    review,
+    sets,
+    submissions,
+)
 from runs.records import addresses  # noqa: F401  (registers the converters)
 from runs.views.pages import twinned
 
@@ -22,6 +33,12 @@ urlpatterns = [
     path("sets/review/<slug:token>/code", sets.review_code, name="review_set_code"),
     path("sets/<set:slug>/<version:number>/case", sets.case, name="set_case"),
     path("cases/<int:case_id>/set", sets.edit, name="edit_set"),
+    path("projects/new", projects.new, name="new_project"),
+    path("projects/<set:slug>/settings", projects.settings, name="project_settings"),
+    path("projects/<set:slug>/keys/new", projects.new_key, name="new_project_key"),
+    path("moderation/projects/<slug:slug>", projects.trust_page, name="project_trust"),
+    path("follow/<slug:kind>/<slug:slug>", follows.page, name="follow"),
+    path("unsubscribe/<str:token>", follows.unsubscribe, name="unsubscribe"),
     path("cases/<int:case_id>", own_cases.page, name="own_case"),
     path("cases/<int:case_id>/edit", contribute.edit, name="edit_attestation"),
     path("moderation", queue.page, name="queue"),

@@ -8,6 +8,7 @@ class Kind(TextChoices):
     REPORT = "report"
     SUBMISSION = "submission"
     SET = "set", "Result set"
+    PROJECT = "project"
 
 
 class AttestationType(TextChoices):
@@ -72,6 +73,10 @@ class Action(TextChoices):
     REINSTATE = "reinstate", "Reinstated"
     WITHDRAW_SOURCE = "withdraw_source", "Source withdrawn"
     RESTORE_SOURCE = "restore_source", "Source restored"
+    PUBLISH_TRUSTED = "publish_trusted", "Published on trust"
+    TRUST = "trust", "Trusted"
+    DISTRUST = "distrust", "Trust taken back"
+    RETRACT_SINCE = "retract_since", "Recent runs retracted"
 
 
 class Preset(TextChoices):

@@ -10,6 +10,7 @@ MOVED = {
     "attestations.submissions.shapes": "attestations.submissions.records",
     "kernelindex.logs": "kernelindex.web.logs",
     "runs.addresses": "runs.records.addresses",
+    "runs.catalog.batches": "runs.batches",
     "runs.display": "runs.rendering.text",
     "runs.durations": "runs.evidence.durations",
     "runs.harness.problems": "runs.harness.timeable",

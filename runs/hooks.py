@@ -20,3 +20,10 @@ source_switched: list[Callable[[Source, User | None, str], None]] = []
 synthetic_data: list[Callable[[int], None]] = []
 # And each gives values for the parameters of its routes, which this user may open.
 sample_parameters: list[Callable[[User], dict[str, Any]]] = []
+# Called when there may be something to tell followers.
+news_listeners: list[Callable[[], None]] = []
+
+
+def announce_news() -> None:
+    for tell in news_listeners:
+        tell()

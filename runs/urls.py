@@ -1,5 +1,6 @@
 from django.urls import path
 
+from runs.projects import pages as projects
 from runs.records import addresses, directory, profiles  # noqa: F401  (addresses registers the converters)
 from runs.records.leaders import record_list
 from runs.records.operations import operation_record
@@ -9,7 +10,7 @@ from runs.search.leads import model_page
 from runs.search.overview import overview
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page
-from runs.views import compare, crawlers, feeds, reruns, run, score, search, sets, surveys
+from runs.views import badges, compare, crawlers, feeds, reruns, run, score, search, sets, surveys
 from runs.views.pages import twinned
 
 urlpatterns = [
@@ -58,6 +59,32 @@ urlpatterns = [
     path("sets/<set:slug>/<version:number>/archive.zip", sets.archive, name="set_archive"),
     twinned("leaderboard", "leaderboard", leaderboard, "api_get_leaderboard", "sets/leaderboard"),
     twinned("leaderboard/compare", "entry_pair", entry_pair, "api_compare_entries", "sets/pair"),
+    twinned("projects", "projects", projects.project_list, "api_projects", "projects/projects"),
+    twinned("projects/<set:slug>", "project", projects.project_page, "api_get_project", "projects/project"),
+    twinned(
+        "projects/<set:slug>/revisions", "revisions", projects.revision_list, "api_list_revisions", "projects/revisions"
+    ),
+    twinned(
+        "projects/<set:slug>/compare",
+        "compare_revisions",
+        projects.compare_revisions,
+        "api_compare_revisions",
+        "projects/compare",
+    ),
+    twinned(
+        "projects/<set:slug>/series/<version:number>",
+        "series",
+        projects.series_page,
+        "api_get_series",
+        "projects/series",
+    ),
+    path("projects/<set:slug>/badge.svg", badges.of_project, name="project_badge"),
+    path("runs/<run:reference>/badge.svg", badges.of_run, name="run_badge"),
+    path("runs/<run:reference>/news.atom", feeds.news, {"kind": "run"}, name="run_news"),
+    *(
+        path(f"{kind}s/<slug:slug>/news.atom", feeds.news, {"kind": kind}, name=f"{kind}_news")
+        for kind in ("project", "operation", "model")
+    ),
     path("score", score.page, name="score"),
     path("robots.txt", crawlers.robots, name="robots"),
     path("llms.txt", crawlers.llms, name="llms"),

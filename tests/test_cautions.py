@@ -18,7 +18,7 @@ from runs.catalog.publish import publish
 from runs.catalog.timings import stored_run
 from runs.evidence.quantities import quantity
 from runs.models import Advisory, BoardEntry, Run
-from tests.support import cast, wheels
+from tests.support import cast, projects, wheels
 from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, Read, read_timings, stats
 from tests.support.pages import routes, text_of
 from tests.support.reruns import Operator, curated_run
@@ -67,7 +67,13 @@ def cautioned(admin, surveys, client, tmp_path):
     published_set(admin, admin, {19: [51.7, 53.9]}, "A set", machine="another")
     corrections.dispute_run(run_of(51.7).pk, "MARK-collected")
     proposed(admin, runs=[run_of(51.7).digest, run_of(12.7).digest])
+    job, table = projects.Job(admin, admin), "operation,implementation,gpu,n,time (ms)\nsort,heron,NVIDIA L4,1,{}\n"
+    for revision, ms in (("a", 31.3), ("b", 71.9)):
+        job.send(revision, table.format(ms))
+        corrections.dispute_run(run_of(ms).pk, f"MARK-{revision}-revision")
     return {
+        run_of(31.3): ("disputed", "MARK-a-revision"),
+        run_of(71.9): ("disputed", "MARK-b-revision"),
         run_of(51.7): ("disputed", "MARK-collected"),
         timing: ("disputed", "MARK-timing"),
         run_of(11.3): ("disputed", "MARK-disputed"),
@@ -89,7 +95,8 @@ def addresses(cautioned):
         "reference": [run.uuid for run in runs],
         "object_id": [run.pk for run in cautioned],
         "slug": {part.slug for part in parts} | {"acme-heron-8b", "a-set"},
-        "number": [1],
+        "number": {1, run_of(31.3).series_id},
+        "kind": ["run"],
         "token": SetProposal.objects.values_list("token", flat=True),
         **{name: [value] for name, value in wheels.point_parameters().items()},
         "case_id": Case.objects.values_list("pk", flat=True),
@@ -101,6 +108,7 @@ def addresses(cautioned):
     pairs = ["&".join(f"run={run.uuid}" for run in runs if run.group_id == one.group_id) for one in cautioned]
     queries = {
         "leaderboard/": ["&".join(f"entry={key}" for key in BoardEntry.objects.values_list("key", flat=True))],
+        "projects/": [""],
         "compare": [*pairs, "&".join(f"run={run.uuid}" for run in cautioned)],
         "search": ["limit=200", "q=rms_norm H=1500", "q=gemm bf16 m=64 n=6144 k=4096"],
         "surveys/": ["", "m=70", "m=128", "view=map", "view=versus"],
@@ -153,6 +161,8 @@ def test_no_route_shows_a_figure_without_its_caution(cautioned, admin):
     lists += " api_run api_search api_get_overview api_get_operation api_list_records api_compare_runs api_problem"
     lists += " survey point model api_get_survey api_list_timings api_get_point api_get_model"
     lists += " set_version set_archive review_set entry_pair api_get_set api_compare_entries"
+    lists += " project series compare_revisions api_get_project api_get_series api_compare_revisions run_badge"
+    lists += " project_news operation_news run_news api_compare_submission"
     assert set(lists.split()) - showing == set()
 
 

@@ -26,10 +26,11 @@ from tests.support.cast import (
     upload,
 )
 from tests.support.pages import routes
+from tests.support.projects import Job, requested
 from tests.support.run_folders import proposed, published_set, upload_run
 from tests.support.wheels import point_parameters
 
-PUBLIC = {"PUBLIC-approved", "PUBLIC-notice", "PUBLIC-set"}
+PUBLIC = {"PUBLIC-approved", "PUBLIC-notice", "PUBLIC-set", "PUBLIC-project"}
 
 
 def marked(name):
@@ -68,13 +69,16 @@ def planted(run, runner_up, surveys, moderator):
     version = published_set(author, moderator, {19: 50.0}, "PUBLIC-set", machine="another")
     proposed(author, title="SECRET-set", **secret, runs=[run.digest], version_of=version.result_set.slug)
     with_code = upload_run(author, {19: 60.0}, model="SECRET-code")
+    requested(author, "secret", name="SECRET-project", repository="https://example.org/SECRET-repository")
+    job = Job(author, moderator, trusted=False, name="PUBLIC-project", evidence="SECRET-evidence")
+    revision = job.send("SECRET-revision", TABLE.replace("mine", "SECRET-kernel"), column="n=size")
     suspend_member(moderator, reporter.pk, Grounds(preset="other", message="SECRET-suspension"))
     cases, people = Case.objects.values_list("pk", flat=True), User.objects.values_list("pk", flat=True)
     return {
         "reference": [run.uuid, run.digest, runner_up.uuid],
         "case_id": list(cases),
         "attestation_id": list(Contribution.objects.values_list("uuid", flat=True)),
-        "submission_id": [waiting.uuid, approved.uuid, with_code.uuid],
+        "submission_id": [waiting.uuid, approved.uuid, with_code.uuid, revision.uuid],
         "upload_id": [item.uploads.get().pk for item in (waiting, approved)],
         "member_id": list(people),
         "object_id": [run.pk, reporter.pk, Case.objects.first().decisions.first().pk],
@@ -84,8 +88,11 @@ def planted(run, runner_up, surveys, moderator):
             run.group.gpu.slug,
             run.version.implementation.slug,
             "public-set",
+            "secret",
+            "heron",
         ],
         "number": [1, 2],
+        "kind": ["project"],
         "section": ["runs"],
         "extension": ["txt", "bib", "ris", "json"],
         "app_label": ["runs", "attestations"],
@@ -133,5 +140,5 @@ def test_a_contributor_finds_no_note_and_no_other_reporter(planted, run, other, 
 
 def test_the_search_would_notice_since_a_moderator_finds_it_all(planted, moderator):
     names = "pending note rejected message appeal changes hidden withdrawn edit open dismissed upheld own suspension"
-    names += " upload file cover title set author about link code"
+    names += " upload file cover title set author about link code project repository evidence revision kernel"
     assert found_by(browser_of(moderator), planted) >= {f"SECRET-{name}" for name in [*names.split(), "reporter"]}

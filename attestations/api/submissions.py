@@ -10,14 +10,16 @@ from rest_framework.request import Request
 
 from attestations.drafts import Notice, Text
 from attestations.models import Submission
+from attestations.projects.requests import require_maintainer
+from attestations.projects.uploads import USUAL_MACHINE, Destination, UploadComparison, comparison_of
 from attestations.submissions import uploads
 from attestations.submissions.records import Changes, SubmissionRecord, changes_page
 from kernelindex.accounts.models import ApiKey, Scope
 from kernelindex.api.endpoints import answers
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.problem_details import replies
-from kernelindex.api.shapes import Input, reply
-from kernelindex.refusals import InvalidFields
+from kernelindex.api.shapes import Input, parse, reply
+from kernelindex.refusals import Forbidden, InvalidFields
 from runs.catalog.options import COLUMN_MEANING, OPTIONS
 
 _FIELDS = {
@@ -29,10 +31,23 @@ _FIELDS = {
 }
 _REASON = "Public: shown on each run that is taken back."
 _CORRECTION_FIELDS = _FIELDS | {"reason": {"type": "string", "description": _REASON}}
-_ACCEPTED: dict[str, Any] = {"scope": Scope.CONTRIBUTE, "responses": replies({202: SubmissionRecord}, 403, 413, 415)}
+_ACCEPTED: dict[str, Any] = {
+    "scope": Scope.CONTRIBUTE,
+    "responses": replies({202: SubmissionRecord}, 403, 404, 413, 415),
+}
 _FOLLOWS: dict[str, Any] = _ACCEPTED | {"responses": replies({202: SubmissionRecord}, 403, 404, 409, 413, 415)}
-_REQUIRED = ["files", "license", "machine"]
-_FORM = {"multipart/form-data": {"type": "object", "properties": _FIELDS, "required": _REQUIRED}}
+_DESTINATION = {
+    field.alias or name: {"type": "string", "description": field.description}
+    for name, field in Destination.model_fields.items()
+}
+_FORM = {
+    "multipart/form-data": {
+        "type": "object",
+        "description": "`license` and `machine` are required, except with `project`.",
+        "properties": _FIELDS | _DESTINATION,
+        "required": ["files"],
+    }
+}
 _CORRECTION_FORM = {"multipart/form-data": {"type": "object", "properties": _CORRECTION_FIELDS}}
 
 
@@ -48,15 +63,42 @@ def _fields_of(request: Request, known: Container[str]) -> dict[str, Any]:
     return dict(request.POST.items()) | answers
 
 
+def _keep_to_its_project(key: ApiKey, slug: str | None) -> None:
+    if key.project and key.project != slug:
+        raise Forbidden(f"This key can only upload to the project {key.project}.", code="project_key")
+
+
+def _seen_with(key: ApiKey, submission_id: UUID) -> Submission:
+    submission = uploads.submission_for(key.user, submission_id, moderating=Scope.MODERATE in key.scopes)
+    _keep_to_its_project(key, submission.project.slug if submission.project else None)
+    return submission
+
+
 def _accepted(submission: Submission) -> HttpResponse:
     response = reply(SubmissionRecord.of(submission), HTTPStatus.ACCEPTED)
     response["Location"] = reverse("api_submission", args=[submission.uuid])
     return response
 
 
-@answers("POST", "submitResults", "Upload result files; follow them at the Location", request=_FORM, **_ACCEPTED)
+@answers(
+    "POST",
+    "submitResults",
+    "Upload result files; follow them at the Location",
+    request=_FORM,
+    for_projects=True,
+    **_ACCEPTED,
+)
 def submit(request: Request, key: ApiKey) -> HttpResponse:
-    return _accepted(uploads.submit(key.user, request.FILES.getlist("files"), _fields_of(request, _FIELDS)))
+    fields, draft = _fields_of(request, _FIELDS | _DESTINATION), None
+    if (stated := {name: fields[name] for name in _DESTINATION if fields.get(name)}) or key.project:
+        destination = parse(Destination, {"project": key.project} | stated if key.project else stated)
+        _keep_to_its_project(key, destination.project)
+        draft = destination.draft(key.user)
+        assert draft.project
+        require_maintainer(draft.project, key.user)  # before any file is stored
+        fields["license"] = fields.get("license") or draft.project.source.licence_label
+        fields["machine"] = fields.get("machine") or USUAL_MACHINE
+    return _accepted(uploads.submit(key.user, request.FILES.getlist("files"), fields, draft=draft))
 
 
 @answers("POST", "correctSubmission", "Replace yours. What you leave out stays", request=_CORRECTION_FORM, **_FOLLOWS)
@@ -74,9 +116,23 @@ def retract(key: ApiKey, submission_id: UUID, body: RetractionDraft) -> HttpResp
 
 @answers("GET", "listSubmissionChanges", "Each run that it adds, supersedes or retracts", 404, scope=Scope.READ)
 def list_changes(key: ApiKey, submission_id: UUID, query: PageQuery) -> Changes:
-    return changes_page(uploads.submission_for(key.user, submission_id, moderating=Scope.MODERATE in key.scopes), query)
+    return changes_page(_seen_with(key, submission_id), query)
 
 
-@answers("GET", "getSubmission", "A submission's progress and preview", 404, scope=Scope.READ)
+@answers("GET", "getSubmission", "A submission's progress and preview", 404, scope=Scope.READ, for_projects=True)
 def get_submission(key: ApiKey, submission_id: UUID) -> SubmissionRecord:
-    return SubmissionRecord.of(uploads.submission_for(key.user, submission_id, moderating=Scope.MODERATE in key.scopes))
+    return SubmissionRecord.of(_seen_with(key, submission_id))
+
+
+@answers(
+    "GET",
+    "compareSubmission",
+    "A project's upload against its series",
+    404,
+    409,
+    451,
+    scope=Scope.READ,
+    for_projects=True,
+)
+def compare(key: ApiKey, submission_id: UUID) -> UploadComparison:
+    return comparison_of(_seen_with(key, submission_id))

@@ -1,6 +1,6 @@
 from rest_framework.parsers import MultiPartParser
 
-from attestations.api import cases, contributions, sets, submissions
+from attestations.api import cases, contributions, projects, sets, submissions
 from attestations.log import public_log
 from kernelindex.api.endpoints import endpoint, twin
 
@@ -24,6 +24,10 @@ urlpatterns = [
     twin("moderation/log", "getLog", public_log, "The public log of moderators' decisions, newest first"),
     endpoint("sets", "api_sets", sets.list_sets, sets.create),
     endpoint("cases/<int:case_id>/set", "api_edit_set", sets.edit),
+    endpoint("submissions/<uuid:submission_id>/comparison", "api_compare_submission", submissions.compare),
+    endpoint("projects", "api_projects", projects.list_projects, projects.create),
+    endpoint("projects/<slug:slug>/trust", "api_trust", projects.give_trust),
+    endpoint("projects/<slug:slug>/distrust", "api_distrust", projects.take_trust),
     endpoint("cases", "api_cases", cases.list_cases),
     endpoint("cases/<int:case_id>", "api_case", cases.get_case),
     endpoint("cases/<int:case_id>/decisions", "api_decisions", cases.decide_case),

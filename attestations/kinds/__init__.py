@@ -91,6 +91,9 @@ class CaseKind:
         """Carries out a moderator's decision, before the case moves. Returns more fields for the log's row."""
         raise NotImplementedError
 
+    def moved(self, case: "Case") -> None:
+        """Runs after each of its steps is logged, whoever took it."""
+
     def undo(self, case: "Case", last: Step, earlier: list[Step]) -> State:
         """The inverse of `apply`. Returns the state that the case goes back to."""
         return State(last.before)

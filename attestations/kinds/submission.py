@@ -46,6 +46,7 @@ class SubmissionKind(CaseKind):
         Transition(S, MODERATOR, Action.UNDO, (*UNDECIDED, State.REJECTED), None, when=undoable),
         Transition(S, SYSTEM, Action.RECHECK, UNDECIDED, None),
         Transition(S, SYSTEM, Action.RECHECK, [State.APPROVED], State.PENDING),
+        Transition(S, SYSTEM, Action.PUBLISH_TRUSTED, [State.PENDING], State.APPROVED),
         Transition(S, SYSTEM, Action.GIVE_UP, [State.APPROVED], State.PENDING),
     )
 
@@ -59,7 +60,10 @@ class SubmissionKind(CaseKind):
         if not hasattr(case, "submission"):  # it went with its author's account
             return "a file of results"
         entries, options = case.submission.entries_read, case.submission.options
-        where = dotted(options.get(name) for name in ("machine", "gpu", "name"))
+        project = case.submission.project
+        where = dotted(
+            [project and project.slug, *(options.get(name) for name in ("revision", "machine", "gpu", "name"))]
+        )
         what = "the results" if case.submission.is_retraction else f"{entries:,} entr{pluralize(entries, 'y,ies')}"
         return f"{what} from {where}"
 

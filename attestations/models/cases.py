@@ -20,6 +20,7 @@ _SUBJECTS = (
     *("run__uuid", "run__about", "run__group__about", "run__group__timed_pass", "run__source__may_redistribute"),
     *("submission__uuid", "submission__entries_read", "submission__options", "submission__source__slug"),
     *("submission__corrects", "submission__is_retraction", "set_proposal__details", "set_proposal__version"),
+    *("submission__project__slug", "project_request__slug"),
 )
 
 
@@ -41,9 +42,8 @@ class CaseQuerySet(models.QuerySet["Case"]):
 
     def with_subjects(self) -> "CaseQuerySet":
         own = (field.name for field in self.model._meta.concrete_fields)
-        return self.select_related("submission__source", "set_proposal", "run__source", "run__group").only(
-            *own, *_SUBJECTS
-        )
+        related = ("submission__source", "submission__project", "set_proposal", "project_request")
+        return self.select_related(*related, "run__source", "run__group").only(*own, *_SUBJECTS)
 
     def for_listing(self) -> "CaseQuerySet":
         """With all that a line about a case shows, in a fixed number of queries."""

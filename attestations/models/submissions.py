@@ -11,6 +11,7 @@ from attestations.vocabulary import OPEN_STATES, State
 from kernelindex.accounts.models import User
 from kernelindex.ids import new_id
 from runs.importers.sources import MEMBER_PREFIX
+from runs.models import ProjectSource
 
 
 def opaque_slug() -> str:
@@ -21,7 +22,8 @@ class MemberSource(models.Model):
     """Whose a source is. The slug is inside digests and says nothing, so the account can be deleted.
 
     A source has one licence, so a member has one for each licence they use, and a new one in place of one that a
-    curator has withdrawn or relicensed. The catalogue's own row is made at the first approval.
+    curator has withdrawn or relicensed. The catalogue's own row is made at the first approval. A project's has
+    no owner.
     """
 
     owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="sources")
@@ -36,6 +38,7 @@ class Stage(models.TextChoices):
     READING = "reading", "Being read"
     FAILED = "failed", "Could not be read"
     FILED = "filed", "Sent for review"
+    COMPARED = "compared", "Compared, as a dry run"
     PUBLISHED = "published", "Published"
     REPLACED = "replaced", "Replaced before it was published"
 
@@ -58,6 +61,9 @@ class Submission(models.Model):
     uuid = models.UUIDField(unique=True, default=new_id)
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="submissions")
     source = models.ForeignKey(MemberSource, models.PROTECT, related_name="submissions")
+    project = models.ForeignKey(ProjectSource, models.PROTECT, null=True, related_name="submissions")
+    is_dry_run = models.BooleanField(default=False)  # a project's, which is only compared with its series
+    was_trusted = models.BooleanField(default=False)  # when it was sent, so it counts against its project's limit
     byline = models.CharField(max_length=60, blank=True)  # the credit that the moderator sees
     options = models.JSONField()
     note = models.TextField(blank=True)

@@ -9,18 +9,22 @@ from attestations.vocabulary import Kind
 from kernelindex.accounts.models import User
 from kernelindex.hooks import Allowance
 from kernelindex.refusals import LimitReached
+from runs.models import ProjectSource
 
 # A throwaway account should cost the moderators minutes, not an evening.
 NEW_ACCOUNT_AGE = timedelta(days=7)
 NEW_ACCOUNT_DAILY_LIMIT = 10
 DAILY_LIMIT = 50
+TRUSTED_DAILY_LIMIT = 500  # uploads of a trusted project, which cost the moderators nothing
 
 
 def daily_allowance(user: User) -> Allowance:
     """Attestations, reports, edits and uploads since midnight UTC."""
     now = timezone.now()
     texts = Revision.objects.filter(contribution__author=user).exclude(contribution__case__kind=Kind.SUBMISSION)
-    used = sum(rows.filter(created_at__date=now.date()).count() for rows in (texts, user.submissions))
+    used = sum(
+        rows.filter(created_at__date=now.date()).count() for rows in (texts, user.submissions.filter(was_trusted=False))
+    )
     return Allowance(used, NEW_ACCOUNT_DAILY_LIMIT if now - user.joined_at < NEW_ACCOUNT_AGE else DAILY_LIMIT)
 
 
@@ -30,3 +34,11 @@ def check_daily_limit(user: User) -> None:
         later = f" It rises to {DAILY_LIMIT} when your account is a week old." * (allowance.limit < DAILY_LIMIT)
         message = f"You have reached your limit of {allowance.limit} contributions a day. It resets at midnight UTC."
         raise LimitReached(message + later, code="daily_limit")
+
+
+def check_project_limit(project: ProjectSource) -> None:
+    if project.submissions.filter(created_at__date=timezone.now().date()).count() >= TRUSTED_DAILY_LIMIT:
+        message = (
+            f"This project has reached its limit of {TRUSTED_DAILY_LIMIT} uploads a day. It resets at midnight UTC."
+        )
+        raise LimitReached(message, code="daily_limit")

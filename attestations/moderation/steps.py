@@ -86,14 +86,16 @@ def take_step(case: Case, transition: Transition, actor: User | None, **details:
     if case.hold_reason and case.run_id and actor:
         holding = Case.objects.open().filter(run=case.run_id).exclude(hold_reason="")
         set_hold(case.run_id, holding.values_list("hold_reason", flat=True).first() or "")
-    return Decision.objects.create(
+    decision = Decision.objects.create(
         case=case,
         version=case.version,
         actor=actor,
         by_system=actor is None,
         action=transition.action,
         to_state=case.state,
-        is_moderation=transition.party is Party.MODERATOR,
+        is_moderation=transition.party is Party.MODERATOR or transition.action == Action.PUBLISH_TRUSTED,
         created_at=now,
         **details,
     )
+    case.rules.moved(case)
+    return decision

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attestations.models import Change, SetProposal, Submission
 from attestations.models.submissions import Stage
 from attestations.submissions.statements import entries_of
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.catalog.publish import as_if_published
 from runs.catalog.sets import next_manifest, with_baselines
 from runs.importers.base import Entry

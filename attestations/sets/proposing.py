@@ -16,7 +16,7 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.refusals import Conflict, InvalidFields, NotFound, Refusal
 from kernelindex.revision import exclusive_write
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.catalog.sets import free_slug, is_as_before, new_set
 from runs.catalog.timings import stored_run
 from runs.models import ResultSet, Run

@@ -26,8 +26,12 @@ def credit(byline: str) -> dict[str, str]:
 
 def sources_to_credit(submission: Submission) -> QuerySet[Source]:
     """Those that approval credits anew. One that a curator has named stays as it is."""
-    published = Submission.objects.filter(author=submission.author_id, stage=Stage.PUBLISHED)
-    if submission.author_id is None or published.filter(created_at__gt=submission.created_at).exists():
+    published = Submission.objects.filter(author=submission.author_id, stage=Stage.PUBLISHED, project=None)
+    if (
+        not submission.author_id
+        or submission.project_id
+        or published.filter(created_at__gt=submission.created_at).exists()
+    ):
         return Source.objects.none()
     own = Source.objects.filter(slug__in=MemberSource.objects.filter(owner=submission.author_id).values("slug"))
     return own.filter(name__startswith=_FROM).exclude(name=credit(submission.byline)["name"])

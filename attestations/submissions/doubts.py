@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from django.db.models import F, Q
 
-from attestations.models import Change, MemberSource, Submission
+from attestations.models import Case, Change, MemberSource, Submission
 from attestations.models.submissions import Effect
 from attestations.moderation.filing import file_system_report
 from attestations.submissions.matching import marks_of
+from attestations.vocabulary import Kind
 from kernelindex.revision import exclusive_write
 from runs.catalog.amendments import runs_by_digest
 from runs.catalog.corrections import set_hold
@@ -21,6 +22,12 @@ def reasons_to_hold(submission: Submission, changes: Iterable[Change]) -> dict[s
         Q(retracted_at__isnull=False) & ~Q(retraction_reason=F("take_back_reason"))
     )
     runs = Run.objects.filter(by_a_moderator, source__slug__in=sources)
+    if submission.project:  # only those with a case: a retraction of thousands says nothing of one figure
+        runs = Run.objects.filter(
+            by_a_moderator,
+            source=submission.project.source_id,
+            pk__in=Case.objects.filter(kind=Kind.REPORT).values("run"),
+        )
     notices = {run.digest: run.dispute_reason or run.retraction_reason for run in runs}
     earlier = Change.objects.filter(digest__in=runs.values("digest"), effect=Effect.ADDED)
     doubted = {mark: notices.get(row.digest, "") for row in earlier for mark in marks_of(row)}

@@ -15,6 +15,7 @@ from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, Submission
 from attestations.models.submissions import Effect, Stage
 from attestations.moderation.filing import file_submission
+from attestations.projects.uploads import publish_if_trusted
 from attestations.submissions.credit import sources_to_credit
 from attestations.submissions.folders import forget_secrets
 from attestations.submissions.preview import Rehearsal, rehearse
@@ -23,7 +24,8 @@ from kernelindex.refusals import DiskFull, is_full_disk
 from kernelindex.revision import exclusive_write
 from runs.catalog.jobs import heartbeat
 from runs.catalog.known_parts import PublicParts
-from runs.catalog.options import OPTIONS
+from runs.catalog.options import OPTIONS, last_answers
+from runs.catalog.projects import remember_columns
 from runs.importers.apart import Work, read_apart
 from runs.importers.base import Entry, ImportOptions
 from runs.importers.spool import read_spool
@@ -49,12 +51,16 @@ def _for_a_form(message: str) -> str:
 
 def read_submission(submission_id: int) -> None:
     reading = Submission.objects.filter(pk=submission_id, stage=Stage.READING)
-    if (submission := reading.select_related("source").first()) is None:
+    if (submission := reading.select_related("source", "project").first()) is None:
         return
     submission.entries_read = 0
     files = [(upload.name, upload.name, Path(upload.file.path)) for upload in submission.uploads.all()]
+    answers, remembered = (
+        submission.options.get("columns", ()),
+        submission.project.columns if submission.project else (),
+    )
     options = ImportOptions(
-        submission.source.slug, **submission.options | {"columns": tuple(submission.options.get("columns", ()))}
+        submission.source.slug, **submission.options | {"columns": last_answers([*remembered, *answers])}
     )
     try:
         with NamedTemporaryFile() as spool:
@@ -79,8 +85,9 @@ def read_submission(submission_id: int) -> None:
         if current and current.author:
             if rehearsal:
                 store(submission, _reworded(rehearsal))
+            stage = Stage.FAILED if faults else Stage.COMPARED if submission.is_dry_run else Stage.FILED
             reading.update(
-                stage=Stage.FAILED if faults else Stage.FILED,
+                stage=stage,
                 entries_read=found.count + len(found.skipped),
                 tables=[
                     {"file": name, "headings": table.headings, "roles": table.roles, "rows": table.rows}
@@ -88,8 +95,13 @@ def read_submission(submission_id: int) -> None:
                 ],
                 faults=[_for_a_form(fault) for fault in faults],
                 spool=stored,
-                case=None if faults else file_submission(current.author, submission.note, _take_over(submission)),
+                case=file_submission(current.author, submission.note, _take_over(submission))
+                if stage == Stage.FILED
+                else None,
             )
+            if submission.project_id and stage == Stage.FILED:
+                remember_columns(submission.project_id, answers)
+                publish_if_trusted(submission_id)
             return
     if stored:
         default_storage.delete(stored)
@@ -105,6 +117,8 @@ def _faults_of(submission: Submission, rehearsal: Rehearsal) -> list[str]:
         skipped = [f"{skip.where}: {skip.reason}" for skip in rehearsal.preview.report.skipped[:3]]
         return ["It holds no run that is new here.", *skipped]  # and so a correction cannot retract all by mistake
     if any(change.effect != Effect.UNCHANGED for change in rehearsal.changes):
+        return []
+    if submission.is_dry_run or submission.was_trusted:  # a job that is run again must not fail for the same figures
         return []
     if submission.is_retraction:
         return ["It would retract nothing: each of those runs is replaced already, or stands by an earlier upload."]

@@ -25,8 +25,11 @@ def obstacle_to(submission: Submission) -> str:
         return "Its author has just sent files to replace these. They will be here in a moment."
     if submission.revisions.live().exists():
         return "Its author has since sent other files in its place."
-    others = Submission.objects.being_published().exclude(pk=submission.pk)
-    if submission.author_id and others.filter(author=submission.author_id).exists():
+    if submission.project and not submission.project.maintainers.filter(user=submission.author_id or 0).exists():
+        return "Its author no longer maintains its project."
+    # A project's runs supersede nothing, so its jobs can publish side by side.
+    others = Submission.objects.being_published().exclude(pk=submission.pk).filter(project=None)
+    if submission.author_id and not submission.project_id and others.filter(author=submission.author_id).exists():
         return (
             "Another upload of this member is being published, which may change what this one does. Try again shortly."
         )

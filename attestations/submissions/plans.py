@@ -10,8 +10,8 @@ from attestations.models import Change, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.submissions.matching import successors_of
 from attestations.submissions.statements import Statement
+from runs.batches import batches
 from runs.catalog.amendments import runs_by_digest
-from runs.catalog.batches import batches
 from runs.catalog.lineage import Member, runs_in_lineages, successors_among
 from runs.models import Run
 

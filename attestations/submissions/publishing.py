@@ -1,9 +1,10 @@
 """Does what an approved submission's preview says. Every step is safe to run again."""
 
 from attestations.kinds.submission import UNDECIDED
-from attestations.models import Case, Submission
+from attestations.models import Case, Decision, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.moderation.steps import take_step, transition_for
+from attestations.projects.uploads import is_trusted
 from attestations.sets.publishing import publish_sets_of
 from attestations.submissions.credit import credit, drop_spools, give_credit, sources_to_credit
 from attestations.submissions.doubts import hold_doubted
@@ -44,22 +45,25 @@ def publish_submission(submission_id: int) -> None:
         submission.refresh_from_db()  # its author may have left meanwhile
         give_credit(sources_to_credit(submission), submission.byline)
         if submission.author_id is None:
-            forget_file_names(Source.objects.filter(slug=submission.source.slug))
+            forget_file_names(Source.objects.filter(slug=submission.source.slug, kind=SourceKind.MEMBER))
             drop_spools(approved)
             approved.update(preview=None)
         approved.update(stage=Stage.PUBLISHED, report=counts_of(report, changes).model_dump(mode="json"))
         publish_sets_of(submission.case_id or 0)
-    for waiting in Submission.objects.filter(author=submission.author_id, case__state__in=UNDECIDED):
+    for waiting in Submission.objects.filter(
+        author=submission.author_id, case__state__in=UNDECIDED, project=submission.project
+    ):
         recheck(waiting)
 
 
 def _begin(approved: Submission) -> bool:
-    if recheck(approved):
+    on_trust = Decision.objects.filter(case=approved.case_id).latest("pk").action == Action.PUBLISH_TRUSTED
+    if not on_trust and recheck(approved):
         return False
     with public_write():
         if (submission := Submission.objects.being_published().filter(pk=approved.pk).first()) is None:
             return False
-        if obstacle_to(submission):
+        if obstacle_to(submission) or (on_trust and not is_trusted(submission)):
             _send_back(submission, Action.RECHECK)
             return False
         if submission.changes.filter(effect__in=(Effect.ADDED, Effect.MOVED)).exists():

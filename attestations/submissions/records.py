@@ -7,6 +7,7 @@ from pydantic import Field
 
 from attestations.models import Change, Submission
 from attestations.models.submissions import Effect, Stage
+from attestations.vocabulary import State
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
 from runs.records.cautions import Caution
@@ -91,6 +92,11 @@ class SubmissionRecord(Shape):
     tables: list[UploadedTable]
     preview: Preview | None
     case_id: int | None
+    case_state: State | None = Field(
+        description="While it is `approved` and `stage` is `filed`, it is being published."
+    )
+    project: str | None
+    revision: str | None
     report: Counts | None
     corrects: UUID | None  # the published submission that it replaces
     is_retraction: bool
@@ -111,6 +117,9 @@ class SubmissionRecord(Shape):
             tables=submission.tables,
             preview=current_preview(submission),
             case_id=submission.case_id,
+            case_state=State(submission.case.state) if submission.case else None,
+            project=submission.project.slug if submission.project else None,
+            revision=submission.options.get("revision"),
             report=submission.report,
             corrects=submission.corrects.uuid if submission.corrects else None,
             is_retraction=submission.is_retraction,

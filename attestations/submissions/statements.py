@@ -6,8 +6,8 @@ from typing import NamedTuple
 from attestations.models import Change, MemberSource, Submission
 from attestations.models.submissions import Effect
 from attestations.submissions.matching import traits_of
+from runs.batches import batches
 from runs.catalog.amendments import runs_by_digest
-from runs.catalog.batches import batches
 from runs.catalog.lineage import Member, figures_key, lineage_key
 from runs.evidence.quantities import quantity
 from runs.importers.base import Entry

@@ -12,7 +12,8 @@ from django.core.files.uploadedfile import UploadedFile
 from attestations.drafts import MAX_NOTICE_LENGTH, MAX_TEXT_LENGTH
 from attestations.models import MemberSource, Submission, Upload
 from attestations.models.submissions import Stage
-from attestations.moderation.limits import check_daily_limit
+from attestations.moderation.limits import check_daily_limit, check_project_limit
+from attestations.projects.requests import require_maintainer
 from attestations.submissions.credit import delete_later
 from attestations.submissions.folders import packed
 from attestations.submissions.obstacles import fault_of
@@ -31,8 +32,10 @@ from runs.importers.inputs import InputFile
 from runs.manifests import digest_of
 from runs.manifests.faults import printable
 from runs.manifests.licences import normalise_spdx
+from runs.models import ProjectSource
 
 MAX_FILES = 50
+_OF_A_REVISION = ("revision", "revised_at", "driver")  # the options that a correction keeps
 
 
 def submission_for(viewer: User, submission_id: UUID, *, moderating: bool = True) -> Submission:
@@ -90,9 +93,16 @@ def details_after(earlier: Submission) -> dict[str, Any]:
 
 
 def submit(
-    author: User, files: Sequence["UploadedFile[Any]"], fields: Mapping[str, Any], earlier: Submission | None = None
+    author: User,
+    files: Sequence["UploadedFile[Any]"],
+    fields: Mapping[str, Any],
+    earlier: Submission | None = None,
+    draft: Submission | None = None,
 ) -> Submission:
-    """With `earlier` it is a correction of that submission, and without files it has the same ones."""
+    """With `earlier` it is a correction of that submission, and without files it has the same ones.
+
+    `draft` is that of a project's upload.
+    """
     require(author, Permission.CONTRIBUTE)
     if earlier and earlier.is_retraction and earlier.stage != Stage.PUBLISHED and not files:
         return retract(author, earlier, fields)  # only its reason changes
@@ -106,7 +116,7 @@ def submit(
             stored = default_storage.save(f"uploads/{new_id()}", file)
             digest = InputFile("", partial(default_storage.open, stored)).digest
             uploads.append(Upload(name=printable(file.name or "file", 190), file=stored, digest=digest))
-        return _start(author, uploads or _copies(earlier), fields, _after(author, earlier))
+        return _start(author, uploads or _copies(earlier), fields, draft or _after(author, earlier))
     finally:
         delete_later([upload.file.name for upload in uploads if upload.pk is None])
 
@@ -136,7 +146,8 @@ def _after(author: User, earlier: Submission | None) -> Submission:
         return Submission(author=author)
     if earlier.author_id != author.pk:
         raise NotFound("There is no such submission, or it is not yours.")
-    follower = Submission(author=author, first_sent_at=earlier.first_sent_at)
+    follower = Submission(author=author, first_sent_at=earlier.first_sent_at, options=earlier.options)
+    follower.project, follower.is_dry_run = earlier.project, earlier.is_dry_run
     followed = earlier.revises if earlier.stage == Stage.FAILED else earlier
     if followed and followed.stage == Stage.PUBLISHED:
         follower.corrects = followed
@@ -160,16 +171,21 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
     licence, options, note, reason = _checked(fields)
     if submission.is_retraction and not reason:
         raise InvalidFields({"reason": "Write the reason that readers will see."})
+    options |= {name: value for name, value in (submission.options or {}).items() if name in _OF_A_REVISION}
     stated = {name: value for name, value in options.items() if name != "is_attended"}
     sent = [licence, stated, [[upload.name, upload.digest] for upload in uploads]]
     follows = [submission.revises_id, submission.corrects_id]
     fingerprint = digest_of([*sent, *follows, reason] if any(follows) else sent)
     retracted = submission.corrects if submission.is_retraction else None
-    source = retracted.source if retracted else _source_for(author, licence)
-    if repeated := author.submissions.standing().filter(fingerprint=fingerprint, source=source).first():
+    source = retracted.source if retracted else _source_for(author, licence, submission.project)
+    repeated = author.submissions.standing().filter(fingerprint=fingerprint, source=source, is_dry_run=False).first()
+    if repeated and not submission.is_dry_run:
         return repeated  # a double click, or a retried request
     _check_followed(submission)
-    if submission.pk is None:
+    if submission.pk is None and submission.project and submission.project.is_trusted and not submission.corrects_id:
+        check_project_limit(submission.project)
+        submission.was_trusted = True
+    elif submission.pk is None:
         check_daily_limit(author)
     submission.source, submission.byline, submission.note = source, author.name, note
     submission.reason = reason if submission.corrects_id else ""
@@ -184,7 +200,12 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
     return submission
 
 
-def _source_for(author: User, licence: str) -> MemberSource:
+def _source_for(author: User, licence: str, project: ProjectSource | None) -> MemberSource:
+    if project:
+        require_maintainer(project, author)
+        if licence != project.source.licence_label:
+            raise InvalidFields({"license": f"This project's runs are under {project.source.licence_label}."})
+        return MemberSource.objects.update_or_create(slug=project.source.slug, defaults={"licence": licence})[0]
     fit = (own for own in author.sources.filter(licence=licence).order_by("-pk") if not fault_of(own))
     return next(fit, None) or MemberSource.objects.create(owner=author, licence=licence)
 

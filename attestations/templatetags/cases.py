@@ -6,14 +6,17 @@ from django.utils.safestring import SafeString, mark_safe
 
 from attestations.kinds.result_set import obstacle_to_set
 from attestations.markdown import hides_words, plain_text, render_markdown
-from attestations.models import Case, MemberSource, Revision, SetProposal, Submission
+from attestations.models import Case, MemberSource, ProjectRequest, Revision, SetProposal, Submission
+from attestations.projects.uploads import comparison_of
 from attestations.submissions.obstacles import obstacle_to
 from attestations.submissions.records import Changes, PreviewedGroup, changes_page, current_preview
 from attestations.vocabulary import State
 from kernelindex.api.paging import PageQuery
 from runs.evidence.quantities import quantity
-from runs.models import Source
+from runs.models import ProjectSource, Source
+from runs.models.sources import SourceKind
 from runs.rendering.text import dotted
+from runs.scoring.differences import SuiteDifference
 
 register = Library()
 
@@ -56,6 +59,19 @@ def obstacle(submission: Submission) -> str:
 
 
 register.filter(obstacle_to_set)
+
+
+@register.filter
+def difference(submission: Submission) -> SuiteDifference:
+    return comparison_of(submission).difference
+
+
+@register.filter
+def already_here(request: ProjectRequest) -> dict[str, object]:
+    project = ProjectSource.objects.filter(slug=request.slug).first()
+    is_known = project and (project.is_trusted or ProjectSource.objects.listed().filter(pk=project.pk).exists())
+    sources = Source.objects.filter(slug=request.slug).exclude(kind=SourceKind.PROJECT)
+    return {"project": is_known and project, "source": sources.first()}
 
 
 @register.filter

@@ -11,8 +11,10 @@ from attestations.moderation.limits import daily_allowance
 from attestations.moderation.steps import contribution_of, outcomes_for
 from attestations.published import attestation_text, published_on, records_of, summary
 from attestations.vocabulary import Kind
+from kernelindex.accounts.models import User
 from kernelindex.api.paging import PageQuery
 from kernelindex.web.pages import page_of, query_of
+from runs.models import ProjectSource
 from runs.records.run import AttestationRecord, RunRecord
 from runs.rendering.charts import Mark, range_chart
 from runs.rendering.text import dotted
@@ -68,7 +70,11 @@ def own_contributions(context: Context) -> dict[str, Any]:
     request, user = context["request"], context["member"]
     page = page_of(request, own_cases(user), CASES_PER_PAGE)
     rows = [(case, contribution_of(case, user), next(reversed(outcomes_for(case, user)), None)) for case in page]
-    unfiled = user.submissions.filter(case=None).exclude(stage=Stage.REPLACED).order_by("-pk")[:CASES_PER_PAGE]
+    unfiled = (
+        user.submissions.filter(case=None)
+        .exclude(stage__in=(Stage.REPLACED, Stage.COMPARED))
+        .order_by("-pk")[:CASES_PER_PAGE]
+    )
     return {
         "request": request,
         "page": page,
@@ -76,3 +82,9 @@ def own_contributions(context: Context) -> dict[str, Any]:
         "allowance": daily_allowance(user),
         "unfiled": unfiled,
     }
+
+
+@register.inclusion_tag("attestations/follows_section.html", takes_context=True)
+def own_projects_and_follows(context: Context, member: User) -> dict[str, Any]:
+    projects = ProjectSource.objects.filter(maintainers__user=member).select_related("source")
+    return {"projects": projects, "follows": member.follows.all(), "csrf_token": context["csrf_token"]}

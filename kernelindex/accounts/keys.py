@@ -18,7 +18,7 @@ def hash_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create_key(user: User, name: str, scopes: Iterable[str]) -> str:
+def create_key(user: User, name: str, scopes: Iterable[str], project: str = "") -> str:
     wanted = {Scope.READ, *scopes}
     if not wanted <= set(scopes_for(user)):
         raise Forbidden("A key cannot have a scope that its owner's role lacks.")
@@ -30,7 +30,7 @@ def create_key(user: User, name: str, scopes: Iterable[str]) -> str:
     key_id = "ki_" + secrets.token_hex(5)
     key = f"{key_id}_{secrets.token_hex(24)}"
     ordered = [scope.value for scope in Scope if scope in wanted]
-    ApiKey.objects.create(user=user, name=name, key_id=key_id, key_hash=hash_of(key), scopes=ordered)
+    ApiKey.objects.create(user=user, name=name, key_id=key_id, key_hash=hash_of(key), scopes=ordered, project=project)
     return key
 
 

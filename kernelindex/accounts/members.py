@@ -109,7 +109,9 @@ def rename(user: User, name: str) -> None:
 
 
 def export_account(user: User) -> dict[str, Any]:
-    keys = user.api_keys.order_by("pk").values("key_id", "name", "scopes", "created_at", "last_used_on", "revoked_at")
+    keys = user.api_keys.order_by("pk").values(
+        "key_id", "name", "scopes", "project", "created_at", "last_used_on", "revoked_at"
+    )
     data: dict[str, Any] = {
         "account": {
             "email": user.email,

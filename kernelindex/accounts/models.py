@@ -65,6 +65,9 @@ class ApiKey(models.Model):
     key_id = models.CharField(max_length=16, unique=True)  # the key's first characters, to tell keys apart
     key_hash = models.CharField(max_length=64, unique=True)
     scopes = models.JSONField()
+    project = models.CharField(
+        max_length=100, blank=True, db_default=""
+    )  # if set, the slug of all that it can upload to
     created_at = models.DateTimeField(default=timezone.now)
     last_used_on = models.DateField(null=True)
     revoked_at = models.DateTimeField(null=True)

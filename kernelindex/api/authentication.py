@@ -35,10 +35,12 @@ class ApiKeyScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
-def key_with(request: Request, scope: Scope) -> ApiKey:
+def key_with(request: Request, scope: Scope, *, for_projects: bool = False) -> ApiKey:
     key = request.auth
     if not isinstance(key, ApiKey):
         raise NotAuthenticated("This needs an API key, sent as `Authorization: Bearer KEY`. Make one at /account.")
     if scope not in key.scopes:
         raise Forbidden(f"This key lacks the scope `{scope}`.", code="missing_scope")
+    if key.project and not for_projects:
+        raise Forbidden(f"This key can only upload to the project {key.project}.", code="project_key")
     return key

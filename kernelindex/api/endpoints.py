@@ -44,11 +44,13 @@ def answers(
     *errors: int,
     status: int = 200,
     scope: Scope | None = None,
+    for_projects: bool = False,
     **schema: Any,
 ) -> Callable[[Callable[..., Any]], Method]:
     """Besides its route's parameters, the function may take `request`, `query`, `body`, and with a scope, `key`.
 
-    It returns a shape, or else a whole response. `schema` replaces what `extend_schema` would be told.
+    It returns a shape, or else a whole response. `schema` replaces what `extend_schema` would be told. A key that is
+    limited to a project gets in only with `for_projects`, and the function then has to keep it to that project.
     """
 
     def describe(function: Callable[..., Any]) -> Method:
@@ -67,7 +69,7 @@ def answers(
 
         @extend_schema(operation_id=operation_id, summary=summary, **told | {"parameters": parameters} | schema)
         def method(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
-            arguments |= {"request": request, "key": scope and key_with(request, scope)}
+            arguments |= {"request": request, "key": scope and key_with(request, scope, for_projects=for_projects)}
             arguments["query"] = query and parse_query(query, request.query_params)
             arguments["body"] = body and parse(body, given_in(request))
             result = function(**{name: value for name, value in arguments.items() if name in hints})

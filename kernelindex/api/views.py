@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import JsonResponse
 from drf_spectacular.generators import SchemaGenerator
+from pydantic import Field
 
 from kernelindex import hooks
 from kernelindex.accounts.models import ApiKey, Scope
@@ -16,11 +17,12 @@ class Me(Shape):
     scopes: list[str]
     name: str
     role: str
+    project: str | None = Field(description="The only project that the key can upload to, if it is limited.")
     used_today: int | None
     quota_per_day: int | None
 
 
-@answers("GET", "getMe", "The key in use, and its owner", scope=Scope.READ)
+@answers("GET", "getMe", "The key in use, and its owner", scope=Scope.READ, for_projects=True)
 def me(key: ApiKey) -> Me:
     used, limit = next((astuple(allowance_of(key.user)) for allowance_of in hooks.daily_allowances), (None, None))
     return Me(
@@ -28,6 +30,7 @@ def me(key: ApiKey) -> Me:
         scopes=key.scopes,
         name=key.user.name,
         role=key.user.role,
+        project=key.project or None,
         used_today=used,
         quota_per_day=limit,
     )

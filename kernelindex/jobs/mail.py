@@ -9,13 +9,18 @@ from kernelindex.accounts.models import User
 from kernelindex.jobs.tasks import HANDLERS, queue_job
 
 
-def queue_mail(to: str, subject: str, body: str, user: User | None = None) -> None:
+def queue_mail(to: str, subject: str, body: str, user: User | None = None, unsubscribe: str = "") -> None:
+    """`unsubscribe` is an address that takes a POST, as RFC 8058 has it."""
     message_id = make_msgid(domain=parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
-    queue_job("mail", {"to": to, "subject": " ".join(subject.split()), "body": body, "message_id": message_id}, user)
+    message = {"to": to, "subject": " ".join(subject.split()), "body": body, "message_id": message_id}
+    queue_job("mail", message | ({"unsubscribe": unsubscribe} if unsubscribe else {}), user)
 
 
-def _send_mail(to: str, subject: str, body: str, message_id: str) -> None:
-    EmailMessage(subject, body, to=[to], headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"}).send()
+def _send_mail(to: str, subject: str, body: str, message_id: str, unsubscribe: str = "") -> None:
+    headers = {"Message-ID": message_id, "Auto-Submitted": "auto-generated"}
+    if unsubscribe:
+        headers |= {"List-Unsubscribe": f"<{unsubscribe}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
+    EmailMessage(subject, body, to=[to], headers=headers).send()
 
 
 HANDLERS["mail"] = _send_mail

@@ -2,6 +2,7 @@ from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 
 from kernelindex.api.endpoints import endpoint, twin
 from runs.api import exports, reruns, runs, score
+from runs.projects import pages as projects
 from runs.records import directory, profiles
 from runs.records.leaders import record_list
 from runs.records.operations import operation_record
@@ -38,6 +39,21 @@ urlpatterns = [
     twin("compare", "compareRuns", runs.compare, "Two to eight runs side by side", 404, 451),
     twin("records", "listRecords", record_list, "The leader of each group with more than one ranked run"),
     twin("sets/<slug:slug>", "getSet", set_page, "One version of a result set", 404, 451),
+    twin("projects/<slug:slug>", "getProject", projects.project_page, "A project, with its series", 404, 451),
+    twin(
+        "projects/<slug:slug>/revisions",
+        "listRevisions",
+        projects.revision_list,
+        "Its revisions, newest first",
+        404,
+        451,
+    ),
+    twin(
+        "projects/<slug:slug>/compare", "compareRevisions", projects.compare_revisions, "Two of its revisions", 404, 451
+    ),
+    twin(
+        "projects/<slug:slug>/series/<version:number>", "getSeries", projects.series_page, "One of its series", 404, 451
+    ),
     twin("leaderboard", "getLeaderboard", leaderboard, "KernelBench scores, by GPU, level and precision"),
     twin("leaderboard/compare", "compareEntries", entry_pair, "Two entries, problem by problem", 404),
     twin("surveys", "listSurveys", survey_list, "Surveys, with what was measured"),

@@ -11,6 +11,7 @@ from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import Role, User
 from kernelindex.accounts.permissions import scopes_for
 from runs import hooks
+from runs.benchmark.history import add_synthetic_project
 from runs.benchmark.measure import Browser, latencies, requests_per_second
 from runs.benchmark.pages import pages
 from runs.catalog.publish import publish
@@ -28,6 +29,7 @@ def finish(runs: int) -> None:
     collect_baselines()
     for add in hooks.synthetic_data:
         add(runs)
+    add_synthetic_project(runs)
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")  # as autovacuum would have, on a site that grew more slowly

@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from django.db.models import Max, Sum
@@ -12,9 +13,10 @@ from django.urls import URLPattern, get_resolver, reverse
 from kernelindex.accounts.models import User
 from kernelindex.admin import site
 from runs import hooks
+from runs.benchmark import history
 from runs.benchmark.surveyed import survey_paths
 from runs.benchmark.synthetic import broad_questions, questions
-from runs.models import BoardEntry, Run, RunCount
+from runs.models import BoardEntry, LanguageModel, ProjectRevision, Run, RunCount, Series
 
 # In multiples of the floor.
 TARGETS = {"run": 15, "api_run": 10, "search": 15, "api_search": 15}
@@ -51,13 +53,17 @@ def pages(size: int, count: int, user: User) -> list[Page]:
     picked = Run.objects.filter(pk__in=random.Random("pages").sample(range(1, last + 1), count)).order_by("digest")
     runs, operations = zip(*picked.values_list("uuid", "group__operation__slug"), strict=True)
     curated = Run.objects.filter(source__kind="curated").values_list("uuid", flat=True)
+    series = Series.objects.values_list("pk", flat=True)
     values = {"reference": runs, "extension": ["bib"], "section": ["runs"], "app_label": ["runs"]}
     values |= {name: given for sample in hooks.sample_parameters for name, given in sample(user).items()}
     # For the routes that start so. Of each kind of profile, it is the largest.
     others: dict[str, dict[str, Any]] = {
         "/operations": {"slug": operations},
         "/sets/": {"slug": values["set_slug"]},
+        **dict.fromkeys(("/projects/", "/moderation/projects/"), {"slug": [history.SLUG], "number": series}),
+        "/follow/": {"kind": ["project"], "slug": [history.SLUG]},
         "/cases/{case_id}/set": {"case_id": values["set_case_id"]},
+        "/models/{slug}/news": {"slug": LanguageModel.objects.values_list("slug", flat=True) or ["none"]},
         "/runs/{reference}/problem": {"reference": curated},
         **{f"/{start}": {"slug": [_largest(part)]} for start, part in _PROFILES.items()},
         **{
@@ -71,6 +77,8 @@ def pages(size: int, count: int, user: User) -> list[Page]:
     queries = {"/search": [f"?q={text}" for text in questions(size, count)], "/compare": [f"?{eight}"]}
     two = BoardEntry.objects.filter(level=1).order_by("-pk").values_list("key", flat=True)[:2]
     queries["/leaderboard/compare"] = ["?" + "&".join(f"entry={key}" for key in two)]
+    revisions = random.Random("revisions").choices(ProjectRevision.objects.values_list("name", flat=True), k=count + 1)
+    queries["/projects/{slug}/compare"] = [f"?old={old}&new={new}" for old, new in pairwise(revisions)]
     surveyed = survey_paths(count)
     found = [
         Page("Floor: /healthz", ["/healthz"], None, True),

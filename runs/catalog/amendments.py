@@ -1,16 +1,20 @@
-"""A source's own corrections, to many runs at once. Like `corrections`, they check no permission."""
+"""Corrections to many runs at once, most of them their source's own. Like `corrections`, they check no permission."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from kernelindex.revision import public_write
-from runs.catalog.batches import batches, update_rows
+from runs import hooks
+from runs.batches import batches, update_rows
 from runs.catalog.corrections import link_predecessors
 from runs.catalog.exports import retire_exports
 from runs.catalog.lineage import Member, runs_in_lineages, successors_among
 from runs.catalog.ranks import changing, choose_rivals
-from runs.models import Run
+from runs.catalog.series import rework_series
+from runs.models import Run, Source
 
 
 def runs_by_digest(digests: Iterable[str]) -> dict[str, Run]:
@@ -52,12 +56,41 @@ def _amend(changes: dict[Run, dict[str, object]]) -> None:
         return
     with changing(run.group_id for run in changes):
         for run, columns in changes.items():
-            Run.objects.filter(pk=run.pk).update(**columns)
-    replacements = Run.objects.filter(pk__in=[run.pk for run in changes]).values_list("replaced_by", flat=True)
+            Run.objects.filter(pk=run.pk).update(**columns, corrected_at=timezone.now())
+    rework_series(amended := Run.objects.filter(pk__in=[run.pk for run in changes]))
+    replacements = amended.values_list("replaced_by", flat=True)
     link_predecessors([*replacements, *(run.replaced_by_id for run in changes)])
     relink(run.lineage_key for run in changes)
     choose_rivals({run.source_id for run in changes})
     retire_exports()
+    hooks.announce_news()
+
+
+@public_write()
+def retract_since(source: Source, since: datetime, moment: datetime, reason: str) -> int:
+    """A moderator's, of all that a project has published since then. `moment` marks the runs for `undo_retractions`."""
+    runs = source.runs.filter(published_at__gte=since, retracted_at=None)
+    return _amend_all(source, runs, retracted_at=moment, retraction_reason=reason)
+
+
+@public_write()
+def undo_retractions(source: Source, moment: datetime) -> int:
+    """A run that its author has taken back meanwhile does not stand again."""
+    runs = source.runs.filter(retracted_at=moment)
+    theirs = runs.filter(replaced_by=None).exclude(take_back_reason="")
+    theirs.update(retracted_at=timezone.now(), retraction_reason=F("take_back_reason"))
+    return _amend_all(source, runs, retracted_at=None, retraction_reason="")
+
+
+def _amend_all(source: Source, runs: QuerySet[Run], **columns: object) -> int:
+    now = timezone.now()
+    with changing(runs.values_list("group", flat=True).distinct()):
+        count = runs.update(**columns, corrected_at=now)
+    rework_series(source.runs.filter(corrected_at=now))
+    choose_rivals([source.pk])
+    retire_exports()
+    hooks.announce_news()
+    return count
 
 
 def relink(lineage_keys: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from kernelindex.revision import exclusive_write, retire_pages
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.evidence.levels import EvidenceLevel, evidence_level, operator_key
 from runs.manifests import digest_of_bytes
 from runs.models import Artifact, Rerun, Run, Source

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pydantic_core import to_json
 
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.models import BoardEntry, SetMember, SetVersion
 from runs.records.collected import collect
 from runs.records.summaries import ROWS

@@ -10,10 +10,12 @@ from django.utils import timezone
 
 from kernelindex.refusals import Conflict
 from kernelindex.revision import exclusive_write, public_write, retire_pages
+from runs import hooks
+from runs.batches import batches
 from runs.catalog.artifacts import derive_levels
-from runs.catalog.batches import batches
 from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import changing, choose_rivals
+from runs.catalog.series import rework_series
 from runs.models import Run
 from runs.models.runs import predecessor_id
 
@@ -87,8 +89,12 @@ def _correct(run_id: int, **changes: Any) -> None:
 
 def correct(run: Run, **changes: Any) -> None:
     """Call this under the write lock."""
+    if changes.keys() != {"hold_reason"}:
+        changes["corrected_at"] = timezone.now()
+        hooks.announce_news()
     with changing([run.group_id]):
         Run.objects.filter(pk=run.pk).update(**changes)
+    rework_series(Run.objects.filter(pk=run.pk))
     link_predecessors([run.replaced_by_id, changes.get("replaced_by_id")])
     derive_levels(Run.objects.filter(reruns__result=run))  # a retracted rerun verifies nothing
     retire_exports()

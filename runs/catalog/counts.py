@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from runs.catalog.batches import batches, insert_rows
+from runs.batches import batches, insert_rows
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Contender, Verdict, too_close_to_call
 from runs.manifests.specs.run import UNSTATED_MOMENT
@@ -41,7 +42,10 @@ class Counts:
     figures: defaultdict[Key, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     last_observed: dict[Key, datetime] = field(default_factory=dict)
 
-    def add(self, group: Any, runs: Sequence[Any], sources: dict[int, Source], sign: int = 1) -> None:
+    def add(
+        self, group: Any, runs: Sequence[Any], sources: dict[int, Source], sign: int = 1, past: Sequence[Any] = ()
+    ) -> None:
+        """`past` has its outdated runs, added up."""
         for run in runs:
             figures = self.figures[key := Key.of(group, run)]
             figures["runs"] += sign
@@ -50,8 +54,13 @@ class Counts:
             figures["retracted"] += sign * bool(run.retracted_at)
             figures["superseded"] += sign * bool(run.superseded_by_id or run.replaced_by_id)
             self.last_observed[key] = max(run.observed_at, self.last_observed.get(key, run.observed_at))
+        for row in past:
+            key, seen = Key.of(group, row), row.last_observed_at
+            self.figures[key].update({name: sign * getattr(row, name, 0) for name in _RUN_COLUMNS})
+            self.last_observed[key] = max(seen, self.last_observed.get(key, seen))
         # A source-native group is withdrawn as a whole, so nothing in it is counted anew for that.
-        if first := next((run for run in runs if group.source_id or sources[run.source_id].may_redistribute), None):
+        shown = (run for run in chain(runs, past) if group.source_id or sources[run.source_id].may_redistribute)
+        if first := next(shown, None):
             self.figures[Key.of(group, first)]["groups"] += sign
         for run in _best_of_each(group, runs):
             self.figures[Key.of(group, run)][_OUTCOMES.get(run.verdict, "alone")] += sign

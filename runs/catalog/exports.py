@@ -12,7 +12,7 @@ from django.utils import timezone
 from pydantic_core import from_json, to_json
 
 from kernelindex.revision import current_revision, exclusive_write
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.catalog.known_parts import document_of
 from runs.importers.exports import FORMAT_VERSION
 from runs.models import Definition, Export, ImplementationVersion, Project, Run, Source, Workload

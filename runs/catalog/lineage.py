@@ -8,7 +8,7 @@ from hashlib import blake2b
 from itertools import chain
 from typing import NamedTuple
 
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.importers.base import Entry
 from runs.importers.facts import RunFacts
 from runs.manifests import OperationSpec, WorkloadCase
@@ -26,8 +26,8 @@ def _key(text: str) -> str:
 
 
 def lineage_key(entry: Entry) -> str:
-    """Empty for a run with no external id, which has no lineage."""
-    external_id = entry.run.spec.external_id
+    """Empty for a run with no external id, which has no lineage, and for a project's, which supersedes nothing."""
+    external_id = None if entry.facts.revision else entry.run.spec.external_id
     return _key(_json([entry.origin.source, entry.facts.machine, external_id])) if external_id else ""
 
 

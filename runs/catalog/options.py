@@ -1,6 +1,6 @@
 """What a file may not say, asked for in the same words by the command, the upload form and the API."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,8 +62,11 @@ def options_from(source: str, given: Mapping[str, Any]) -> ImportOptions:
 
 
 def _answers(given: Sequence[str]) -> tuple[str, ...]:
-    """The last for each heading."""
     if len(given) > 2 * MAX_COLUMNS:
         raise ValueError(f"A table has at most {MAX_COLUMNS} columns.")
-    answers = [clean_line(text, MAX_ANSWER_LENGTH) for text in given]
+    return last_answers(clean_line(text, MAX_ANSWER_LENGTH) for text in given)
+
+
+def last_answers(answers: Iterable[str]) -> tuple[str, ...]:
+    """One for each heading."""
     return tuple({answer_in(text)[0]: text for text in answers}.values())

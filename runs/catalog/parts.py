@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from django.db.models import Model
 from uuid_utils.compat import uuid7
 
-from runs.catalog.batches import insert_rows
+from runs.batches import insert_rows
 from runs.evidence.gpus import hardware_of, known_gpu
 from runs.importers.aiconfigurator.timings import id_of
 from runs.importers.base import Entry, Origin

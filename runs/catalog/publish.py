@@ -13,14 +13,15 @@ from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
 from runs import hooks
+from runs.batches import batches, insert_rows, new_row, update_rows
 from runs.catalog.artifacts import Written, derive_levels, hold_artifacts, write_artifacts
-from runs.catalog.batches import batches, insert_rows, new_row, update_rows
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy
 from runs.catalog.corrections import correct, link_predecessors
 from runs.catalog.counts import Counts
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
 from runs.catalog.parts import StoredParts, group_description, snapshot_for, store_parts, unstored_parts
 from runs.catalog.ranks import changing, choose_rivals, placed
+from runs.catalog.series import extend_series, place_in_series, rework_series
 from runs.catalog.sources import source_for
 from runs.catalog.words import index_runs
 from runs.evidence.checks import reason_to_hold
@@ -103,6 +104,8 @@ def publish(
             advance(len(batch))
     if not dry_run:
         choose_rivals(Source.objects.filter(slug__in=sources).values_list("pk", flat=True))
+    if report.created and not dry_run:
+        hooks.announce_news()
     return report
 
 
@@ -180,17 +183,21 @@ def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict
         snapshot = snapshots[entry.origin]
         run = _run(candidate, snapshot_id=snapshot.pk, implementation_id=version.implementation_id)
         run.source, run.version, run.about = source, version, copy_of(version, snapshot)
-        if source.kind == SourceKind.MEMBER:
+        if source.kind in (SourceKind.MEMBER, SourceKind.PROJECT):
             run.hold_reason = run.hold_reason or reason_to_hold(observation_of(entry))
         runs.append(run)
         if key in fresh:
             fresh[key][1].append(run)
 
+    moved = place_in_series(list(zip(entries, runs, strict=True)))
     with changing(group.pk for group in known.values()) as counts:
         _store_groups(list(fresh.values()), {source.pk: source for source in sources.values()}, counts)
         for candidate, run in zip(candidates, runs, strict=True):
             run.group = known.get(candidate.group_key) or fresh[candidate.group_key][0]
         insert_rows(runs)
+    extend_series(runs)
+    if moved:
+        rework_series(Run.objects.filter(source__in=moved))
     index_runs(runs)
     for run in runs:
         for tell in hooks.needs_moderator if run.hold_reason else ():

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import F
+from django.db.models import Count, F, Max, Q
 
 from kernelindex.revision import exclusive_write, retire_pages
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.catalog.boards import rescore_groups
 from runs.catalog.counts import MEETING_COLUMNS, Counts
 from runs.evidence.metrics import Metric
@@ -28,6 +28,19 @@ _RUN = (
 )
 Place = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
 Sizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
+_PAST = {
+    "runs": Count("pk"),
+    "failed": Count("pk", filter=~Q(status="passed")),
+    "retracted": Count("retracted_at"),
+    "superseded": Count("replaced_by"),
+    "last_observed_at": Max("observed_at"),
+}
+
+
+class Loaded(NamedTuple):
+    group: Any
+    runs: list[Any]
+    past: list[Any]  # its outdated runs, added up for each source and implementation: a series can have thousands
 
 
 @dataclass
@@ -48,8 +61,8 @@ def changing(group_ids: Iterable[int]) -> Iterator[Counts]:
     counts, group_ids = Counts(), set(group_ids)
     for ids in batches(group_ids):
         groups, sources = _load(ids)
-        for group, runs in groups:
-            counts.add(group, runs, sources, -1)
+        for group, runs, past in groups:
+            counts.add(group, runs, sources, -1, past)
     yield counts
     for ids in batches(group_ids):
         store_ranks(drift_in(ids, counts))
@@ -73,8 +86,8 @@ def store_ranks(drift: Drift) -> None:
 
 def drift_in(group_ids: list[int], counts: Counts | None = None) -> Drift:
     (groups, sources), drift = _load(group_ids), Drift(counts=counts or Counts())
-    for group, runs in groups:
-        places, sizes = placed(group, runs, sources)
+    for group, runs, past in groups:
+        places, sizes = placed(group, runs, sources, past)
         for number, (run, (rank, verdict, record_on)) in enumerate(zip(runs, places, strict=True)):
             if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on):
                 is_shift = bool(rank and run.rank)
@@ -82,21 +95,24 @@ def drift_in(group_ids: list[int], counts: Counts | None = None) -> Drift:
                 runs[number] = run._replace(rank=rank, verdict=verdict)
         if (group.size, group.run_count, group.is_contested) != sizes:
             drift.groups[sizes].append(group.id)
-        drift.counts.add(group, runs, sources)
+        drift.counts.add(group, runs, sources, past=past)
     return drift
 
 
-def placed(group: Any, runs: Sequence[Any], sources: dict[int, Source]) -> tuple[list[Place], Sizes]:
+def placed(
+    group: Any, runs: Sequence[Any], sources: dict[int, Source], past: Sequence[Any] = ()
+) -> tuple[list[Place], Sizes]:
     """For a group and all its runs, stored or not."""
     # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
     shown = [run for run in runs if group.source_id or sources[run.source_id].may_redistribute]
+    outdated = sum(row.runs for row in past if group.source_id or sources[row.source_id].may_redistribute)
     spells, metric = list(_spells(shown)), Metric.of(group.metric)
     contenders = [spell.contender for spell in spells if spell.end is None]
     profile = Profile.SOURCE_NATIVE if group.source_id else Profile.STRICT_EXACT
     placings, records = rank_group(contenders, profile, metric), record_days(spells, metric)
     ranks: dict[str, tuple[int | None, str]] = {digest: (at.rank, at.verdict.value) for digest, at in placings.items()}
     places = [(*ranks.get(run.digest, (None, "")), records.get(run.digest)) for run in runs]
-    return places, (len(contenders), len(shown), len({item.implementation for item in contenders}) > 1)
+    return places, (len(contenders), len(shown) + outdated, len({item.implementation for item in contenders}) > 1)
 
 
 def choose_rivals(source_ids: Iterable[int]) -> None:
@@ -114,19 +130,23 @@ def choose_rivals(source_ids: Iterable[int]) -> None:
             ranked = source.runs.exclude(rank=None).values_list("group", flat=True)
             each = [set(ranked.filter(implementation=rival)) for rival in rivals]
             for ids in batches(sorted(each[0] & each[1]) if len(each) == 2 else ()):
-                for group, runs in _load(ids)[0]:
+                for group, runs, _ in _load(ids)[0]:
                     counts.add_meeting(group, runs, source)
             counts.store()
             retire_pages()
 
 
-def _load(group_ids: list[int]) -> tuple[list[tuple[Any, list[Any]]], dict[int, Source]]:
-    members = defaultdict(list)
-    for run in Run.objects.filter(group__in=group_ids).order_by("pk").values_list(*_RUN, named=True):
-        members[run.group_id].append(run)
+def _load(group_ids: list[int]) -> tuple[list[Loaded], dict[int, Source]]:
     groups = ComparisonGroup.objects.filter(pk__in=group_ids).values_list(*_GROUP, named=True)
-    sources = Source.objects.in_bulk({run.source_id for runs in members.values() for run in runs})
-    return [(group, members[group.id]) for group in groups], sources
+    loaded, runs = {group.id: Loaded(group, [], []) for group in groups}, Run.objects.filter(group__in=group_ids)
+    for run in runs.filter(is_outdated=False).order_by("pk").values_list(*_RUN, named=True):
+        loaded[run.group_id].runs.append(run)
+    whose = ("group_id", "source_id", "implementation_id")
+    past = runs.filter(is_outdated=True).values(*whose).annotate(**_PAST).order_by(*whose)
+    for row in past.values_list(*whose, *_PAST, named=True):
+        loaded[row.group_id].past.append(row)
+    sources = Source.objects.in_bulk({row.source_id for _, runs, past in loaded.values() for row in runs + past})
+    return list(loaded.values()), sources
 
 
 def _spells(runs: list[Any]) -> Iterator[Spell]:

@@ -5,7 +5,7 @@ from typing import IO
 
 from pydantic_core import to_json
 
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.catalog.exports import lines_of
 from runs.importers.facts import RunFacts
 from runs.importers.set_archives import CATALOGUE, MANIFEST, TABLE, artifact_name

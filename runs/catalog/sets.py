@@ -6,7 +6,7 @@ from typing import Any
 
 from kernelindex.accounts.models import User
 from kernelindex.revision import exclusive_write, public_write
-from runs.catalog.batches import batches
+from runs.batches import batches
 from runs.catalog.boards import rescore
 from runs.importers.sources import KERNELBENCH
 from runs.manifests.fields import slugify

@@ -7,8 +7,8 @@ from pydantic_core import from_json
 
 from kernelindex.database import is_migrated
 from kernelindex.revision import SiteRevision, exclusive_write, public_write
+from runs.batches import batches, update_rows
 from runs.catalog.advisories import add_shipped_advisories, mark_advised
-from runs.catalog.batches import batches, update_rows
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.catalog.corrections import link_predecessors
 from runs.catalog.exports import in_order

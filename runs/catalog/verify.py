@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import Q
 
 from kernelindex.revision import snapshot
+from runs.batches import batches
 from runs.catalog.advisories import advised_groups
 from runs.catalog.artifacts import true_levels
-from runs.catalog.batches import batches
 from runs.catalog.boards import true_entries
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.catalog.counts import COLUMNS, Counts, key_of
@@ -18,6 +18,7 @@ from runs.catalog.exports import in_order
 from runs.catalog.known_parts import document_of
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import drift_in
+from runs.catalog.series import judged, misplaced
 from runs.catalog.surveys import is_whole
 from runs.catalog.words import postings_of, stored_near, true_word_counts
 from runs.evidence.levels import EvidenceLevel
@@ -30,10 +31,12 @@ from runs.models import (
     Definition,
     Environment,
     ImplementationVersion,
+    ProjectRevision,
     Protocol,
     Rerun,
     Run,
     RunCount,
+    Series,
     SetVersion,
     Survey,
     SurveySnapshot,
@@ -61,6 +64,7 @@ def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
         yield from _count_faults(counts)
         yield from _evidence_faults()
         yield from _set_faults()
+        yield from _series_faults()
         for held in (*SurveySnapshot.objects.all(), *Survey.objects.all()):
             if not is_whole(held):
                 yield f"survey {held}: its file is missing or changed; sync its wheel again"
@@ -130,6 +134,16 @@ def _set_faults() -> Iterator[str]:
             yield f"set {version}: its manifest does not have its digest or its runs"
         if stored(version.entries.all()) != stored(true_entries(version)):
             yield f"set {version}: its scores are not what its runs give"
+
+
+def _series_faults() -> Iterator[str]:
+    wrong = misplaced(Series.objects.values_list("pk", flat=True), Run.objects.all())
+    for run in Run.objects.filter(pk__in=[pk for rows in wrong.values() for pk, _ in rows][:500]):
+        yield f"run {run.digest}: whether it is the newest of its series is wrong"
+    for revision, found, points in judged(ProjectRevision.objects.all()):
+        stored = set(revision.change_points.values_list("series", "ratio")), revision.compared
+        if stored != ({(point.series_id, point.ratio) for point in points}, found.compared):
+            yield f"revision {revision}: its change points are not what its runs give"
 
 
 def _parsed(row: Any) -> Any:

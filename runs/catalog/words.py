@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 from pydantic_core import from_json
 
-from runs.catalog.batches import batches, insert_rows, new_row
+from runs.batches import batches, insert_rows, new_row
 from runs.models import Run, Source, Word, WordCount
 from runs.models.words import WordKind
 from runs.search.words import index_words, words_of

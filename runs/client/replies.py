@@ -25,11 +25,35 @@ class Me(Reply):
     scopes: list[str]
 
 
+class Skip(Reply):
+    where: str
+    reason: str
+
+
+class Counts(Reply):
+    created: int
+    unchanged: int
+    skipped: list[Skip]
+    skipped_count: int
+
+
+class Preview(Reply):
+    notices: list[str]
+    held: list[str]
+    report: Counts
+
+
 class Submission(Reply):
     id: UUID
     stage: str
     faults: list[str]
     case_id: int | None
+    case_state: str | None = None
+    preview: Preview | None = None
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.stage == "reading" or (self.stage, self.case_state) == ("filed", "approved")
 
 
 class Definition(Reply):

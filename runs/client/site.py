@@ -67,13 +67,13 @@ class Site:
             raise SiteError(f"This key lacks the scope `{scope}`.")
 
     def submit(self, files: Sequence[tuple[str, bytes]], fields: Query, seconds: float = 600) -> replies.Submission:
-        """Uploads the files, by name and content, and waits until the site has read them."""
+        """Uploads the files, by name and content, and waits until the site has read them, or published them."""
         sent = self._request("POST", "submissions", {}, data=fields, files=[("files", file) for file in files])
         submission, deadline, pause = self._as(replies.Submission, sent), time.monotonic() + seconds, 0.2
-        while submission.stage == "reading":
+        while submission.is_at_work:
             if time.monotonic() > deadline:
-                raise SiteAway(f"The site is still reading it. Follow it at {self.url}/submissions/{submission.id}")
-            time.sleep(pause := min(pause * 1.5, 5))
+                raise SiteAway(f"The site is still at work on it. Follow it at {self.url}/submissions/{submission.id}")
+            time.sleep(pause := min(pause * 1.5, 2))
             submission = self.get(replies.Submission, f"submissions/{submission.id}")
         if submission.stage == "failed":
             raise SiteRefused("unreadable", " ".join(submission.faults))

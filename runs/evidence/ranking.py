@@ -136,13 +136,21 @@ def _common(ranges: Sequence[Range | None]) -> Range | None:
 
 
 def ineligible_reasons(
-    *, status: str, measured: bool, retracted: bool, superseded: bool, held: bool, set_aside: str = ""
+    *,
+    status: str,
+    measured: bool,
+    retracted: bool,
+    superseded: bool,
+    held: bool,
+    set_aside: str = "",
+    outdated: bool = False,
 ) -> list[str]:
     """Why a run is not ranked; empty when it is."""
     causes = {
         "RETRACTED": retracted,
         "SUPERSEDED": superseded,
         "HELD": held,
+        "OLDER_REVISION": outdated,
         f"STATUS_{status.upper()}": status != "passed",
         "NO_PRIMARY_MEASUREMENT": not measured,
         set_aside: bool(set_aside),

@@ -14,7 +14,9 @@ ALONE_LEVEL, TOGETHER_LEVEL = 0.025, 0.005
 USUAL_NOISE = 0.04
 USUAL_WEIGHT = 4  # in workloads
 LEAST_NOISE = 0.005
-_T_90 = 2.353  # nine in ten draws of Student's t with 3 degrees of freedom are smaller in size
+SUITE_WEIGHT = 6  # in steps of a workload's own history
+# Half, and nine in ten, of the draws of Student's t with 3 degrees of freedom are smaller in size.
+_T_50, _T_90 = 0.765, 2.353
 
 
 class Pair(NamedTuple):
@@ -22,6 +24,7 @@ class Pair(NamedTuple):
 
     ratio: float  # how many times as long it now takes
     spread: float | None = None  # of the ratio's logarithm, by its samples
+    steps: Sequence[float] = ()  # the logarithms of its earlier ratios, from one revision to the next
 
 
 class Shift(NamedTuple):
@@ -48,7 +51,7 @@ def judge(pairs: Sequence[Pair], threshold_percent: float = THRESHOLD_PERCENT) -
     noise = _suite_noise(changes, [pair.spread for pair in pairs if pair.spread])
     # Samples from one sitting only ever understate how much two sittings differ.
     sizes = [
-        change / max(noise, pair.spread or 0) if abs(change) >= least else 0
+        change / max(_own_noise(pair.steps, noise), pair.spread or 0) if abs(change) >= least else 0
         for change, pair in zip(changes, pairs, strict=True)
     ]
     slower, faster = (_shifts([sign * size for size in sizes], pairs) for sign in (1, -1))
@@ -63,6 +66,12 @@ def _suite_noise(changes: Sequence[float], spreads: Sequence[float]) -> float:
     seen = min((quieter + louder) / 2, 1.25 * quieter, max(8 * median(map(abs, ordered)), USUAL_NOISE))
     weight = max(len(changes) - 2, 0)
     return max((seen * weight + usual * USUAL_WEIGHT) / (weight + USUAL_WEIGHT), LEAST_NOISE)
+
+
+def _own_noise(steps: Sequence[float], suite: float) -> float:
+    """By its history, as far as that goes. The median leaves out the real changes in it."""
+    own = median(map(abs, steps or [0])) * _T_90 / _T_50
+    return (own * len(steps) + suite * SUITE_WEIGHT) / (len(steps) + SUITE_WEIGHT)
 
 
 def _shifts(sizes: Sequence[float], pairs: Sequence[Pair]) -> list[Shift]:

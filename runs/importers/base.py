@@ -49,6 +49,10 @@ class ImportOptions:
     dtype: str | None = None
     columns: tuple[str, ...] = ()  # each as HEADING=ROLE
     is_attended: bool = False  # someone is at a page, and can be asked what a program would be left to assume
+    # Of a project's upload.
+    revision: str | None = None
+    revised_at: str | None = None  # in ISO 8601
+    driver: str | None = None
 
     def require(self, **wanted: str) -> None:
         """Asks for every missing option at once. Each keyword says what its option would tell."""

@@ -3,11 +3,13 @@
 from datetime import date
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 from runs.evidence.ranking import SetAside
 from runs.evidence.work import Least
+
+REVISION = r"^[A-Za-z0-9][A-Za-z0-9._+/-]{0,99}$"
 
 
 class Facts(BaseModel):
@@ -71,3 +73,5 @@ class RunFacts(Facts):
     has_code: bool = False  # it came with its implementation's code, which is then shown with it
     histogram: Histogram | None = None
     point: PointFacts | None = None
+    revision: Annotated[str, Field(pattern=REVISION)] | None = None  # its project's, which puts it in a series
+    revised_at: AwareDatetime | None = None

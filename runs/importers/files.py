@@ -10,6 +10,7 @@ from runs.importers.field_limits import check_fields
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines, checkout, evaluations
 from runs.importers.kernelbench.folders import KERNEL, goes_with_results, run_folders
+from runs.importers.revisions import at_revision
 from runs.importers.tables import cutlass, gbench, json_records, liger, nsys, nvbench_csv, own, pytest_benchmark
 from runs.importers.tables.rows import DELIMITERS
 from runs.manifests import InvalidDocument
@@ -101,13 +102,13 @@ def _guarded(importer: Importer, file: InputFile, batch: Batch) -> Reading:
     try:
         for item in importer.read(file, batch):
             # An export holds what a site has stored, which has to open whatever today's limits are.
-            yield attempt(item.where, _within_limits, item) if isinstance(item, Entry) and not item.history else item
+            yield attempt(item.where, _finished, item, batch) if isinstance(item, Entry) and not item.history else item
     except (InvalidDocument, OSError) as error:
         raise _unreadable(error) from None
 
 
-def _within_limits(entry: Entry) -> Entry:
-    check_fields(entry)
+def _finished(entry: Entry, batch: Batch) -> Entry:
+    check_fields(entry := at_revision(entry, batch.options))
     return entry
 
 

@@ -11,8 +11,9 @@ from runs.importers.base import ImportOptions
 from runs.importers.files import IMPORTERS
 
 
-def add_import_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=IMPORTERS, help="default: recognised from the content")
+def add_import_options(parser: ArgumentParser, *, with_format: bool = True) -> None:
+    if with_format:
+        parser.add_argument("--format", choices=IMPORTERS, help="default: recognised from the content")
     for name, option in OPTIONS.items():
         parser.add_argument(f"--{name}", metavar=option.placeholder, help=option.meaning)
     parser.add_argument("--column", action="append", dest="columns", metavar="HEADING=ROLE", help=COLUMN_MEANING)

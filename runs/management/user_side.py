@@ -11,6 +11,7 @@ from runs.client import Site, SiteError
 from runs.harness import HarnessFailed
 
 TIME_LIMIT_SECONDS = 1200
+SLOWER = 3  # the exit status; 1 is an error, and 2 a wrong option
 
 
 class UserSideCommand(BaseCommand):

@@ -15,6 +15,7 @@ from runs.models.parts import (
     Protocol,
     Workload,
 )
+from runs.models.projects import ChangePoint, Maintainer, ProjectRevision, ProjectSource, Series
 from runs.models.reruns import Rerun, Runner, RunnerRefusal
 from runs.models.runs import ComparisonGroup, Run
 from runs.models.sets import BoardEntry, ResultSet, SetMember, SetVersion

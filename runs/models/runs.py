@@ -21,11 +21,14 @@ from runs.models.parts import (
     StoredManifest,
     Workload,
 )
+from runs.models.projects import ProjectRevision, Series
 from runs.models.sources import Snapshot, Source
 from runs.rendering.text import dotted
 
 # What can be said about a run later. Everything else is fixed when it is published.
-STANDING_FIELDS = frozenset({"rank", "verdict", "record_on", "evidence", "reverified_at", "supersedes", "is_attested"})
+STANDING_FIELDS = frozenset(
+    {"rank", "verdict", "record_on", "evidence", "reverified_at", "supersedes", "is_attested", "is_outdated"}
+)
 LIFECYCLE_FIELDS = frozenset(
     {
         "superseded_by",
@@ -36,6 +39,7 @@ LIFECYCLE_FIELDS = frozenset(
         "dispute_reason",
         "hold_reason",
         "take_back_reason",
+        "corrected_at",
     }
 )
 
@@ -111,6 +115,10 @@ class RunQuerySet(models.QuerySet["Run"]):
     def corrected(self) -> "RunQuerySet":
         return self.exclude(retracted_at=None, dispute_reason="", hold_reason="", replaced_by=None, superseded_by=None)
 
+    def standing(self) -> "RunQuerySet":
+        """Those that count in a series."""
+        return self.filter(retracted_at=None, hold_reason="", replaced_by=None)
+
     def update(self, **fields: Any) -> int:
         if {name.removesuffix("_id") for name in fields} - STANDING_FIELDS - LIFECYCLE_FIELDS:
             raise ImmutableRun
@@ -148,7 +156,12 @@ class Run(StoredManifest):
     lineage_key = models.CharField(max_length=32, blank=True)
     figures_key = models.CharField(max_length=32)
 
+    # A project's run is in a series instead.
+    series = models.ForeignKey(Series, models.PROTECT, null=True, related_name="runs", db_index=False)
+    revision = models.ForeignKey(ProjectRevision, models.PROTECT, null=True, related_name="runs", db_index=False)
+
     # Derived.
+    is_outdated = models.BooleanField(default=False, db_default=False)  # a later run stands in its series
     rank = models.PositiveIntegerField(null=True)
     verdict = models.CharField(max_length=20, blank=True)
     record_on = models.DateField(null=True)  # when it first led its group clearly
@@ -167,6 +180,7 @@ class Run(StoredManifest):
     hold_reason = models.TextField(blank=True)
     # Its own source has corrected it: it is replaced or retracted, and no longer part of its lineage.
     take_back_reason = models.TextField(blank=True, db_default="")
+    corrected_at = models.DateTimeField(null=True)  # when a correction was last made or undone, for followers
 
     objects = RunQuerySet.as_manager()
 
@@ -179,6 +193,10 @@ class Run(StoredManifest):
             models.Index(fields=["replaced_by"], condition=models.Q(replaced_by__isnull=False), name="replaced"),
             models.Index(fields=["lineage_key"], name="runs_by_lineage"),
             models.Index(fields=["samples_digest"], condition=~models.Q(samples_digest=""), name="runs_by_samples"),
+            models.Index(fields=["series", "is_outdated"], condition=~models.Q(series=None), name="runs_by_series"),
+            models.Index(fields=["revision", "series"], condition=~models.Q(revision=None), name="runs_by_revision"),
+            models.Index(fields=["group"], condition=models.Q(is_outdated=True), name="outdated"),
+            models.Index(fields=["corrected_at"], condition=~models.Q(corrected_at=None), name="corrected"),
         ]
 
     def save(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -228,6 +246,7 @@ def why_unranked(run: Any) -> list[str]:
         superseded=bool(run.replaced_by_id or run.superseded_by_id),
         held=bool(run.hold_reason),
         set_aside=run.set_aside,
+        outdated=run.is_outdated,
     )
 
 

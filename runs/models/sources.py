@@ -45,6 +45,7 @@ class SourceKind(models.TextChoices):
     CURATED = "curated"
     IMPORTED = "imported", "Imported by an operator"
     MEMBER = "member", "Submitted by a member"
+    PROJECT = "project", "Sent by a project"
     RERUNS = "reruns", "This site's controlled reruns"
 
 

@@ -39,6 +39,8 @@ def whole_record(run: Run, today: date, *, with_attestations: bool = True) -> sh
     record = record_of(run, today, advisories, _leaders(run, advisories))
     if run.copy.timeable or run.source.kind == SourceKind.RERUNS:
         record.reruns, record.rerun_of = reruns_around(run.pk)
+    if run.series_id and hasattr(run.source, "project"):
+        record.series_url = reverse("series", args=[run.source.project.slug, run.series_id])
     record.artifacts = _artifacts(run, record.spec, record.has_code)
     if run.is_attested and with_attestations:
         record.attestations = [attestation for load in hooks.attestation_loaders for attestation in load(record)]

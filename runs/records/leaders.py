@@ -50,7 +50,11 @@ class RecentRecord(RecordSet):
 
 
 _RECORDS = ROWS.exclude(record_on=None).values_list(*COLUMNS, "published_at", named=True).order_by("-record_on", "-pk")
-_STANDING = _RECORDS.filter(verdict=Verdict.AHEAD).values_list(*COLUMNS, "published_at", "group__operation", named=True)
+# A project that leads does so anew at every commit, which is no news.
+NEW_RECORDS = _RECORDS.filter(series=None)
+_STANDING = NEW_RECORDS.filter(verdict=Verdict.AHEAD).values_list(
+    *COLUMNS, "published_at", "group__operation", named=True
+)
 
 
 def record_list(query: RecordsQuery) -> RecordList:
@@ -69,18 +73,14 @@ def record_list(query: RecordsQuery) -> RecordList:
     return RecordList(records=records, next_cursor=cursor)
 
 
-def recent_records(count: int, operation: str | None = None) -> list[RecentRecord]:
-    return _with_groups(_RECORDS.filter(**{"group__operation__slug": operation} if operation else {})[:count])
-
-
 def standing_records(count: int) -> list[RecentRecord]:
     """Recent ones, of different operations: a sweep sets many at once."""
     rows = _STANDING[: 20 * count]
     newest = {row.group__operation: row for row in reversed(list(rows))}
-    return _with_groups(sorted(newest.values(), key=lambda row: (row.record_on, row.id), reverse=True)[:count])
+    return with_groups(sorted(newest.values(), key=lambda row: (row.record_on, row.id), reverse=True)[:count])
 
 
-def _with_groups(rows: Iterable[Any]) -> list[RecentRecord]:
+def with_groups(rows: Iterable[Any]) -> list[RecentRecord]:
     listing = Listing(row.group_id for row in rows)
     groups = summaries_in(listing)
     return [

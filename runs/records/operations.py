@@ -186,7 +186,8 @@ def _tables(rows: list[Any], listing: Listing, query: OperationQuery) -> list[Gr
     ranked = listing.ranked(_LICENSED, rank__range=(query.from_rank, end))
     asked = listing.ranked(implementation__slug=query.baseline, rank__isnull=False) if query.baseline else {}
     setups, unranked = {row.id: (row.protocol_id, row.environment_id) for row in rows}, defaultdict(list)
-    for run in ROWS.filter(group__in=list(listing.groups), rank=None).order_by("group", "pk")[:UNRANKED_SHOWN]:
+    apart_rows = ROWS.filter(group__in=list(listing.groups), rank=None, is_outdated=False)
+    for run in apart_rows.order_by("group", "pk")[:UNRANKED_SHOWN]:
         unranked[setups[run.group_id]].append(listing.run(UnrankedRun, run))
     facts = WorkloadFacts.model_validate_json(Workload.objects.get(pk=rows[0].workload_id).facts)
     tables = []

@@ -2,13 +2,13 @@
 
 from datetime import date
 
-from django.db.models import Sum
+from django.db.models import Q, Sum
 from pydantic import Field
 
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
 from kernelindex.refusals import NotFound, Withdrawn
-from runs.models import Gpu, Implementation, RunCount, Source, Survey, WordCount
+from runs.models import Gpu, Implementation, ProjectSource, RunCount, Source, Survey, WordCount
 from runs.models.counts import RunCountQuerySet
 from runs.models.words import WordKind
 from runs.records.directory import ListedHardware, Tally, listed_hardware, tallies
@@ -63,6 +63,7 @@ class SourceFile(Shape):
 class SourceProfile(Link):
     timings: int = Field(description="In its surveys.")
     kind: str
+    project: str | None = Field(description="The slug of the project that it belongs to, or that has claimed it.")
     url: str | None
     attribution: str | None
     license: str | None
@@ -124,6 +125,7 @@ def source_profile(slug: str) -> SourceProfile:
         raise NotFound("No source here has this name.")
     if not source.may_redistribute:
         raise Withdrawn(source.withdrawal_reason)
+    projects = ProjectSource.objects.public().filter(Q(source=source) | Q(claimed=source))
     counts, licence = RunCount.objects.filter(source=source), source.licence
     standings, stated = _standings(counts), ("url", "attribution", "terms", "reviewed_on", "pinned_version")
     return SourceProfile(
@@ -131,6 +133,7 @@ def source_profile(slug: str) -> SourceProfile:
         name=source.name,
         slug=slug,
         kind=source.kind,
+        project=projects.values_list("slug", flat=True).first(),
         license=source.licence_label,
         license_url=(licence and licence.url) or None,
         license_notice=(licence and licence.notice) or None,

@@ -239,6 +239,7 @@ class RunRecord(Shape):
     source_native_metrics: dict[str, Number] | None
     cohort: Cohort
     point: PointLink | None = Field(None, description="For a survey's timing.")
+    series_url: str | None = Field(None, description="For a project's run: the page of its series.")
     implementation: ImplementationLink
     project: Link
     operation: OperationLink

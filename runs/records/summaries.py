@@ -22,7 +22,7 @@ COLUMNS = (
     *("id", "uuid", "digest", "group_id", "about", "facts", "status", "evidence"),
     *("value", "range_low", "range_high", "peak_memory", "set_aside", "rank", "verdict", "record_on"),
     *("retracted_at", "retraction_reason", "dispute_reason", "hold_reason"),
-    *("superseded_by_id", "replaced_by_id", "replacement_reason"),
+    *("superseded_by_id", "replaced_by_id", "replacement_reason", "is_outdated"),
 )
 ROWS = Run.objects.public().values_list(*COLUMNS, named=True)
 _AS_STORED = ("digest", "evidence", "value", "peak_memory", "rank", "record_on")

@@ -25,6 +25,8 @@ class Mark:
     low: float
     high: float
     is_subject: bool = False
+    kind: str = ""  # in a history: slower, faster or setup
+    link: tuple[str, str] | None = None  # an address and a title
 
 
 @dataclass
@@ -36,6 +38,8 @@ class Chart:
     marks: list[tuple[Mark, str, str, str, str]] = field(default_factory=list)  # its low, value and high across, and y
     series: list[tuple[str, list[tuple[Place, Place]], list[Place]]] = field(default_factory=list)  # lines and dots
     bars: list[tuple[str, ...]] = field(default_factory=list)  # x, y, width and height
+    paths: list[tuple[str, str]] = field(default_factory=list)  # a class and a path, with per cent across as its x
+    links: list[tuple[str, ...]] = field(default_factory=list)  # a dot's class, x, y, address and title
 
     def level(self, y: float, label: str) -> None:
         self.rules.append(("grid", *_at(_LEFT, y), *_at(_LEFT + _WIDTH, y)))
@@ -111,6 +115,33 @@ def line_chart(
     for name, points in series.items():
         places = [_at(across(size), down(value)) for size, value in points]
         chart.series.append((name, list(pairwise(places)), places))
+    return chart
+
+
+def history_chart(marks: Sequence[Mark], unit: str, description: str, height: int) -> Chart:
+    """Figures from left to right, each with its range. A mark with a link is a dot, and one with a kind stands out."""
+    scale, bottom = Scale.of(max(mark.value for mark in marks), unit), height + 8
+    ticks, decimals = _ticks(min(m.low for m in marks) / scale.size, max(m.high for m in marks) / scale.size)
+    chart, step = Chart(description, bottom + 22), _WIDTH / max(len(marks) - 1, 1)
+
+    def down(value: float) -> float:
+        return bottom - height * (value / scale.size - ticks[0]) / (ticks[-1] - ticks[0])
+
+    for tick in ticks:
+        chart.level(down(tick * scale.size), f"{tick:.{decimals}f} {scale.unit}")
+    line, ranges = [], []
+    for number, mark in enumerate(marks):
+        x, y = _LEFT + step * number, down(mark.value)
+        line.append(f"{'M' if mark.kind == 'setup' or not number else 'L'}{x:.2f} {y:.1f}")
+        ranges.append(f"M{x:.2f} {down(mark.low):.1f}V{down(mark.high):.1f}")
+        if mark.kind:
+            chart.rules.append(("crossing", *_at(x, 2), *_at(x, bottom)))
+        if mark.link:
+            chart.links.append((mark.kind, *_at(x, y), *mark.link))
+    chart.paths = [("range", "".join(ranges)), ("line", "".join(line))]
+    chart.labels.append(("tick start", *_at(_LEFT, bottom + 16), marks[0].label))
+    chart.labels += [("tick end", *_at(_LEFT + _WIDTH, bottom + 16), marks[-1].label)] * (len(marks) > 1)
+    chart.tick(56, bottom + 16, "revisions")
     return chart
 
 

@@ -49,6 +49,7 @@ def unranked_because(reasons: Iterable[str]) -> str:
         "RETRACTED": "it is retracted",
         "SUPERSEDED": "it is superseded",
         "HELD": "it is held for a moderator",
+        "OLDER_REVISION": "its project has timed a newer revision, or this one again",
         "NO_PRIMARY_MEASUREMENT": "it has no primary measurement",
         "OTHER_PROTOCOL": "it was timed in another way than its rivals",
         "BEATS_HARDWARE": "it is faster than the hardware allows",

@@ -1,7 +1,8 @@
 """Two sets of results for the same work: what got slower or faster, by how much, and how surely."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
+from uuid import UUID
 
 from pydantic import Field
 
@@ -11,7 +12,8 @@ from runs.evidence.quantities import significant
 from runs.evidence.ranking import value_range
 from runs.evidence.slowdowns import THRESHOLD_PERCENT, Pair, Shift, judge, spread_of
 from runs.importers.base import Entry
-from runs.manifests import primary_measurement
+from runs.manifests import comparison_key, digest_of, primary_measurement
+from runs.records.cautions import Caution
 from runs.rendering.tables import as_markdown, markdown_text
 from runs.rendering.text import dotted, spaced, workload_label
 
@@ -30,6 +32,10 @@ class Figure(NamedTuple):
     status: str
     metric: Metric = Metric()
     ends: tuple[float, float, float] | None = None  # its value and range, if it passed and has one
+    group: str = ""  # the key of its comparison group
+    # In a project's series.
+    run_id: UUID | None = None
+    steps: Sequence[float] = ()  # as in `Pair`
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -44,23 +50,45 @@ class Figure(NamedTuple):
         if spec.status != "passed" or (primary := primary_measurement(spec)) is None or primary.value <= 0:
             return cls(work, spec.status)
         metric = Metric(primary.metric, primary.statistic, primary.unit)
-        return cls(work, spec.status, metric, (primary.value, *value_range(spec, primary, facts.rounding_step)))
+        ends = primary.value, *value_range(spec, primary, facts.rounding_step)
+        return cls(work, spec.status, metric, ends, comparison_key(spec, subject.workload.spec))
+
+
+def work_key(entry: Entry, figure: Figure) -> str:
+    """What was timed, whatever its code and software. A failure has no unit, and goes with the times."""
+    return digest_of([entry.subject.workload.digest, *dict(figure.work).values(), figure.metric.unit or "ns"])[7:23]
+
+
+def how_sure(confidence: float) -> str:
+    return "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
 
 
 class ChangedWork(TimedWork):
+    series: str = Field(description="Tells apart what was timed, and in a project names its series.")
     ratio: float = Field(description="How many times as long the work now takes.")
     old: float
     new: float
     unit: str
     confidence: float = Field(description="One less the chance that noise explains it, over the whole suite.")
     stands_out: bool = Field(description="By itself, and not only along with the others.")
+    old_run_id: UUID | None = None
+    new_run_id: UUID | None = None
+    cautions: list[Caution] = Field([], description="Of both runs, where they are published.")
+
+    @property
+    def name(self) -> str:
+        return dotted([self.operation, self.implementation, self.workload, self.gpu])
 
     @property
     def cells(self) -> list[str]:
-        sure = "over 99%" if self.confidence > 0.99 else f"{self.confidence:.0%}"
         figures = map(Metric(unit=self.unit).shown, (self.old, self.new))
         names = self.operation, self.implementation, dotted([self.workload, self.gpu])
-        return [*names, *figures, f"{self.ratio - 1:+.1%}", sure + ", with the others" * (not self.stands_out)]
+        return [
+            *names,
+            *figures,
+            f"{self.ratio - 1:+.1%}",
+            how_sure(self.confidence) + ", with the others" * (not self.stands_out),
+        ]
 
 
 class BrokenWork(TimedWork):
@@ -74,6 +102,9 @@ class SuiteDifference(Shape):
     unchanged: int
     added: int
     removed: int
+    other_setup: int = Field(
+        0, description="Timed with another statistic, or in a project another driver: not compared."
+    )
     noise: float = Field(description="The change that nine in ten workloads stay under by chance.")
 
     @property
@@ -81,45 +112,69 @@ class SuiteDifference(Shape):
         return len(self.slower) + len(self.faster) + self.unchanged
 
     @property
-    def markdown(self) -> str:
+    def verdict(self) -> str:
+        return "Slower" if self.slower else "No slowdown" if self.compared else "Nothing to compare"
+
+    @property
+    def summary(self) -> str:
         counts = [len(self.slower), len(self.faster), self.unchanged, self.added, self.removed]
-        verdict = "Slower" if self.slower else "No slowdown"
-        summary = "{:,} slower, {:,} faster, {:,} unchanged, {:,} added, {:,} removed".format(*counts)
-        parts = [
-            f"**{verdict}.** {summary}. Chance moves a workload by up to about {significant(100 * self.noise)}%.\n"
-        ]
-        for title, changed in (("Slower", self.slower), ("Faster", self.faster)):
+        told = "{:,} slower, {:,} faster, {:,} unchanged, {:,} added, {:,} removed.".format(*counts)
+        told += f" The set-up of {self.other_setup:,} changed, so they are not compared." * bool(self.other_setup)
+        return told + f" Chance moves a workload by up to about {significant(100 * self.noise)}%." * bool(self.compared)
+
+    @property
+    def lists(self) -> list[tuple[str, list[ChangedWork], int]]:
+        """Each with its title, the changes that are shown, and how many are not."""
+        both = (("Slower", self.slower), ("Faster", self.faster))
+        return [(title, changed[:ROWS_SHOWN], len(changed[ROWS_SHOWN:])) for title, changed in both if changed]
+
+    @property
+    def markdown(self) -> str:
+        parts = [f"**{self.verdict}.** {self.summary}\n"]
+        for title, changed, more in self.lists:
             heads = [title, "Implementation", "Workload", "Old", "New", "Time", "How sure"]
-            parts += [as_markdown([heads, *(one.cells for one in changed[:ROWS_SHOWN])])] * bool(changed)
-            parts += [f"And {len(changed) - ROWS_SHOWN:,} more.\n"] * (len(changed) > ROWS_SHOWN)
+            parts += [as_markdown([heads, *(one.cells for one in changed)]), *[f"And {more:,} more.\n"] * bool(more)]
+            parts += (f"- {markdown_text(f'{one.name}. {caution}')}\n" for one in changed for caution in one.cautions)
         for one in self.failed[:ROWS_SHOWN]:
             named = markdown_text(dotted([one.operation, one.implementation, one.workload]))
             parts.append(f"- Now fails, with {spaced(one.status)}: {named}\n")
         return "\n".join(parts)
 
 
-def figures_of(entries: Iterable[Entry]) -> dict[Hashable, Figure]:
-    """By what was timed, whatever its code and software. Of one that was timed on several days, the last."""
-    dated = [(entry.run.spec.observed, entry.subject.workload.digest, Figure.of(entry)) for entry in entries]
-    dated.sort(key=lambda row: row[0])
-    return {(workload, *dict(figure.work).values()): figure for _, workload, figure in dated}
+def figures_of(entries: Iterable[Entry]) -> dict[str, Figure]:
+    """By `work_key`. Of one that was timed on several days, the last."""
+    dated = [(entry.run.spec.observed, work_key(entry, figure := Figure.of(entry)), figure) for entry in entries]
+    return {key: figure for _, key, figure in sorted(dated, key=lambda row: row[0])}
 
 
 def difference(
-    old: Mapping[Hashable, Figure], new: Mapping[Hashable, Figure], threshold_percent: float = THRESHOLD_PERCENT
+    old: Mapping[str, Figure], new: Mapping[str, Figure], threshold_percent: float = THRESHOLD_PERCENT
 ) -> SuiteDifference:
-    met = [
-        (after, before.ends, after.ends)
+    timed = [
+        (key, before.ends, after.ends)
         for key, after in new.items()
-        if (before := old.get(key)) and before.ends and after.ends and before.metric == after.metric
+        if (before := old.get(key)) and before.ends and after.ends
     ]
-    pairs = [Pair(figure.metric.cost(now[0], was[0]) or 1, spread_of(was, now)) for figure, was, now in met]
+    met = [row for row in timed if (old[row[0]].metric, old[row[0]].group) == (new[row[0]].metric, new[row[0]].group)]
+    pairs = [
+        Pair(new[key].metric.cost(now[0], was[0]) or 1, spread_of(was, now), old[key].steps) for key, was, now in met
+    ]
     judged = judge(pairs, threshold_percent)
 
     def changed(shift: Shift) -> ChangedWork:
-        figure, was, now = met[shift.place]
-        told = {"ratio": shift.ratio, "confidence": shift.confidence, "stands_out": shift.is_alone}
-        return ChangedWork(**dict(figure.work), **told, old=was[0], new=now[0], unit=figure.metric.unit)
+        key, was, now = met[shift.place]
+        return ChangedWork(
+            **dict(new[key].work),
+            series=key,
+            ratio=shift.ratio,
+            confidence=shift.confidence,
+            stands_out=shift.is_alone,
+            old=was[0],
+            new=now[0],
+            unit=new[key].metric.unit,
+            old_run_id=old[key].run_id,
+            new_run_id=new[key].run_id,
+        )
 
     return SuiteDifference(
         slower=list(map(changed, judged.slower)),
@@ -130,7 +185,8 @@ def difference(
             if after.status != "passed" and key in old and old[key].ends
         ],
         unchanged=len(met) - len(judged.slower) - len(judged.faster),
-        added=sum(bool(figure.ends) for figure in new.values()) - len(met),
-        removed=sum(bool(figure.ends) for figure in old.values()) - len(met),
+        added=sum(bool(figure.ends) for figure in new.values()) - len(timed),
+        removed=sum(bool(figure.ends) for figure in old.values()) - len(timed),
+        other_setup=len(timed) - len(met),
         noise=judged.noise,
     )

@@ -132,7 +132,9 @@ def _to_models(terms: Sequence[Term], gpus: list[str]) -> list[Lead]:
 def model_page(slug: str, query: Serving) -> ModelPage:
     model = public_model(slug)
     page = page_of_model(model.name, slug, model.configuration, query)
-    page.related = next(filter(None, map(_runs_named, _catalogue_names(model.name))), None)
+    name, ids = related_groups(model.name)
+    if groups := list(group_summaries(ids[:RELATED_SHOWN]).values()) if ids else []:
+        page.related = RelatedRuns(query=name, total=len(ids), groups=groups)
     return page
 
 
@@ -142,9 +144,11 @@ def _catalogue_names(name: str) -> list[str]:
     return list(dict.fromkeys([bare.lower(), re.sub(r"(?<=llama-3)\.[0-9]", "", bare.lower())]))
 
 
-def _runs_named(name: str) -> RelatedRuns | None:
-    meanings = meanings_of(read_terms(name), public_names())
-    readings = [term for ways in meanings[:1] for term in ways if term.kind in ("operation", "setting")]
-    ids = list(dict.fromkeys(row.id for term in readings for row in candidates([term])[0]))
-    groups = list(group_summaries(ids[:RELATED_SHOWN]).values()) if ids else []
-    return RelatedRuns(query=name, total=len(ids), groups=groups) if groups else None
+def related_groups(model_name: str) -> tuple[str, list[int]]:
+    """The query that finds the catalogue's groups for a model, and their ids."""
+    for name in _catalogue_names(model_name):
+        meanings = meanings_of(read_terms(name), public_names())
+        readings = [term for ways in meanings[:1] for term in ways if term.kind in ("operation", "setting")]
+        if ids := list(dict.fromkeys(row.id for term in readings for row in candidates([term])[0])):
+            return name, ids
+    return "", []

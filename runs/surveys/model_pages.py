@@ -1,11 +1,17 @@
 """What the list of models and a model's page say."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import product
+
 from pydantic import Field
 
 from kernelindex.api.paging import MAX_LIMIT, PageQuery
 from kernelindex.api.shapes import Shape
 from kernelindex.refusals import NotFound, Withdrawn
-from runs.models import LanguageModel, Survey
+from runs.importers.aiconfigurator.tables import TABLES, Value
+from runs.importers.facts import RunFacts
+from runs.models import LanguageModel, Run, Survey
 from runs.records.groups import GroupSummary
 from runs.records.values import Link
 from runs.surveys.configurations import UnusableConfiguration, read_configuration
@@ -94,6 +100,28 @@ def page_of_model(name: str, slug: str | None, configuration: str, serving: Serv
     page.steps = [step_of(need, judges.get(need.table or "")) for need in needs]
     _add_up(page)
     return page
+
+
+def corrected_timings(model: LanguageModel) -> list[int]:
+    """The ids of the corrected runs that have the shape of one of its steps, at any load and precision."""
+    shapes = set()
+    for phase, tp, split in product(("decode", "prefill"), (1, 2, 4, 8), ("tensor", "expert")):
+        with suppress(UnusableConfiguration):
+            serving = Serving.model_validate({"phase": phase, "tp": tp, "split": split})
+            for need in Layer(read_configuration(model.configuration), serving).needs():
+                shapes |= {_shape(need.table, workload) for workload in need.workloads if need.table}
+    found = []
+    for pk, facts in Run.objects.filter(source=model.source_id, corrected_at__isnull=False).values_list("pk", "facts"):
+        if point := RunFacts.model_validate_json(facts).point:
+            table, *_, workload = point.address.split("/")
+            found += [pk] * (
+                _shape(table, dict(zip(TABLES[table].columns, workload.split(","), strict=True))) in shapes
+            )
+    return found
+
+
+def _shape(table: str, workload: Mapping[str, Value]) -> tuple[str, ...]:
+    return table, *(str(workload[name]) for name in TABLES[table].sizes if name not in TABLES[table].scales)
 
 
 def _add_up(page: ModelPage) -> None:

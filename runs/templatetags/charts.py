@@ -6,10 +6,22 @@ from uuid import UUID
 from django.template import Library
 
 from runs.evidence.metrics import Metric
+from runs.projects.series import SeriesRecord
+from runs.records.addresses import run_path
 from runs.records.run import HistogramRecord
 from runs.records.summaries import RunSummary
 from runs.records.sweeps import Sweep
-from runs.rendering.charts import Chart, Mark, crossing_of, histogram_chart, line_chart, range_chart, share_chart
+from runs.rendering.charts import (
+    Chart,
+    Mark,
+    crossing_of,
+    histogram_chart,
+    history_chart,
+    line_chart,
+    range_chart,
+    share_chart,
+)
+from runs.rendering.text import dotted
 from runs.scoring.scorecard import Score
 from runs.surveys.sweeps import Curve
 
@@ -53,6 +65,22 @@ def curve(along: Curve) -> dict[str, Chart | None]:
     description = f"Each release's time against {along.along}. The table below has the same figures."
     drawn = {name: points for name, points in series.items() if points}
     return {"chart": line_chart(drawn, (), "ns", along.along, description) if drawn else None}
+
+
+@chart_tag
+def history(series: SeriesRecord, height: int, every_dot: bool = False) -> dict[str, Chart | None]:
+    """A change point leads to its commit, and any other dot to its run."""
+    marks = []
+    for run in (charted := series.charted):
+        assert run.range
+        kind = "setup" if run.is_other_setup else "" if run.change is None else "slower" if run.change > 1 else "faster"
+        link = None
+        if kind or every_dot or run.cautions or run is charted[-1]:
+            title = dotted([run.revision, run.shown, run.remark, *map(str, run.cautions)])
+            link = run.commit_url if kind else run_path(run.id), title
+        marks.append(Mark(run.revision[:12], run.value or 0, run.range.low, run.range.high, kind=kind, link=link))
+    description = f"{series.operation}, {series.workload}, by revision. Its table has the same figures."
+    return {"chart": history_chart(marks, charted[-1].unit, description, height) if marks else None}
 
 
 @chart_tag

@@ -9,14 +9,25 @@ from django.urls import reverse
 
 from kernelindex.refusals import NotFound
 from kernelindex.web.pages import page_of, site_address
-from runs.models import ComparisonGroup, Gpu, Implementation, LanguageModel, Operation, ResultSet, Run, RunCount, Source
+from runs.models import (
+    ComparisonGroup,
+    Gpu,
+    Implementation,
+    LanguageModel,
+    Operation,
+    ProjectSource,
+    ResultSet,
+    Run,
+    RunCount,
+    Source,
+)
 from runs.records.leaders import standing_records
 from runs.search.overview import EXAMPLES, examples
 from runs.views.pages import catalogue_page
 
 IDS_PER_SITEMAP = 1000  # a range of ids, so that none takes a count or an offset
 _PAGES: tuple[str, ...] = ("home", "operations", "implementations", "gpus", "sources", "records", "surveys", "models")
-_PAGES += ("sets", "leaderboard", "methodology")
+_PAGES += ("sets", "leaderboard", "projects", "methodology")
 _ANY_NAME = "00000000-0000-0000-0000-000000000000"
 
 
@@ -33,6 +44,7 @@ _SECTIONS = {
     "sources": ("source", _slugs(Source, RunCount)),
     "models": ("model", LanguageModel.objects.filter(source__may_redistribute=True).values_list("slug", flat=True)),
     "sets": ("set", ResultSet.objects.filter(versions__is_newest=True).values_list("slug", flat=True)),
+    "projects": ("project", ProjectSource.objects.public().values_list("slug", flat=True)),
     "runs": ("run", Run.objects.public().values_list("uuid", flat=True)),
 }
 

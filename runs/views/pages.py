@@ -9,7 +9,7 @@ from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_safe
 
 from kernelindex.web.caching import public_page
-from kernelindex.web.pages import query_of
+from kernelindex.web.pages import query_of, site_address
 
 
 def catalogue_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -21,7 +21,9 @@ def show(request: HttpRequest, template: str, twin: str, query: Any = None, **co
     assert request.resolver_match
     asked = query.model_dump(exclude_defaults=True) if query else None
     address = reverse(twin, kwargs=request.resolver_match.kwargs, query=asked)
-    return render(request, f"{template}.html", context | {"twin": address, "query": query})
+    return render(
+        request, f"{template}.html", context | {"twin": address, "query": query, "site": site_address(request)}
+    )
 
 
 def twinned(

@@ -1,5 +1,6 @@
 """From a table to runs: the roles, the questions, and then the rows, with repeats as samples."""
 
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ from runs.importers.fitting import (
     unspecified_subject,
 )
 from runs.importers.inputs import UnreadableFile
+from runs.importers.revisions import with_software
 from runs.importers.samples import with_samples
 from runs.importers.tables.doubts import Doubts
 from runs.importers.tables.measurements import Identity, Measured, RowReader, Settings
@@ -40,6 +42,10 @@ ROWS_SHOWN = 5
 # Rows of one run that are dated further apart than this are its history, not its repeats.
 ONE_SITTING = timedelta(hours=12)
 _RANKED_BY = ("reported", "median", "mean", "min", "max")
+_BUILD = re.compile(
+    "(?P<driver>.*driver(version)?)|(?P<cudaToolkit>cuda(runtime|toolkit)?version)|"
+    "(git)?(commit|sha|rev|revision|branch|tag)(id|sha|hash)?|githash|.*version|(build|job)(id|number)?"
+)
 
 
 def read_table(table: Table, batch: Batch, harness: Harness, known: Mapping[str, Role] | None = None) -> Reading:
@@ -56,6 +62,7 @@ def read_table(table: Table, batch: Batch, harness: Harness, known: Mapping[str,
             yield _described(table, columns)
             raise UnreadableFile(cause)
         yield Notice(cause)
+    software = _software_in(columns) if options.revision else {}
     try:
         _doubt_operations(columns, options)
         propose(table, columns, options)
@@ -81,7 +88,18 @@ def read_table(table: Table, batch: Batch, harness: Harness, known: Mapping[str,
     are_swept = {identity.implementation for identity, count in tunings.items() if count > 1}
     for identity, rows in sittings:
         is_swept = identity.implementation in are_swept
-        yield attempt(rows[0].where, _entry, identity, rows, harness, has_repeats, is_swept)
+        made = attempt(rows[0].where, _entry, identity, rows, harness, has_repeats, is_swept)
+        yield attempt(made.where, with_software, made, software) if isinstance(made, Entry) else made
+
+
+def _software_in(columns: list[Column]) -> dict[str, str]:
+    """In a project's table, a column that only names the build is no part of a workload, or no series would last."""
+    software = {}
+    for column in (one for one in columns if len(one.values) == 1 and not one.is_told):
+        if named := _BUILD.fullmatch(key_of(column.heading)):
+            column.role, column.is_told = Role.IGNORED, True
+            software |= {name: column.values[0] for name, said in named.groupdict().items() if said}
+    return software
 
 
 def _doubt_operations(columns: list[Column], options: ImportOptions) -> None:

@@ -1,6 +1,5 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,10 +11,9 @@ from runs.catalog.imports import Intake
 from runs.evidence.slowdowns import THRESHOLD_PERCENT
 from runs.importers.base import LOCAL_SOURCE, ImportOptions
 from runs.management.import_options import add_import_options, import_options
-from runs.management.user_side import UserSideCommand
+from runs.management.user_side import SLOWER, UserSideCommand
 from runs.scoring.differences import Figure, difference, figures_of
 
-SLOWER = 3  # the exit status; 1 is an error, and 2 a wrong option
 SKIPS_SHOWN = 10
 # A catalogue needs these names. Two files that lack one alike can be compared without it.
 _STAND_INS = {"gpu": "unnamed GPU", "operation": "unnamed", "name": "unnamed"}
@@ -57,7 +55,7 @@ class Command(UserSideCommand):
         if found.slower:
             raise CommandError(f"{new} is slower.", returncode=SLOWER)
 
-    def _read(self, path: Path, given: ImportOptions, format_name: str | None) -> dict[Hashable, Figure]:
+    def _read(self, path: Path, given: ImportOptions, format_name: str | None) -> dict[str, Figure]:
         with TemporaryFile() as spool:
             intake = Intake(spool)
             intake.catalogue = None
@@ -73,4 +71,5 @@ class Command(UserSideCommand):
                 self.stderr.write(note, style_func=self.style.WARNING)
             if not intake.count:
                 raise CommandError(f"{path}: no entry could be used.")
-            return figures_of(intake.entries())
+            # Other software is often just what two files are compared for.
+            return {key: figure._replace(group="") for key, figure in figures_of(intake.entries()).items()}

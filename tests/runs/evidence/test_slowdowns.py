@@ -45,5 +45,12 @@ def test_samples_tell_a_noisy_workload_from_a_steady_one():
     assert not judge([Pair(1.6, spread=0.4), *others]).slower
 
 
+def test_history_tells_a_jumpy_workload_from_a_steady_one():
+    others = list(map(Pair, suite(20, noise=0.03)))
+    steady, jumpy = ([size, -size] * 8 for size in (0.001, 0.2))
+    assert [bool(judge([Pair(1.15, steps=steps), *others]).slower) for steps in (steady, ())] == [True, False]
+    assert [bool(judge([Pair(1.6, steps=steps), *others]).slower) for steps in (jumpy, ())] == [False, True]
+
+
 def test_nothing_to_compare_is_no_slowdown():
     assert judge([]).slower == []

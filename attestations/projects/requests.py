@@ -1,0 +1,110 @@
+"""Takes in a member's request to create, claim, join or change a project."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from attestations.drafts import Markdown, Title, WebLink
+from attestations.forms import DraftForm, text_field
+from attestations.kinds.submission import UNDECIDED
+from attestations.models import Case, ProjectRequest
+from attestations.moderation.filing import fingerprint_of, write_text
+from attestations.moderation.steps import case_numbered
+from attestations.vocabulary import Action, Kind
+from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, require
+from kernelindex.api.shapes import Input
+from kernelindex.refusals import Forbidden, InvalidFields
+from kernelindex.revision import exclusive_write
+from kernelindex.text import clean_line
+from runs.catalog.projects import obstacle_to_project
+from runs.manifests.fields import slugify
+from runs.manifests.licences import normalise_spdx
+from runs.models import ProjectSource, Source
+
+MAX_SLUG_LENGTH = 60
+
+
+def _slug(text: str) -> str:
+    if not 0 < len(text) <= MAX_SLUG_LENGTH or slugify(text) != text:
+        raise ValueError(
+            f"Use up to {MAX_SLUG_LENGTH} lower-case letters and digits, with single hyphens between them."
+        )
+    return text
+
+
+def _repository(link: str) -> str:
+    if not 0 < len(link) <= 500 or set(link) & set("?#"):
+        raise ValueError("Give its address, such as https://github.com/OWNER/NAME.")
+    return link
+
+
+class ProjectDraft(Input):
+    slug: Annotated[str, AfterValidator(_slug)] = Field(description="A source's or a project's claims that one.")
+    name: Title
+    repository: Annotated[WebLink, AfterValidator(_repository)]
+    license: Annotated[str, AfterValidator(lambda text: normalise_spdx(clean_line(text, 100)))]
+    evidence: Markdown = Field(description="How a moderator can tell that you maintain it. Only moderators read it.")
+    evidence_url: WebLink = ""
+
+
+class ProjectForm(DraftForm):
+    shape = ProjectDraft
+
+    slug = text_field(
+        "Short name", "For its address, and for --project. That of a source or project here claims it.", required=True
+    )
+    name = text_field("Name", required=True)
+    repository = text_field("Repository", "Its revisions link to their commits there.", required=True, inputmode="url")
+    license = text_field(
+        "Licence", "Of the figures that it sends, as SPDX names it: CC-BY-4.0, MIT, Apache-2.0.", required=True
+    )
+    evidence = text_field(
+        "How can a moderator tell that you maintain it?", "Only moderators read this.", rows=4, required=True
+    )
+    evidence_url = text_field(
+        "Evidence link", "Such as an issue or a commit there that names your account here.", inputmode="url"
+    )
+
+
+def _waiting(member: User, slug: str) -> ProjectRequest | None:
+    return ProjectRequest.objects.filter(
+        slug=slug, case__state__in=UNDECIDED, case__contributions__author=member
+    ).first()
+
+
+def starting_point(member: User, slug: str) -> dict[str, str]:
+    """For the form: their request that is waiting, or what is public under that name."""
+    if (waiting := _waiting(member, slug)) and (text := waiting.case.lead.latest):
+        return waiting.record() | {"evidence": text.body, "evidence_url": text.evidence_url}
+    project = ProjectSource.objects.public().filter(slug=slug).first()
+    if source := project.source if project else Source.objects.filter(slug=slug, may_redistribute=True).first():
+        return {"slug": slug, "name": source.name, "repository": source.url, "license": source.licence_label or ""}
+    return {"slug": slug}
+
+
+@exclusive_write()
+def request_project(member: User, draft: ProjectDraft) -> Case:
+    """It replaces their request for the same project, if one is waiting."""
+    require(as_stored(member), Permission.CONTRIBUTE)
+    if faults := obstacle_to_project(draft.slug, draft.license):
+        raise InvalidFields(faults)
+    request = _waiting(member, draft.slug) or ProjectRequest(case=Case.objects.create(kind=Kind.PROJECT))
+    case = case_numbered(request.case_id)
+    if not (case.state and case.lead.latest and case.lead.latest.fingerprint == fingerprint_of(draft)):
+        request.slug, request.name, request.repository, request.licence = (
+            draft.slug,
+            draft.name,
+            draft.repository,
+            draft.license,
+        )
+        request.save()
+        text = {"body": draft.evidence, "evidence_url": draft.evidence_url}
+        write_text(case, Action.EDIT if case.state else Action.FILE, member, draft, text)
+    return case_numbered(case.pk)
+
+
+def require_maintainer(project: ProjectSource, user: User) -> None:
+    if not project.maintainers.filter(user=user).exists():
+        raise Forbidden(f"You do not maintain the project {project.slug}.", code="not_maintainer")

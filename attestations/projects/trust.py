@@ -1,0 +1,91 @@
+"""A moderator's decisions on a project. Each is logged, and its maintainers are told."""
+
+from datetime import UTC, date, datetime, time
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic import Field
+
+from attestations.drafts import Notice
+from attestations.models import Decision
+from attestations.vocabulary import Action
+from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, may, require
+from kernelindex.api.shapes import Input
+from kernelindex.jobs.mail import queue_mail
+from kernelindex.refusals import Conflict, Forbidden, InvalidFields, NotFound
+from kernelindex.revision import public_write
+from runs.catalog.amendments import retract_since, undo_retractions
+from runs.models import ProjectSource
+from runs.projects.pages import project_named
+
+
+class Distrust(Input):
+    notice: Notice = Field("", description="Public: why. It is required with `since`, and shown on each run.")
+    since: date | None = Field(None, description="Also retracts every run published on or after this day, in UTC.")
+
+
+@public_write()
+def trust(moderator: User, slug: str) -> None:
+    project = _within_reach(moderator, slug)
+    if not project.is_trusted:
+        ProjectSource.objects.filter(pk=project.pk).update(is_trusted=True)
+        _log(moderator, project, Action.TRUST, "From now on its uploads are published at once.")
+
+
+@public_write()
+def distrust(moderator: User, slug: str, grounds: Distrust) -> None:
+    project = _within_reach(moderator, slug)
+    if grounds.since and not grounds.notice:
+        raise InvalidFields({"notice": "Write the reason that readers will see."})
+    if project.is_trusted:
+        ProjectSource.objects.filter(pk=project.pk).update(is_trusted=False)
+        _log(
+            moderator, project, Action.DISTRUST, "From now on its uploads wait for a moderator.", notice=grounds.notice
+        )
+    if grounds.since:
+        now, since = timezone.now(), datetime.combine(grounds.since, time(), UTC)
+        if not (count := retract_since(project.source, since, now, grounds.notice)):
+            raise InvalidFields({"since": "No run that it has published since then is left to retract."})
+        told = f"{count:,} runs, all those published since {grounds.since}, are retracted."
+        _log(moderator, project, Action.RETRACT_SINCE, told, notice=grounds.notice, created_at=now)
+
+
+@public_write()
+def undo_retraction(moderator: User, slug: str, decision_id: int) -> None:
+    project = _within_reach(moderator, slug)
+    if (undone := decisions_on(project).filter(pk=decision_id, action=Action.RETRACT_SINCE).first()) is None:
+        raise NotFound("This project has no such retraction.")
+    if hasattr(undone, "undone_by"):
+        raise Conflict("That retraction is undone already.", code="wrong_state")
+    count = undo_retractions(project.source, undone.created_at)
+    _log(moderator, project, Action.UNDO, f"{count:,} runs stand again.", undoes=undone)
+
+
+def decisions_on(project: ProjectSource) -> QuerySet[Decision]:
+    return Decision.objects.filter(source=project.source).select_related("actor", "undoes", "undone_by").order_by("-pk")
+
+
+def _within_reach(moderator: User, slug: str) -> ProjectSource:
+    require(moderator := as_stored(moderator), Permission.MODERATE)
+    project = project_named(slug)
+    if project.maintainers.filter(user=moderator).exists() and not may(moderator, Permission.DECIDE_OWN_CASE):
+        raise Forbidden("You maintain this project, so another moderator has to decide.", code="own_case")
+    return project
+
+
+def _log(moderator: User, project: ProjectSource, action: Action, told: str, **details: object) -> None:
+    is_own = project.maintainers.filter(user=moderator).exists()
+    decision = Decision.objects.create(
+        source=project.source,
+        actor=moderator,
+        action=action,
+        message=told,
+        is_moderation=True,
+        on_own_case=is_own,
+        **details,
+    )
+    body = f"A moderator has decided on your project {project}. {decision.reason_for_contributor}\n"
+    for maintainer in project.maintainers.exclude(user=moderator).select_related("user"):
+        queue_mail(maintainer.user.email, f"[KernelIndex] {project}: {decision.label.lower()}", body, maintainer.user)

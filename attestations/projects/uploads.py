@@ -1,0 +1,104 @@
+"""What is particular to a project's upload: who may send it, when it needs no moderator, and how it compares."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from django.utils import timezone
+from pydantic import AfterValidator, Field
+
+from attestations.drafts import GpuName
+from attestations.models import Case, Submission
+from attestations.models.submissions import Effect, Stage
+from attestations.moderation.steps import take_step, transition_for
+from attestations.submissions.obstacles import obstacle_to
+from attestations.submissions.statements import entries_of
+from attestations.vocabulary import Action
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, may
+from kernelindex.api.shapes import Input, Shape
+from kernelindex.jobs.tasks import queue_job
+from kernelindex.refusals import Conflict, NotFound, Withdrawn
+from kernelindex.revision import retire_pages
+from runs.catalog.series import revision_for
+from runs.importers.facts import REVISION
+from runs.models import ProjectSource
+from runs.projects.pages import RevisionRecord, project_named, revision_records
+from runs.projects.timeline import Timeline, with_cautions
+from runs.scoring.differences import SuiteDifference, figures_of
+
+USUAL_MACHINE = "CI"
+
+
+def _revision(text: str) -> str:
+    if not re.fullmatch(REVISION, text):
+        raise ValueError("Give a commit or a version: up to 100 letters, digits and . _ + / -")
+    return text
+
+
+def _past_moment(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("Give an ISO 8601 date or time, such as 2026-03-05T14:00:00Z.") from None
+    if moment > timezone.now() + timedelta(days=1):
+        raise ValueError("This is in the future, and so the revision would stay the newest.")
+    return moment.isoformat()
+
+
+class Destination(Input):
+    project: Annotated[str, Field(pattern="^[a-z0-9-]+$")] = Field(
+        description="The slug of a project that you maintain."
+    )
+    revision: Annotated[str, AfterValidator(_revision)] = Field(description="With `project`: what was timed.")
+    revised_at: Annotated[str, AfterValidator(_past_moment)] = Field(
+        "", alias="revisionDate", description="Its commit's, in ISO 8601. It orders the series."
+    )
+    driver: GpuName = Field("", description="The driver's version. Runs under two drivers are not compared.")
+    dry_run: bool = Field(False, description="`true` compares it with the series, and publishes nothing.")
+
+    def draft(self, author: User) -> Submission:
+        options = self.model_dump(include={"revision", "revised_at", "driver"}, exclude_defaults=True, by_alias=False)
+        return Submission(author=author, project=project_named(self.project), options=options, is_dry_run=self.dry_run)
+
+
+def publish_if_trusted(submission_id: int) -> None:
+    """Call this in the write that files it. Whatever would change a published run still waits for a moderator."""
+    submission = Submission.objects.select_related("project", "source", "author").get(pk=submission_id)
+    only_adds = not (
+        submission.corrects_id or submission.changes.exclude(effect__in=(Effect.ADDED, Effect.UNCHANGED)).exists()
+    )
+    if is_trusted(submission) and only_adds and not obstacle_to(submission):
+        case = Case.objects.get(submission=submission)
+        take_step(case, transition_for(case, Action.PUBLISH_TRUSTED), None)
+        retire_pages()  # the public log shows it
+        queue_job("publish_submission", {"submission_id": submission_id})
+
+
+def is_trusted(submission: Submission) -> bool:
+    trusted = ProjectSource.objects.filter(pk=submission.project_id or 0, is_trusted=True)
+    return trusted.exists() and bool(submission.author and may(submission.author, Permission.CONTRIBUTE))
+
+
+class UploadComparison(Shape):
+    revision: RevisionRecord | None = Field(description="Null until it is published.")
+    difference: SuiteDifference
+
+
+def comparison_of(submission: Submission) -> UploadComparison:
+    """Its revision on its machine as a whole, with its own runs as if they were published."""
+    if (project := submission.project) is None:
+        raise NotFound("Only a project's upload has a series to be compared with.")
+    if (first := next(entries_of(submission), None)) is None:
+        raise Conflict("No runs have been read from this submission.", code="wrong_state")
+    if not project.source.may_redistribute:
+        raise Withdrawn(project.source.withdrawal_reason)
+    revision, is_published = (
+        revision_for(project.source_id, first, submission.created_at),
+        submission.stage == Stage.PUBLISHED,
+    )
+    own = None if is_published else figures_of(entries_of(submission))
+    found = Timeline(project.source_id, revision.machine).judge(revision, unpublished=own)
+    record = revision_records(project, [revision])[0] if is_published and revision.pk else None
+    return UploadComparison(revision=record, difference=with_cautions(found))

@@ -1,0 +1,42 @@
+"""Following, and stopping."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.csrf import csrf_exempt
+
+from attestations import follows
+from attestations.views.contribute import signed_in
+from kernelindex.accounts.models import User
+from kernelindex.web.forms import Form, form_for, form_page, submit
+from kernelindex.web.pages import site_address
+
+
+@form_page
+@signed_in
+def page(request: HttpRequest, user: User, kind: str, slug: str) -> HttpResponse:
+    own = user.follows.filter(kind=kind, name=slug)
+    if request.POST.get("action") == "unfollow":  # also of what is withdrawn
+        own.delete()
+        messages.success(request, "You no longer follow it.")
+        return redirect("account")
+    form, topic = form_for(request, Form), follows.topic_of(kind, slug)
+
+    def start(fields: dict[str, Any]) -> HttpResponse:
+        follows.follow(user, kind, slug, site_address(request))
+        messages.success(request, f"You follow {topic.title}. Its news goes to {user.email}.")
+        return redirect(topic.path)
+
+    context = {"form": form, "topic": topic, "is_followed": own.exists()}
+    return submit(form, start) or render(request, "attestations/follow.html", context, status=form.status)
+
+
+@csrf_exempt  # a mail program posts here, and the link is the proof
+@form_page
+def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
+    own = follows.subscriber(token).follows.all()
+    if request.method == "POST":
+        own.delete()
+    return render(request, "attestations/unsubscribe.html", {"count": own.count()})

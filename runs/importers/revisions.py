@@ -1,0 +1,54 @@
+"""Puts what a project says of its upload, its revision and its driver, into each run's manifests."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from runs.importers.base import Entry, ImportOptions
+from runs.manifests import ExecutionEnvironment, ImplementationRevision, Manifest
+from runs.manifests.fields import COMMIT
+from runs.manifests.validation import validate
+
+Kind = TypeVar("Kind", bound=Manifest)
+
+
+def at_revision(entry: Entry, options: ImportOptions) -> Entry:
+    """The revision is the implementation's, so the same figures at two revisions are two runs in one group."""
+    if options.revision is None:
+        return entry
+    revision = _revised(entry.contestant.revision.text, options.revision)
+    dated = datetime.fromisoformat(options.revised_at) if options.revised_at else None
+    revised = replace(
+        entry,
+        run=_with(entry.run, implementationDigest=revision.digest),
+        contestant=replace(entry.contestant, revision=revision),
+        facts=entry.facts.model_copy(update={"revision": options.revision, "revised_at": dated}),
+    )
+    return with_software(revised, {"driver": options.driver} if options.driver else {})
+
+
+def with_software(entry: Entry, software: Mapping[str, str]) -> Entry:
+    if not software:
+        return entry
+    environment = _equipped(entry.environment.text, tuple(software.items()))
+    return replace(entry, run=_with(entry.run, environmentDigest=environment.digest), environment=environment)
+
+
+def _with(manifest: Kind, **fields: Any) -> Kind:
+    document = manifest.as_json()
+    return validate(type(manifest), document | {"spec": document["spec"] | fields})
+
+
+@lru_cache(maxsize=256)
+def _revised(text: str, revision: str) -> ImplementationRevision:
+    stated = {"commit" if re.fullmatch(COMMIT, revision) else "version": revision}
+    return _with(ImplementationRevision.model_validate_json(text), projectRevision=stated)
+
+
+@lru_cache(maxsize=64)
+def _equipped(text: str, software: tuple[tuple[str, str], ...]) -> ExecutionEnvironment:
+    environment = ExecutionEnvironment.model_validate_json(text)
+    return _with(environment, software=environment.spec.software.as_json() | dict(software))

@@ -1,0 +1,230 @@
+"""What the list of projects, a project's page and the comparison of two revisions say."""
+
+import math
+from functools import reduce
+from operator import or_
+from typing import Literal, Self
+
+from django.db.models import Min, OuterRef, Q, Subquery
+from django.urls import reverse
+from pydantic import Field
+
+from kernelindex.api.paging import Filter, PageQuery
+from kernelindex.api.shapes import Input, Moment, Shape
+from kernelindex.refusals import InvalidFields, NotFound, Withdrawn
+from runs.models import ChangePoint, ProjectRevision, ProjectSource, Run, Series
+from runs.projects.series import SeriesRecord, series_records
+from runs.projects.timeline import Timeline, with_cautions
+from runs.records.values import Link
+from runs.scoring.differences import SuiteDifference
+
+RECENT = 30  # revisions, on a project's page
+REVISIONS_SHOWN = 10
+_NAMES = ("operation", "implementation", "workload", "gpu", "machine")
+
+
+class RevisionRecord(Shape):
+    name: str
+    machine: str
+    dated_at: Moment = Field(description="What orders the series.")
+    commit_url: str
+    url: str = Field(description="Its comparison with what came before.")
+    timed: int = Field(description="Its series with a run that is not retracted or held.")
+    compared: int
+    slower: int
+    faster: int
+    other_setup: int = Field(description="Its series whose driver or method changed, which are not compared.")
+    is_new_machine: bool = Field(False, description="The project was timed on another before, and never on this.")
+
+    @classmethod
+    def of(cls, revision: ProjectRevision, project: ProjectSource) -> Self:
+        chosen = {"new": revision.name, "machine": revision.machine}
+        return cls(
+            **{name: getattr(revision, name) for name in cls.model_fields if hasattr(revision, name)},
+            commit_url=project.commit_url(revision.name),
+            url=reverse("compare_revisions", args=[project.slug], query=chosen),
+        )
+
+    @property
+    def outcome(self) -> str:
+        counts = {"slower": self.slower, "faster": self.faster, "with another set-up": self.other_setup}
+        changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        if not self.timed:
+            return "retracted or held"
+        return changes or ("no slowdown" if self.compared else "new machine" if self.is_new_machine else "not compared")
+
+
+class ProjectSummary(Link):
+    repository: str
+    license: str | None
+    trusted: bool = Field(description="Its uploads are published with no moderator.")
+    newest: RevisionRecord | None
+
+    @classmethod
+    def of(cls, project: ProjectSource, newest: RevisionRecord | None, **more: object) -> Self:
+        source = project.source
+        fields = {"name": source.name, "repository": source.url, "license": source.licence_label, "newest": newest}
+        return cls.model_validate(fields | {"slug": project.slug, "trusted": project.is_trusted} | more)
+
+
+class ProjectList(Shape):
+    projects: list[ProjectSummary]
+    next_cursor: str | None
+
+
+class ProjectQuery(PageQuery):
+    q: Filter | None = Field(None, description="Words that a series' names, workload or machine must have.")
+    sort: Literal["change", "name"] = Field("change", description="`change` has the largest recent ones first.")
+    limit: int = Field(8, ge=1, le=50)
+
+
+class ProjectPage(ProjectSummary):
+    source: str = Field(description="The slug of the source that its uploads go to.")
+    claimed: Link | None = Field(description="A source that was here before, and that it has claimed.")
+    maintainers: list[str]
+    revisions: list[RevisionRecord] = Field(description=f"The newest {REVISIONS_SHOWN}.")
+    series_count: int
+    series: list[SeriesRecord] = Field(description=f"Each over its machine's last {RECENT} revisions.")
+    next_cursor: str | None
+
+
+class RevisionList(Shape):
+    project: Link
+    revisions: list[RevisionRecord]
+    next_cursor: str | None
+
+
+class SeriesPage(Shape):
+    project: Link
+    series: SeriesRecord
+    next_cursor: str | None = Field(description="Earlier revisions.")
+
+
+class RevisionsQuery(Input):
+    new: Filter | None = Field(None, description="A revision. The newest by default.")
+    old: Filter | None = Field(None, description="By default each series is held against its own last figure.")
+    machine: Filter | None = Field(None, description="By default the one that most recently timed both.")
+
+
+class RevisionComparison(Shape):
+    project: Link
+    old: RevisionRecord | None
+    new: RevisionRecord
+    machines: list[str] = Field(description="Those that timed both.")
+    difference: SuiteDifference
+
+
+def project_named(slug: str) -> ProjectSource:
+    """Listed or not, and withdrawn or not."""
+    if project := ProjectSource.objects.select_related("source__licence", "claimed").filter(slug=slug).first():
+        return project
+    raise NotFound("No project here has this name.")
+
+
+def public_project(slug: str) -> ProjectSource:
+    if (
+        project := ProjectSource.objects.listed().select_related("source__licence", "claimed").filter(slug=slug).first()
+    ) is None:
+        raise NotFound("No project here has this name.")
+    if not project.source.may_redistribute:
+        raise Withdrawn(project.source.withdrawal_reason)
+    return project
+
+
+def _link(project: ProjectSource) -> Link:
+    return Link(name=project.source.name, slug=project.slug)
+
+
+def revision_records(project: ProjectSource, revisions: list[ProjectRevision]) -> list[RevisionRecord]:
+    records = [RevisionRecord.of(revision, project) for revision in revisions]
+    if unmatched := [record for record in records if record.timed and not record.compared]:
+        starts = dict(project.source.revisions.standing().values_list("machine").annotate(Min("dated_at")))
+        for record in unmatched:
+            record.is_new_machine = min(starts.values()) < starts[record.machine] == record.dated_at
+    return records
+
+
+def project_list(query: PageQuery) -> ProjectList:
+    newest = ProjectRevision.objects.filter(source=OuterRef("source")).standing().newest_first().values("pk")[:1]
+    listed = ProjectSource.objects.public().select_related("source__licence").annotate(newest=Subquery(newest))
+    projects, cursor = query.page(listed, "slug")
+    found = ProjectRevision.objects.in_bulk([project.newest for project in projects])
+    summaries = [
+        ProjectSummary.of(project, RevisionRecord.of(found[project.newest], project) if project.newest else None)
+        for project in projects
+    ]
+    return ProjectList(projects=summaries, next_cursor=cursor)
+
+
+def project_page(slug: str, query: ProjectQuery) -> ProjectPage:
+    project = public_project(slug)
+    source, claimed = project.source, project.claimed
+    recent = list(source.revisions.standing().newest_first()[:RECENT])
+    every = source.series.order_by("operation", "pk")
+    for word in (query.q or "").split()[:10]:
+        every = every.filter(reduce(or_, (Q(**{f"{name}__icontains": word}) for name in _NAMES)))
+    ids = list(every.values_list("pk", flat=True))
+    if query.sort == "change":
+        points = ChangePoint.objects.filter(revision__in=recent).values_list("series", "ratio")
+        largest = dict(sorted((series, abs(math.log(ratio))) for series, ratio in points))
+        ids.sort(key=lambda pk: -largest.get(pk, 0))
+    ids_shown, end = ids[query.position :][: query.limit], query.position + query.limit
+    shown = sorted(Series.objects.filter(pk__in=ids_shown), key=lambda series: ids_shown.index(series.pk))
+    standing = source.revisions.standing().newest_first()
+    charted = [one for name in {series.machine for series in shown} for one in standing.filter(machine=name)[:RECENT]]
+    revisions = revision_records(project, recent[:REVISIONS_SHOWN])
+    return ProjectPage.of(
+        project,
+        next(iter(revisions), None),
+        source=source.slug,
+        claimed=Link(name=claimed.name, slug=claimed.slug) if claimed and claimed.may_redistribute else None,
+        maintainers=list(project.maintainers.values_list("byline", flat=True)),
+        revisions=revisions,
+        series_count=len(ids),
+        series=series_records(project, shown, charted),
+        next_cursor=str(end) if end < len(ids) else None,
+    )
+
+
+def revision_list(slug: str, query: PageQuery) -> RevisionList:
+    project, end = public_project(slug), query.position + query.limit
+    found = list(project.source.revisions.newest_first()[query.position : end + 1])
+    records = revision_records(project, found[: query.limit])
+    return RevisionList(
+        project=_link(project), revisions=records, next_cursor=str(end) if found[query.limit :] else None
+    )
+
+
+def series_page(slug: str, number: int, query: PageQuery) -> SeriesPage:
+    project, end = public_project(slug), query.position + query.limit
+    if (series := project.source.series.filter(pk=number).first()) is None:
+        raise NotFound("This project has no such series.")
+    timed = project.source.revisions.filter(pk__in=Run.objects.filter(series=series).values("revision"))
+    found = list(timed.newest_first()[query.position : end + 1])
+    [record] = series_records(project, [series], found[: query.limit], with_all=True)
+    return SeriesPage(project=_link(project), series=record, next_cursor=str(end) if found[query.limit :] else None)
+
+
+def compare_revisions(slug: str, query: RevisionsQuery) -> RevisionComparison:
+    project = public_project(slug)
+    revisions = project.source.revisions.newest_first()
+    name = query.new or revisions.standing().values_list("name", flat=True).first()
+    sides = {
+        side: {one.machine: one for one in revisions.filter(name=named)}
+        for side, named in (("new", name), ("old", query.old))
+        if named
+    }
+    if name is None or (unknown := [side for side, found in sides.items() if not found]):
+        raise NotFound(f"This project has no revision {getattr(query, unknown[0])}." if name else "It has no runs yet.")
+    machines = [machine for machine in sides["new"] if machine in sides.get("old", sides["new"])]
+    if not machines or (machine := query.machine or machines[0]) not in machines:
+        where = "; ".join(f"{next(iter(found.values()))} on {', '.join(found)}" for found in sides.values())
+        raise InvalidFields({"machine": f"Only figures from one machine are compared. It timed {where}."})
+    new, old = sides["new"][machine], sides.get("old", {}).get(machine)
+    return RevisionComparison(
+        project=_link(project),
+        old=RevisionRecord.of(old, project) if old else None,
+        new=revision_records(project, [new])[0],
+        machines=machines,
+        difference=with_cautions(Timeline(project.source_id, machine).judge(new, old)),
+    )

@@ -1,0 +1,91 @@
+"""Judges a revision against those before it on its machine, for pages, alerts and `submit` alike."""
+
+import math
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+from django.db.models import Q
+
+from runs.batches import batches
+from runs.evidence.metrics import Metric
+from runs.models import ComparisonGroup, ProjectRevision, Run, Series
+from runs.records.summaries import ROWS, Listing, RunSummary
+from runs.scoring.differences import Figure, SuiteDifference, TimedWork, difference
+
+HISTORY = 16  # revisions, over which a series' noise is taken and its last figure is looked for
+_STANDING = Run.objects.standing().order_by("observed_at", "pk")  # of reruns, the last counts
+_IS_TIMED = Q(value__gt=0, status="passed")
+_FIGURES = _STANDING.values_list(
+    "revision", "series", "group_id", "value", "range_low", "range_high", "status", "uuid", named=True
+)
+_VALUES = _STANDING.filter(_IS_TIMED).values_list("revision", "series", "group", "value")
+
+
+class Timeline:
+    """One project on one machine. It keeps what it has read, so it lasts for one request or write."""
+
+    def __init__(self, source_id: int, machine: str) -> None:
+        names = list(TimedWork.model_fields)
+        rows = Series.objects.filter(source=source_id, machine=machine).values_list("pk", "work", *names)
+        self.series = {pk: (work, TimedWork(**dict(zip(names, texts, strict=True)))) for pk, work, *texts in rows}
+        self._values: dict[int, dict[int, tuple[int, float]]] = {}  # by revision and series: a group and a figure
+        self._groups: dict[int, tuple[str, Metric]] = {}
+
+    def judge(
+        self, new: ProjectRevision, old: ProjectRevision | None = None, unpublished: Mapping[str, Figure] | None = None
+    ) -> SuiteDifference:
+        """Without `old`, each series is held against its own last figure."""
+        after = self._figures(_FIGURES.filter(revision=new) if new.pk else ()) | dict(unpublished or {})
+        earlier = new.on_its_machine.standing().before(new.dated_at, new.pk).newest_first()
+        history = self._history(list(earlier.values_list("pk", flat=True)[:HISTORY]))
+        if old:
+            before = self._figures(_FIGURES.filter(revision=old))
+        else:
+            last = {series: own[0][0] for series, own in history.items()}
+            newest = next(iter(last.values()), None)
+            wanted = {series: at for series, at in last.items() if at == newest or self.series[series][0] in after}
+            found = _FIGURES.filter(_IS_TIMED, revision__in=set(wanted.values()))
+            before = self._figures(row for row in found if wanted.get(row.series) == row.revision)
+        for series, own in history.items():
+            if figure := before.get(work := self.series[series][0]):
+                steps = [math.log(one[2] / other[2]) for one, other in pairwise(own) if one[1] == other[1]]
+                before[work] = figure._replace(steps=steps)
+        return difference(before, after)
+
+    def _history(self, revision_ids: list[int]) -> dict[int, list[tuple[int, int, float]]]:
+        """By series, in the order given: a revision, a group and a figure."""
+        missing: dict[int, dict[int, tuple[int, float]]] = {pk: {} for pk in revision_ids if pk not in self._values}
+        for revision, series, group, value in _VALUES.filter(revision__in=missing):
+            missing[revision][series] = group, value or 0
+        self._values = {pk: missing.get(pk, self._values.get(pk, {})) for pk in revision_ids}
+        history: dict[int, list[tuple[int, int, float]]] = {}
+        for revision, figures in self._values.items():
+            for series, (group, value) in figures.items():
+                history.setdefault(series, []).append((revision, group, value))
+        return history
+
+    def _figures(self, rows: Iterable[Any]) -> dict[str, Figure]:
+        last = {row.series: row for row in rows}
+        for ids in batches({row.group_id for row in last.values()} - self._groups.keys()):
+            found = ComparisonGroup.objects.filter(pk__in=ids).values_list("pk", "key", "metric")
+            self._groups |= {pk: (key, Metric.of(metric)) for pk, key, metric in found}
+        figures = {}
+        for series, row in sorted(last.items()):
+            (work, named), (group, metric) = self.series[series], self._groups[row.group_id]
+            ends = (
+                (row.value, row.range_low, row.range_high) if row.status == "passed" and (row.value or 0) > 0 else None
+            )
+            figures[work] = Figure(named, row.status, metric, ends, group, row.uuid)
+        return figures
+
+
+def with_cautions(found: SuiteDifference) -> SuiteDifference:
+    """For a difference that will be shown."""
+    for changed in batches([*found.slower, *found.faster], 200):
+        rows = ROWS.filter(uuid__in=[pk for one in changed for pk in (one.old_run_id, one.new_run_id) if pk])
+        cautions = {run.id: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}
+        for one in changed:
+            both = (caution for pk in (one.old_run_id, one.new_run_id) if pk for caution in cautions.get(pk, ()))
+            one.cautions = list({str(caution): caution for caution in both}.values())
+    return found
