@@ -60,7 +60,8 @@ def pages(size: int, count: int, user: User) -> list[Page]:
     others: dict[str, dict[str, Any]] = {
         "/operations": {"slug": operations},
         "/sets/": {"slug": values["set_slug"]},
-        **dict.fromkeys(("/projects/", "/moderation/projects/"), {"slug": [history.SLUG], "number": series}),
+        "/projects/": {"slug": [history.SLUG], "number": series},
+        "/moderation/projects/": {"slug": [history.SLUG]},
         "/follow/": {"kind": ["project"], "slug": [history.SLUG]},
         "/cases/{case_id}/set": {"case_id": values["set_case_id"]},
         "/models/{slug}/news": {"slug": LanguageModel.objects.values_list("slug", flat=True) or ["none"]},
