@@ -67,10 +67,13 @@ def rework_series(runs: QuerySet[Run]) -> None:
 def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, list[tuple[int, int]]]:
     """Ids of runs and their groups, by what their `is_outdated` should be and is not."""
     wrong = defaultdict(list)
-    order = ("series", "-revision__dated_at", "-revision_id", "-observed_at", "-pk")
-    columns = ("series", "id", "group_id", "is_outdated", "retracted_at", "hold_reason", "replaced_by_id")
+    order = ("revision", "observed_at", "id")
+    columns = ("series", *order, "group_id", "is_outdated", "retracted_at", "hold_reason", "replaced_by_id")
     for ids in batches(series_ids, 100):
-        rows = among.filter(series__in=ids).order_by(*order).values_list(*columns, named=True)
+        rows = list(among.filter(series__in=ids).values_list(*columns, named=True))
+        # Not a join: a new project's statistics would mislead the planner.
+        revisions = ProjectRevision.objects.only("dated_at").in_bulk({row.revision for row in rows})
+        rows.sort(key=lambda row: (row.series, revisions[row.revision].dated_at, attrgetter(*order)(row)), reverse=True)
         for _, newest_first in groupby(rows, attrgetter("series")):
             is_past = False
             for row in newest_first:

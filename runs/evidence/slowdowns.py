@@ -15,8 +15,8 @@ USUAL_NOISE = 0.04
 USUAL_WEIGHT = 4  # in workloads
 LEAST_NOISE = 0.005
 SUITE_WEIGHT = 6  # in steps of a workload's own history
-# Half, and nine in ten, of the draws of Student's t with 3 degrees of freedom are smaller in size.
-_T_50, _T_90 = 0.765, 2.353
+_T_90 = 2.353  # nine in ten draws of Student's t with 3 degrees of freedom are smaller in size
+_MEDIAN_TO_90 = NormalDist().inv_cdf(0.95) / NormalDist().inv_cdf(0.75)  # of sizes. The tail is allowed for later.
 
 
 class Pair(NamedTuple):
@@ -70,7 +70,7 @@ def _suite_noise(changes: Sequence[float], spreads: Sequence[float]) -> float:
 
 def _own_noise(steps: Sequence[float], suite: float) -> float:
     """By its history, as far as that goes. The median leaves out the real changes in it."""
-    own = median(map(abs, steps or [0])) * _T_90 / _T_50
+    own = median(map(abs, steps or [0])) * _MEDIAN_TO_90
     return (own * len(steps) + suite * SUITE_WEIGHT) / (len(steps) + SUITE_WEIGHT)
 
 

@@ -156,7 +156,7 @@ def _changes(wanted: Q, limit: int) -> Iterator[News]:
             "slowdown" if slower else "speedup",
             f"urn:kernelindex:revision:{project.slug}:{revision.pk}",
             revision.found_at,
-            f"{project} is {'slower' if slower else 'faster'} at {revision} on {revision.machine}: "
+            f"{project} is {'slower' if slower else 'faster'} at {revision.name[:12]} on {revision.machine}: "
             f"{len(shown):,} of {revision.compared:,} workloads",
             lines + [f"And {len(shown) - CHANGES_NAMED:,} more."] * (len(shown) > CHANGES_NAMED),
             RevisionRecord.of(revision, project).url,

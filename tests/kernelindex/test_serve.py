@@ -12,7 +12,7 @@ from tests.support.live import LiveSite, Visitor, wait_until
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with LiveSite(tmp_path_factory.mktemp("site")) as site:
+    with LiveSite(tmp_path_factory.mktemp("site"), is_new=True) as site:
         yield site
 
 

@@ -14,6 +14,7 @@ from runs.benchmark.site import ThrowawaySite
 from runs.benchmark.synthetic import write_timing_files
 from runs.models import ComparisonGroup, Run
 from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, SIGMOID, stats, timing_file
+from tests.support.live import migrated_home
 from tests.support.samples import LIGER_HEADER, liger_row
 
 
@@ -109,7 +110,7 @@ def test_a_file_that_cannot_be_read_stores_nothing(run_import, tmp_path, content
 
 
 def test_the_command_exits_1_with_the_cause_and_no_traceback(tmp_path):
-    site = ThrowawaySite(tmp_path / "home")
+    site = ThrowawaySite(migrated_home(tmp_path / "home"))
     done = subprocess.run(
         [*site.program, "import", "missing.json"], env=site.environment, capture_output=True, text=True
     )
@@ -120,7 +121,7 @@ def test_the_command_exits_1_with_the_cause_and_no_traceback(tmp_path):
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
-    site, (ours, theirs) = ThrowawaySite(tmp_path / "home", {"TERM": "xterm"}), pty.openpty()
+    site, (ours, theirs) = ThrowawaySite(migrated_home(tmp_path / "home"), {"TERM": "xterm"}), pty.openpty()
     command = [*site.program, "import", str(timing_file(tmp_path, {RELU: stats()})), "--json"]
     done = subprocess.run(command, env=site.environment, stdout=subprocess.PIPE, stderr=theirs)
     os.close(theirs)
@@ -158,5 +159,5 @@ def test_a_killed_import_leaves_ranked_groups_and_is_completed_by_running_it_aga
 
 def test_a_report_prints_on_a_terminal_that_has_only_ascii(tmp_path):
     (tmp_path / "t.csv").write_text("n,a (ms)\n8,1.5\n9,é\n", encoding="utf-8")
-    site = ThrowawaySite(tmp_path / "home", {"PYTHONIOENCODING": "ascii"})
+    site = ThrowawaySite(migrated_home(tmp_path / "home"), {"PYTHONIOENCODING": "ascii"})
     assert "1 created" in site.command("import", str(tmp_path / "t.csv"), "--gpu", "L4", "--operation", "add")

@@ -34,7 +34,7 @@ def test_an_installation_outside_the_checkout_serves_the_site(tmp_path, monkeypa
     subprocess.run(
         ["venv/bin/pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", requirement], check=True
     )
-    site = LiveSite(tmp_path)
+    site = LiveSite(tmp_path, is_new=True)
     site.program = [str(tmp_path / "venv/bin/kernelindex")]
     with site:
         assert_serves_a_styled_run_page(site.address)

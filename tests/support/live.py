@@ -1,8 +1,13 @@
 """The product in its own processes, on loopback."""
 
+import atexit
 import re
+import shutil
+import tempfile
 import time
 from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 
 import requests
 
@@ -10,9 +15,27 @@ from runs.benchmark.site import ThrowawaySite, free_port
 from tests.support.cast import PASSWORD
 
 
+@cache
+def _migrated():
+    folder = Path(tempfile.mkdtemp(prefix="kernelindex-migrated-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    ThrowawaySite(folder).command("migrate")
+    return folder / "kernelindex.sqlite3"
+
+
+def migrated_home(home):
+    """An empty site. Making its tables would be half the time of many tests."""
+    if not home.exists():
+        home.mkdir(mode=0o700, parents=True)
+        shutil.copy(_migrated(), home)
+    return home
+
+
 class LiveSite(ThrowawaySite):
-    def __init__(self, folder, **settings):
-        super().__init__(folder / "home", settings)
+    def __init__(self, folder, *, is_new=False, **settings):
+        super().__init__(
+            folder / "home" if is_new or "DATABASE_URL" in settings else migrated_home(folder / "home"), settings
+        )
         self.port, self.log = free_port(), folder / "serve.log"
         self.address = f"http://127.0.0.1:{self.port}"
 

@@ -58,7 +58,9 @@ class Command(UserSideCommand):
         sent = site.submit(files, fields)
         compared = site.ask(f"submissions/{sent.id}/comparison") if project else {}
         found = SuiteDifference.model_validate(compared["difference"]) if project else None
-        title = markdown_text(f"{project} at {revision}" if project else ", ".join(name for name, _ in files))
+        title = markdown_text(
+            f"{project} at {(revision or '')[:12]}" if project else ", ".join(name for name, _ in files)
+        )
         parts = [
             f"### KernelIndex: {title}\n",
             found and found.markdown,
