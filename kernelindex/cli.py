@@ -7,18 +7,16 @@ import sys
 import tempfile
 
 import django
-from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command, execute_from_command_line, get_commands, load_command_class
-from django.db import DatabaseError, connection
-from filelock import FileLock
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.db import DatabaseError
 
 from kernelindex import __version__
-from kernelindex.database import is_migrated
 from kernelindex.refusals import is_full_disk
 
 _DJANGO_COMMANDS_WITHOUT_TABLES = {"check", "makemigrations", "migrate", "showmigrations", "spectacular", "sqlmigrate"}
+_ON_THE_USERS_SIDE = {"diff", "mcp", "reproduce", "runner", "score", "search", "submit", "time"}
 _OWN_APPS = ("kernelindex", "runs", "attestations")
 
 
@@ -28,6 +26,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may have no µ
     try:
+        if arguments[:1] and arguments[0] in _ON_THE_USERS_SIDE:
+            settings.configure()  # so that no setting of a site is read, and none of its apps is loaded
+            load_command_class("runs", arguments[0]).run_from_argv(["kernelindex", *arguments])
+            return
         django.setup()
         spare_the_collector()
         if arguments in (["--version"], ["version"]):
@@ -36,7 +38,9 @@ def main() -> None:
             print(_overview())
         else:
             if _needs_tables(arguments):
-                _prepare_database()
+                from kernelindex.database import prepare_database  # noqa: PLC0415 - a tenth of a second
+
+                prepare_database()
             execute_from_command_line(["kernelindex", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"kernelindex: {error}")
@@ -71,17 +75,3 @@ def _needs_tables(arguments: list[str]) -> bool:
         return False
     needs = getattr(load_command_class(app, name), "needs_tables", True)
     return bool(needs(arguments[1:]) if callable(needs) else needs)
-
-
-def _prepare_database() -> None:
-    if connection.vendor == "sqlite":
-        # Two commands may start at once on a new home.
-        with FileLock(settings.KERNELINDEX_HOME / "migrate.lock"):
-            if _is_behind():
-                call_command("migrate", verbosity=0, skip_checks=True)
-    elif _is_behind():
-        raise ImproperlyConfigured("the database at DATABASE_URL is not up to date; run `kernelindex migrate`")
-
-
-def _is_behind() -> bool:
-    return not is_migrated() or apps.get_model("kernelindex.SiteRevision").objects.filter(needs_rebuild=True).exists()

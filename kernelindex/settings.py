@@ -52,8 +52,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "kernelindex.web.logs.log_requests",
     "django.middleware.security.SecurityMiddleware",
-    "corsheaders.middleware.CorsMiddleware",
     "kernelindex.web.compression.CompressText",
+    "kernelindex.api.dialect.speak_dialect",
+    "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "kernelindex.web.caching.keep_sessions_private",
@@ -183,8 +184,8 @@ RATES = {
 
 CORS_ALLOW_ALL_ORIGINS = True
 CORS_ALLOW_METHODS = ["GET", "HEAD"]
-CORS_ALLOW_HEADERS = ["Authorization", "If-None-Match"]
-CORS_EXPOSE_HEADERS = ["ETag", "Retry-After"]
+CORS_ALLOW_HEADERS = ["Authorization", "If-None-Match", "Range"]
+CORS_EXPOSE_HEADERS = ["ETag", "Retry-After", "Content-Range"]
 CORS_URLS_REGEX = r"^/api/"
 
 REST_FRAMEWORK = {

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from kernelindex import admin
+from kernelindex.api import dialect
 from kernelindex.web import health
 
 urlpatterns = [
@@ -9,6 +10,8 @@ urlpatterns = [
     path("api/v1/", include("runs.api.urls")),
     path("api/v1/", include("attestations.api.urls")),
     path("api/v1/", include("kernelindex.api.urls")),
+    path(dialect.PREFIX, include("runs.api.ki.urls")),
+    path(dialect.PREFIX, include("attestations.api.ki")),
     path("", include("runs.urls")),
     path("", include("attestations.urls")),
     path("", include("kernelindex.accounts.urls")),

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
@@ -60,3 +60,11 @@ def update_rows(rows: Sequence[Model], *names: str) -> None:
         values: Any = map(attrgetter(*names, "pk"), rows)
         with connection.cursor() as cursor:
             cursor.executemany(f"UPDATE {quote(rows[0]._meta.db_table)} SET {changes} WHERE id = %s", list(values))
+
+
+def in_order(rows: QuerySet[Any]) -> Iterator[Any]:
+    """By short queries, so that no cursor stays open while other writes go on."""
+    last = 0
+    while batch := list(rows.filter(pk__gt=last).order_by("pk")[:IDS_PER_QUERY]):
+        yield from batch
+        last = batch[-1].pk

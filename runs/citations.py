@@ -13,27 +13,10 @@ from pydantic_core import from_json, to_json
 from runs.models import SetVersion
 from runs.records.addresses import run_path
 from runs.records.run import RunRecord
+from runs.rendering.tables import latex_text
 from runs.rendering.text import dotted
 
 PUBLISHER = "KernelIndex"
-
-_LATEX = str.maketrans(
-    {
-        **{char: "\\" + char for char in "%&_#$"},
-        # Not \{ and \}: BibTeX counts braces even after a backslash.
-        "{": r"{\textbraceleft}",
-        "}": r"{\textbraceright}",
-        "~": r"{\textasciitilde}",
-        "^": r"{\textasciicircum}",
-        "\\": r"{\textbackslash}",
-        "<": r"{\textless}",
-        ">": r"{\textgreater}",
-        "|": r"{\textbar}",
-        "·": r"{\textperiodcentered}",
-        "×": r"{\texttimes}",
-        "µ": r"{\textmu}",
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -238,11 +221,6 @@ def _bibtex_name(name: str) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def latex_text(text: str) -> str:
-    """Letters with accents stay as UTF-8, which LaTeX reads by default."""
-    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
 
 
 def _date_parts(day: date) -> dict[str, list[list[int]]]:

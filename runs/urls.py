@@ -10,7 +10,7 @@ from runs.search.leads import model_page
 from runs.search.overview import overview
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page
-from runs.views import badges, compare, crawlers, feeds, reruns, run, score, search, sets, surveys
+from runs.views import badges, compare, crawlers, data, feeds, reruns, run, score, search, sets, surveys
 from runs.views.pages import twinned
 
 urlpatterns = [
@@ -85,6 +85,7 @@ urlpatterns = [
         path(f"{kind}s/<slug:slug>/news.atom", feeds.news, {"kind": kind}, name=f"{kind}_news")
         for kind in ("project", "operation", "model")
     ),
+    path("data", data.page, name="data"),
     path("score", score.page, name="score"),
     path("robots.txt", crawlers.robots, name="robots"),
     path("llms.txt", crawlers.llms, name="llms"),

@@ -4,10 +4,13 @@ import html
 import io
 import json
 import re
+import tempfile
 import zipfile
 from itertools import product
+from pathlib import Path
 from string import Formatter
 
+import duckdb
 import pytest
 import zstandard
 
@@ -110,10 +113,20 @@ def addresses(cautioned):
         "leaderboard/": ["&".join(f"entry={key}" for key in BoardEntry.objects.values_list("key", flat=True))],
         "projects/": [""],
         "compare": [*pairs, "&".join(f"run={run.uuid}" for run in cautioned)],
-        "search": ["limit=200", "q=rms_norm H=1500", "q=gemm bf16 m=64 n=6144 k=4096"],
-        "surveys/": ["", "m=70", "m=128", "view=map", "view=versus"],
-        "models/": ["", "batch=70"],
-        "operations/": ["", *(f"workload={run.group.workload.digest[7:23]}" for run in cautioned)],
+        "search": [
+            "limit=200",
+            "q=rms_norm H=1500",
+            "q=gemm bf16 m=64 n=6144 k=4096",
+            "q=liger--rms-norm H=1024",
+            "limit=200&csv=groups.leaders",
+        ],
+        "surveys/": ["", "m=70", "m=128", "view=map", "view=versus", "csv=curve.points"],
+        "models/": ["", "batch=70", "csv=steps.timings"],
+        "operations/": [
+            "",
+            "csv=groups.ranked,sweeps.points",
+            *(f"workload={run.group.workload.digest[7:23]}" for run in cautioned),
+        ],
     }
     for name, template in routes():
         names = [field for _, field, _, _ in Formatter().parse(template) if field]
@@ -129,6 +142,10 @@ def content_of(response):
         content = zstandard.open(io.BytesIO(content)).read()
     if response.get("Content-Type") == "application/zip":
         content = b"".join(map((archive := zipfile.ZipFile(io.BytesIO(content))).read, archive.namelist()))
+    if "parquet" in response.get("Content-Type", ""):
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(content)
+            return str(duckdb.read_parquet(file.name).select("COLUMNS(*)::VARCHAR").fetchall())
     return html.unescape(content.decode())
 
 
@@ -163,6 +180,7 @@ def test_no_route_shows_a_figure_without_its_caution(cautioned, admin):
     lists += " set_version set_archive review_set entry_pair api_get_set api_compare_entries"
     lists += " project series compare_revisions api_get_project api_get_series api_compare_revisions run_badge"
     lists += " project_news operation_news run_news api_compare_submission"
+    lists += " api_export_csv api_export_parquet ki_search ki_runs ki_run ki_records ki_implementation"
     assert set(lists.split()) - showing == set()
 
 

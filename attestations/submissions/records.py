@@ -10,8 +10,8 @@ from attestations.models.submissions import Effect, Stage
 from attestations.vocabulary import State
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
-from runs.records.cautions import Caution
 from runs.records.summaries import ROWS, Listing, RunSummary
+from runs.records.values import Caution
 
 
 class Skip(Shape):

@@ -80,10 +80,10 @@ def answers(
     return describe
 
 
-def endpoint(route: str, name: str, *methods: Method, **attributes: Any) -> URLPattern:
+def endpoint(route: str, name: str, *methods: Method, is_cached: bool = True, **attributes: Any) -> URLPattern:
     attributes |= {"content_negotiation_class": _AlwaysJson, "metadata_class": None}
     view: Any = type("Endpoint", (APIView,), attributes | {verb: f for method in methods for verb, f in method.items()})
-    return path(route, public_page(view.as_view()), name=name)
+    return path(route, public_page(view.as_view()) if is_cached else view.as_view(), name=name)
 
 
 def twin(route: str, operation_id: str, build: Callable[..., BaseModel], summary: str, *errors: int) -> URLPattern:

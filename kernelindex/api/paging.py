@@ -35,13 +35,15 @@ class PageQuery(Input):
         return int(self.cursor or 0)
 
     def page(self, rows: QuerySet[Any, Row], order: str = "pk") -> tuple[list[Row], str | None]:
-        """`order` is `pk`, `-pk`, or a field that never changes."""
+        """`order` is `pk`, `-pk`, or a field that never changes, with `-` for the largest first."""
+        sign, field = "-" * order.startswith("-"), order.removeprefix("-")
         if self.cursor and order.endswith("pk"):
             rows = rows.filter(pk__lt=self.position) if order == "-pk" else rows.filter(pk__gt=self.position)
         elif self.cursor:
-            last = Subquery(rows.model._base_manager.filter(pk=self.position).order_by().values(order))
-            rows = rows.filter(**{f"{order}__gte": last}).exclude(**{order: last, "pk__lte": self.position})
-        found: list[Any] = list(rows.order_by(*dict.fromkeys([order, "pk"]))[: self.limit + 1])
+            onward, back = ("lte", "gte") if sign else ("gte", "lte")
+            last = Subquery(rows.model._base_manager.filter(pk=self.position).order_by().values(field))
+            rows = rows.filter(**{f"{field}__{onward}": last}).exclude(**{field: last, f"pk__{back}": self.position})
+        found: list[Any] = list(rows.order_by(*dict.fromkeys([order, f"{sign}pk"]))[: self.limit + 1])
         return (found[:-1], str(found[-2].id)) if len(found) > self.limit else (found, None)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import HttpResponse, JsonResponse
 from drf_spectacular.utils import OpenApiResponse
+from pydantic import Field
 from rest_framework import exceptions
 
 from kernelindex.api.shapes import Shape
@@ -21,6 +22,7 @@ class ProblemDetails(Shape):
     detail: str
     errors: dict[str, str] | None = None
     digest: str | None = None
+    request_id: str | None = Field(None, description="Under `/api/ki`, where `code` is in upper case.")
 
 
 def problem(refusal: Refusal) -> HttpResponse:

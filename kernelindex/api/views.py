@@ -22,8 +22,7 @@ class Me(Shape):
     quota_per_day: int | None
 
 
-@answers("GET", "getMe", "The key in use, and its owner", scope=Scope.READ, for_projects=True)
-def me(key: ApiKey) -> Me:
+def key_in_use(key: ApiKey) -> Me:
     used, limit = next((astuple(allowance_of(key.user)) for allowance_of in hooks.daily_allowances), (None, None))
     return Me(
         key_id=key.key_id,
@@ -34,6 +33,9 @@ def me(key: ApiKey) -> Me:
         used_today=used,
         quota_per_day=limit,
     )
+
+
+me = answers("GET", "getMe", "The key in use, and its owner", scope=Scope.READ, for_projects=True)(key_in_use)
 
 
 @cache

@@ -16,6 +16,7 @@ logger = logging.getLogger("kernelindex.requests")
 # Links that sign someone in, API keys, and passwords in addresses.
 _SECRET = re.compile(
     r"(?<=/setup/)[^\s\"']+|(?<=/reset/key/)[^\s\"']+|(?<=/confirm-email/)[^\s\"']+|"
+    r"(?<=/unsubscribe/)[^\s\"']+|"
     r"(?<=ki_[0-9a-f]{10}_)\w+|(?<=://)[^/\s]*(?=@)"
 )
 

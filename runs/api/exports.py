@@ -1,38 +1,53 @@
-from django.http import FileResponse
-from django.utils.http import http_date
+"""The catalogue as files, and the list of them."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.urls import URLPattern
 from drf_spectacular.types import OpenApiTypes
+from rest_framework.request import Request
 
-from kernelindex.api.endpoints import answers
+from kernelindex.api.endpoints import answers, endpoint
 from kernelindex.api.problem_details import replies
-from kernelindex.jobs.tasks import run_job
-from kernelindex.refusals import NotReady
-from runs.catalog.exports import is_due, servable_export
-from runs.catalog.jobs import queue_export
-from runs.models import Run
+from kernelindex.refusals import NotFound, NotReady, Withdrawn
+from kernelindex.web.downloads import download
+from runs.catalog.data_files import ROUTES, data_files
+from runs.catalog.exports import EXPORTS
+from runs.catalog.jobs import ready_export
+from runs.models import Survey
 
-MEDIA_TYPE = "application/zstd"
-# So few take a second or two, which is better spent waiting than asking again.
-BUILT_AT_ONCE_RUNS = 10_000
-_SUMMARY = "The public catalogue. While a new file is being built, answers 503 with Retry-After"
+_PARQUET = EXPORTS["runs.parquet"].media_type
 
 
-@answers("GET", "getExport", _SUMMARY, responses=replies({(200, MEDIA_TYPE): OpenApiTypes.BINARY}, 503))
-def catalogue() -> FileResponse:
-    export = servable_export()
-    if export is None and not Run.objects.all()[BUILT_AT_ONCE_RUNS:].exists():
-        run_job(queue_export().pk)  # unless a worker has it already
-        export = servable_export()
-    try:
-        stream = export.file.open() if export else None
-    except OSError:  # a newer build has just replaced it
-        stream = None
-    if stream is None or is_due(export):
-        queue_export()
-    if export is None or stream is None:
+def _file_replies(media_type: str, *errors: int) -> dict[Any, Any]:
+    return replies({(status, media_type): OpenApiTypes.BINARY for status in (200, 206)} | {416: None}, *errors)
+
+
+def export_route(name: str) -> URLPattern:
+    (route, operation_id, about), media_type = ROUTES[name], EXPORTS[name].media_type
+
+    @answers("GET", operation_id, f"{about}. 503 while it is being built", responses=_file_replies(media_type, 503))
+    def get(request: Request) -> HttpResponseBase:
+        with suppress(FileNotFoundError):  # a newer build has just replaced it
+            if export := ready_export(name):
+                return download(request, export.file, name, media_type, export.digest, export.built_at)
         refusal = NotReady("The export is being built. Try again in a few seconds.")
         refusal.headers |= {"Retry-After": "5", "Refresh": "5"}
         raise refusal
-    headers = {"Last-Modified": http_date(export.built_at.timestamp()), "Cache-Control": "no-store"}
-    return FileResponse(
-        stream, as_attachment=True, filename="catalog.jsonl.zst", content_type=MEDIA_TYPE, headers=headers
+
+    return endpoint(f"exports/{name}", route, get, is_cached=False)
+
+
+@answers("GET", "getSurveyFile", "One table on one GPU, as measured", responses=_file_replies(_PARQUET, 404, 451))
+def survey_file(request: Request, table: str, system: str) -> HttpResponseBase:
+    if (survey := Survey.objects.whole().current().filter(table_name=table, system=system).first()) is None:
+        raise NotFound("No survey here has this table and GPU. /data lists them.")
+    if not survey.source.may_redistribute:
+        raise Withdrawn(survey.source.withdrawal_reason)
+    return download(
+        request, survey.file, f"{table}-{system}.parquet", _PARQUET, survey.digest, survey.grid.published_at
     )
+
+
+list_files = answers("GET", "listExports", "Every file, with its date, size, digest, columns and licences")(data_files)

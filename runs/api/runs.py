@@ -86,27 +86,31 @@ class RunList(Shape):
 
 @answers("GET", "listRuns", "Runs, in the order they were published")
 def list_runs(query: RunQuery) -> RunList:
+    return run_list(query, "pk")
+
+
+def run_list(query: RunQuery, order: str) -> RunList:
     filters: dict[str, Any] = {"group__operation__slug": query.operation, "source__slug": query.source}
     filters |= {"status": query.status, "observed_at__gte": query.since and query.since.isoformat()}
     runs = Run.objects.public().filter(**{field: value for field, value in filters.items() if value})
     if name := query.hardware:
         named = Q(slug=name) | Q(name__iexact=name) | Q(product__iexact=name) | Q(product__iendswith=f" {name}")
         runs = runs.filter(group__gpu__in=Gpu.objects.filter(named))
-    rows, cursor = query.page(runs.values_list(*COLUMNS, "canonical", "source__slug", named=True))
+    rows, cursor = query.page(runs.values_list(*COLUMNS, "canonical", "source__slug", named=True), order)
     listing = Listing(row.group_id for row in rows)
     listed = [_listed(listing, row) for row in rows if row.group_id in listing.groups]
     return RunList(runs=listed, next_cursor=cursor, generated_at=timezone.now())
 
 
-_OPTIONS = [_REFERENCE, *query_parameters(RunOptions)]
-
-
-@answers("GET", "getRun", "One run, with everything on its page", 404, 451, parameters=_OPTIONS)
-def get_run(request: Request, reference: Reference) -> RunRecord:
+def one_run(request: Request, reference: Reference) -> RunRecord:
     options = query_of(request, RunOptions)  # other parameters have always been ignored here
     record = run_record(reference, timezone.now().date(), with_attestations=options.attestations)
     record.permalink = site_address(request) + run_path(record.run.id)
     return record
+
+
+RUN_PARAMETERS = [_REFERENCE, *query_parameters(RunOptions)]
+get_run = answers("GET", "getRun", "One run, with everything on its page", 404, 451, parameters=RUN_PARAMETERS)(one_run)
 
 
 def compare(query: CompareQuery) -> Comparison:

@@ -2,6 +2,7 @@ from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 
 from kernelindex.api.endpoints import endpoint, twin
 from runs.api import exports, reruns, runs, score
+from runs.catalog.data_files import ROUTES
 from runs.projects import pages as projects
 from runs.records import directory, profiles
 from runs.records.leaders import record_list
@@ -22,7 +23,9 @@ urlpatterns = [
     endpoint("runs/<run:reference>/reruns", "api_reruns", reruns.ask),
     endpoint("runner/leases", "api_leases", reruns.lease),
     endpoint("runner/results", "api_results", reruns.result),
-    endpoint("exports/catalog.jsonl.zst", "api_export", exports.catalogue),
+    endpoint("exports", "api_exports", exports.list_files, is_cached=False),  # a build changes no revision
+    *map(exports.export_route, ROUTES),
+    endpoint("exports/surveys/<slug:table>/<slug:system>.parquet", "api_survey_file", exports.survey_file),
     endpoint(
         "score", "api_score", score.baselines, score.score, parser_classes=[MultiPartParser, FormParser, JSONParser]
     ),

@@ -16,12 +16,14 @@ from runs import hooks
 from runs.benchmark import history
 from runs.benchmark.surveyed import survey_paths
 from runs.benchmark.synthetic import broad_questions, questions
+from runs.catalog.data_files import ROUTES
 from runs.models import BoardEntry, LanguageModel, ProjectRevision, Run, RunCount, Series
 
 # In multiples of the floor.
 TARGETS = {"run": 15, "api_run": 10, "search": 15, "api_search": 15}
 ANY_PAGE, CACHED_PAGE, SURVEY_PAGE = 60, 2.5, 150
-NOT_PAGES = {"healthz", "api_export", "set_archive"}  # the floor, and downloads
+# The floor, downloads, and their list, which would start building them.
+NOT_PAGES = {"healthz", "set_archive", "data", "api_exports", *(route for route, *_ in ROUTES.values())}
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def pages(size: int, count: int, user: User) -> list[Page]:
         Page("A cached page", [reverse("run", args=runs[:1])], CACHED_PAGE, True),
     ]
     for name, template in routes():
-        bare = template.removeprefix("/api/v1")
+        bare = template.removeprefix("/api/v1").removeprefix("/api/ki/v1")
         given = values | next((more for start, more in others.items() if bare.startswith(start)), {})
         asked = next((texts for start, texts in queries.items() if bare.startswith(start)), [""])
         paths = [_filled(template, given, n) + asked[n % len(asked)].replace(" ", "+") for n in range(count)]

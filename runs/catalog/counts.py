@@ -8,13 +8,13 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Count, Q, QuerySet
 
 from runs.batches import batches, insert_rows
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Contender, Verdict, too_close_to_call
 from runs.manifests.specs.run import UNSTATED_MOMENT
-from runs.models import RunCount, Source
+from runs.models import RunCount, Snapshot, Source
 
 _OUTCOMES = {Verdict.AHEAD.value: "wins", Verdict.TOO_CLOSE.value: "ties", Verdict.BEHIND.value: "losses"}
 MEETING_COLUMNS = ("meetings", "meetings_won", "log_cost")
@@ -116,3 +116,19 @@ def stored_counts(keys: Iterable[Key]) -> dict[Key, RunCount]:
     near = {f"{name}__in": {getattr(key, name) for key in wanted} for name in ("source_id", "gpu_id", "setup")}
     own = Q(implementation__in={key.implementation_id for key in wanted}) | Q(implementation=None)
     return {key: row for row in RunCount.objects.filter(own, **near) if (key := key_of(row)) in wanted}
+
+
+def tally_snapshots(snapshots: QuerySet[Snapshot]) -> None:
+    """What each file brought, for the list of changes."""
+    for snapshot in snapshots:
+        rows = snapshot.runs.values_list("group__operation", "group__gpu__name").annotate(
+            Count("pk"), Count("record_on")
+        )
+        operations, gpus, runs, records = zip(*rows, strict=True) if rows else [()] * 4
+        tally = {
+            "runs": sum(runs),
+            "firstRecords": sum(records),
+            "operations": len(set(operations)),
+            "hardware": sorted(set(gpus)),
+        }
+        Snapshot.objects.filter(pk=snapshot.pk).update(tally=tally)

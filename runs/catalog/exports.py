@@ -1,28 +1,36 @@
-"""The public catalogue as a file: what `runs.importers.exports` reads."""
+"""The exports that the site keeps ready."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, NamedTuple
 
-import zstandard
 from django.core.files import File
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
-from pydantic_core import from_json, to_json
 
 from kernelindex.revision import current_revision, exclusive_write
-from runs.batches import batches
-from runs.catalog.known_parts import document_of
-from runs.importers.exports import FORMAT_VERSION
-from runs.models import Definition, Export, ImplementationVersion, Project, Run, Source, Workload
-from runs.records.cautions import Advisories, advisories_of, cautions_of
+from runs.batches import in_order  # noqa: F401 - 0.1.0 had it here
+from runs.catalog.export_lines import write_export
+from runs.catalog.flat_exports import write_csv, write_parquet
+from runs.importers.inputs import InputFile
+from runs.models import Export
+from runs.models.exports import CATALOGUE
 
 # New runs can wait this long to be exported. A withdrawal, correction or advisory cannot wait at all.
 REBUILD_AFTER = timedelta(hours=1)
-ROWS_PER_QUERY = 500
 
-Row = dict[str, Any]
+
+class ExportFormat(NamedTuple):
+    write: Callable[[IO[bytes], Callable[[int], None]], int]
+    media_type: str
+
+
+EXPORTS = {
+    "runs.parquet": ExportFormat(write_parquet, "application/vnd.apache.parquet"),
+    "runs.csv": ExportFormat(write_csv, "text/csv"),
+    CATALOGUE: ExportFormat(write_export, "application/zstd"),
+}
 
 
 def retire_exports() -> None:
@@ -30,8 +38,8 @@ def retire_exports() -> None:
     Export.objects.filter(is_retired=False).update(is_retired=True)
 
 
-def servable_export() -> Export | None:
-    return Export.objects.filter(is_retired=False).exclude(file="").order_by("pk").last()
+def servable_export(name: str = CATALOGUE) -> Export | None:
+    return Export.objects.filter(name=name, is_retired=False).exclude(digest="").order_by("pk").last()
 
 
 def is_due(export: Export | None) -> bool:
@@ -40,151 +48,14 @@ def is_due(export: Export | None) -> bool:
     )
 
 
-def build_export(advance: Callable[[int], None]) -> None:
+def build_export(advance: Callable[[int], None], name: str = CATALOGUE) -> None:
     with exclusive_write():
-        export = Export.objects.create(revision=current_revision())
+        export = Export.objects.create(name=name, revision=current_revision())
     with TemporaryFile() as stream:
-        write_export(stream, advance)
-        name = export.file.storage.save(f"exports/catalog-{export.pk}.jsonl.zst", File(stream))
-    Export.objects.filter(pk=export.pk).update(file=name)
-    for older in Export.objects.filter(pk__lt=export.pk):
+        count = EXPORTS[name].write(stream, advance)
+        stored = export.file.storage.save(f"exports/{export.pk}-{name}", File(stream))
+    made = InputFile("", partial(export.file.storage.open, stored))
+    Export.objects.filter(pk=export.pk).update(file=stored, runs=count, digest=made.digest, size_bytes=made.size)
+    for older in Export.objects.filter(name=name, pk__lt=export.pk):
         older.file.delete(save=False)
         older.delete()
-
-
-def write_export(stream: IO[bytes], advance: Callable[[int], None] = lambda count: None) -> int:
-    """Returns the number of runs."""
-    count = 0
-    with zstandard.ZstdCompressor(level=9, write_checksum=True).stream_writer(stream, closefd=False) as output:
-        for number, (table, row) in enumerate(_rows(), 1):
-            output.write(_line(table, row))
-            count += table == "benchmark_runs"
-            if number % ROWS_PER_QUERY == 0:
-                advance(ROWS_PER_QUERY)
-    return count
-
-
-def lines_of(run_ids: list[int]) -> Iterator[bytes]:
-    """An export of these runs alone, not compressed."""
-    return (_line(table, row) for table, row in _rows(run_ids))
-
-
-def _line(table: str, row: Row) -> bytes:
-    return to_json({"table": table, "row": row}) + b"\n"
-
-
-def in_order(rows: QuerySet[Any]) -> Iterator[Any]:
-    """By short queries, so that no cursor stays open while other writes go on."""
-    last = 0
-    while batch := list(rows.filter(pk__gt=last).order_by("pk")[:ROWS_PER_QUERY]):
-        yield from batch
-        last = batch[-1].pk
-
-
-def _rows(only: list[int] | None = None) -> Iterator[tuple[str, Row]]:
-    # Fixed at the start, so that every run written has its parts, whatever is imported or restored meanwhile.
-    newest = Run.objects.aggregate(newest=Max("pk"))["newest"] or 0
-    known = list(Source.objects.select_related("licence"))
-    sources = [source for source in known if source.may_redistribute]
-    runs = Run.objects.public().filter(pk__lte=newest).exclude(source__in=set(known) - set(sources))
-    if only is not None:
-        runs = runs.filter(pk__in=only)
-        sources = list(Source.objects.select_related("licence").filter(pk__in=runs.values("source")))
-
-    def used(model: Any, path: str, *related: str) -> Iterator[Any]:
-        is_used = Exists(runs.filter(**{path: OuterRef("pk")})) if only is None else Q(pk__in=runs.values(path))
-        rows = model.objects.filter(is_used)
-        return in_order(rows.select_related(*related or [None]))
-
-    yield "export", {"formatVersion": FORMAT_VERSION, "builtAt": timezone.now()}
-    yield from (("sources", _source(source)) for source in sources)
-    for project in used(Project, "version__implementation__project"):
-        yield (
-            "projects",
-            {"id": project.slug, "slug": project.slug, "name": project.name, "manifest": from_json(project.manifest)},
-        )
-    yield from (("operations", _operation(row)) for row in used(Definition, "group__workload__definition", "operation"))
-    yield from (("workloads", _workload(row)) for row in used(Workload, "group__workload", "definition"))
-    for version in used(ImplementationVersion, "version", "implementation__project"):
-        yield "implementations", _implementation(version)
-    related = ("source", "snapshot", "version", "group__workload", "group__protocol", "group__environment")
-    with_links = runs.select_related(*related).annotate(replacement=F("replaced_by__uuid"))
-    for some in batches(in_order(with_links)):
-        advisories = advisories_of(run.group for run in some)
-        yield from (("benchmark_runs", _run(run, advisories)) for run in some)
-
-
-def _source(source: Source) -> Row:
-    licence = source.licence
-    policy = {
-        "url": source.url,
-        "terms": source.terms,
-        "license": licence and str(licence),
-        "licenseNotice": licence and licence.notice,
-        "attribution": source.attribution,
-    }
-    return {
-        "id": source.slug,
-        "slug": source.slug,
-        "name": source.name,
-        "policy": {k: v for k, v in policy.items() if v},
-    }
-
-
-def _stored(row: Definition | Workload) -> Row:
-    return {"id": row.digest, "manifest": document_of(row.canonical, row.metadata), "facts": from_json(row.facts)}
-
-
-def _operation(definition: Definition) -> Row:
-    page = definition.operation
-    return _stored(definition) | {"semanticDigest": definition.digest, "slug": page.slug, "label": page.label}
-
-
-def _workload(workload: Workload) -> Row:
-    return _stored(workload) | {"workloadDigest": workload.digest, "operationId": workload.definition.digest}
-
-
-def _implementation(version: ImplementationVersion) -> Row:
-    return {
-        "id": version.digest,
-        "implementationDigest": version.digest,
-        "slug": version.implementation.slug,
-        "projectId": version.implementation.project.slug,
-        "operationId": from_json(version.canonical)["spec"]["operation"]["specDigest"],
-        "manifest": document_of(version.canonical, version.metadata),
-    }
-
-
-def _run(run: Any, advisories: Advisories) -> Row:
-    group, snapshot, metadata = run.group, run.snapshot, from_json(run.metadata)
-    parts = {"run": run, "protocol": group.protocol, "environment": group.environment}
-    return {
-        "id": run.uuid,
-        "runDigest": run.digest,
-        "sourceId": run.source.slug,
-        "workloadId": group.workload.digest,
-        "implementationId": run.version.digest,
-        "publishedAt": run.published_at,
-        "comparisonKey": group.key,
-        "rank": run.rank,
-        "verdict": run.verdict or None,
-        "supersedesId": run.supersedes,
-        "replacedById": run.replacement,
-        "replacementReason": run.replacement_reason or None,
-        "retractedAt": run.retracted_at,
-        "retractionReason": run.retraction_reason or None,
-        "disputeReason": run.dispute_reason or None,
-        "holdReason": run.hold_reason or None,
-        "takeBackReason": run.take_back_reason or None,
-        "cautions": cautions_of(run, group, advisories),
-        "snapshot": {
-            "file": snapshot.file,
-            "digest": snapshot.digest,
-            "sizeBytes": snapshot.size_bytes,
-            "parserVersion": snapshot.parser_version,
-            "commit": snapshot.commit or None,
-            "url": snapshot.url or None,
-        },
-        "facts": from_json(run.facts),
-        "manifest": {name: document_of(part.canonical, metadata[name]) for name, part in parts.items()},
-    }

@@ -8,17 +8,19 @@ from datetime import timedelta
 from django.utils import timezone
 
 from kernelindex.jobs.models import Job
-from kernelindex.jobs.tasks import HANDLERS, LEASE, keep_lease, queue_once
+from kernelindex.jobs.tasks import HANDLERS, LEASE, keep_lease, queue_once, run_job
 from kernelindex.revision import exclusive_write
-from runs.catalog.exports import build_export
+from runs.catalog.exports import EXPORTS, build_export, is_due, servable_export
 from runs.catalog.sources import source_for
 from runs.catalog.sync import curated_slugs, summary_of, sync_source
 from runs.importers.sources import CURATED_SOURCES
-from runs.models import Source
+from runs.models import Export, Run, Source
 
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = LEASE.total_seconds() / 12
+# So few take a second or two, which is better spent waiting than asking again.
+BUILT_AT_ONCE_RUNS = 10_000
 
 
 def heartbeat() -> Callable[[int], None]:
@@ -34,8 +36,26 @@ def heartbeat() -> Callable[[int], None]:
     return beat
 
 
-def queue_export() -> Job:
-    return queue_once("export", {})
+def queue_export(name: str | None = None) -> Job:
+    """Without a name, one job builds all that are due, so that large ones take up only one worker."""
+    return queue_once("export", {"name": name} if name else {})
+
+
+def ready_export(name: str) -> Export | None:
+    """If there is none, or it is old, the next is begun."""
+    export = servable_export(name)
+    if export is None and not Run.objects.all()[BUILT_AT_ONCE_RUNS:].exists():
+        run_job(queue_export(name).pk)  # unless a worker has it already
+        return servable_export(name)
+    if is_due(export):
+        queue_export()
+    return export
+
+
+def _export(name: str | None = None) -> None:
+    for one in [name] if name else EXPORTS:
+        if is_due(servable_export(one)):
+            build_export(heartbeat(), one)
 
 
 def queue_sync(slug: str) -> None:
@@ -76,4 +96,4 @@ def _daily_sync(slug: str, day: str) -> None:
         queue_sync(slug)
 
 
-HANDLERS.update(export=lambda: build_export(heartbeat()), sync=_sync, daily_sync=_daily_sync)
+HANDLERS.update(export=_export, sync=_sync, daily_sync=_daily_sync)

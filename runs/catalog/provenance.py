@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from django.db.models import Max, QuerySet
 
 from kernelindex.revision import exclusive_write, public_write, retire_pages
-from runs.batches import batches, update_rows
+from runs.batches import batches, in_order, update_rows
 from runs.catalog.amendments import runs_by_digest
 from runs.catalog.copies import GROUP_PARTS, run_copy, runs_in
-from runs.catalog.exports import in_order, retire_exports
+from runs.catalog.exports import retire_exports
 from runs.catalog.parts import snapshot_for
 from runs.catalog.ranks import changing, choose_rivals
 from runs.catalog.words import index_runs, recount_words

@@ -17,7 +17,7 @@ from runs.batches import batches, insert_rows, new_row, update_rows
 from runs.catalog.artifacts import Written, derive_levels, hold_artifacts, write_artifacts
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy
 from runs.catalog.corrections import correct, link_predecessors
-from runs.catalog.counts import Counts
+from runs.catalog.counts import Counts, tally_snapshots
 from runs.catalog.lineage import Lineages, figures_key, lineage_key
 from runs.catalog.parts import StoredParts, group_description, snapshot_for, store_parts, unstored_parts
 from runs.catalog.ranks import changing, choose_rivals, placed
@@ -82,7 +82,7 @@ def publish(
     A dry run gives `on_new` each entry that would be stored. In the lineages of `keep_repeats`, figures that are here
     under another date are stored too, as a correction of that date needs.
     """
-    report, sources = Report(), set()
+    report, sources, files_read = Report(), set(), set()
     rehearsal = _Selection(keep_repeats)  # a dry run stores nothing, so it remembers the earlier batches itself
     for batch in batches(entries, BATCH_SIZE):
         known = _known_digests(batch)
@@ -97,6 +97,7 @@ def publish(
                 selection = _Selection(keep_repeats)
                 if new := selection.take(candidates, report):
                     _store(new, selection.lineages.successors, files)
+                    files_read |= {candidate.entry.origin.digest for candidate in new}
                 else:
                     transaction.set_rollback(True)  # nothing changed, so cached pages stay
         sources |= {entry.origin.source for entry in batch}
@@ -105,6 +106,9 @@ def publish(
     if not dry_run:
         choose_rivals(Source.objects.filter(slug__in=sources).values_list("pk", flat=True))
     if report.created and not dry_run:
+        for digests in batches(files_read):
+            with public_write():
+                tally_snapshots(Snapshot.objects.filter(source__slug__in=sources, digest__in=digests))
         hooks.announce_news()
     return report
 

@@ -6,7 +6,7 @@ from typing import IO
 from pydantic_core import to_json
 
 from runs.batches import batches
-from runs.catalog.exports import lines_of
+from runs.catalog.export_lines import lines_of
 from runs.importers.facts import RunFacts
 from runs.importers.set_archives import CATALOGUE, MANIFEST, TABLE, artifact_name
 from runs.models import Artifact, SetVersion

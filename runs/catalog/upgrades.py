@@ -7,18 +7,18 @@ from pydantic_core import from_json
 
 from kernelindex.database import is_migrated
 from kernelindex.revision import SiteRevision, exclusive_write, public_write
-from runs.batches import batches, update_rows
+from runs.batches import batches, in_order, update_rows
 from runs.catalog.advisories import add_shipped_advisories, mark_advised
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.catalog.corrections import link_predecessors
-from runs.catalog.exports import in_order
+from runs.catalog.counts import tally_snapshots
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import choose_rivals, drift_in, store_ranks
 from runs.catalog.sets import collect_baselines
 from runs.catalog.words import index_runs
 from runs.importers.facts import RunFacts
 from runs.manifests.specs.run import RunSpec
-from runs.models import ComparisonGroup, ResultSet, Run, RunCount, Source, Word, WordCount
+from runs.models import ComparisonGroup, ResultSet, Run, RunCount, Snapshot, Source, Word, WordCount
 
 logger = logging.getLogger(__name__)
 
@@ -57,4 +57,5 @@ def rebuild() -> None:
     choose_rivals(Source.objects.values_list("pk", flat=True))
     with public_write():
         mark_advised()
+        tally_snapshots(Snapshot.objects.filter(tally=None))
         SiteRevision.objects.update(needs_rebuild=False)

@@ -8,13 +8,12 @@ from typing import Any
 from django.db.models import Q
 
 from kernelindex.revision import snapshot
-from runs.batches import batches
+from runs.batches import batches, in_order
 from runs.catalog.advisories import advised_groups
 from runs.catalog.artifacts import true_levels
 from runs.catalog.boards import true_entries
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.catalog.counts import COLUMNS, Counts, key_of
-from runs.catalog.exports import in_order
 from runs.catalog.known_parts import document_of
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import drift_in

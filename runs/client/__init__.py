@@ -1,5 +1,12 @@
-"""A site's API, from the user's side."""
+"""A site's API, from the user's side.
 
-from runs.client.site import Site, SiteAway, SiteError, SiteRefused
+from runs.client import Site
+
+for group in Site("https://example.org").search("rmsnorm h100").groups:
+    print(group.place, group.leaders[0].implementation, group.verdict)
+"""
+
+from runs.client.connection import SiteAway, SiteError, SiteRefused
+from runs.client.site import Site
 
 __all__ = ["Site", "SiteAway", "SiteError", "SiteRefused"]

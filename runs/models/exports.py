@@ -1,13 +1,19 @@
 from django.db import models
 from django.utils import timezone
 
+CATALOGUE = "catalog.jsonl.zst"
+
 
 class Export(models.Model):
     """The row is made before the file, so that a withdrawal during the build retires it too."""
 
+    name = models.CharField(max_length=40, default=CATALOGUE)
     built_at = models.DateTimeField(default=timezone.now)
     revision = models.BigIntegerField()
     file = models.FileField(max_length=200, blank=True)  # empty until it is whole
+    digest = models.CharField(max_length=71, blank=True)
+    size_bytes = models.BigIntegerField(default=0)
+    runs = models.BigIntegerField(default=0)
     is_retired = models.BooleanField(default=False)
 
     def __str__(self) -> str:

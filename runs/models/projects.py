@@ -6,6 +6,7 @@ from urllib.parse import quote
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from runs.models.sources import Source
 
@@ -49,6 +50,7 @@ class Maintainer(models.Model):
     project = models.ForeignKey(ProjectSource, models.PROTECT, related_name="maintainers")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="maintains")
     byline = models.CharField(max_length=60)  # the name that a moderator saw
+    since = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["pk"]

@@ -191,6 +191,7 @@ class Run(StoredManifest):
             models.Index(fields=["implementation", "id"], name="runs_by_implementation"),
             models.Index(fields=["superseded_by"], condition=models.Q(superseded_by__isnull=False), name="superseded"),
             models.Index(fields=["replaced_by"], condition=models.Q(replaced_by__isnull=False), name="replaced"),
+            models.Index(fields=["observed_at", "id"], name="runs_by_date"),
             models.Index(fields=["lineage_key"], name="runs_by_lineage"),
             models.Index(fields=["samples_digest"], condition=~models.Q(samples_digest=""), name="runs_by_samples"),
             models.Index(fields=["series", "is_outdated"], condition=~models.Q(series=None), name="runs_by_series"),

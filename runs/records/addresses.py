@@ -1,12 +1,14 @@
 """How runs and groups are named in an address."""
 
 import re
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from django.urls import register_converter, reverse
 from django.urls.converters import IntConverter, SlugConverter
 
-from runs.models import ComparisonGroup
+if TYPE_CHECKING:
+    from runs.models import ComparisonGroup
 
 Reference = UUID | str  # a run's id or its digest
 UNSTATED_PASS = "unstated"
@@ -54,7 +56,7 @@ def workload_code(digest: str) -> str:
     return digest[7:23]
 
 
-def group_path(group: ComparisonGroup) -> str:
+def group_path(group: "ComparisonGroup") -> str:
     """The operation's page, with this GPU, pass and workload chosen."""
     about = group.copy
     chosen = {"hardware": about.gpu_slug, "pass": group.timed_pass or UNSTATED_PASS}

@@ -1,6 +1,6 @@
 """Builds the run record."""
 
-from datetime import date
+from datetime import date, datetime
 from operator import attrgetter
 from typing import Any
 
@@ -8,18 +8,17 @@ from django.urls import reverse
 from pydantic_core import from_json
 
 from runs import hooks
-from runs.evidence.checks import Observation, findings
 from runs.evidence.levels import is_stale
 from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
-from runs.models import Artifact, Run
+from runs.models import Artifact, Run, Source
 from runs.models.sources import SourceKind
 from runs.records import details
 from runs.records import run as shapes
 from runs.records.addresses import Reference, group_path, web_address
 from runs.records.cautions import SOURCE_HAS_NEWER, Advisories, advisories_of, cautions_of
-from runs.records.observations import observation
+from runs.records.observations import check_records, observation
 from runs.records.queries import public_run
 from runs.records.reruns import reruns_around
 from runs.records.summaries import ROWS, RankedRun
@@ -127,12 +126,6 @@ def record_of(run: Run, today: date, advisories: Advisories, leaders: list[Ranke
     )
 
 
-def check_records(run: Observation) -> list[shapes.CheckRecord]:
-    return [
-        shapes.CheckRecord(id=name, result=found.result, detail=found.detail) for name, found in findings(run).items()
-    ]
-
-
 def _leaders(run: Run, advisories: Advisories) -> list[RankedRun]:
     group = run.group
     rows: list[Any] = []
@@ -191,19 +184,25 @@ def _artifacts(run: Run, spec: RunSpec, has_code: bool) -> list[shapes.ArtifactR
     ]
 
 
+def source_record(
+    source: Source, external_id: str | None = None, observed_at: datetime | None = None
+) -> shapes.SourceRecord:
+    return shapes.SourceRecord(
+        name=source.name,
+        slug=source.slug,
+        kind=source.kind,
+        url=source.url or None,
+        license=source.licence_label,
+        attribution=source.attribution or None,
+        external_id=external_id,
+        observed_at=observed_at,
+    )
+
+
 def _provenance(run: Run, spec: RunSpec, facts: RunFacts) -> shapes.Provenance:
-    source, own = run.source, run.copy
+    own = run.copy
     return shapes.Provenance(
-        source=shapes.SourceRecord(
-            name=source.name,
-            slug=source.slug,
-            kind=source.kind,
-            url=source.url or None,
-            license=source.licence_label,
-            attribution=source.attribution or None,
-            external_id=spec.external_id,
-            observed_at=None if spec.observed == UNSTATED_MOMENT else spec.observed,
-        ),
+        source=source_record(run.source, spec.external_id, None if spec.observed == UNSTATED_MOMENT else spec.observed),
         external_id=spec.external_id,
         parser_version=own.parser_version,
         snapshot_digest=own.file_digest,

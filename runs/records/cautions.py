@@ -2,47 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from django.db.models.functions import Coalesce
 
-from kernelindex.api.shapes import Shape
 from runs.evidence.checks import Observation, decisive_warnings
 from runs.importers.facts import RunFacts
 from runs.models import Advisory, ComparisonGroup
 from runs.records.observations import flags_of
-from runs.rendering.text import spaced
+from runs.records.values import AdvisoryRecord, Caution
 
 SOURCE_HAS_NEWER = "The source has newer figures."
-
-
-class AdvisoryRecord(Shape):
-    text: str
-    evidence: str
-    evidence_url: str | None = None
-
-
-class Caution(Shape):
-    kind: Literal[
-        "retracted",
-        "superseded",
-        "held",
-        "disputed",
-        "advisory",
-        "memory_floor",
-        "compute_floor",
-        "problem_changed",
-        "source_flag",
-        "protocol",
-    ]
-    text: str
-
-    @property
-    def label(self) -> str:
-        return spaced(self.kind).capitalize()
-
-    def __str__(self) -> str:
-        return f"{self.label}: {self.text}"
 
 
 Advisories = Mapping[str, list[AdvisoryRecord]]  # by the digest of a problem

@@ -14,10 +14,11 @@ from runs.evidence.ranking import Contender, Verdict, rank_group
 from runs.models import Run
 from runs.records.addresses import RunReference, reference_in
 from runs.records.build import record_of
-from runs.records.cautions import Advisories, AdvisoryRecord, Caution, advisories_of
+from runs.records.cautions import Advisories, advisories_of
 from runs.records.queries import public_runs
-from runs.records.run import CheckRecord, PrimaryMeasurement, RunRecord
+from runs.records.run import PrimaryMeasurement, RunRecord
 from runs.records.summaries import RunSummary
+from runs.records.values import AdvisoryRecord, Caution, CheckRecord
 from runs.rendering.text import dotted, plain
 
 MAX_RUNS = 8

@@ -8,9 +8,9 @@ from kernelindex.api.shapes import Shape
 from runs.evidence.ranking import Verdict
 from runs.models import ComparisonGroup
 from runs.records.addresses import group_path
-from runs.records.cautions import Advisories, AdvisoryRecord
+from runs.records.cautions import Advisories
 from runs.records.summaries import Listing, RankedRun
-from runs.records.values import Link
+from runs.records.values import AdvisoryRecord, Link
 from runs.rendering.text import dotted
 
 RANKS_SHOWN = 4

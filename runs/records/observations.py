@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from runs.evidence.checks import Observation
+from runs.evidence.checks import Observation, findings
 from runs.evidence.metrics import Metric
 from runs.evidence.work import Tensor, Work
 from runs.importers.base import Entry
@@ -12,6 +12,7 @@ from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import RunSpec
 from runs.records.sizes import stated_dtypes
+from runs.records.values import CheckRecord
 
 Json = Mapping[str, Any]
 
@@ -67,3 +68,7 @@ def observation_of(entry: Entry) -> Observation:
     work = work_of(subject.definition.title, *specs, subject.workload_facts)
     hardware = entry.environment.spec.hardware.as_json()
     return observation(entry.run.spec, entry.facts, work, hardware, subject.definition_facts.changed_on)
+
+
+def check_records(run: Observation) -> list[CheckRecord]:
+    return [CheckRecord(id=name, result=found.result, detail=found.detail) for name, found in findings(run).items()]

@@ -27,7 +27,7 @@ RANKS_PER_PAGE = 50
 UNRANKED_SHOWN = 100
 GROUPS_SHOWN = 20
 # What people compare against, most telling first. Without one of these, it is the slowest run shown.
-_BASELINES = ("pytorch eager", "baseline", "reference", "torch", "pytorch", "huggingface", "cublas")
+BASELINES = ("pytorch eager", "baseline", "reference", "torch", "pytorch", "huggingface", "cublas")
 
 
 class OperationQuery(Input):
@@ -213,7 +213,7 @@ def _tables(rows: list[Any], listing: Listing, query: OperationQuery) -> list[Gr
 
 def _usual_baseline(runs: list[TableRun]) -> GroupRun | None:
     by_name = {run.implementation.lower(): run for run in reversed(runs)}
-    return next((by_name[name] for name in _BASELINES if name in by_name), runs[-1]) if len(runs) > 1 else None
+    return next((by_name[name] for name in BASELINES if name in by_name), runs[-1]) if len(runs) > 1 else None
 
 
 def _table_run(listing: Listing, row: Any) -> TableRun:

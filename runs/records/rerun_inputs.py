@@ -13,10 +13,11 @@ from runs.importers.facts import RunFacts
 from runs.models import Definition, ImplementationVersion, Run, Workload
 from runs.models.sources import SourceKind
 from runs.records.addresses import Reference
-from runs.records.cautions import Caution, advisories_of, cautions_of
+from runs.records.cautions import advisories_of, cautions_of
 from runs.records.code import held_code, problem_code
 from runs.records.definitions import curated_code
 from runs.records.queries import public_run
+from runs.records.values import Caution
 
 
 class ProblemRecord(Shape):

@@ -8,16 +8,14 @@ from pydantic import Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.shapes import Moment, Shape
-from runs.evidence.checks import DECISIVE, Result
 from runs.evidence.gpus import HardwareMatch
 from runs.evidence.levels import Agreement, EvidenceLevel
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Profile, Verdict
 from runs.manifests.specs.run import Status
-from runs.records.cautions import AdvisoryRecord, Caution
 from runs.records.summaries import RankedRun
-from runs.records.values import Bounds, Link, Number, Pair
-from runs.rendering.text import dotted, spaced
+from runs.records.values import AdvisoryRecord, Bounds, Caution, CheckRecord, Link, Number, Pair
+from runs.rendering.text import dotted
 
 
 class RunIdentity(Shape):
@@ -174,20 +172,6 @@ class AttestationRecord(Shape):
     environment_summary: str | None
     author: str
     at: Moment
-
-
-class CheckRecord(Shape):
-    id: str
-    result: Result
-    detail: str
-
-    @property
-    def title(self) -> str:
-        return spaced(self.id).capitalize()
-
-    @property
-    def is_decisive(self) -> bool:
-        return self.result is Result.WARNING and self.id in DECISIVE
 
 
 class RerunRecord(Shape):

@@ -15,8 +15,8 @@ from runs.evidence.ranking import Verdict
 from runs.models import ComparisonGroup, Run
 from runs.models.copies import RunCopy
 from runs.models.runs import why_unranked
-from runs.records.cautions import Advisories, Caution, advisories_of, cautions_of
-from runs.records.values import Bounds, Number
+from runs.records.cautions import Advisories, advisories_of, cautions_of
+from runs.records.values import Bounds, Caution, Number
 
 COLUMNS = (
     *("id", "uuid", "digest", "group_id", "about", "facts", "status", "evidence"),

@@ -12,10 +12,9 @@ from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Verdict
 from runs.models import ComparisonGroup
 from runs.records.addresses import group_path
-from runs.records.cautions import Caution
 from runs.records.sizes import Sizes
 from runs.records.summaries import Listing, RankedRun
-from runs.records.values import Number
+from runs.records.values import Caution, Number
 
 MAX_SERIES = 6
 MAX_POINTS = 24

@@ -1,10 +1,12 @@
-"""The small shapes that many records share."""
+"""The small shapes that many records share. Commands that have no database use them too."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import PlainSerializer, WithJsonSchema
 
 from kernelindex.api.shapes import Shape
+from runs.evidence.checks import DECISIVE, Result
+from runs.rendering.text import spaced
 
 
 def _whole_if_possible(value: float) -> float:
@@ -28,3 +30,46 @@ class Bounds(Shape):
 class Link(Shape):
     name: str
     slug: str
+
+
+class AdvisoryRecord(Shape):
+    text: str
+    evidence: str
+    evidence_url: str | None = None
+
+
+class Caution(Shape):
+    kind: Literal[
+        "retracted",
+        "superseded",
+        "held",
+        "disputed",
+        "advisory",
+        "memory_floor",
+        "compute_floor",
+        "problem_changed",
+        "source_flag",
+        "protocol",
+    ]
+    text: str
+
+    @property
+    def label(self) -> str:
+        return spaced(self.kind).capitalize()
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}"
+
+
+class CheckRecord(Shape):
+    id: str
+    result: Result
+    detail: str
+
+    @property
+    def title(self) -> str:
+        return spaced(self.id).capitalize()
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.result is Result.WARNING and self.id in DECISIVE

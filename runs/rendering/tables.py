@@ -6,9 +6,24 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from runs.citations import latex_text
-
 Cell = str | float | datetime | None
+_LATEX = str.maketrans(
+    {
+        **{char: "\\" + char for char in "%&_#$"},
+        # Not \{ and \}: BibTeX counts braces even after a backslash.
+        "{": r"{\textbraceleft}",
+        "}": r"{\textbraceright}",
+        "~": r"{\textasciitilde}",
+        "^": r"{\textasciicircum}",
+        "\\": r"{\textbackslash}",
+        "<": r"{\textless}",
+        ">": r"{\textgreater}",
+        "|": r"{\textbar}",
+        "·": r"{\textperiodcentered}",
+        "×": r"{\texttimes}",
+        "µ": r"{\textmu}",
+    }
+)
 
 
 def as_csv(rows: Iterable[Sequence[Cell]]) -> str:
@@ -30,6 +45,11 @@ def as_markdown(rows: Sequence[Sequence[str]]) -> str:
     lines = [[markdown_text(cell) for cell in row] for row in rows]
     lines.insert(1, ["---"] * len(rows[0]))
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def latex_text(text: str) -> str:
+    """Letters with accents stay as UTF-8, which LaTeX reads by default."""
+    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
 
 
 def as_latex(rows: Sequence[Sequence[str]], note: str) -> str:

@@ -13,7 +13,7 @@ from runs.evidence.ranking import value_range
 from runs.evidence.slowdowns import THRESHOLD_PERCENT, Pair, Shift, judge, spread_of
 from runs.importers.base import Entry
 from runs.manifests import comparison_key, digest_of, primary_measurement
-from runs.records.cautions import Caution
+from runs.records.values import Caution
 from runs.rendering.tables import as_markdown, markdown_text
 from runs.rendering.text import dotted, spaced, workload_label
 

@@ -16,7 +16,7 @@ from runs.manifests import digest_of
 from runs.manifests.fields import slugify
 from runs.records.cautions import advisories_on
 from runs.records.collected import CollectedRun
-from runs.records.run import CheckRecord
+from runs.records.values import CheckRecord
 from runs.scoring.entry_records import ProblemRow, ScoredEntry, entry_record
 from runs.scoring.score import score
 from runs.scoring.timings import Baseline, Timing, Timings

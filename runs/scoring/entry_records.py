@@ -9,9 +9,8 @@ from pydantic import Field
 from kernelindex.api.shapes import Shape
 from runs.evidence.ranking import Verdict
 from runs.evidence.uncertainty import Interval, geomean_interval, share_interval
-from runs.records.cautions import Caution
 from runs.records.collected import CollectedRun
-from runs.records.values import Number
+from runs.records.values import Caution, Number
 from runs.scoring.scorecard import BaselineScore, Score, ScoredProblem
 
 NUMBERS_NAMED = 8

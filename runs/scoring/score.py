@@ -12,7 +12,7 @@ from runs.evidence.scores import THRESHOLDS, fast_p, geomean
 from runs.importers.base import Subject
 from runs.importers.kernelbench.advisories import shipped_advisories
 from runs.importers.kernelbench.subjects import level_subjects
-from runs.records.cautions import AdvisoryRecord
+from runs.records.values import AdvisoryRecord
 from runs.scoring.scorecard import Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
 from runs.scoring.tables import with_tables
 from runs.scoring.timings import UNSTATED_GPU, Baseline, Timing, Timings

@@ -4,9 +4,7 @@ from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from runs.evidence.ranking import Verdict
-from runs.records.cautions import AdvisoryRecord
-from runs.records.run import CheckRecord
-from runs.records.values import Number
+from runs.records.values import AdvisoryRecord, CheckRecord, Number
 
 Against = Literal["eager", "compiled", "best"]
 

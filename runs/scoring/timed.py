@@ -14,7 +14,7 @@ from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.modes import COMPILED, EAGER
 from runs.importers.kernelbench.subjects import ProblemName
 from runs.manifests.faults import printable
-from runs.records.run import CheckRecord
+from runs.records.values import CheckRecord
 from runs.scoring.score import score, shipped_advice
 from runs.scoring.scorecard import Score
 from runs.scoring.timings import Baseline, Timing, Timings

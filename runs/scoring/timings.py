@@ -6,9 +6,8 @@ from runs.evidence.checks import FLOORS, Observation
 from runs.evidence.ranking import Contender, value_range
 from runs.importers.base import Entry
 from runs.manifests import primary_measurement
-from runs.records.build import check_records
-from runs.records.observations import observation_of
-from runs.records.run import CheckRecord
+from runs.records.observations import check_records, observation_of
+from runs.records.values import CheckRecord
 
 UNSTATED_GPU = "not stated"
 

@@ -1,7 +1,7 @@
 """A query's terms as one database query."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
@@ -18,14 +18,14 @@ _CANDIDATES = ComparisonGroup.objects.public().values_list(
     *("operation_slug", "operation_name", "operation_label"),
     named=True,
 )
+_LICENCES = ("version__licence", "source__licence__spdx", "source__licence__name")
+_PERMISSIVE = ("mit", "apache-", "bsd-", "0bsd", "isc", "zlib", "unlicense", "cc0-")
 _TARGETS = {kind.value: Word.objects.filter(kind=kind).values("target") for kind in NAME_KINDS}
 
 
 def fitting(terms: Sequence[Term]) -> list[Any]:
     """Terms narrow each other, but two values of one filter, such as two passes, are alternatives."""
-    values = defaultdict(list)
-    for term in terms:
-        values[term.kind].append(term.value)
+    values = values_of(terms)
     named = [
         (term.kind, spellings)
         for term in terms
@@ -58,14 +58,31 @@ def _any_of(lookup: str, values: list[Any]) -> Q:
 
 def _run_conditions(values: dict[str, list[Any]]) -> list[Q]:
     """Each holds for some run of the group, so `liger torch` finds where both were timed."""
-    licences = ("version__licence", "source__licence__spdx", "source__licence__name")
     return [
         *(
             Q(*(("implementation__in", _TARGETS["implementation"].filter(text__in=word)) for word in words))
             for words in values["implementation"]
         ),
         *(Q(implementation__slug=slug) for slug in values["impl"]),
-        *(Q(evidence__in=levels, rank__isnull=False) for levels in values["evidence"]),
         _any_of("source__in", values["source"]),
-        Q(*((f"{field}__istartswith", name) for field in licences for name in values["license"]), _connector=Q.OR),
+        policy_of(values),
     ]
+
+
+def policy_of(values: Mapping[str, list[Any]]) -> Q:
+    """What one and the same run has to meet: its evidence, its code and its licence."""
+    wanted = [Q(evidence__in=levels) for levels in values["evidence"]]
+    wanted += [~Q(version__code_digest="")] * any(values["has_source"])
+    wanted += [Q(version__canonical__contains='"command":"')] * any(values["has_installable"])
+    policy = Q(*wanted, rank__isnull=False) if wanted else Q()
+    names = [name for typed in values["license"] for name in (_PERMISSIVE if typed == "permissive" else [typed])]
+    licences = [Q(**{f"{field}__istartswith": name}) for field in _LICENCES for name in names]
+    licences += [Q(version__licence="")] * ("unknown" in names)
+    return policy & Q(*licences, _connector=Q.OR)
+
+
+def values_of(terms: Sequence[Term]) -> defaultdict[str, list[Any]]:
+    values = defaultdict(list)
+    for term in terms:
+        values[term.kind].append(term.value)
+    return values

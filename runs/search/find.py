@@ -37,7 +37,7 @@ def search(query: SearchQuery) -> SearchResult:
             end = query.position + query.limit
             result.terms, result.total, result.facets = _chips(fruitful), len(rows), facets_of(rows, fruitful[0], names)
             result.groups = list(group_summaries([row.id for row in rows[query.position : end]]).values())
-            result.next_cursor = str(end) if end < len(rows) else None
+            result.candidates, result.next_cursor = rows, str(end) if end < len(rows) else None
             return result
     for terms in likely + others if wanted_in(likely[0]) and not result.faults else []:
         if near := candidates([term for term in terms if term.kind != "size"])[0]:
@@ -88,7 +88,9 @@ def _add_nearest(result: SearchResult, terms: list[Term], others: list[Candidate
     groups = group_summaries([row.id for row, _ in near])
     result.terms = _chips([terms])
     result.nearest = [
-        NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id]) for row, gap in near if row.id in groups
+        NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id], axis=gap.axis)
+        for row, gap in near
+        if row.id in groups
     ]
     if not near and (axes := axis_names(others)):
         result.faults = [f"No workload here has such a size. Theirs are named {', '.join(axes)}."]

@@ -1,6 +1,7 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from kernelindex.api.paging import MAX_LIMIT, PageQuery
 from kernelindex.api.shapes import Shape, text_schema
@@ -39,6 +40,7 @@ class NearGroup(Shape):
     side: Literal["smaller", "larger", "other"]
     differs: str
     group: GroupSummary
+    axis: SkipJsonSchema[Any] = Field(None, exclude=True)  # its gap's
 
 
 class Lead(Shape):
@@ -62,3 +64,4 @@ class SearchResult(Shape):
     nearest: list[NearGroup] = Field([], description="Where no group has the sizes asked for. These are not matches.")
     facets: list[Facet] = []
     next_cursor: str | None = None
+    candidates: SkipJsonSchema[Any] = Field((), exclude=True)  # all that fit, best first

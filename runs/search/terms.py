@@ -14,8 +14,27 @@ from runs.search.words import COMPOUNDS, words_of
 MAX_QUERY_LENGTH = 500
 MAX_TERMS = 20
 
-FILTERS = ("gpu", "dtype", "pass", "source", "impl", "evidence", "license", "level", "shape", "op")
-_OTHER_SPELLINGS = {"licence": "license", "implementation": "impl", "operation": "op", "hardware": "gpu"}
+FILTERS = (
+    "gpu",
+    "dtype",
+    "pass",
+    "source",
+    "impl",
+    "evidence",
+    "license",
+    "level",
+    "shape",
+    "op",
+    "trust",
+    "installable",
+)
+_OTHER_SPELLINGS = {
+    "licence": "license",
+    "implementation": "impl",
+    "operation": "op",
+    "hardware": "gpu",
+    "trust": "evidence",
+}
 PASSES = {name: name for name in ("forward", "backward", "full", "no-grad-forward")}
 PASSES |= {"fwd": "forward", "bwd": "backward"}
 _FILLER = {"a", "an", "and", "at", "best", "fastest", "for", "in", "is", "kernel", "kernels", "of", "on", "pass"}
@@ -88,6 +107,11 @@ def _filter(typed: str, key: str, value: str) -> Term:
         case "evidence":
             levels = list(EvidenceLevel)
             return Term(typed, key, levels[levels.index(EvidenceLevel(value)) :], f"evidence {value} or better")
+        case "source" | "installable" if value in ("true", "false"):
+            wanted = "with its code" if key == "source" else "installable"
+            return Term(typed, f"has_{key}", value == "true", wanted if value == "true" else f"{wanted} or not")
+        case "installable":
+            return unread(typed, "Write installable:true, for a run that states how to install its code.")
         case "pass":
             value = PASSES.get(value.replace("_", "-"), value)
             return Term(typed, key, "" if value == UNSTATED_PASS else value, f"pass {value}")

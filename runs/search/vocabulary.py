@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 
 from kernelindex.revision import current_revision
 from runs.evidence.gpus import KNOWN_GPUS
-from runs.models import Gpu, Source, WordCount
+from runs.models import ComparisonGroup, Gpu, Source, WordCount
 from runs.models.words import NAME_KINDS, WordKind
 from runs.records.values import Link
 from runs.search.terms import Term, unread
@@ -94,6 +94,11 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
         return [term, replace(term, kind=kind.value, value=[[word] for word in words_of(term.value)])]  # by slug first
     if not term.is_bare:
         return [term]
+    if (
+        re.fullmatch("[a-z0-9-]+-[a-z0-9-]*-[a-z0-9-]+", term.typed)
+        and ComparisonGroup.objects.public().filter(operation__slug=term.typed).exists()
+    ):  # as a list of operations gives it
+        return [Term(term.typed, "op", term.typed, f"op {term.typed}")]
     words, text = words_of(term.typed), term.typed.strip('",?')
     found = [term] if term.kind != "word" else []
     joined = "".join(words)

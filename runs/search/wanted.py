@@ -18,6 +18,7 @@ class Gap(NamedTuple):
     distance: float
     direction: float  # below zero for a smaller workload
     text: str
+    axis: tuple[str, int, int] | None = None  # where one size differs: its name, what it is, and what was asked
 
 
 def _log_ratio(have: int, want: int) -> float:
@@ -81,7 +82,7 @@ class WantedSize:
         gaps = []
         for name, size in self._values(sizes):
             ratio = _log_ratio(size, self.low if size < self.low or self.high is None else self.high)
-            gaps.append(Gap(abs(ratio), ratio, f"{name} is {size}, not {self.span}"))
+            gaps.append(Gap(abs(ratio), ratio, f"{name} is {size}, not {self.span}", (name, size, self.low)))
         return min(gaps, key=lambda gap: gap.distance, default=None)
 
 
@@ -114,7 +115,7 @@ class WantedShape:
             ratios = list(map(_log_ratio, shape, self.shape))
             gaps.append(Gap(sum(map(abs, ratios)), sum(ratios), f"the shape is {shape}, not {list(self.shape)}"))
         if gaps or len(sizes.axes) < len(self.shape):
-            return min(gaps, default=None)
+            return min(gaps, key=lambda gap: gap[:3], default=None)
         axes = dict(sizes.axes)
         for size in sorted(self.shape, key=lambda size: size not in sizes.axes.values()):
             name = min(axes, key=lambda name: abs(_log_ratio(axes[name], size)))
@@ -145,6 +146,8 @@ Wanted = WantedSize | WantedShape | WantedSetting
 
 
 def total(gaps: list[Gap]) -> Gap:
+    if len(gaps) == 1:
+        return gaps[0]
     return Gap(
         sum(gap.distance for gap in gaps), sum(gap.direction for gap in gaps), "; ".join(gap.text for gap in gaps)
     )

@@ -13,8 +13,9 @@ from runs.importers.aiconfigurator.tables import Workload
 from runs.importers.aiconfigurator.timings import Row, external_id, subject_of
 from runs.models import Run, Source, Survey
 from runs.models.runs import why_unranked
-from runs.records.cautions import AdvisoryRecord, Caution, advisories_on, corrections_of, doubts_about
+from runs.records.cautions import advisories_on, corrections_of, doubts_about
 from runs.records.summaries import COLUMNS
+from runs.records.values import AdvisoryRecord, Caution
 
 Corrections = dict[int, list[tuple[str, Any]]]  # by time: the external id and the row of each corrected run
 

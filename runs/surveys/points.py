@@ -14,8 +14,7 @@ from runs.importers.aiconfigurator.digests import digest_of_row
 from runs.importers.aiconfigurator.tables import Table, Value, Workload
 from runs.importers.aiconfigurator.timings import SNAPSHOT_DIGITS, Row, id_of, key_of
 from runs.models import Survey
-from runs.records.cautions import Caution
-from runs.records.values import Link
+from runs.records.values import Caution, Link
 from runs.rendering.text import dotted
 from runs.surveys.finding import shown
 from runs.surveys.judging import Judge, Standing

@@ -10,8 +10,9 @@ from pydantic_core import to_json
 
 from runs.evidence.checks import Result
 from runs.evidence.quantities import Scale, quantity
-from runs.records.run import CheckRecord, PrimaryMeasurement, RunRecord
+from runs.records.run import PrimaryMeasurement, RunRecord
 from runs.records.summaries import RankedRun
+from runs.records.values import CheckRecord
 from runs.rendering import text, verdicts
 
 register = Library()

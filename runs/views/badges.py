@@ -8,9 +8,10 @@ from django.shortcuts import render
 
 from runs.projects.pages import public_project, revision_records
 from runs.records.addresses import Reference
-from runs.records.cautions import Caution, advisories_of
+from runs.records.cautions import advisories_of
 from runs.records.queries import public_run
 from runs.records.summaries import ROWS, Listing, RunSummary
+from runs.records.values import Caution
 from runs.rendering.text import dotted, spaced
 from runs.views.pages import catalogue_page
 

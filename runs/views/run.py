@@ -19,6 +19,7 @@ from runs.records.queries import public_run
 from runs.records.run import RunRecord
 from runs.views.citing import citation_file, in_each_format
 from runs.views.pages import catalogue_page
+from runs.views.tables import as_table
 
 
 def _record(reference: Reference) -> RunRecord:
@@ -45,6 +46,8 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
     if isinstance(reference, str):
         return redirect(public_run(reference))
     record = _record(reference)
+    if "csv" in request.GET:
+        return as_table(request, record)
     context = cited(request, record)
     context |= {
         "record": record,

@@ -25,8 +25,8 @@ def results(request: HttpRequest) -> HttpResponse:
     if result.go_to:
         return redirect(result.go_to)
 
-    context = {"result": result, "typed": result.query, "problems": result.faults, "picked": picked}
-    return show(request, "runs/search", "api_search", query, **context)
+    context = {"result": result, "page": result, "typed": result.query, "problems": result.faults, "picked": picked}
+    return show(request, "runs/search", "api_search", query, search, **context)
 
 
 @catalogue_page

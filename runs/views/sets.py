@@ -16,6 +16,7 @@ from runs.models import SetVersion
 from runs.scoring.set_pages import SetQuery, public_version, set_page
 from runs.views.citing import citation_file, in_each_format
 from runs.views.pages import catalogue_page
+from runs.views.tables import as_table
 
 RUNS_SHOWN = 20
 
@@ -32,6 +33,8 @@ def newest(request: HttpRequest, slug: str) -> HttpResponse:
 @catalogue_page
 def page(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     version, asked = public_version(slug, number), query_of(request, SetQuery)
+    if "csv" in request.GET:
+        return as_table(request, set_page(slug, asked.model_copy(update={"version": number})))
     context = {
         "page": set_page(slug, asked.model_copy(update={"version": number, "limit": asked.limit or RUNS_SHOWN})),
         "twin": reverse("api_get_set", args=[slug], query={"version": number}),

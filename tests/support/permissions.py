@@ -74,9 +74,11 @@ operation_news run_news run_badge compare robots llms
 sitemaps sitemap api_docs api_search api_get_overview api_list_operations api_get_operation api_list_implementations
 api_list_hardware api_list_sources api_list_records api_get_log
 surveys survey point models pasted_model api_list_surveys api_get_survey api_list_timings api_get_point
-api_list_models sets api_sets leaderboard api_get_leaderboard projects api_projects"""
+api_list_models sets api_sets leaderboard api_get_leaderboard projects api_projects data api_exports api_export_csv
+api_export_parquet api_survey_file ki_search ki_runs ki_run ki_records ki_feed ki_models ki_operations ki_hardware
+ki_sources ki_coverage"""
 SLUGGED_ROUTES = {
-    "pytorch-eager": "implementation api_get_implementation",
+    "pytorch-eager": "implementation api_get_implementation ki_implementation",
     "nvidia-h100-80gb-hbm3": "gpu api_get_hardware",
     "kernelbench": "source api_get_source",
     "acme-heron-8b": "model api_get_model model_news",
@@ -129,6 +131,12 @@ OWN_ROUTES = [
     ("follow", "GET", "account"),
     ("follow", "POST", "account_write"),
     *(("unsubscribe", method, "absent") for method in ("GET", "POST")),
+    ("ki_resolve", "POST", "public"),
+    ("ki_resolve_batch", "POST", "unsigned"),
+    ("ki_compare", "POST", "unsigned"),
+    ("ki_me", "GET", "api_key"),
+    ("ki_export", "GET", "leads_on"),
+    ("ki_attest", "POST", "api_file", NOTE),
     ("submission_code", "GET", "judged"),
     ("api_problem", "GET", "public"),
     ("run_envelope", "GET", "absent"),

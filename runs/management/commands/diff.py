@@ -7,9 +7,9 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from runs.catalog.imports import Intake
 from runs.evidence.slowdowns import THRESHOLD_PERCENT
 from runs.importers.base import LOCAL_SOURCE, ImportOptions
+from runs.importers.paths import PathIntake
 from runs.management.import_options import add_import_options, import_options
 from runs.management.user_side import SLOWER, UserSideCommand
 from runs.scoring.differences import Figure, difference, figures_of
@@ -57,8 +57,7 @@ class Command(UserSideCommand):
 
     def _read(self, path: Path, given: ImportOptions, format_name: str | None) -> dict[str, Figure]:
         with TemporaryFile() as spool:
-            intake = Intake(spool)
-            intake.catalogue = None
+            intake = PathIntake(spool)
             intake.read_paths([path], given, format_name)
             asked = re.findall(r"\(give --(\w+)\)|; give --(gpu)$", "\n".join(intake.faults), re.MULTILINE)
             lacking: Any = {name: _STAND_INS[name] for name in map("".join, asked) if name in _STAND_INS}

@@ -6,8 +6,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from kernelindex.management.files import written_whole
-from runs.catalog.exports import write_export
+from runs.catalog.exports import EXPORTS
 from runs.management.progress import progress_bar
+from runs.models.exports import CATALOGUE
 
 
 class Command(BaseCommand):
@@ -15,12 +16,17 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="such as catalog.jsonl.zst")
+        parser.add_argument(
+            "file",
+            type=Path,
+            help="FILE.parquet or FILE.csv for a row a run; any other name for all that `import` needs",
+        )
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        write = EXPORTS.get(f"runs{file.suffix.lower()}", EXPORTS[CATALOGUE]).write
         try:
             with written_whole(file) as stream, progress_bar() as bar:
-                count = write_export(stream, partial(bar.advance, bar.add_task("Exporting", total=None)))
+                count = write(stream, partial(bar.advance, bar.add_task("Exporting", total=None)))
         except OSError as error:
             raise CommandError(f"{file}: cannot be written: {error.strerror}") from None
         self.stdout.write(f"Wrote {count:,} runs to {file}")

@@ -2,8 +2,7 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-from django.conf import settings
-
+from kernelindex.environment import home
 from runs.client import SiteAway
 from runs.harness.bundles import environment_of
 from runs.harness.envelopes import public_key_of
@@ -26,7 +25,7 @@ class Command(UserSideCommand):
         parser.add_argument("--once", action="store_true", help="stop when no work is waiting")
 
     def run(self, device: str, time_limit: float, **options: Any) -> None:
-        folder = settings.KERNELINDEX_HOME / "runner"
+        folder = home() / "runner"
         site, key = site_from(options), runner_key(folder)
         hardware = environment_of(describe_machine(device)).spec.hardware.exact_name
         self._say(f"Hardware: {hardware}\nPublic key: {public_key_of(key)}")

@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError
 
+from kernelindex.environment import home
 from runs.catalog.options import MAX_LABEL_LENGTH
 from runs.client import Site, SiteError
 from runs.harness import HarnessFailed
@@ -60,7 +60,7 @@ class Command(UserSideCommand):
         reference = options["reference"] and reference_in(options["reference"])
         stated = {name: options[name] for name in ("level", "problem", "dtype", "name")}
         entrants = Lineup(reference, **stated, checkout=options["kernelbench"], site=site).entrants(kernels)
-        has_folder, kept = any(path.is_dir() for path in kernels), settings.KERNELINDEX_HOME / "timed"
+        has_folder, kept = any(path.is_dir() for path in kernels), home() / "timed"
         sitting = Sitting(
             machine=describe_machine(options["device"]),
             label=options["machine"] or default_label(),

@@ -98,7 +98,7 @@ def test_an_export_from_a_newer_release_is_refused():
 
 def test_an_export_from_before_a_retraction_or_withdrawal_is_never_served(run, client, monkeypatch):
     assert client.get(ADDRESS).status_code == 200  # a small one is built at once
-    monkeypatch.setattr("runs.api.exports.BUILT_AT_ONCE_RUNS", 0)
+    monkeypatch.setattr("runs.catalog.jobs.BUILT_AT_ONCE_RUNS", 0)
     assert len(rows_in(download(client), "benchmark_runs")) == 10
     corrections.retract_run(run.pk, "Wrong.")
     assert client.get(ADDRESS).json()["code"] == "not_ready"

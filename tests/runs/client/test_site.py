@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from runs.client import Site, SiteAway, SiteError, SiteRefused
-from runs.client import site as site_module
+from runs.client import connection as site_module
 from tests.support.servers import QuietHandler, http_server
 
 

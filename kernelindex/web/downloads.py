@@ -1,0 +1,31 @@
+"""Files, whole or in part."""
+
+import re
+from datetime import datetime
+
+from django.db.models.fields.files import FieldFile
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.http import http_date
+from whitenoise.responders import SlicedFile
+
+
+def download(
+    request: HttpRequest, file: FieldFile, name: str, media_type: str, digest: str, made_at: datetime
+) -> HttpResponseBase:
+    """Takes one range of bytes. Not WhiteNoise's own responder, which refuses a range of one byte."""
+    size, etag = file.size, f'"{digest}"'
+    headers = {
+        "Accept-Ranges": "bytes",
+        "ETag": etag,
+        "Last-Modified": http_date(made_at.timestamp()),
+        "Cache-Control": "no-store",
+    }
+    asked = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", request.headers.get("Range", ""))
+    if asked is None or request.headers.get("If-Range", etag) != etag:
+        return FileResponse(file.open(), as_attachment=True, filename=name, content_type=media_type, headers=headers)
+    first = int(asked[1]) if asked[1] else max(size - int(asked[3]), 0)
+    last = min(int(asked[2] or size), size - 1)
+    if first > last:
+        return HttpResponse(status=416, headers=headers | {"Content-Range": f"bytes */{size}"})
+    headers |= {"Content-Range": f"bytes {first}-{last}/{size}", "Content-Length": str(last - first + 1)}
+    return FileResponse(SlicedFile(file.open(), first, last), status=206, content_type=media_type, headers=headers)

@@ -1,0 +1,51 @@
+"""A search's reply as a few short answers, for the terminal and for agents."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from runs.client import replies
+from runs.evidence.quantities import quantity
+
+
+class Entrant(NamedTuple):
+    rank: int | None
+    name: str
+    figure: str
+    verdict: str
+    cautions: list[str]
+    run: str  # its id
+
+    @classmethod
+    def of(cls, run: replies.ListedRun | replies.Timing) -> "Entrant":
+        if isinstance(run, replies.Timing):
+            name, figure = f"{run.release} {run.kernel}", quantity(run.time_ns)
+        else:
+            name, figure = run.implementation, "not timed" if run.value is None else quantity(run.value, run.unit)
+        return cls(run.rank, name, figure, run.verdict or "not_ranked", list(map(str, run.cautions)), str(run.id))
+
+
+class Answer(NamedTuple):
+    """One comparison group or point, or with no entrants a page to go to."""
+
+    title: str
+    path: str
+    entrants: list[Entrant]
+    differs: str = ""  # how it is not what was asked for
+
+
+def answers_in(found: replies.Search) -> Iterator[Answer]:
+    """The best first."""
+    for lead in found.leads:
+        for point in [lead.point] if lead.point else lead.nearest:
+            differs = "" if lead.point else "that size was not measured"
+            yield Answer(f"{lead.name} · {point.label}", point.url, list(map(Entrant.of, point.timings)), differs)
+        if not (lead.point or lead.nearest):
+            yield Answer(f"{lead.name} ({lead.kind})", lead.url, [])
+    for group, differs in [*((one, "") for one in found.groups), *((one.group, one.differs) for one in found.nearest)]:
+        title = f"{group.operation.name} · {group.place} · {group.workload}"
+        yield Answer(title, group.url, list(map(Entrant.of, group.leaders)), differs)
+
+
+def why_none(found: replies.Search) -> str:
+    meant = [f"Did you mean: {found.suggestion}"] * bool(found.suggestion)
+    return " ".join([*(found.faults or ["No comparison group fits."]), *meant])

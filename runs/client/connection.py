@@ -1,0 +1,112 @@
+"""Asks one site, waits when it is told to, and turns its refusals into errors that name the cause."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+import requests
+from pydantic import ValidationError
+
+from runs.client import replies
+from runs.manifests.faults import printable
+
+TIMEOUT_SECONDS = 60
+LONGEST_WAIT_SECONDS = 90  # that a Retry-After is honoured for
+TRIES = 4
+API = "/api/v1/"
+
+Shape = TypeVar("Shape", bound=replies.Reply)
+Query = Mapping[str, Any]
+
+
+class SiteError(Exception):
+    """The message says what went wrong, and is safe to print."""
+
+
+class SiteAway(SiteError):
+    """Asking again later may work."""
+
+
+class SiteRefused(SiteError):
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(f"The site refused: {printable(detail, 1000)}")
+        self.code = code
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None = None) -> None:
+        if not url.startswith(("https://", "http://")):
+            raise SiteError("--site takes an address that starts with https:// or http://.")
+        if key and not (key.isascii() and key.isprintable()):
+            raise SiteError("The API key has a character that no key has. Copy it again.")
+        self.url, self.session = url.rstrip("/"), requests.Session()
+        self.headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
+
+    def ask(self, path: str, body: bytes | None = None, query: Query | None = None) -> Any:
+        """A GET, or with a JSON body a POST."""
+        kind = {} if body is None else {"Content-Type": "application/json"}
+        return self._answer_in(
+            self._request("GET" if body is None else "POST", API + path, kind, data=body, params=query)
+        )
+
+    def get(self, shape: type[Shape], path: str, **query: Any) -> Shape:
+        return self._as(shape, self.ask(path, query=query))
+
+    def pages(self, path: str, name: str, **query: Any) -> Iterator[Any]:
+        """Every item of the list `name`, page after page."""
+        while True:
+            page = self.ask(path, query=query)
+            yield from page[name]
+            if not page.get("nextCursor"):
+                return
+            query["cursor"] = page["nextCursor"]
+
+    def post(self, shape: type[Shape], path: str, **fields: Any) -> Shape:
+        return self._as(shape, self.ask(path, json.dumps(fields).encode()))
+
+    def text(self, path: str) -> str:
+        """A file of the site's that is not JSON, by its path from the site's root."""
+        reply = self._request("GET", path, {})
+        if reply.status_code != HTTPStatus.OK:
+            raise SiteError(f"{self.url}{printable(path)} answered {reply.status_code}.")
+        return reply.content.decode(errors="replace")
+
+    def _as(self, shape: type[Shape], answer: Any) -> Shape:
+        try:
+            return shape.model_validate(answer)
+        except ValidationError:
+            raise SiteError(f"{self.url} sent a reply that this release cannot read.") from None
+
+    def _request(self, method: str, path: str, headers: dict[str, str], **content: Any) -> requests.Response:
+        address, headers = self.url + path, self.headers | headers
+        for tries_left in range(TRIES - 1, -1, -1):
+            try:
+                # No redirect is followed, since the key would go with it.
+                reply = self.session.request(
+                    method, address, headers=headers, timeout=TIMEOUT_SECONDS, allow_redirects=False, **content
+                )
+            except (requests.RequestException, ValueError) as error:
+                raise SiteAway(f"{self.url} cannot be reached ({type(error).__name__}).") from None
+            wait = reply.headers.get("Retry-After", "") if reply.status_code in (429, 503) else ""
+            if not (tries_left and wait.isdecimal() and int(wait) <= LONGEST_WAIT_SECONDS):
+                break
+            time.sleep(int(wait))
+        return reply
+
+    def _answer_in(self, reply: requests.Response) -> Any:
+        if reply.is_redirect:
+            raise SiteError(f"{self.url} redirects to {printable(reply.headers['Location'])}. Give that site instead.")
+        try:
+            answer = reply.json()
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise SiteAway(f"{self.url} answered {reply.status_code}, and not as a working KernelIndex site does.")
+        if reply.ok:
+            return answer
+        problem = self._as(replies.Problem, answer)
+        if reply.status_code >= 500 or problem.code == "throttled":
+            raise SiteAway(f"{self.url} answered {reply.status_code}. {printable(problem.detail, 500)}")
+        raise SiteRefused(problem.code, problem.explained)

@@ -1,0 +1,208 @@
+"""What an agent asks of a site. Each answer is short, and has its verdict, its cautions and its address."""
+
+import re
+from itertools import islice
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode, urlsplit
+
+from pydantic import Field
+
+from runs.client.answers import Entrant, answers_in, why_none
+from runs.client.site import Site, SiteError
+from runs.evidence.gpus import gpu_key
+from runs.evidence.quantities import quantity, significant
+from runs.manifests.faults import printable
+
+ANSWERS, ENTRANTS = 2, 3
+CAUTION_LENGTH = 200
+CODE_LENGTH = 2400  # characters at a time
+
+Gpu = Annotated[str, Field(description="Such as H100, H100 PCIe or B200.")]
+RunName = Annotated[str, Field(description="A run's id, digest or address.")]
+Reply = dict[str, Any]
+
+
+def as_data(text: str, limit: int = 160) -> str:
+    """Between marks that it cannot close."""
+    return f"«{printable(re.sub('[«»]', chr(34), text), limit)}»"
+
+
+def _filled(**fields: Any) -> Reply:
+    return {name: value for name, value in fields.items() if value not in (None, "", [])}
+
+
+def _cautions(texts: list[str]) -> list[str]:
+    return [as_data(text, CAUTION_LENGTH) for text in dict.fromkeys(texts)]
+
+
+def _entrant(one: Entrant, said: list[str] | None = None) -> Reply:
+    """`said` are the cautions that were given for its whole group."""
+    own = _cautions([text for text in one.cautions if text not in (said or ())])
+    return _filled(
+        rank=one.rank, name=as_data(one.name), figure=one.figure, verdict=one.verdict, cautions=own, run=one.run
+    )
+
+
+def _reference(text: str) -> str:
+    if found := re.search(r"sha256:[0-9a-f]{64}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text.lower()):
+        return found[0]
+    raise SiteError("Give a run's id, digest or address, as best_kernel gives it in `run`.")
+
+
+class Tools:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+
+    def best_kernel(
+        self,
+        operation: Annotated[str, Field(description="Such as rmsnorm, gemm, or level 1 problem 19.")],
+        gpu: Gpu = "",
+        size: Annotated[str, Field(description="Such as hidden=4096, or m=64 n=6144 k=4096.")] = "",
+        dtype: str = "",
+        timed_pass: Literal["", "forward", "backward", "full"] = "",
+    ) -> Reply:
+        """The fastest kernels that were measured for an operation, on a GPU and at a size."""
+        words = " ".join(filter(None, (operation, gpu, size, dtype, timed_pass)))
+        found = self.site.search(words, ANSWERS)
+        if not (answers := list(islice(answers_in(found), ANSWERS))) and not found.go_to:
+            raise SiteError(why_none(found))
+        groups = []
+        for answer in answers:
+            shown = answer.entrants[:ENTRANTS]
+            shared = [
+                text for one in shown[:1] for text in one.cautions if all(text in other.cautions for other in shown)
+            ]
+            about = {"of": as_data(answer.title), "notAMatch": answer.differs and as_data(answer.differs)}
+            runs = [_entrant(one, shared) for one in shown]
+            groups.append(_filled(**about, runs=runs, cautions=_cautions(shared), url=self.site.url + answer.path))
+        address = self.site.url + (found.go_to or f"/search?{urlencode({'q': words})}")
+        return _filled(groups=groups, groupsInAll=found.total or None, ignored=found.ignored, url=address)
+
+    def model_kernels(
+        self,
+        model: Annotated[str, Field(description="As on Hugging Face, such as Qwen3-32B.")],
+        gpu: Gpu = "",
+        phase: Literal["decode", "prefill"] = "decode",
+        batch: int | None = None,
+        context: Annotated[int | None, Field(description="A sequence's tokens.")] = None,
+        tp: Annotated[int | None, Field(description="Tensor parallelism.")] = None,
+        dtype: Literal["", "bf16", "fp8", "fp8_block", "nvfp4", "mxfp4", "int4"] = "",
+    ) -> Reply:
+        """The best measured kernel for each step of one layer of a language model."""
+        leads = [lead for lead in self.site.search(model, 1).leads if lead.kind == "model"]
+        if not leads:
+            raise SiteError(f"No model here is named so. {self.site.url}/models lists them, and takes a config.json.")
+        path, serving = (
+            urlsplit(leads[0].url).path,
+            _filled(gpu=gpu, phase=phase, batch=batch, context=context, tp=tp, dtype=dtype),
+        )
+        page, steps = self.site.model(path.rpartition("/")[2], **serving), []
+        for step in page.steps:
+            if best := next((timing for timing in step.timings if timing.rank), None):
+                told = _entrant(Entrant.of(best)._replace(rank=None))
+            else:
+                cautions = [text for one in step.estimates for near in one.neighbours for text in near.cautions]
+                told = _filled(
+                    estimate=step.estimate_ns and quantity(step.estimate_ns),
+                    missing=step.missing,
+                    cautions=_cautions(cautions)[:3],
+                )
+            steps.append({"step": step.name, **told})
+        total = page.total_ns and "an estimated " * page.is_estimate + quantity(page.total_ns)
+        return _filled(
+            model=as_data(page.name),
+            gpu=as_data(page.gpu.name),
+            serving={name: page.serving[name] for name in ("phase", "batch", "context", "tp", "dtype")},
+            whyNot=page.why_not,
+            steps=steps,
+            layerTotal=total,
+            notes=page.notes,
+            otherMatches=[as_data(lead.name) for lead in leads[1:]],
+            url=f"{self.site.url}{path}?{urlencode(serving)}",
+        )
+
+    def get_run(
+        self, run: RunName, code_from: Annotated[int, Field(ge=0, description="A reply's `codeGoesOnFrom`.")] = 0
+    ) -> Reply:
+        """One run: what was timed, how fast, how far to trust it, and its code where the site holds that."""
+        found, code = self.site.run(reference := _reference(run)), ""
+        if any(file.role == "source_code" for file in found.artifacts):
+            code = self.site.text(f"/runs/{found.run.id}/artifacts/source_code")
+        elif found.timeable:
+            code = self.site.ask(f"runs/{reference}/problem").get("code") or ""
+        about = (found.operation.name, found.hardware.name, found.timed_pass, found.workload.label)
+        figure, end = found.primary, code_from + CODE_LENGTH
+        return _filled(
+            name=as_data(found.implementation.name),
+            of=as_data(" · ".join(filter(None, about))),
+            status=found.run.status,
+            figure=figure and quantity(figure.value, figure.unit),
+            rank=found.cohort.rank and f"{found.cohort.rank} of {found.cohort.size}",
+            verdict=found.cohort.verdict or "not_ranked",
+            notRankedFor=found.cohort.ineligible_reasons,
+            evidence=found.evidence,
+            cautions=_cautions(list(map(str, found.cautions))),
+            untrustedCode=code[code_from:end],
+            codeGoesOnFrom=end if code[end:] else None,
+            url=f"{self.site.url}/runs/{found.run.id}",
+        )
+
+    def compare_runs(self, runs: Annotated[list[RunName], Field(min_length=2, max_length=8)]) -> Reply:
+        """Which of some runs is fastest, or why their figures cannot be compared."""
+        found = self.site.compare(references := list(map(_reference, runs)))
+        listed = [
+            _entrant(Entrant.of(run)._replace(rank=None, verdict=run.verdict or ""))
+            | _filled(timesTheFastest=run.ratio and significant(run.ratio))
+            for run in found.runs
+        ]
+        address = f"{self.site.url}/compare?{urlencode({'run': references}, doseq=True)}"
+        return _filled(comparable=found.comparable, summary=as_data(found.summary, 400), runs=listed, url=address)
+
+    def score_time(
+        self,
+        level: int,
+        problem: Annotated[int | str, Field(description="Its number or file name.")],
+        time: Annotated[str, Field(description="With its unit, such as 1.2 ms.")],
+        gpu: Gpu,
+        baseline: Annotated[str, Field(description="One of a reply's `otherBaselines`.")] = "",
+    ) -> Reply:
+        """Whether your time for a KernelBench problem beats PyTorch, and whether it can be believed."""
+        every, words = self.site.baselines(), gpu.lower().split()
+        fitting = [one for one in every if all(word in one.label.lower().split() for word in words)]
+        fitting.sort(key=lambda one: gpu_key(one.label.partition(" · ")[0]) != gpu_key(gpu))
+        if (
+            chosen := next(
+                (one for one in every if one.id == baseline.strip("«»")) if baseline else iter(fitting), None
+            )
+        ) is None:
+            raise SiteError(
+                f"No published baseline fits. They are: {'; '.join(f'{one.id} ({one.label})' for one in every)}"
+            )
+        score = self.site.score(level, problem, time, chosen.id, gpu)
+        [result] = score.results
+        doubts = [check.detail for check in result.checks if check.result == "warning"]
+        return _filled(
+            problem=as_data(result.name),
+            baseline=as_data(chosen.label),
+            against={
+                name: {
+                    "speedup": significant(one.speedup),
+                    "baseline": quantity(one.baseline_ns),
+                    "verdict": one.verdict,
+                }
+                for name, one in result.speedups.items()
+            },
+            cautions=_cautions([*doubts, *(one.text for one in result.advisories), *result.notes, *score.warnings]),
+            otherBaselines=[as_data(one.id) for one in fitting if one is not chosen],
+            url=f"{self.site.url}/score",
+        )
+
+    def cite(
+        self,
+        run_or_set: Annotated[str, Field(description="A run's id, digest or address, or a result set's address.")],
+        style: Literal["bib", "txt", "ris", "json"] = "bib",
+    ) -> Reply:
+        """A citation, with any correction since."""
+        named = re.search(r"/sets/[a-z0-9-]+(/[0-9]+)?", run_or_set)
+        page = named[0] if named else f"/runs/{self.site.run(_reference(run_or_set)).run.id}"
+        return {"untrustedCitation": self.site.citation(page, style), "url": self.site.url + page}

@@ -1,0 +1,62 @@
+"""Reads the files at some paths."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from runs.importers import intake
+from runs.importers.apart import Work, read_apart
+from runs.importers.base import Batch, ImportOptions, KnownParts
+from runs.importers.files import find_files, goes_with_another
+from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench.folders import run_folders
+from runs.manifests.faults import printable
+
+MAX_READERS = 4
+LARGE_TABLE_BYTES = 500_000  # it takes longer to read than a process to start
+
+
+class PathIntake(intake.Intake):
+    catalogue: KnownParts | None = None
+    has_configuration = False  # a KernelBench run's, which states its precision
+
+    def read_paths(
+        self, paths: Iterable[Path], options: ImportOptions, format_name: str | None = None, *, parallel: bool = False
+    ) -> None:
+        """With `parallel`, other processes read the large tables."""
+        files: dict[Path, bool] = {}  # whether each was named, or only found in a folder
+        for path in paths:
+            try:
+                files |= {file: file == path for file in find_files(path)}
+            except UnreadableFile as error:
+                self.faults.append(f"{printable(str(path), 1000)}: {error}")
+        given = self.unpacked(
+            intake.Given(printable(str(path), 1000), InputFile.at(path), named) for path, named in files.items()
+        )
+        batch = Batch([one.file for one in given], options, self.catalogue)
+        self.has_configuration = any(folder.settings for folder in batch.once(run_folders).values())
+        # A table needs nothing from the other files, nor from the catalogue.
+        tables = (one for one in given if one.file.path and one.file.path.suffix == ".csv")
+        large = [
+            one
+            for one in tables
+            if one.file.path
+            and one.file.path.stat().st_size > LARGE_TABLE_BYTES
+            and not goes_with_another(one.file, batch)
+        ]
+        with TemporaryDirectory() as folder, ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_READERS)) as pool:
+            apart = {}
+            for number, one in enumerate(large if parallel and len(large) > 1 and not options.columns else []):
+                assert one.file.path
+                alone = [(one.label, one.file.name, one.file.path)]
+                work = Work(alone, options, Path(folder, str(number)), format_name=format_name, named=one.named)
+                apart[one.label] = work, pool.submit(read_apart, work, None, self.advance)
+            for label, file, named in given:
+                if label in apart:
+                    work, found = apart[label][0], apart[label][1].result()
+                    with work.spool.open("rb") as spool:
+                        self.add(spool, found)
+                else:
+                    self.read(label, file, batch, format_name, named=named)
