@@ -37,7 +37,7 @@ def test_both_files_have_the_apis_figures_ranks_and_cautions(run, client, tmp_pa
         "\n".join(f"{one['kind'].replace('_', ' ').capitalize()}: {one['text']}" for one in run["cautions"])
         for run in listed
     ]
-    assert frame["digest", "time_ns", "rank", "verdict", "cautions"].fetchall() == [
+    assert frame.project("digest", "time_ns", "rank", "verdict", "cautions").fetchall() == [
         (run["digest"], run["value"], run["rank"], run["verdict"], cautions or None)
         for run, cautions in zip(listed, said, strict=True)
     ]
