@@ -6,8 +6,8 @@ from runs.records.leaders import record_list
 from runs.records.operations import operation_record
 from runs.scoring.leaderboard import entry_pair, leaderboard
 from runs.scoring.set_pages import set_list
-from runs.search.leads import model_page
 from runs.search.overview import overview
+from runs.search.related import model_page
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page
 from runs.views import badges, compare, crawlers, data, feeds, reruns, run, score, search, sets, surveys

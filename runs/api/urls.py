@@ -10,8 +10,8 @@ from runs.records.operations import operation_record
 from runs.scoring.leaderboard import entry_pair, leaderboard
 from runs.scoring.set_pages import set_page
 from runs.search.find import search
-from runs.search.leads import model_page
 from runs.search.overview import overview
+from runs.search.related import model_page
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page, timing_list
 from runs.surveys.points import point_page

@@ -5,11 +5,10 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.utils import timezone
-from uuid_utils.compat import uuid7
 
 from kernelindex.revision import public_write
 from runs import hooks
@@ -260,7 +259,7 @@ def _run(candidate: _Candidate, **parts: Any) -> Run:
     manifests = {"run": entry.run, "protocol": entry.protocol, "environment": entry.environment}
     run = new_row(
         Run,
-        uuid=uuid7(),
+        uuid=uuid4(),  # pages show its start, which in a version 7 id a whole batch can share
         digest=entry.run.digest,
         canonical=entry.run.canonical.decode(),
         metadata=json.dumps({name: part.metadata.as_json() for name, part in manifests.items()}, ensure_ascii=False),

@@ -1,6 +1,7 @@
 """A search's reply as a few short answers, for the terminal and for agents."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from runs.client import replies
@@ -35,12 +36,20 @@ class Answer(NamedTuple):
 
 def answers_in(found: replies.Search) -> Iterator[Answer]:
     """The best first."""
+    kinds = [_of_leads(found), _of_groups(found)]
+    return chain(*kinds if found.answer == "lead" else kinds[::-1])
+
+
+def _of_leads(found: replies.Search) -> Iterator[Answer]:
     for lead in found.leads:
         for point in [lead.point] if lead.point else lead.nearest:
             differs = "" if lead.point else "that size was not measured"
             yield Answer(f"{lead.name} · {point.label}", point.url, list(map(Entrant.of, point.timings)), differs)
         if not (lead.point or lead.nearest):
             yield Answer(f"{lead.name} ({lead.kind})", lead.url, [])
+
+
+def _of_groups(found: replies.Search) -> Iterator[Answer]:
     for group, differs in [*((one, "") for one in found.groups), *((one.group, one.differs) for one in found.nearest)]:
         title = f"{group.operation.name} · {group.place} · {group.workload}"
         yield Answer(title, group.url, list(map(Entrant.of, group.leaders)), differs)

@@ -140,6 +140,7 @@ class Search(Reply):
     go_to: str | None
     faults: list[str]
     ignored: list[str] = []
+    answer: str | None = None
     suggestion: str | None
     leads: list[Lead] = []
     total: int

@@ -17,7 +17,7 @@ from runs.records.summaries import COLUMNS, ROWS, Listing, RunSummary
 from runs.rendering.text import dotted
 from runs.rendering.verdicts import outcome
 from runs.scoring.differences import how_sure
-from runs.search.leads import related_groups
+from runs.search.related import related_groups
 from runs.surveys.model_pages import corrected_timings, public_model
 
 CHANGES_NAMED = 5

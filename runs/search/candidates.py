@@ -30,18 +30,26 @@ def candidates(terms: Sequence[Term]) -> tuple[list[Candidate], bool]:
         suiting = {text for text, stated in sizes.items() if _fits(stated, wanted, settings)}
         found = [row for row in found if row.sizes in suiting]
     asked = {words[0] for term in terms if term.kind == "operation" for words in term.value}
-    bare = [size for size in wanted if isinstance(size, WantedSize) and size.name is None]
+    loose = [size for size in wanted if isinstance(size, WantedSize) and (size.name is None or size.is_loose)]
+    # A bare 4096 more likely means the axis that was swept than one that was held fixed.
+    doubts = {
+        text: sum(not (size.named_axes(own) or size.holds(next(iter(own.axes.values()), 0))) for size in loose)
+        for text, own in sizes.items()
+    }
     closeness = {name: _closeness(name, asked) for name in {row.operation_name for row in found}}
 
     def order(row: Candidate) -> tuple[Any, ...]:
-        # A bare 4096 more likely means the axis that was swept than one that was held fixed.
-        swept = next(iter(sizes[row.sizes].axes.values()), 0) if bare else 0
-        is_fixed = not all(size.holds(swept) for size in bare)
+        is_fixed = doubts.get(row.sizes, 0)
         timed_pass = _PASS_ORDER.get(row.timed_pass, row.timed_pass)
         missing, extra = closeness[row.operation_name]
         return not row.size, missing, extra > 0, is_fixed, extra, row.size < 2, row.operation_slug, row.gpu, timed_pass
 
     return sorted(found, key=order), len(rows) > MAX_CANDIDATES
+
+
+def has_named_axes(row: Candidate, terms: Sequence[Term]) -> bool:
+    named = [size for size in wanted_in(terms) if isinstance(size, WantedSize) and size.name and size.is_loose]
+    return not named or any(size.named_axes(Sizes.read(row.sizes)) for size in named)
 
 
 def _fits(sizes: Sizes, wanted: list[Wanted], settings: list[str]) -> bool:

@@ -40,7 +40,9 @@ def fitting(terms: Sequence[Term]) -> list[Any]:
         *(Q(sizes__contains=numeral) for wanted in values["size"] for numeral in wanted.numerals),
         _any_of("operation__slug", values["op"]),
         _any_of("timed_pass", values["pass"]),
+        *(Q(setup__in=setups) for setups in values["machine"]),
         _any_of("dtypes__contains", [f" {dtype} " for dtype in values["dtype"]]),
+        *(Q(dtypes__contains=f" {dtype} ") | Q(dtypes="  ") for dtype in values["dtype_if_stated"]),
     ]
     for condition in filter(None, _run_conditions(values)):
         runs = Run.objects.public().filter(condition)

@@ -1,50 +1,94 @@
 """A query's result, for the page and the API."""
 
-from itertools import islice, product
+from functools import partial
+from itertools import chain, islice, product
+from typing import NamedTuple
 
 from runs.records.groups import group_summaries
-from runs.search.candidates import Candidate, candidates, wanted_in
+from runs.search.candidates import Candidate, candidates, has_named_axes, wanted_in
 from runs.search.facets import facets_of
-from runs.search.leads import leads_for
+from runs.search.leads import Leads
 from runs.search.nearest import axis_names, nearest, side_of
 from runs.search.results import NearGroup, QueryTerm, SearchQuery, SearchResult
-from runs.search.shortcuts import page_named
+from runs.search.sentences import Meanings, looser, read_sentence, without_unknown
+from runs.search.shortcuts import groups_of_short_id, page_named
 from runs.search.suggestions import suggestion
-from runs.search.terms import Term, read_terms
-from runs.search.vocabulary import meanings_of, public_names
+from runs.search.terms import Term, terms_and_filler
+from runs.search.vocabulary import Names, public_names
+from runs.search.wanted import Gap, WantedSize
 
 MAX_READINGS = 6
+MAX_ATTEMPTS = 10
+_NAMES = ("operation", "implementation", "setting", "source")
 MAX_TERMS_DROPPED = 3
+
+
+class _Near(NamedTuple):
+    row: Candidate
+    gap: Gap
+    terms: list[Term]
 
 
 def search(query: SearchQuery) -> SearchResult:
     if page := page_named(query.q):
         return SearchResult(query=query.q, go_to=page)
-    names, typed = public_names(), read_terms(query.q)
-    meanings = meanings_of(typed, names)
-    # `liger` can name an operation and an implementation, and then finds both. `backward` is a pass, and is looked
-    # for in names only if that finds nothing.
-    likely = _readings([ways if term.kind == "word" else ways[:1] for term, ways in zip(typed, meanings, strict=True)])
-    others = [terms for terms in _readings(meanings) if terms not in likely]
-    result = SearchResult(query=query.q, terms=_chips(likely[:1]))
-    result.faults = [term.label for term in likely[0] if term.kind == "unread"]
-    result.leads = [] if query.cursor else leads_for(typed)
-    if result.leads and result.faults:  # its words are the surveys' and not the runs'
-        return SearchResult(query=query.q, leads=result.leads)
-    for readings in [] if result.faults else [likely, *([terms] for terms in others)]:
-        rows, fruitful = _fitting(result, readings)
-        if rows:
-            end = query.position + query.limit
-            result.terms, result.total, result.facets = _chips(fruitful), len(rows), facets_of(rows, fruitful[0], names)
-            result.groups = list(group_summaries([row.id for row in rows[query.position : end]]).values())
-            result.candidates, result.next_cursor = rows, str(end) if end < len(rows) else None
-            return result
-    for terms in likely + others if wanted_in(likely[0]) and not result.faults else []:
-        if near := candidates([term for term in terms if term.kind != "size"])[0]:
-            _add_nearest(result, terms, near)
-            break
-    result.suggestion = suggestion(likely[0], names) or (None if result.nearest else _with_fewer_terms(likely[0]))
+    result, names, typed = SearchResult(query=query.q), public_names(), terms_and_filler(query.q)
+    if ids := groups_of_short_id(query.q):
+        result.groups, result.total, result.answer = list(group_summaries(ids).values()), len(ids), "group"
+        return result
+    said, stated = read_sentence(typed, names)
+    leads = Leads([term for term in typed if term.kind != "filler"], [ways[0] for ways in stated])
+    meanings = without_unknown([ways for ways in stated if not leads.is_version(ways[0])])
+    result.faults = [ways[0].label for ways in meanings if ways[0].kind == "unread"]
+    used = [] if result.faults else _find_groups(result, query, meanings, names, may_loosen=not leads.is_sure)
+    result.leads = [] if query.cursor else leads.found
+    if result.leads and leads.come_before(used, is_exact=bool(result.groups)):
+        result.answer, result.leads[0], result.faults = "lead", leads.with_answer(), []
+        result.ignored = [term.typed for term in typed if term not in leads.used]
+    elif used:
+        kept = {term.typed for term in used} | {term.value.name for term in used if isinstance(term.value, WantedSize)}
+        result.ignored = [term.typed for term in said if term.typed not in kept]
+        unknown = any(ways[0].kind == "unread" for ways in stated)
+        result.suggestion = suggestion([ways[0] for ways in stated], names) if unknown else None
+    elif result.answer is None:
+        first = [ways[0] for ways in meanings]
+        result.terms, result.suggestion = _chips([first]), suggestion(first, names) or _with_fewer_terms(first)
     return result
+
+
+def _find_groups(
+    result: SearchResult, query: SearchQuery, meanings: Meanings, names: Names, *, may_loosen: bool
+) -> list[Term]:
+    """Fills the result from the strictest reading that has any group, at any size. Returns that reading."""
+    by_number_alone = []  # they have such sizes, though not under the names that were asked for
+    for attempt in islice(chain([meanings], looser(meanings) if may_loosen else ()), MAX_ATTEMPTS):
+        # `liger` can name an operation and an implementation, and then finds both. `backward` is a pass, and is
+        # looked for in names only if that finds nothing.
+        likely = _readings([ways if ways[0].kind in _NAMES else ways[:1] for ways in attempt])
+        others = [terms for terms in _readings(attempt) if terms not in likely and attempt is meanings]
+        tried = (_fitting(result, readings) for readings in [likely, *([terms] for terms in others)])
+        rows, fruitful = next((found for found in tried if found[0]), ([], []))
+        near = [] if rows else next(filter(None, (_near(result, terms) for terms in likely + others)), [])
+        if rows:
+            first, terms, fill = rows[0], fruitful[0], partial(_add_groups, result, query, rows, fruitful, names)
+        elif near:
+            first, terms, fill = near[0].row, near[0].terms, partial(_add_nearest, result, near)
+        else:
+            continue
+        if has_named_axes(first, terms):
+            return fill()
+        by_number_alone.append(fill)
+    return by_number_alone[0]() if by_number_alone else []
+
+
+def _add_groups(
+    result: SearchResult, query: SearchQuery, rows: list[Candidate], readings: list[list[Term]], names: Names
+) -> list[Term]:
+    end, result.faults, result.answer = query.position + query.limit, [], "group"
+    result.terms, result.total, result.facets = _chips(readings), len(rows), facets_of(rows, readings[0], names)
+    result.groups = list(group_summaries([row.id for row in rows[query.position : end]]).values())
+    result.candidates, result.next_cursor = rows, str(end) if end < len(rows) else None
+    return readings[0]
 
 
 def _with_fewer_terms(terms: list[Term]) -> str | None:
@@ -83,14 +127,20 @@ def _chips(readings: list[list[Term]]) -> list[QueryTerm]:
     ]
 
 
-def _add_nearest(result: SearchResult, terms: list[Term], others: list[Candidate]) -> None:
-    near = nearest(others, wanted_in(terms))
-    groups = group_summaries([row.id for row, _ in near])
-    result.terms = _chips([terms])
-    result.nearest = [
-        NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id], axis=gap.axis)
-        for row, gap in near
-        if row.id in groups
-    ]
+def _near(result: SearchResult, terms: list[Term]) -> list[_Near]:
+    others = candidates([term for term in terms if term.kind != "size"])[0] if wanted_in(terms) else []
+    near = [_Near(row, gap, terms) for row, gap in nearest(others, wanted_in(terms))]
     if not near and (axes := axis_names(others)):
         result.faults = [f"No workload here has such a size. Theirs are named {', '.join(axes)}."]
+    return near
+
+
+def _add_nearest(result: SearchResult, near: list[_Near]) -> list[Term]:
+    groups = group_summaries([one.row.id for one in near])
+    result.terms, result.faults, result.answer = _chips([near[0].terms]), [], "nearest"
+    result.nearest = [
+        NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id], axis=gap.axis)
+        for row, gap, _ in near
+        if row.id in groups
+    ]
+    return near[0].terms

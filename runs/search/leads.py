@@ -1,154 +1,151 @@
-"""From a query to the surveys and models that it names, and from a model to the catalogue's runs of it."""
+"""The things other than groups that a query names, and whether it asks for one of them."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from django.urls import reverse
+from pydantic import ValidationError
 
+from kernelindex.refusals import InvalidFields, NotFound
 from kernelindex.revision import current_revision
-from runs.importers.aiconfigurator.tables import TABLES, Table, Value
-from runs.models import LanguageModel, Survey
-from runs.records.groups import group_summaries
-from runs.search.candidates import candidates
+from runs.models import LanguageModel, ProjectSource, SetVersion
+from runs.search.filler import FILLER
 from runs.search.results import Lead
-from runs.search.terms import Term, read_terms
-from runs.search.vocabulary import KNOWN_GPU_WORDS, meanings_of, public_names
-from runs.search.wanted import WantedShape, WantedSize
+from runs.search.serving import Asked, survey_leads
+from runs.search.terms import Term
 from runs.search.words import words_of
-from runs.surveys.finding import answers_to, on_gpu
-from runs.surveys.judging import Judge
-from runs.surveys.layers import PRECISIONS, Serving
-from runs.surveys.model_pages import ModelPage, RelatedRuns, page_of_model, public_model
-from runs.surveys.pages import completed
-from runs.surveys.points import label_of, point_of
-from runs.surveys.rows import points_in
+from runs.surveys.layers import Serving
+from runs.surveys.model_pages import page_of_model, public_model
 
-MAX_MODELS = 5
-RELATED_SHOWN = 3
-
-_TABLES = {
-    "mla": ("generation_mla", "context_mla"),
-    "attention": ("generation_attention", "context_attention"),
-    "moe": ("moe",),
-    "gemm": ("gemm",),
-}
-_PHASES = {"decode": "generation", "generation": "generation", "prefill": "context", "context": "context"}
-_SIZES = {"batch": "batch_size", "heads": "num_heads", "kv_heads": "num_key_value_heads", "tokens": "num_tokens"}
-_SIZES |= {"hidden": "hidden_size", "experts": "num_experts", "window": "window_size", "seq": "isl"}
+MAX_LEADS = 5
+# Words that only the catalogue's runs have.
+_OF_RUNS = {"backward", "full", "liger", "kernelbench", "megatron", "huggingface", "eager", "compile"}
+_OF_SERVING = {"serving", "serve", "vllm", "sglang", "trtllm", "tensorrt", "tp", "ep", "gpus"}
+_OF_SERVING |= {"flash", "flashattention", "flashinfer", "paged", "gqa"}
+_OF_A_SET = {"paper", "set", "authors", "cite", "citation", "bibtex"}
+_OF_A_PROJECT = {"project", "library", "ci", "commit", "regression", "regressions", "regress", "regressed", "slowdown"}
+# A model's page answers for these, though operations have them in their names too.
+_OF_A_LAYER = {"gemm", "attention", "moe", "mla", "mlp", "linear", "projection", "block", "transformer", "model"}
+_OF_A_LAYER |= {"matmul", "attn", "layer"}
 
 
-def leads_for(terms: Sequence[Term]) -> list[Lead]:
-    words = [word for term in terms if term.kind in ("word", "op") for word in words_of(term.value)]
-    gpus = [str(term.value) for term in terms if term.kind == "gpu"]
-    gpus += [term.value for term in terms if term.kind == "word" and term.value in KNOWN_GPU_WORDS]
-    return _to_surveys(terms, words, gpus) + _to_models(terms, gpus)
+class Leads:
+    def __init__(self, typed: Sequence[Term], read: Sequence[Term]) -> None:
+        """`read` has each term's likeliest meaning in the catalogue."""
+        self.asked = asked = Asked(typed)
+        operations = [term for term in read if term.kind == "operation"]
+        unknown = {word for term in read if term.kind in ("unread", "source") for word in words_of(term.typed)}
+        titled = _titled(asked.words, unknown if operations else asked.words)
+        surveys, (models, name) = survey_leads(asked), _models_named(asked)
+        has_point = any(lead.label for lead in surveys)
+        self.found = titled + (surveys + models if has_point else models + surveys)
+        of_runs = _OF_RUNS & asked.words or any(
+            term.kind in ("machine", "op") or "level:" in term.typed for term in read
+        )
+        is_served = asked.phase or _OF_SERVING & {*asked.words, *asked.sizes}
+        self.has_answer = bool(not of_runs and (has_point or models or (surveys and is_served)))
+        self.is_sure = bool(titled or (self.has_answer and is_served))
+        self._own_words = _OF_A_LAYER | name | {part.partition(".")[0] for part in name}
+        named = name | {word for lead in titled for word in words_of(f"{lead.name} {lead.label}")}
+        self.used = [term for term in typed if asked.uses(term) or named & {*_parts(term.typed), *words_of(term.typed)}]
 
+    def is_version(self, term: Term) -> bool:
+        """As the 3 of `llama 3`, which is no size of a workload."""
+        return term.kind == "size" and term.typed in self._own_words
 
-def _named_sizes(terms: Sequence[Term]) -> dict[str, int]:
-    sizes = (term.value for term in terms if isinstance(term.value, WantedSize))
-    return {size.name.lower(): size.low for size in sizes if size.name and size.low == size.high and size.low < 2**31}
+    def come_before(self, reading: Sequence[Term], *, is_exact: bool) -> bool:
+        """Groups were found by this reading. They come first if it names an operation that no lead stands for."""
+        named = (
+            term for term in reading if term.kind == "operation" and not set(_parts(term.typed)) <= self._own_words
+        )
+        is_better = any(named) and (is_exact or self.found[0].kind == "model")
+        return self.is_sure or not reading or (self.has_answer and not is_better)
 
-
-def _on_named_gpu(surveys: Sequence[Survey], gpus: list[str]) -> Survey | None:
-    """Without a name, the usual one."""
-    if not gpus:
-        return on_gpu(surveys, None) if surveys else None
-    return next((one for name in (" ".join(gpus), *gpus) for one in surveys if answers_to(one, name)), None)
-
-
-def _to_surveys(terms: Sequence[Term], words: list[str], gpus: list[str]) -> list[Lead]:
-    tables = next((names for word, names in _TABLES.items() if word in words), ())
-    phase = next((_PHASES[word] for word in words if word in _PHASES), "")
-    tables = tuple(name for name in tables if name.startswith(phase)) or tables
-    every = list(Survey.objects.whole().current().public().filter(table_name__in=tables)) if tables else []
-    leads = []
-    for table in (TABLES[name] for name in tables):
-        if survey := _on_named_gpu([one for one in every if one.table == table], gpus):
-            stated = _stated(table, terms)
-            url = survey.page_path(stated)
-            leads.append(lead := Lead(kind="survey", name=f"{table.title} on {survey.device}", url=url))
-            if set(table.scales) <= stated.keys():
-                workload = completed(survey, stated)
-                rows = points_in(survey, table.named(workload)).get(workload)
-                lead.label, lead.point = label_of(survey, workload), point_of(Judge(survey), rows) if rows else None
-    return leads
-
-
-def _stated(table: Table, terms: Sequence[Term]) -> dict[str, Value]:
-    stated: dict[str, Value] = {_SIZES.get(name, name): size for name, size in _named_sizes(terms).items()}
-    if "context" in stated:
-        size = int(stated["context"])
-        stated |= {"step": max(size - 1, 0)} if "step" in table.scales else {"isl": size}
-    for term in terms:
-        if isinstance(term.value, WantedShape) and len(term.value.shape) == 3 and max(term.value.shape) < 2**31:
-            stated |= dict(zip("mnk", term.value.shape, strict=True))
-        elif precision := _precision(term):
-            gemm, experts, cache = PRECISIONS[precision]
-            stated |= {"gemm_dtype": gemm, "moe_dtype": experts, "kv_cache_dtype": cache.replace("bf16", "bfloat16")}
-    return {name: value for name, value in stated.items() if name in table.columns}
-
-
-def _precision(term: Term) -> str | None:
-    if term.kind != "dtype":
-        return None
-    typed = term.typed.lower().rpartition(":")[2]
-    return next((name for name in (typed, term.value, f"nv{term.value}") if name in PRECISIONS), None)
+    def with_answer(self) -> Lead:
+        first = self.found[0]
+        if first.kind == "model":
+            model = public_model(first.url.partition("?")[0].rpartition("/")[2])
+            with suppress(InvalidFields, NotFound, ValidationError):  # its page will say what is wrong
+                first.model = page_of_model(
+                    model.name, model.slug, model.configuration, Serving.model_validate(self.asked.serving)
+                )
+        return first
 
 
 def _parts(name: str) -> list[str]:
     """`Qwen3-32B` as qwen, 3, 32 and b."""
-    return re.findall(r"[a-z]+|[0-9]+(?:\.[0-9]+)?", name.lower())
+    return re.findall(r"[a-z]+|[0-9]+(?:\.[0-9]+)?", re.sub(r"\bds(?=[ -]?[vr][0-9])", "deepseek", name.lower()))
 
 
 @lru_cache(maxsize=1)
-def _models(revision: int) -> list[tuple[str, str, set[str]]]:
+def _models(revision: int) -> list[tuple[str, str, list[str]]]:
+    """Each with the parts of its name, from its family's."""
     public = LanguageModel.objects.filter(source__may_redistribute=True).values_list("name", "slug")
-    return [(name, slug, set(_parts(name.partition("/")[2] or name))) for name, slug in public]
+    return [(name, slug, _parts(re.sub(r"(?i)^(.*/)?((meta|nvidia)-)?", "", name))) for name, slug in public]
 
 
-def _to_models(terms: Sequence[Term], gpus: list[str]) -> list[Lead]:
-    # A version, as in `llama 4`, was read as a size.
-    typed = [term.typed for term in terms if term.is_bare and term.kind in ("word", "size") and term.value not in gpus]
-    asked = {part for text in typed for part in _parts(text)}
-    models = _models(current_revision()) if any(len(part) > 2 and part.isalpha() for part in asked) else []
-    known = asked & {part for *_, parts in models for part in parts}
-    if not any(len(part) > 2 and part in parts and part.isalpha() for part in known for *_, parts in models):
-        return []
-    sizes = _named_sizes(terms)
-    serving: dict[str, Value] = {name: sizes[name] for name in ("batch", "context", "tp") if name in sizes}
-    if precision := next(filter(None, map(_precision, terms)), None):
-        serving["dtype"] = precision
-    if "prefill" in asked:
-        serving["phase"] = "prefill"
-    if gpus and (survey := _on_named_gpu(list(Survey.objects.current().filter(table_name="gemm")), gpus)):
-        serving["gpu"] = survey.gpu_slug
-    fitting = sorted((len(parts), name, slug) for name, slug, parts in models if known <= parts)[:MAX_MODELS]
-    return [
-        Lead(kind="model", name=name, url=reverse("model", args=[slug], query=serving)) for _, name, slug in fitting
+def _models_named(asked: Asked) -> tuple[list[Lead], set[str]]:
+    """And the parts of the first one's name."""
+    said = [part for term in asked.unclaimed for part in _parts(term.typed)]
+    models = _models(current_revision()) if any(len(part) > 2 and part.isalpha() for part in said) else []
+    majors = {part.partition(".")[0] for part in said}
+
+    def distance(model: tuple[str, str, list[str]]) -> tuple[float, int, str]:
+        """Llama 3 is nearly Llama 3.1."""
+        own = set(model[2])
+        near = {part for part in own - set(said) if part.partition(".")[0] in majors}
+        fits = len(own.intersection(said)) + len(near) / 2
+        return -fits, len(own.difference(said) - {"instruct"}), model[0]
+
+    fitting = sorted((model for model in models if _is_named(model[2], said)), key=distance)
+    best = [model for model in fitting if distance(model)[0] == distance(fitting[0])[0]][:MAX_LEADS]
+    leads = [
+        Lead(kind="model", name=name, url=reverse("model", args=[slug], query=asked.serving)) for name, slug, _ in best
     ]
+    return leads, set(best[0][2]) if best else set()
 
 
-def model_page(slug: str, query: Serving) -> ModelPage:
-    model = public_model(slug)
-    page = page_of_model(model.name, slug, model.configuration, query)
-    name, ids = related_groups(model.name)
-    if groups := list(group_summaries(ids[:RELATED_SHOWN]).values()) if ids else []:
-        page.related = RelatedRuns(query=name, total=len(ids), groups=groups)
-    return page
+def _is_named(parts: list[str], said: list[str]) -> bool:
+    """By its family; and where that is also a plain word, by what follows it too."""
+    return bool(parts) and set(parts[: 1 + (parts[0] in ("step", "gpt"))]) <= set(said)
 
 
-def _catalogue_names(name: str) -> list[str]:
-    """`llama-3.1-8b`, and `llama-3-8b`, whose layers are the same."""
-    bare = re.sub(r"(?i)^(meta|nvidia)-|-(instruct|base|thinking|fp8|nvfp4|bf16|v0)\b.*", "", name.partition("/")[2])
-    return list(dict.fromkeys([bare.lower(), re.sub(r"(?<=llama-3)\.[0-9]", "", bare.lower())]))
+@lru_cache(maxsize=1)
+def _titles(revision: int) -> list[tuple[Lead, set[str], set[str]]]:
+    """Each set and project, with the words of its name, and its other words."""
+    found = []
+    for project in ProjectSource.objects.public().select_related("source"):
+        about = "Its timings by revision, and any slowdown."
+        words = {*words_of(project.source.name), *words_of(project.slug)} - FILLER
+        found.append(
+            (
+                Lead(kind="project", name=project.source.name, url=project.get_absolute_url(), label=about),
+                words,
+                set[str](),
+            )
+        )
+    for version in (
+        SetVersion.objects.filter(is_newest=True, result_set__is_seeded=False)
+        .select_related("result_set")
+        .defer("canonical")
+    ):
+        lead = Lead(
+            kind="set", name=version.title, url=version.get_absolute_url(), label=f"By {', '.join(version.authors)}."
+        )
+        short_name = set(words_of(version.title.partition(":")[0])) - FILLER
+        found.append((lead, short_name, set(words_of(" ".join([version.title, *version.authors]))) - FILLER))
+    return found
 
 
-def related_groups(model_name: str) -> tuple[str, list[int]]:
-    """The query that finds the catalogue's groups for a model, and their ids."""
-    for name in _catalogue_names(model_name):
-        meanings = meanings_of(read_terms(name), public_names())
-        readings = [term for ways in meanings[:1] for term in ways if term.kind in ("operation", "setting")]
-        if ids := list(dict.fromkeys(row.id for term in readings for row in candidates([term])[0])):
-            return name, ids
-    return "", []
+def _titled(words: set[str], unknown: set[str]) -> list[Lead]:
+    """A name that runs have too counts only where the query also says what kind of thing it means."""
+    kinds = {"set": words & _OF_A_SET, "project": words & _OF_A_PROJECT}
+    scored = []
+    for lead, name, more in _titles(current_revision()) if unknown or any(kinds.values()) else ():
+        said = words if kinds[lead.kind] else unknown
+        joined = "".join(words_of(lead.name)) in said
+        if (name & said and name <= words) or joined or len((name | more) & said) > 1 - bool(kinds[lead.kind]):
+            scored.append((-len((name | more) & words) - len(kinds[lead.kind]), lead.name, lead))
+    return [lead.model_copy() for *_, lead in sorted(scored, key=lambda row: row[:2])[:MAX_LEADS]]

@@ -8,6 +8,7 @@ from kernelindex.api.shapes import Shape, text_schema
 from kernelindex.text import clean_line
 from runs.records.groups import GroupSummary
 from runs.search.terms import MAX_QUERY_LENGTH
+from runs.surveys.model_pages import ModelPage
 from runs.surveys.points import SurveyPoint
 
 
@@ -44,11 +45,13 @@ class NearGroup(Shape):
 
 
 class Lead(Shape):
-    kind: Literal["survey", "model"]
+    kind: Literal["survey", "model", "set", "project"]
     name: str
     url: str
-    label: str | None = Field(None, description="The workload, where the query gives its sizes.")
+    label: str | None = Field(None, description="A survey's workload, or a line about a set or a project.")
     point: SurveyPoint | None = Field(None, description="If that was measured.")
+    nearest: list[SurveyPoint] = Field([], description="If it was not. These are other workloads.")
+    model: ModelPage | None = Field(None, description="For a model that is the answer.")
 
 
 class SearchResult(Shape):
@@ -56,8 +59,10 @@ class SearchResult(Shape):
     go_to: str | None = Field(None, description="The page that the query names, if it is an id, digest or file name.")
     terms: list[QueryTerm] = Field([], description="How the query was read.")
     faults: list[str] = Field([], description="What in the query could not be used.")
+    ignored: list[str] = Field([], description="Its words that the answer does not rest on.")
+    answer: Literal["lead", "group", "nearest"] | None = Field(None, description="Which list's first item answers it.")
     suggestion: str | None = None
-    leads: list[Lead] = Field([], description="The surveys and models that the query names.")
+    leads: list[Lead] = Field([], description="The surveys, models, sets and projects that the query names.")
     total: int = 0
     partial: bool = Field(False, description="So many groups fit that only the first were counted and listed.")
     groups: list[GroupSummary] = []

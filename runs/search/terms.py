@@ -8,11 +8,13 @@ from typing import Any
 from runs.evidence.dtypes import known_dtype
 from runs.evidence.levels import EvidenceLevel
 from runs.records.addresses import UNSTATED_PASS
+from runs.search.filler import FILLER
+from runs.search.phrases import named_sizes, reworded
 from runs.search.wanted import WantedSetting, WantedShape, WantedSize
 from runs.search.words import COMPOUNDS, words_of
 
 MAX_QUERY_LENGTH = 500
-MAX_TERMS = 20
+MAX_TERMS = 30
 
 FILTERS = (
     "gpu",
@@ -25,6 +27,7 @@ FILTERS = (
     "level",
     "shape",
     "op",
+    "machine",
     "trust",
     "installable",
 )
@@ -36,15 +39,14 @@ _OTHER_SPELLINGS = {
     "trust": "evidence",
 }
 PASSES = {name: name for name in ("forward", "backward", "full", "no-grad-forward")}
-PASSES |= {"fwd": "forward", "bwd": "backward"}
-_FILLER = {"a", "an", "and", "at", "best", "fastest", "for", "in", "is", "kernel", "kernels", "of", "on", "pass"}
-_FILLER |= {"the", "vs", "what", "which", "with"}
-_TOKEN = re.compile(r'(?:"[^"]*"|\[[^\]]*\]|\([0-9, ]*\)|\S)+')
+PASSES |= {"fwd": "forward", "bwd": "backward", "backwards": "backward", "backprop": "backward"}
+_TOKEN = re.compile(r'(?:"[^"]*"|\[[^\]]*\]|\([0-9, ]*\)|[^\s,;]|(?<=[0-9]),(?=[0-9]{3}\b))+')
+_PUNCTUATION = ".?!:'‘’“”`*~@"
 
 
 @dataclass(frozen=True)
 class Term:
-    """`kind` is a filter's name, `size`, `word` for one that is not looked up yet, or `unread`."""
+    """`kind` is a filter's name, `size`, `word` for one that is not looked up yet, `filler`, or `unread`."""
 
     typed: str
     kind: str
@@ -54,26 +56,43 @@ class Term:
     matches: int = 0  # how many names have its rarest word
 
 
-def unread(typed: str, problem: str) -> Term:
-    return Term(typed, "unread", None, problem)
+def unread(typed: str, problem: str, *, is_bare: bool = False) -> Term:
+    return Term(typed, "unread", None, problem, is_bare)
 
 
 def read_terms(query: str) -> list[Term]:
+    return [term for term in terms_and_filler(query) if term.kind != "filler"]
+
+
+def terms_and_filler(query: str) -> list[Term]:
     query = unicodedata.normalize("NFKC", query)
-    query = re.sub(r" ?([<>]=?|=|\.\.) ?", r"\1", query)
-    query = re.sub(r"\b[0-9]+( ?[x×] ?[0-9]+)+", lambda shape: shape[0].replace(" ", ""), query)
-    query = re.sub(rf"(?i)\b({'|'.join(FILTERS)}): ", r"\1:", query)
-    query = re.sub(r"(?i)(?:\bproblem ?#?|(?<!\S)#)([0-9]+)\b", r"problem\1", query)  # as its label is indexed
+    query = re.sub(r" ?([<>]=?|=|\.\.(?!\.)(?= ?[0-9])) ?", r"\1", query)
+    query = re.sub(r"\b[0-9]+k?( ?[x×] ?[0-9]+k?\b)+", lambda shape: shape[0].replace(" ", ""), query)
+    query = reworded(re.sub(rf"(?i)\b({'|'.join(FILTERS)}): ", r"\1:", query))
+    terms, start = [], 0
+    for named in named_sizes(query):
+        if size := WantedSize.read(named.name, "=", named.number):
+            terms += _words(query[start : named.start])
+            terms.append(Term(query[named.start : named.end], "size", size.loosened, f"{named.name} = {size.span}"))
+            start = named.end
+    terms += _words(query[start:])
+    meant = [term for term in terms if term.kind != "filler"]
+    if len(meant) > MAX_TERMS or sum(len(words_of(term.typed)) for term in meant) > 3 * MAX_TERMS:
+        return [unread(query, f"A query may have at most {MAX_TERMS} terms, of {3 * MAX_TERMS} words in all.")]
+    return terms if meant else [_bare(term.typed) for term in terms[:MAX_TERMS]]
+
+
+def _words(text: str) -> list[Term]:
     tokens: list[str] = []
-    for token in _TOKEN.findall(query):
+    for written in _TOKEN.findall(text):
+        is_filter = written.endswith(":") and written[:-1].lower() in FILTERS
+        token = written if is_filter else written.strip(_PUNCTUATION)
+        token = token if WantedShape.read(token) else token.strip("()" + _PUNCTUATION * (not is_filter))
         if tokens and (tokens[-1] + token).lower() in COMPOUNDS:
             tokens[-1] += f" {token}"
         elif words_of(token):
             tokens.append(token)
-    tokens = [token for token in tokens if token.lower() not in _FILLER] or tokens
-    if len(tokens) > MAX_TERMS or sum(len(words_of(token)) for token in tokens) > 3 * MAX_TERMS:
-        return [unread(query, f"A query may have at most {MAX_TERMS} terms, of {3 * MAX_TERMS} words in all.")]
-    return [_term(token) for token in tokens]
+    return [Term(token, "filler", None, token) if token.lower() in FILLER else _term(token) for token in tokens]
 
 
 def _term(typed: str) -> Term:

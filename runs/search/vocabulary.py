@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 
 from kernelindex.revision import current_revision
 from runs.evidence.gpus import KNOWN_GPUS
-from runs.models import ComparisonGroup, Gpu, Source, WordCount
+from runs.models import ComparisonGroup, Gpu, RunCount, Source, WordCount
 from runs.models.words import NAME_KINDS, WordKind
 from runs.records.values import Link
 from runs.search.terms import Term, unread
@@ -19,20 +19,27 @@ from runs.search.words import words_of
 MAX_COMPLETIONS = 20
 # Other words of a GPU's name, such as "Graphics", take `gpu:` before them.
 _VARIANT = re.compile(r"nvidia|amd|intel|geforce|instinct|tesla|rtx|pcie|nvl|(sxm|hbm)[0-9]?e?|[0-9]+gb")
-_GPU_WORD = re.compile(rf".*[0-9].*|{_VARIANT.pattern}")
+_FAMILIES = {"sm_80": "ampere", "sm_86": "ampere", "sm_89": "ada", "sm_90": "hopper", "sm_100": "blackwell"}
+_GPU_WORD = re.compile(rf".*[0-9].*|{'|'.join(_FAMILIES.values())}|{_VARIANT.pattern}")
 _HAS_RUNS = Exists(WordCount.objects.filter(kind=WordKind.ON_GPU, text=OuterRef("slug")))
 _GPUS = Gpu.objects.filter(_HAS_RUNS).values_list("pk", "slug", "name", "architecture")
 _SOURCES = Source.objects.filter(may_redistribute=True).values_list("pk", "slug", "name").order_by()
 
 
 @lru_cache(maxsize=1024)
-def _gpu_words(name: str, architecture: str) -> set[str]:
+def gpu_words(name: str, architecture: str) -> set[str]:
     words = words_of(name)[:8]
     joined = {"".join(words[start:end]) for start in range(len(words)) for end in range(start + 1, len(words) + 1)}
-    return joined | {"".join(words_of(architecture))} - {"unknown"} | ({"sxm"} if "sxm" in name.lower() else set())
+    # NVIDIA's driver does not say so, but an H100 with HBM3 is the SXM one.
+    forms = {"sxm", "sxm5"} if "H100 80GB HBM3" in name else {"sxm"} if re.search("(?i)sxm|[BH]200$", name) else set()
+    models = [word for word in words if re.fullmatch("[a-z]+[0-9]+", word)][:1]
+    spelled = {model + more for model in models for more in ("s", *forms, *words)}
+    return (
+        joined | forms | spelled | {"".join(words_of(architecture)), _FAMILIES.get(architecture, "")} - {"unknown", ""}
+    )
 
 
-KNOWN_GPU_WORDS = {word for name, gpu in KNOWN_GPUS.items() for word in _gpu_words(name, gpu.architecture)}
+KNOWN_GPU_WORDS = {word for name, gpu in KNOWN_GPUS.items() for word in gpu_words(name, gpu.architecture)}
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ def _names(revision: int) -> Names:
     names = Names({}, {}, {}, {})
     for gpu_id, slug, name, architecture in _GPUS.all():
         names.gpus[gpu_id] = Link(name=name, slug=slug)
-        for word in _gpu_words(name, architecture):
+        for word in gpu_words(name, architecture):
             names.gpus_by_word.setdefault(word, set()).add(gpu_id)
     for source_id, slug, name in _SOURCES.all():
         names.sources[source_id] = Link(name=name, slug=slug)
@@ -76,6 +83,7 @@ def meanings_of(terms: list[Term], names: Names) -> list[list[Term]]:
         term.typed if term.is_bare else term.value for term in terms if term.is_bare or term.kind in ("impl", "op")
     ]
     words, kinds = {word for text in texts for word in words_of(text)}, defaultdict[str, dict[str, int]](dict)
+    words |= {word.removesuffix("s") for word in words}
     for word, kind, targets in WordCount.objects.filter(text__in=words).values_list("text", "kind", "targets"):
         kinds[word][kind] = targets
     return [_meanings(term, names, kinds) for term in terms]
@@ -92,6 +100,8 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
     if term.kind in ("impl", "op"):
         kind = WordKind.IMPLEMENTATION if term.kind == "impl" else WordKind.OPERATION
         return [term, replace(term, kind=kind.value, value=[[word] for word in words_of(term.value)])]  # by slug first
+    if term.kind == "machine":
+        return [_machine(term, words_of(term.value)) or unread(term.typed, f"No machine here is named “{term.value}”.")]
     if not term.is_bare:
         return [term]
     if (
@@ -112,7 +122,26 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
             found.append(Term(term.typed, kind.value, spellings, f"{kind.value} {text}", matches=matches))
     if term.kind == "word" and (sources := _named(term.value, names.sources, names.sources_by_word)):
         found.append(Term(term.typed, "source", sources, f"source {text}"))
-    return found or [_completed(term, text, words)]
+    if not found and len(words) == 1 and WordKind.OPERATION in kinds[one := words[0].removesuffix("s")]:
+        found.append(Term(term.typed, WordKind.OPERATION.value, [[one]], f"operation {one}"))
+    return found or [_machine(term, words) or unread(term.typed, f"Nothing here is named “{text}”.", is_bare=True)]
+
+
+def _machine(term: Term, words: tuple[str, ...]) -> Term | None:
+    setups = [setup for setup, own in _machines(current_revision()) if own >= set(words)]
+    return (
+        Term(term.typed, "machine", setups, f"machine {setups[0] if len(setups) == 1 else term.value}")
+        if setups
+        else None
+    )
+
+
+@lru_cache(maxsize=1)
+def _machines(revision: int) -> list[tuple[str, set[str]]]:
+    """Each set-up, with the words of its machine's name."""
+    setups = RunCount.objects.public().totals().filter(is_native=True).values_list("setup", flat=True).distinct()
+    named = ((setup, words_of(setup.partition(" · ")[0])) for setup in setups)
+    return [(setup, {*words, "".join(words)}) for setup, words in named]
 
 
 def _gpu(term: Term, ids: set[int], names: Names) -> Term:
@@ -122,14 +151,15 @@ def _gpu(term: Term, ids: set[int], names: Names) -> Term:
     return Term(term.typed, "gpu", ids, f"GPU {name}")
 
 
-def _completed(term: Term, text: str, words: tuple[str, ...]) -> Term:
-    """`soft` finds softmax and softplus."""
+def completed(term: Term) -> Term:
+    """For a word that names nothing: `soft` finds softmax and softplus."""
+    words, text = words_of(term.typed), term.typed
     if number := re.fullmatch("problem([0-9]+)", text):
         return unread(f"#{number[1]}", f"No KernelBench problem here has the number {number[1]}.")
     is_stem = len(words) == 1 and len(words[0]) > 2
     if is_stem and (found := list(public_words(words[0], WordKind.OPERATION)[:MAX_COMPLETIONS])):
         return Term(term.typed, WordKind.OPERATION.value, [found], f"operation {text}…")
-    return unread(term.typed, f"Nothing here is named “{text}”.")
+    return term
 
 
 def public_words(prefix: str, *kinds: WordKind) -> "models.QuerySet[WordCount, str]":

@@ -3,10 +3,13 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from runs.records.sizes import Sizes
+from runs.search.phrases import size_kind
 from runs.search.words import words_of
 
 _SIZE = r"[0-9]{1,15}k?"
@@ -29,11 +32,24 @@ def _number(text: str) -> int:
     return int(text[:-1]) * 1024 if text.endswith("k") else int(text)
 
 
+@lru_cache(maxsize=4096)
+def _is_called(asked: str, *names: str) -> bool:
+    if kind := size_kind(asked):
+        return any(size_kind(re.sub(r"^per-rank | \(.*", "", name)) == kind for name in names) or _starts(kind, names)
+    return _starts(asked, names)
+
+
+def _starts(asked: str, names: Sequence[str]) -> bool:
+    start = "".join(words_of(asked))
+    return len(start) > 2 and any("".join(words_of(name)).startswith(start) for name in names)
+
+
 @dataclass(frozen=True)
 class WantedSize:
     name: str | None  # None for any axis or dimension
     low: int
     high: int | None  # None for no upper end
+    is_loose: bool = False  # where no axis has its name, any will do
 
     @classmethod
     def read(cls, name: str | None, relation: str, text: str) -> "WantedSize | None":
@@ -44,6 +60,10 @@ class WantedSize:
         if relation in ends:
             return None if match[2] else cls(name, *ends[relation])
         return cls(name, min(one, other), max(one, other))
+
+    @property
+    def loosened(self) -> "WantedSize":
+        return replace(self, is_loose=True)
 
     @property
     def span(self) -> str:
@@ -58,19 +78,19 @@ class WantedSize:
         """What the stored sizes must hold, so that the database can do most of the sifting."""
         return [str(self.low)] if self.low == self.high else []
 
-    def _values(self, sizes: Sizes) -> list[tuple[str, int]]:
+    def named_axes(self, sizes: Sizes) -> list[tuple[str, int]]:
+        """`hidden` finds `hidden_size`, and an axis that its own source labels so. It is never guessed from `H`."""
         if self.name is None:
-            return [*sizes.axes.items(), *(("a dimension", size) for shape in sizes.shapes for size in shape)]
-        asked = "".join(words_of(self.name))
-        if exact := [(name, size) for name, size in sizes.axes.items() if "".join(words_of(name)) == asked]:
-            return exact
-        # `hidden` finds `hidden_size`, and an axis that its own source labels so. It is never guessed from `H`.
-        return [
-            (name, size)
-            for name, size in sizes.axes.items()
-            if len(asked) > 2
-            and any("".join(words_of(text)).startswith(asked) for text in (name, sizes.labels.get(name, "")))
-        ]
+            return []
+        asked, axes = "".join(words_of(self.name)), sizes.axes.items()
+        exact = [(name, size) for name, size in axes if "".join(words_of(name)) == asked]
+        return exact or [(name, size) for name, size in axes if _is_called(self.name, name, sizes.labels.get(name, ""))]
+
+    def _values(self, sizes: Sizes, varying: Container[str] = ()) -> list[tuple[str, int]]:
+        if (named := self.named_axes(sizes)) or (self.name and not self.is_loose):
+            return named
+        every = [*sizes.axes.items(), *(("a dimension", size) for shape in sizes.shapes for size in shape)]
+        return [(name, size) for name, size in every if name in varying] or every
 
     def holds(self, size: int) -> bool:
         return self.low <= size and (self.high is None or size <= self.high)
@@ -78,9 +98,10 @@ class WantedSize:
     def matches(self, sizes: Sizes) -> bool:
         return any(self.holds(size) for _, size in self._values(sizes))
 
-    def gap(self, sizes: Sizes) -> Gap | None:
+    def gap(self, sizes: Sizes, varying: Container[str]) -> Gap | None:
+        """`varying` are the axes that its operation was timed along, which a bare number most likely means."""
         gaps = []
-        for name, size in self._values(sizes):
+        for name, size in self._values(sizes, varying):
             ratio = _log_ratio(size, self.low if size < self.low or self.high is None else self.high)
             gaps.append(Gap(abs(ratio), ratio, f"{name} is {size}, not {self.span}", (name, size, self.low)))
         return min(gaps, key=lambda gap: gap.distance, default=None)
@@ -109,7 +130,7 @@ class WantedShape:
             return list(self.shape) in tensors
         return Counter(self.shape) <= Counter(sizes.axes.values())
 
-    def gap(self, sizes: Sizes) -> Gap | None:
+    def gap(self, sizes: Sizes, varying: Container[str]) -> Gap | None:
         gaps = []
         for shape in self._tensors(sizes):
             ratios = list(map(_log_ratio, shape, self.shape))
@@ -137,7 +158,7 @@ class WantedSetting:
         except ValueError:
             return False
 
-    def gap(self, sizes: Sizes) -> Gap | None:
+    def gap(self, sizes: Sizes, varying: Container[str]) -> Gap | None:
         stated = sizes.settings.get(self.name.lower())
         return None if stated is None else Gap(1, 0, f"{self.name} is {stated}, not {self.value}")
 

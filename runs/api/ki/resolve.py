@@ -172,7 +172,14 @@ def envelope(query: KiSearchQuery) -> KiEnvelope:
         operations[row.operation_slug].append(row)
     if not result.query:
         found.mode = "browse"
-    elif point := next((lead.point for lead in result.leads if lead.point and lead.point.leader and not policy), None):
+    elif point := next(
+        (
+            lead.point
+            for lead in result.leads
+            if lead.point and lead.point.leader and result.answer == "lead" and not policy
+        ),
+        None,
+    ):
         runs = [public_run(timing.digest) for timing in point.timings if timing.rank]
         _show(found, runs, runs[0].group)
     elif len(operations) > 1:

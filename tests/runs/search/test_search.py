@@ -1,10 +1,16 @@
+import re
+from dataclasses import replace
+from uuid import UUID
+
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
-from runs.models import Source
+from runs.importers.base import History
+from runs.models import Run, Source
 from tests.support.catalogue import entry
 from tests.support.pages import text_of
 
@@ -94,16 +100,60 @@ def test_a_tensors_shape_is_matched_in_order(ask, run):
     [
         ("rmsnrom h100", "rmsnorm h100"),
         ("gpuu:h100", "gpu:h100"),
-        ("rmsnorm bakward", "rmsnorm backward"),
         ("rmsnorm impl:ligr", "rmsnorm impl:liger"),
         ("gpu:h10o", "gpu:h100"),
         ("zzzzzz", None),
-        ("rmsnorm zzzzzz h100", "rmsnorm h100"),
         ("rmsnorm fp16 backward", "rmsnorm backward"),
     ],
 )
 def test_a_typo_gets_a_suggestion(ask, query, suggestion):
     assert (ask(query)["total"], ask(query)["suggestion"]) == (0, suggestion)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "same_as", "ignored"),
+    [
+        ("rmsnorm backward hidden size 8192 h100", "rmsnorm backward H=8192 h100", []),
+        ("fastest rmsnorm backward pass at 8192.", "rmsnorm backward 8192", ["fastest", "pass", "at"]),
+        ("What's LigerRMSNorm like (hidden_dim: 8k)?", "liger rmsnorm H=8192", ["What", "like"]),
+        ("level 2, problem 31", "level:2 #31", []),
+        ("rmsnorm zzzzzz h100", "rmsnorm h100", ["zzzzzz"]),
+        ("rmsnorm on an h100 sxm", "rmsnorm hbm3", ["on", "an"]),
+        ("lambda labs", "source:kernelbench pcie", []),
+        ("modal", "source:kernelbench hbm3", []),
+    ],
+)
+def test_plain_words_find_what_filters_do_and_say_what_was_ignored(ask, sentence, same_as, ignored):
+    found, filtered = ask(sentence), ask(same_as)
+    assert (found["groups"], found["ignored"]) == (filtered["groups"], ignored)
+    assert found["groups"]
+
+
+def test_a_slip_in_a_word_that_can_be_done_without_gets_results_and_a_suggestion(ask):
+    assert [ask("rmsnorm bakward")[name] for name in ("total", "ignored", "suggestion")] == [
+        5,
+        ["bakward"],
+        "rmsnorm backward",
+    ]
+
+
+def test_a_bare_size_that_nobody_measured_lies_along_the_axis_that_was_swept(ask):
+    assert [near["differs"] for near in ask("rmsnorm forward 3000")["nearest"][:2]] == [
+        "H is 2048, not 3000",
+        "H is 8192, not 3000",
+    ]
+
+
+def test_a_short_id_names_its_run_and_one_that_runs_share_lists_their_groups(client, ask):
+    short_ids = {
+        run: re.search(r"run (\S+…)", text_of(client.get(run.get_absolute_url())))[1] for run in Run.objects.all()
+    }
+    assert {run: ask(short)["goTo"] for run, short in short_ids.items()} == {
+        run: run.get_absolute_url() for run in short_ids
+    }
+    history = [History(UUID(f"01a03f0e-f6d3-7000-8000-00000000000{n}"), timezone.now()) for n in (1, 2)]
+    publish(replace(entry(title=title), history=own) for title, own in zip(("Add", "Mul"), history, strict=True))
+    assert [group["operation"]["name"] for group in ask("run 01a03f0e-f6d3…")["groups"]] == ["Add", "Mul"]
 
 
 def test_an_id_digest_or_file_name_goes_straight_to_its_page(client, run):
@@ -154,4 +204,4 @@ def test_any_query_gets_results_or_a_400(client, query):
 
 
 def test_too_many_terms_are_named_as_the_cause(ask):
-    assert "at most 20 terms" in ask("rmsnorm " * 21)["faults"][0]
+    assert "at most 30 terms" in ask("rmsnorm " * 31)["faults"][0]

@@ -1,0 +1,119 @@
+"""What people write, as the words and named sizes that a query is made of."""
+
+import re
+from typing import NamedTuple
+
+# What each kind of size goes by, in questions and in sources' own names and labels.
+SIZE_NAMES = {
+    "kv_heads": "(?:kv|key value) heads?|kvh|hkv",
+    "head_dim": "head (?:dim(?:ension)?|size)|d head|hd",
+    "heads": "(?:(?:q|query|attention) )?heads?",
+    "inter": "(?:(?:moe|expert) )?(?:inter(?:mediate)?|ffn)(?: hidden| local)?|d ff",
+    "hidden": "hidden|(?:d|dim) model|model dim(?:ension)?",
+    "vocab": "vocab(?:ulary)?",
+    "batch": "batch|bsz?|concurrency|(?:concurrent )?(?:requests|sequences|seqs|users)",
+    "seq": "(?:(?:input|prompt|kv|max) )?seq(?:uence)?|isl|(?:tokens? (?:of )?)?(?:context|ctx|prompts?)|"
+    "(?:kv(?: cache)?|cache|input) len(?:gth)?|cached tokens|tokens (?:in|of) (?:the )?(?:kv )?cache",
+    "tokens": "(?:total )?tokens?|b ?[x*] ?t",
+    "experts": "(?:routed )?experts",
+    "topk": "top k|top|active(?: experts)?",
+    "tp": "tp|tensor parallel(?:ism)?",
+    "ep": "ep|expert parallel(?:ism)?",
+    "channels": "channels",
+    "in_features": "in(?:put)? features",
+    "out_features": "out(?:put)? features",
+    "window": "(?:sliding )?window",
+}
+_NAMES = {
+    name: re.compile(
+        f"(?:(?:num(?:ber of)?|n) )?(?:{way})(?: (?:size|len(?:gth)?|dim(?:ension)?|degree|count))?".replace(
+            " ", "[ _-]?"
+        ),
+        re.IGNORECASE,
+    )
+    for name, way in SIZE_NAMES.items()
+}
+_NAME = "|".join(pattern.pattern for pattern in _NAMES.values())
+_NUMBER = r"[0-9]+(?:,[0-9]{3})*k?"
+_PART = re.compile(
+    rf"(?<![\w=<>.:#\[])(?:(?P<name>{_NAME}|[bchkmntv](?= {_NUMBER}))(?![a-z_=<>])"
+    rf"|(?<![a-z]-)(?P<number>{_NUMBER})(?![\w×*]|[.-]+[0-9]| ?x ?[0-9]))"
+    rf"|(?<=[a-z-])(?P<glued>{_NUMBER})(?![\w.])",
+    re.IGNORECASE,
+)
+_BETWEEN = re.compile(r"(?:[ :~-]|\b(?:of|is|at|to|way|about|around)\b)*", re.IGNORECASE)
+_CARDS = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, the first is no size
+
+_REWRITES = {
+    r"\bkb\b": "kernelbench",
+    r"\b(?:level|lvl)[ _-]?([1-4])\b|\bl([1-3])\b(?![ -]?(?:norm|loss|cache|flush))": r"level:\1\2",
+    r"(level:[1-4])[/-]([0-9]{1,3})(?![0-9])_?": r"\1 problem\2 ",
+    r"(?<![\w.-])([0-9]{1,3})_([a-z]\w*)(?:\.py)?": r"problem\1 \2",
+    r"(?:\b(?:problem|task|prob)\.? ?(?:number |no\.? ?)?#?|(?<!\S)#|\bp)([0-9]+)\b": r"problem\1",
+    r"\b(?:forward|fwd)(?: pass)? ?(?:\+|/|&|and|plus) ?(?:backward|bwd)s?\b": "full",
+    r"\bno[ _-]grad(?:[ _-]forward)?\b": "no-grad-forward",
+    r"\brotary(?: position(?:al)?)?(?: embeddings?)?\b": "rope",
+    r"\bjensen.shannon(?: div(?:ergence)?)?\b": "jsd",
+    r"\btotal variation(?: distance)?\b": "tvd",
+    r"\bflce\b": "fused linear cross entropy",
+    r"\bmixture.of.experts\b": "moe",
+    r"\b(?:multi.head )?latent attention\b": "mla",
+    r"\bblock.?(?:wise|scaled|scaling)?.fp8\b": "fp8_block",
+    r"\bfp8.(?:with )?block(?:.?(?:wise|scaled|scaling|scales))?\b": "fp8_block",
+    r"\bfp8 (?:kv(?:.cache)?)\b(?!.heads)|\bkv.cache (?:in |is |dtype )?fp8\b": "cache=fp8",
+    r"\bcontext(?=.(?:attention|attn|mla|phase)\b)": "prefill",
+    r"\b(?:a )?single.(?:request|sequence|user|stream|token)\b": "batch 1",
+    r"\b([0-9]+) ?[/:] ?([0-9]+) heads\b|\b([0-9]+) ?q(?:uery)? ?[/,] ?([0-9]+) ?kv(?: heads)?\b": (
+        r"\1\3 heads, \2\4 kv heads,"
+    ),
+    r"\(?m ?[,x×/] ?n ?[,x×/] ?k\)?[ =:]*\(?([0-9]+)[ ,x×/]+([0-9]+)[ ,x×/]+([0-9]+)\)?": r"m=\1 n=\2 k=\3",
+    r"\b([a-z])=([a-z])=([a-z])=([0-9]+k?)\b": r"\1=\4 \2=\4 \3=\4",
+    r"\b([a-z])=([a-z])=([0-9]+k?)\b": r"\1=\3 \2=\3",
+    r"(?<![0-9])([48]0) ?gb?\b": r"\1GB",
+    r"\b([1248]|16) ?[x×] ?(?=[abhl][0-9]{2,3}s?\b|gb[0-9]{3}\b)": r"gpus=\1 ",
+    r"(?<=\w)['’](?:s|re|ve|m|d|ll)\b|n['’]t\b": "",
+}
+
+
+class NamedSize(NamedTuple):
+    start: int
+    end: int
+    name: str  # one of `SIZE_NAMES`, or a letter
+    number: str
+
+
+def size_kind(name: str) -> str | None:
+    """`seq` for `seq_len`, and for “sequence length”."""
+    return next((kind for kind, pattern in _NAMES.items() if pattern.fullmatch(name)), None)
+
+
+def reworded(query: str) -> str:
+    for pattern, plain in _REWRITES.items():
+        query = re.sub(pattern, plain, query, flags=re.IGNORECASE)
+    return query
+
+
+def pieces_of(word: str) -> str:
+    """`LigerRMSNorm` as three words, and `A100-80GB` as two."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z]|[A-Z]{3})|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", word)
+
+
+def named_sizes(query: str) -> list[NamedSize]:
+    """`hidden size 4096`, and `32 heads`. In a chain of both, its ends say which way round the pairs go."""
+    chains: list[list[re.Match[str]]] = []
+    for part in _PART.finditer(query):
+        last = chains[-1][-1] if chains else None
+        follows = (
+            last and bool(last["name"]) != bool(part["name"]) and _BETWEEN.fullmatch(query, last.end(), part.start())
+        )
+        if follows:
+            chains[-1].append(part)
+        elif not part["glued"] and not _CARDS.fullmatch(part[0]):
+            chains.append([part])
+    found = []
+    for chain in chains:
+        paired = chain[1:] if len(chain) % 2 and not chain[0]["name"] else chain
+        for first, second in zip(paired[::2], paired[1::2], strict=False):
+            name, number = (first, second) if first["name"] else (second, first)
+            found.append(NamedSize(first.start(), second.end(), size_kind(name[0]) or name[0], number[0].lower()))
+    return found

@@ -1,0 +1,65 @@
+"""Grades search on `tests/services/questions`, whose questions and answers are model-labelled."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.projects import DETAILS
+
+FOLDER = Path(__file__).parents[1] / "services/questions"
+SETS = {
+    "Heron: agentic CUDA kernel generation": ["Ada Okafor", "Bo Lindqvist"],
+    "Egret: reinforcement learning for Triton kernels": ["Cy Marsh"],
+}
+PROJECTS = {"plover": "Plover Kernels", "fastscan": "FastScan"}
+
+
+def fill(site, shared):
+    """A running site that has the surveys gets all else that the questions ask about."""
+    site.command("import", str(shared / "data/kernelbench/results/timing"))
+    site.command("import", str(shared / "data/liger/all_benchmark_data.csv"))
+    admin = site.account("Root", "admin")
+    run = admin.get("/api/v1/runs").json()["runs"][0]["id"]
+    filings = [("sets", {"title": title, "authors": authors, "runs": [run]}) for title, authors in SETS.items()]
+    filings += [("projects", DETAILS | {"slug": slug, "name": name}) for slug, name in PROJECTS.items()]
+    for route, body in filings:
+        case = admin.post(f"/api/v1/{route}", json=body).json()["case"]
+        admin.post(f"/api/v1/cases/{case['id']}/decisions", json={"action": "approve", "version": 1}).raise_for_status()
+
+
+def questions(name):
+    return list(map(json.loads, (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()))
+
+
+def first_answer(found):
+    """In the terms of the questions' answers."""
+    if found["answer"] in ("group", "nearest"):
+        group = found["groups"][0] if found["groups"] else found["nearest"][0]["group"]
+        sizes = {name: int(size) for name, size in re.findall(r"(\w+) = ([0-9]+)(?: |$)", group["workload"])}
+        about = {"operation": group["operation"]["slug"], "gpu": group["hardware"]["name"], "pass": group["timedPass"]}
+        return {"kind": "group", **about, "sizes": sizes}
+    if found["answer"] is None:
+        return {"kind": None, "faults": found["faults"], "goTo": found["goTo"]}
+    lead = found["leads"][0]
+    slug, asked = urlsplit(lead["url"]).path.split("/")[2], dict(parse_qsl(urlsplit(lead["url"]).query))
+    if lead["point"]:
+        return {"kind": "point", "table": slug, "gpu": asked["gpu"], "sizes": lead["point"]["workload"]}
+    model = lead["model"] and {"gpu": lead["model"]["gpu"]["slug"], "serving": lead["model"]["serving"]}
+    return {"kind": lead["kind"], "slug": slug, "url": lead["url"], **(model or {})}
+
+
+def agrees(right, given):
+    """A list holds the values that are right, and an object only what its question fixes."""
+    if isinstance(right, dict):
+        return isinstance(given, dict) and all(
+            value in given.get(name, "") if name == "gpu" else agrees(value, given.get(name))
+            for name, value in right.items()
+            if name != "q"
+        )
+    return given in right if isinstance(right, list) else given == right
+
+
+def missed(name, search):
+    answers = ((question, first_answer(search(question["q"]))) for question in questions(name))
+    return [(question, given) for question, given in answers if not agrees(question, given)]
