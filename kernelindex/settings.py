@@ -8,6 +8,9 @@ from kernelindex import __version__, environment
 KERNELINDEX_HOME = environment.home()
 SECRET_KEY = environment.secret_key(KERNELINDEX_HOME)
 SITE_URL = environment.site_url()
+SITE_OPERATOR = os.environ.get("SITE_OPERATOR", "").strip()
+SITE_CONTACT = os.environ.get("SITE_CONTACT", "").strip()
+SITE_POLICY = os.environ.get("SITE_POLICY", "").strip()
 REDIS_URL = environment.url_setting("REDIS_URL", ("redis", "rediss"))
 DATABASES = {"default": environment.database(KERNELINDEX_HOME)}
 

@@ -10,7 +10,7 @@ from runs.search.overview import overview
 from runs.search.related import model_page
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page
-from runs.views import badges, compare, crawlers, data, feeds, reruns, run, score, search, sets, surveys
+from runs.views import about, badges, compare, crawlers, data, feeds, reruns, run, score, search, sets, surveys
 from runs.views.pages import twinned
 
 urlpatterns = [
@@ -23,7 +23,8 @@ urlpatterns = [
     path("runs/<run:reference>/envelope.json", run.envelope, name="run_envelope"),
     path("runs/<run:reference>/rerun", reruns.page, name="request_rerun"),
     twinned("", "home", overview, "api_get_overview"),
-    path("methodology", search.methodology, name="methodology"),
+    path("about", about.page, name="about"),
+    path("methodology", about.methodology, name="methodology"),
     twinned("operations", "operations", directory.operation_list, "api_list_operations"),
     path("operations/<slug:slug>/records.atom", feeds.feed, name="operation_feed"),
     twinned("implementations", "implementations", directory.implementation_list, "api_list_implementations"),

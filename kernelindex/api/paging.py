@@ -1,9 +1,11 @@
 """Keyset paging, which no later write can disturb."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from django.db.models import QuerySet, Subquery
+from django.db.models import Q, QuerySet, Subquery
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -11,6 +13,7 @@ from kernelindex.api.shapes import Input, text_schema
 from kernelindex.text import clean_line
 
 MAX_LIMIT = 200
+MAX_WORDS = 10
 
 Row = TypeVar("Row")
 _CURSOR = "^[0-9]{1,18}$"
@@ -45,6 +48,28 @@ class PageQuery(Input):
             rows = rows.filter(**{f"{field}__{onward}": last}).exclude(**{field: last, f"pk__{back}": self.position})
         found: list[Any] = list(rows.order_by(*dict.fromkeys([order, f"{sign}pk"]))[: self.limit + 1])
         return (found[:-1], str(found[-2].id)) if len(found) > self.limit else (found, None)
+
+
+class WordsQuery(PageQuery):
+    q: Filter | None = Field(None, description="Words. Each must be in a name, in any case.")
+
+    def matching(self, rows: QuerySet[Any, Row], *fields: str) -> QuerySet[Any, Row]:
+        for word in (self.q or "").split()[:MAX_WORDS]:
+            rows = rows.filter(reduce(or_, (Q(**{f"{field}__icontains": word}) for field in fields)))
+        return rows
+
+
+class ListQuery(WordsQuery):
+    sort: Literal["name", "-name", "newest"] = "name"
+    orders: ClassVar = (("name", "A to Z"), ("-name", "Z to A"), ("newest", "Newest first"))
+
+    def listed(self, rows: QuerySet[Any, Row], by: str, *searched: str) -> tuple[list[Row], str | None]:
+        """`by` is the field that orders them by name."""
+        return self.page(self.matching(rows, *searched), {"name": by, "-name": f"-{by}", "newest": "-pk"}[self.sort])
+
+
+class NewestFirstQuery(ListQuery):
+    sort: Literal["name", "-name", "newest"] = "newest"
 
 
 def query_parameters(query: type[BaseModel]) -> list[Any]:

@@ -23,7 +23,15 @@ from runs.models import BoardEntry, LanguageModel, ProjectRevision, Run, RunCoun
 TARGETS = {"run": 15, "api_run": 10, "search": 15, "api_search": 15}
 ANY_PAGE, CACHED_PAGE, SURVEY_PAGE = 60, 2.5, 150
 # The floor, downloads, and their list, which would start building them.
-NOT_PAGES = {"healthz", "set_archive", "data", "api_exports", *(route for route, *_ in ROUTES.values())}
+NOT_PAGES = {
+    "healthz",
+    "set_archive",
+    "data",
+    "api_exports",
+    "api_survey_file",
+    "ki_export",
+    *(route for route, *_ in ROUTES.values()),
+}
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,10 @@ def _of_leads(found: replies.Search) -> Iterator[Answer]:
             yield Answer(f"{lead.name} · {point.label}", point.url, list(map(Entrant.of, point.timings)), differs)
         if not (lead.point or lead.nearest):
             yield Answer(f"{lead.name} ({lead.kind})", lead.url, [])
+        for step in lead.model.steps if lead.model else ():
+            differs = step.missing or "that size was not measured" * (not step.timings)
+            path = step.point_url or step.survey_url or lead.url
+            yield Answer(f"{step.name} · {step.label}", path, list(map(Entrant.of, step.timings)), differs.rstrip("."))
 
 
 def _of_groups(found: replies.Search) -> Iterator[Answer]:

@@ -128,12 +128,45 @@ class Point(Reply):
     timings: list[Timing]
 
 
+class Neighbour(Reply):
+    cautions: list[str]
+
+
+class Estimate(Reply):
+    release: str
+    estimate_ns: int | None
+    neighbours: list[Neighbour]
+
+
+class Step(Reply):
+    name: str
+    label: str
+    point_url: str | None
+    survey_url: str | None
+    timings: list[Timing]
+    estimate_ns: int | None
+    estimates: list[Estimate]
+    missing: str | None
+
+
+class Model(Reply):
+    name: str
+    gpu: Link
+    serving: dict[str, str | int | None]
+    why_not: str | None
+    notes: list[str]
+    steps: list[Step]
+    total_ns: int | None
+    is_estimate: bool
+
+
 class Lead(Reply):
     kind: str
     name: str
     url: str
     point: Point | None = None
     nearest: list[Point] = []
+    model: Model | None = None
 
 
 class Search(Reply):
@@ -200,36 +233,6 @@ class Comparison(Reply):
     comparable: bool
     summary: str
     runs: list[ComparedRun]
-
-
-class Neighbour(Reply):
-    cautions: list[str]
-
-
-class Estimate(Reply):
-    release: str
-    estimate_ns: int | None
-    neighbours: list[Neighbour]
-
-
-class Step(Reply):
-    name: str
-    label: str
-    timings: list[Timing]
-    estimate_ns: int | None
-    estimates: list[Estimate]
-    missing: str | None
-
-
-class Model(Reply):
-    name: str
-    gpu: Link
-    serving: dict[str, str | int | None]
-    why_not: str | None
-    notes: list[str]
-    steps: list[Step]
-    total_ns: int | None
-    is_estimate: bool
 
 
 class Baseline(Reply):

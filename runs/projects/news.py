@@ -65,7 +65,9 @@ def _model(slug: str) -> Topic:
 
 
 def _run(reference: str) -> Topic:
-    run = public_run(reference_in(reference) or "")
+    if (named := reference_in(reference)) is None:
+        raise NotFound("That is not a run's id or digest.")
+    run = public_run(named)
     changes = Q(series=run.series_id) if run.series_id else _NONE
     return Topic(run.public_title, run_path(run.uuid), Q(group__key=run.group.key), Q(digest=run.digest), changes)
 

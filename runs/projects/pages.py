@@ -1,15 +1,13 @@
 """What the list of projects, a project's page and the comparison of two revisions say."""
 
 import math
-from functools import reduce
-from operator import or_
 from typing import Literal, Self
 
-from django.db.models import Min, OuterRef, Q, Subquery
+from django.db.models import Min, OuterRef, Subquery
 from django.urls import reverse
 from pydantic import Field
 
-from kernelindex.api.paging import Filter, PageQuery
+from kernelindex.api.paging import Filter, ListQuery, PageQuery, WordsQuery
 from kernelindex.api.shapes import Input, Moment, Shape
 from kernelindex.refusals import InvalidFields, NotFound, Withdrawn
 from runs.models import ChangePoint, ProjectRevision, ProjectSource, Run, Series
@@ -72,8 +70,7 @@ class ProjectList(Shape):
     next_cursor: str | None
 
 
-class ProjectQuery(PageQuery):
-    q: Filter | None = Field(None, description="Words that a series' names, workload or machine must have.")
+class ProjectQuery(WordsQuery):
     sort: Literal["change", "name"] = Field("change", description="`change` has the largest recent ones first.")
     limit: int = Field(8, ge=1, le=50)
 
@@ -144,10 +141,10 @@ def revision_records(project: ProjectSource, revisions: list[ProjectRevision]) -
     return records
 
 
-def project_list(query: PageQuery) -> ProjectList:
+def project_list(query: ListQuery) -> ProjectList:
     newest = ProjectRevision.objects.filter(source=OuterRef("source")).standing().newest_first().values("pk")[:1]
     listed = ProjectSource.objects.public().select_related("source__licence").annotate(newest=Subquery(newest))
-    projects, cursor = query.page(listed, "slug")
+    projects, cursor = query.listed(listed, "slug", "slug", "source__name")
     found = ProjectRevision.objects.in_bulk([project.newest for project in projects])
     summaries = [
         ProjectSummary.of(project, RevisionRecord.of(found[project.newest], project) if project.newest else None)
@@ -156,14 +153,19 @@ def project_list(query: PageQuery) -> ProjectList:
     return ProjectList(projects=summaries, next_cursor=cursor)
 
 
+def last_heard_from() -> ProjectSummary | None:
+    last = ProjectRevision.objects.filter(source=OuterRef("source")).standing().order_by("-pk").values("pk")[:1]
+    projects = ProjectSource.objects.public().annotate(last=Subquery(last)).exclude(last=None)
+    if (project := projects.select_related("source__licence").order_by("-last").first()) is None:
+        return None
+    return ProjectSummary.of(project, RevisionRecord.of(project.source.revisions.standing().newest_first()[0], project))
+
+
 def project_page(slug: str, query: ProjectQuery) -> ProjectPage:
     project = public_project(slug)
     source, claimed = project.source, project.claimed
     recent = list(source.revisions.standing().newest_first()[:RECENT])
-    every = source.series.order_by("operation", "pk")
-    for word in (query.q or "").split()[:10]:
-        every = every.filter(reduce(or_, (Q(**{f"{name}__icontains": word}) for name in _NAMES)))
-    ids = list(every.values_list("pk", flat=True))
+    ids = list(query.matching(source.series.order_by("operation", "pk"), *_NAMES).values_list("pk", flat=True))
     if query.sort == "change":
         points = ChangePoint.objects.filter(revision__in=recent).values_list("series", "ratio")
         largest = dict(sorted((series, abs(math.log(ratio))) for series, ratio in points))

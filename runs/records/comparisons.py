@@ -12,7 +12,7 @@ from kernelindex.api.shapes import Input, Shape
 from kernelindex.refusals import InvalidFields
 from runs.evidence.ranking import Contender, Verdict, rank_group
 from runs.models import Run
-from runs.records.addresses import RunReference, reference_in
+from runs.records.addresses import Reference, RunReference, reference_in
 from runs.records.build import record_of
 from runs.records.cautions import Advisories, advisories_of
 from runs.records.queries import public_runs
@@ -40,6 +40,10 @@ class CompareQuery(Input):
             json_schema_extra={"minItems": 2, "maxItems": MAX_RUNS, "uniqueItems": True},
         )
     )
+
+    @property
+    def references(self) -> list[Reference]:
+        return [reference for text in self.run if (reference := reference_in(text))]
 
 
 class ComparedRun(RunSummary):
@@ -72,7 +76,7 @@ class Comparison(Shape):
 
 
 def picked_runs(query: CompareQuery) -> list[Run]:
-    runs = public_runs([reference for text in query.run if (reference := reference_in(text))])
+    runs = public_runs(query.references)
     if len(runs) > MAX_RUNS:
         raise InvalidFields({"run": f"At most {MAX_RUNS} runs can be compared, and {len(runs)} were picked."})
     return runs

@@ -4,7 +4,7 @@ from django.db.models import Count, Exists, F, Max, OuterRef, Sum
 from django.utils import timezone
 from pydantic import Field
 
-from kernelindex.api.paging import PageQuery
+from kernelindex.api.paging import ListQuery
 from kernelindex.api.shapes import Moment, Shape
 from runs.manifests.specs.run import UNSTATED_MOMENT
 from runs.models import ComparisonGroup, Gpu, Implementation, Operation, RunCount, Source, Survey, WordCount
@@ -84,9 +84,10 @@ class SourceList(Shape):
     next_cursor: str | None
 
 
-def operation_list(query: PageQuery) -> OperationList:
+def operation_list(query: ListQuery) -> OperationList:
     groups = ComparisonGroup.objects.public()
-    found, cursor = query.page(Operation.objects.filter(Exists(groups.filter(operation=OuterRef("pk")))), "sort_key")
+    listed = Operation.objects.filter(Exists(groups.filter(operation=OuterRef("pk"))))
+    found, cursor = query.listed(listed, "sort_key", "name", "label", "family")
     counted = (
         groups.filter(operation__in=found).values_list("operation").annotate(Count("pk"), Count("gpu", distinct=True))
     )
@@ -99,10 +100,10 @@ def operation_list(query: PageQuery) -> OperationList:
     return OperationList(operations=operations, next_cursor=cursor)
 
 
-def implementation_list(query: PageQuery) -> ImplementationList:
+def implementation_list(query: ListQuery) -> ImplementationList:
     counts = RunCount.objects.public()
     listed = Implementation.objects.filter(Exists(counts.filter(implementation=OuterRef("pk"))))
-    found, cursor = query.page(listed.select_related("project"), "slug")
+    found, cursor = query.listed(listed.select_related("project"), "slug", "name", "project__name")
     tally = tallies(counts.filter(implementation__in=found), "implementation", len(found))
     implementations = [
         ListedImplementation(name=row.name, slug=row.slug, project=row.project.name, tally=tally.get(row.pk, Tally()))
@@ -135,8 +136,9 @@ def hardware_list() -> HardwareList:
     return HardwareList(hardware=listed_hardware(RunCount.objects.public()), generated_at=timezone.now())
 
 
-def source_list(query: PageQuery) -> SourceList:
-    found, cursor = query.page(Source.objects.filter(may_redistribute=True).select_related("licence"), "slug")
+def source_list(query: ListQuery) -> SourceList:
+    public = Source.objects.filter(may_redistribute=True).select_related("licence")
+    found, cursor = query.listed(public, "slug", "name", "slug", "kind")
     runs = dict(RunCount.objects.totals().filter(source__in=found).values_list("source").annotate(Sum("runs")))
     timings = Survey.objects.rows_by_source()
     sources = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, computed_field
 
-from kernelindex.api.paging import MAX_LIMIT, Filter, PageQuery
+from kernelindex.api.paging import MAX_LIMIT, Filter, NewestFirstQuery
 from kernelindex.api.shapes import Moment, Shape
 from runs.evidence.ranking import Verdict
 from runs.models import ComparisonGroup
@@ -16,7 +16,7 @@ from runs.records.summaries import COLUMNS, ROWS, Listing, RunSummary
 from runs.records.values import Number
 
 
-class RecordsQuery(PageQuery):
+class RecordsQuery(NewestFirstQuery):
     operation: Filter | None = Field(None, description="An operation's slug.")
     hardware: Filter | None = Field(None, description="A GPU's slug.")
     limit: int = Field(25, ge=1, le=MAX_LIMIT)
@@ -60,15 +60,15 @@ _STANDING = NEW_RECORDS.filter(verdict=Verdict.AHEAD).values_list(
 def record_list(query: RecordsQuery) -> RecordList:
     filters = {"operation__slug": query.operation, "gpu__slug": query.hardware}
     contested = ComparisonGroup.objects.public().filter(size__gt=1, **{key: v for key, v in filters.items() if v})
-    page, cursor = query.page(contested.only("pk"), "-pk")
+    page, cursor = query.listed(contested.only("pk"), "operation__sort_key", "operation__name", "gpu__name")
     listing, history = Listing(group.pk for group in page), defaultdict(list)
     for row in _RECORDS.filter(group__in=list(listing.groups)):
         history[row.group_id].append(listing.run(RecordSet, row, published_at=row.published_at))
-    groups = sorted(summaries_in(listing).items(), reverse=True)
+    groups = summaries_in(listing)
     records = [
-        GroupRecords(group=group, history=sorted(history[key], key=lambda record: not record.stands))
-        for key, group in groups
-        if group.leaders
+        GroupRecords(group=groups[row.pk], history=sorted(history[row.pk], key=lambda record: not record.stands))
+        for row in page
+        if row.pk in groups and groups[row.pk].leaders
     ]
     return RecordList(records=records, next_cursor=cursor)
 

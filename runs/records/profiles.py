@@ -5,7 +5,7 @@ from datetime import date
 from django.db.models import Q, Sum
 from pydantic import Field
 
-from kernelindex.api.paging import PageQuery
+from kernelindex.api.paging import WordsQuery
 from kernelindex.api.shapes import Moment, Shape
 from kernelindex.refusals import NotFound, Withdrawn
 from runs.models import Gpu, Implementation, ProjectSource, RunCount, Source, Survey, WordCount
@@ -92,12 +92,13 @@ def _standings(counts: RunCountQuerySet, part: type[Implementation | Gpu] = Impl
     return dict(sorted(found.items(), key=lambda item: (-item[1].tally.contested, item[1].slug)))
 
 
-def implementation_profile(slug: str, query: PageQuery) -> ImplementationProfile:
+def implementation_profile(slug: str, query: WordsQuery) -> ImplementationProfile:
     found = Implementation.objects.select_related("project").filter(slug=slug).first()
     counts = RunCount.objects.public().filter(implementation=found)
     if found is None or not (coverage := _coverage(counts, WordKind.TIMED_BY, slug)).runs:
         raise NotFound("No implementation here has this name, or its runs are withdrawn.")
-    rows, cursor = query.page(ROWS.filter(implementation=found, rank__isnull=False))
+    ranked = ROWS.filter(implementation=found, rank__isnull=False)
+    rows, cursor = query.page(query.matching(ranked, "group__operation__name", "group__gpu__name"))
     listing = Listing(row.group_id for row in rows)
     groups, public = summaries_in(listing), (row for row in rows if row.group_id in listing.groups)
     return ImplementationProfile(

@@ -1,6 +1,6 @@
 """Finds the runs that an address names, or says why they cannot be shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from django.db.models import Q
@@ -20,10 +20,18 @@ def public_run(reference: Reference) -> Run:
 
 def public_runs(references: Sequence[Reference]) -> list[Run]:
     """In the order given, each once."""
-    ids = [item for item in references if isinstance(item, UUID)]
-    found = WHOLE_RUNS.filter(Q(uuid__in=ids) | Q(digest__in=set(references) - set(ids)))
-    runs = {key: run for run in found for key in (run.uuid, run.digest)}
+    runs = {key: run for run in _stored(references) for key in (run.uuid, run.digest)}
     return list(dict.fromkeys(_shown(runs.get(item), item) for item in references))
+
+
+def held_runs(references: Sequence[Reference]) -> list[Run]:
+    """Those of them that are stored and public."""
+    return [run for run in _stored(references) if run.is_public]
+
+
+def _stored(references: Sequence[Reference]) -> Iterable[Run]:
+    ids = [item for item in references if isinstance(item, UUID)]
+    return WHOLE_RUNS.filter(Q(uuid__in=ids) | Q(digest__in=set(references) - set(ids))) if references else ()
 
 
 def _shown(run: Run | None, reference: Reference) -> Run:

@@ -14,7 +14,7 @@ from runs.models import ComparisonGroup
 from runs.records.addresses import group_path
 from runs.records.sizes import Sizes
 from runs.records.summaries import Listing, RankedRun
-from runs.records.values import Caution, Number
+from runs.records.values import Bounds, Caution, Number
 
 MAX_SERIES = 6
 MAX_POINTS = 24
@@ -25,6 +25,7 @@ class Point(Shape):
     size: int
     url: str
     values: dict[str, Number] = Field(description="By implementation.")
+    ranges: dict[str, Bounds] = Field(description="Likewise.")
     cautions: dict[str, list[Caution]] = Field(description="Likewise, for those that have any.")
     leader: str
     verdict: Verdict
@@ -95,7 +96,8 @@ def _sweep(axis: str, line: list[tuple[int, ComparisonGroup, list[RankedRun]]]) 
         values = {name: run.value for name, run in best.items()}
         cautions = {name: run.cautions for name, run in best.items() if run.cautions}
         lead = {"leader": runs[0].implementation, "verdict": runs[0].verdict}
-        points.append(Point(size=size, url=group_path(group), values=values, cautions=cautions, **lead))
+        ranges = {name: run.range for name, run in best.items()}
+        points.append(Point(size=size, url=group_path(group), values=values, ranges=ranges, cautions=cautions, **lead))
     crossings = [
         Crossing(before=one.leader, after=other.leader, low=one.size, high=other.size)
         for one, other in pairwise(point for point in points if point.verdict is Verdict.AHEAD)

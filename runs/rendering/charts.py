@@ -29,17 +29,25 @@ class Mark:
     link: tuple[str, str] | None = None  # an address and a title
 
 
+Dot = tuple[Mark, str, str, str, str]  # its place along the other axis, and those of its low, value and high
+
+
 @dataclass
 class Chart:
     description: str
     height: int = _BOTTOM + AXIS_HEIGHT
     rules: list[tuple[str, ...]] = field(default_factory=list)  # a class, and x and y of both ends
     labels: list[tuple[str, ...]] = field(default_factory=list)  # a class, x, y and a text
-    marks: list[tuple[Mark, str, str, str, str]] = field(default_factory=list)  # its low, value and high across, and y
-    series: list[tuple[str, list[tuple[Place, Place]], list[Place]]] = field(default_factory=list)  # lines and dots
+    marks: list[Dot] = field(default_factory=list)
+    series: list[tuple[str, list[tuple[Place, Place]], list[Dot]]] = field(default_factory=list)  # lines and dots
     bars: list[tuple[str, ...]] = field(default_factory=list)  # x, y, width and height
     paths: list[tuple[str, str]] = field(default_factory=list)  # a class and a path, with per cent across as its x
     links: list[tuple[str, ...]] = field(default_factory=list)  # a dot's class, x, y, address and title
+
+    @property
+    def has_links(self) -> bool:
+        dots = (dot for _, _, own in self.series for dot in own)
+        return bool(self.links) or any(mark.link for mark, *_ in (*self.marks, *dots))
 
     def level(self, y: float, label: str) -> None:
         self.rules.append(("grid", *_at(_LEFT, y), *_at(_LEFT + _WIDTH, y)))
@@ -68,7 +76,7 @@ def range_chart(marks: Sequence[Mark], unit: str, axis_title: str, description: 
     chart.tick(50, bottom + 33, f"{axis_title}, {scale.unit}")
     for row, mark in enumerate(marks):
         low, value, high = (f"{across(end / scale.size):.2f}%" for end in (mark.low, mark.value, mark.high))
-        chart.marks.append((mark, low, value, high, str(row * ROW_HEIGHT + 27)))
+        chart.marks.append((mark, str(row * ROW_HEIGHT + 27), low, value, high))
     return chart
 
 
@@ -84,15 +92,15 @@ def _ticks(low: float, high: float) -> tuple[list[float], int]:
 
 
 def line_chart(
-    series: Mapping[str, Sequence[tuple[int, float]]],
+    series: Mapping[str, Mapping[int, Mark]],
     crossings: Sequence[float],
     unit: str,
     axis_title: str,
     description: str,
 ) -> Chart:
     """On two logarithmic axes, with each crossing marked."""
-    sizes = sorted({size for points in series.values() for size, _ in points})
-    values = [max(value, 1e-9) for points in series.values() for _, value in points]
+    sizes = sorted({size for marks in series.values() for size in marks})
+    values = [max(mark.value, 1e-9) for marks in series.values() for mark in marks.values()]
     ticks, chart, last_label = _log_ticks(min(values), max(values)), Chart(description), -100.0
 
     def across(size: float) -> float:
@@ -100,7 +108,8 @@ def line_chart(
         return _LEFT + _WIDTH * (own - first) / ((last - first) or 1)
 
     def down(value: float) -> float:
-        return _BOTTOM - LINE_CHART_HEIGHT * math.log(max(value, 1e-9) / ticks[0]) / math.log(ticks[-1] / ticks[0])
+        shown = min(max(value, ticks[0]), ticks[-1])  # a range may reach past the axis
+        return _BOTTOM - LINE_CHART_HEIGHT * math.log(shown / ticks[0]) / math.log(ticks[-1] / ticks[0])
 
     for tick in ticks:
         chart.level(down(tick), quantity(tick, unit))
@@ -112,9 +121,13 @@ def line_chart(
     for x in map(across, crossings):
         chart.rules.append(("crossing", *_at(x, _TOP - 6), *_at(x, _BOTTOM)))
         chart.tick(x, 11, "winner changes" if len(crossings) == 1 else "▼")
-    for name, points in series.items():
-        places = [_at(across(size), down(value)) for size, value in points]
-        chart.series.append((name, list(pairwise(places)), places))
+    for name, marks in series.items():
+        places = [_at(across(size), down(mark.value)) for size, mark in marks.items()]
+        dots = [
+            (mark, x, f"{down(mark.low):.1f}", y, f"{down(mark.high):.1f}")
+            for mark, (x, y) in zip(marks.values(), places, strict=True)
+        ]
+        chart.series.append((name, list(pairwise(places)), dots))
     return chart
 
 
@@ -154,13 +167,12 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return every[start : end + 1]
 
 
-def crossing_of(before: Sequence[tuple[int, float]], after: Sequence[tuple[int, float]], low: int, high: int) -> float:
+def crossing_of(before: Mapping[int, Mark], after: Mapping[int, Mark], low: int, high: int) -> float:
     """Where two of `line_chart`'s lines cross between two sizes; midway, if one was not measured at both."""
-    other = dict(after)
     gaps = [
-        (math.asinh(size), math.log(value / other[size]))
-        for size, value in before
-        if low <= size <= high and value > 0 and other.get(size, 0) > 0
+        (math.asinh(size), math.log(mark.value / after[size].value))
+        for size, mark in before.items()
+        if low <= size <= high and size in after and min(mark.value, after[size].value) > 0
     ]
     for (left, lead), (right, lag) in pairwise(gaps):
         if lead * lag <= 0 != lead:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from django.db.models import Count
 from pydantic import Field, TypeAdapter
 
-from kernelindex.api.paging import Cursor, Filter, PageQuery
+from kernelindex.api.paging import Cursor, Filter, NewestFirstQuery, PageQuery
 from kernelindex.api.shapes import Input, Moment, Shape
 from kernelindex.refusals import InvalidFields, NotFound, Withdrawn
 from runs.manifests.sets import SetManifest
@@ -101,10 +101,17 @@ class SetPage(SetContent):
     )
 
 
-def set_list(query: PageQuery) -> SetList:
+def set_list(query: NewestFirstQuery) -> SetList:
     newest = SetVersion.objects.filter(is_newest=True, result_set__is_seeded=False)
-    found, cursor = query.page(newest.select_related("result_set").defer("canonical"), "-pk")
+    found, cursor = query.listed(newest.select_related("result_set").defer("canonical"), "title", "title", "authors")
     return SetList(sets=list(map(ListedSet.of, found)), next_cursor=cursor)
+
+
+def newest_set() -> ListedSet | None:
+    """A member's, before one that the site made of a source's baselines."""
+    newest = SetVersion.objects.filter(is_newest=True).select_related("result_set").defer("canonical")
+    version = newest.order_by("result_set__is_seeded", "-pk").first()
+    return ListedSet.of(version) if version else None
 
 
 def public_version(slug: str, number: int | None = None) -> SetVersion:

@@ -3,16 +3,20 @@
 import re
 
 from django.db.models import Sum
+from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from runs import hooks
 from runs.models import ComparisonGroup, RunCount, WordCount
 from runs.models.words import WordKind
+from runs.projects.pages import ProjectSummary, last_heard_from
 from runs.records.groups import GroupSummary, group_summaries
 from runs.records.leaders import RecentRecord, standing_records
 from runs.records.run import RecentAttestation
+from runs.scoring.set_pages import ListedSet, newest_set
 from runs.search.terms import PASSES, read_terms
 from runs.search.words import words_of
+from runs.surveys.model_pages import ModelStep, featured_step
 
 RECENT = 5
 EXAMPLES = 3
@@ -26,27 +30,36 @@ class Overview(Shape):
     examples: list[str]
     records: list[RecentRecord]
     attestations: list[RecentAttestation]
+    model: ModelStep | None = Field(description="One step of one model, as an example.")
+    group: GroupSummary | None = Field(description="That of the newest record, or else the newest.")
+    result_set: ListedSet | None = Field(description="The newest.")
+    project: ProjectSummary | None = Field(description="The one that posted last.")
 
 
 def overview() -> Overview:
     by_gpu = RunCount.objects.public().totals().values_list("gpu").annotate(Sum("runs"), Sum("groups"))
     records = standing_records(RECENT)
+    shown = [record.group for record in records]
+    if len(shown) < EXAMPLES:
+        newest = ComparisonGroup.objects.public().order_by("-pk").values_list("pk", flat=True)[: 5 * EXAMPLES]
+        shown += group_summaries(list(newest)).values()
     return Overview(
         runs=sum(runs for _, runs, _ in by_gpu),
         groups=sum(groups for _, _, groups in by_gpu),
         operations=WordCount.objects.of(WordKind.ANYWHERE, [""]).get("", 0),
         gpus=len(by_gpu),
-        examples=examples([record.group for record in records]),
+        examples=examples(shown),
         records=records,
         attestations=[item for load in hooks.recent_attestations for item in load(RECENT)],
+        model=featured_step(),
+        group=next((group for group in shown if group.size > 1), None),
+        result_set=newest_set(),
+        project=last_heard_from(),
     )
 
 
 def examples(groups: list[GroupSummary]) -> list[str]:
-    """Queries that find something: for these groups or, if they are too few, the newest, those with short names."""
-    if len(groups) < EXAMPLES:
-        newest = ComparisonGroup.objects.public().order_by("-pk").values_list("pk", flat=True)[: 5 * EXAMPLES]
-        groups = [*groups, *group_summaries(list(newest)).values()]
+    """Queries that find something, for those of these groups that have short names."""
     different = {group.operation.slug: group for group in reversed(groups)}.values()
     shortest = sorted(different, key=lambda group: len(group.operation.name))[:EXAMPLES]
     return [_example(group, number) for number, group in enumerate(shortest)]

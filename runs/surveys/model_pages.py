@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import product
 
+from django.db.models import Q
 from pydantic import Field
 
-from kernelindex.api.paging import MAX_LIMIT, PageQuery
+from kernelindex.api.paging import MAX_LIMIT, ListQuery
 from kernelindex.api.shapes import Shape
 from kernelindex.refusals import NotFound, Withdrawn
 from runs.importers.aiconfigurator.tables import TABLES, Value
@@ -15,14 +16,16 @@ from runs.models import LanguageModel, Run, Survey
 from runs.records.groups import GroupSummary
 from runs.records.values import Link
 from runs.surveys.configurations import UnusableConfiguration, read_configuration
-from runs.surveys.finding import on_gpu, shown
+from runs.surveys.finding import USUAL_SYSTEM, on_gpu, shown
 from runs.surveys.judging import Judge, corrections_in
 from runs.surveys.layers import Layer, Serving
 from runs.surveys.points import Credit, gpu_of
 from runs.surveys.steps import Step, step_of
 
+FEATURED_MODEL, FEATURED_TABLE = "meta-llama-meta-llama-3-1-8b", "generation_attention"
 
-class ModelsQuery(PageQuery):
+
+class ModelsQuery(ListQuery):
     limit: int = Field(MAX_LIMIT, ge=1, le=MAX_LIMIT)
 
 
@@ -67,10 +70,31 @@ class ModelPage(Shape):
         return [step for step in self.steps if step.missing]
 
 
+class ModelStep(Shape):
+    model: Link
+    gpu: Link
+    step: Step
+
+
 def model_list(query: ModelsQuery) -> ModelList:
     public = LanguageModel.objects.filter(source__may_redistribute=True).only("name", "slug")
-    found, cursor = query.page(public, "slug")
+    found, cursor = query.listed(public, "slug", "name")
     return ModelList(models=[Link(name=model.name, slug=model.slug) for model in found], next_cursor=cursor)
+
+
+def featured_step() -> ModelStep | None:
+    """A well-known model's attention, as its page first shows it."""
+    model = (
+        LanguageModel.objects.filter(source__may_redistribute=True).order_by(~Q(slug=FEATURED_MODEL), "slug").first()
+    )
+    surveys = Survey.objects.whole().current().filter(table_name=FEATURED_TABLE, system=USUAL_SYSTEM)
+    if model and (survey := surveys.first()):
+        with suppress(UnusableConfiguration):
+            for need in Layer(read_configuration(model.configuration), Serving()).needs():
+                if need.table == FEATURED_TABLE:
+                    link = Link(name=model.name, slug=model.slug)
+                    return ModelStep(model=link, gpu=gpu_of(survey), step=step_of(need, Judge(survey)))
+    return None
 
 
 def public_model(slug: str) -> LanguageModel:

@@ -6,6 +6,8 @@ from uuid import UUID
 from django.template import Library
 
 from runs.evidence.metrics import Metric
+from runs.evidence.quantities import quantity
+from runs.evidence.ranking import margin_range
 from runs.projects.series import SeriesRecord
 from runs.records.addresses import run_path
 from runs.records.run import HistogramRecord
@@ -40,28 +42,38 @@ def ranges(runs: Sequence[RunSummary], metric: Metric, subject: UUID | None, not
     for run in runs:
         if run.verdict and run.range:
             own = run.id == subject
-            marks.append(Mark(run.implementation + note * own, run.value or 0, run.range.low, run.range.high, own))
+            link = run_path(run.id), dotted([run.implementation, run.shown])
+            marks.append(
+                Mark(run.implementation + note * own, run.value or 0, run.range.low, run.range.high, own, link=link)
+            )
     description = "The ranges of these runs. The table below has the same figures."
     return {"chart": range_chart(marks, metric.unit, metric.label + _direction(metric), description)}
 
 
 @chart_tag
 def scaling(sweep: Sweep) -> dict[str, Chart]:
-    series = {name: [(p.size, p.values[name]) for p in sweep.points if name in p.values] for name in sweep.series}
+    series: dict[str, dict[int, Mark]] = {name: {} for name in sweep.series}
+    for at in sweep.points:
+        for name, value in at.values.items():
+            title = dotted([name, f"{sweep.axis} = {at.size}", quantity(value, sweep.unit)])
+            series[name][at.size] = Mark(name, value, at.ranges[name].low, at.ranges[name].high, link=(at.url, title))
     crossings = [
-        crossing_of(series.get(at.before, []), series.get(at.after, []), at.low, at.high) for at in sweep.crossings
+        crossing_of(series.get(at.before, {}), series.get(at.after, {}), at.low, at.high) for at in sweep.crossings
     ]
     description = f"Each implementation's result against {sweep.axis}. The table below has the same figures."
     return {"chart": line_chart(series, crossings, sweep.unit, sweep.axis, description)}
 
 
 @chart_tag
-def curve(along: Curve) -> dict[str, Chart | None]:
-    """Of its ranked figures."""
-    series = {
-        name: [(at.size, own.time_ns) for at in along.points if (own := at.figures[number]) and own.is_ranked]
-        for number, name in enumerate(along.releases)
-    }
+def curve(along: Curve, margin_percent: float | None) -> dict[str, Chart | None]:
+    """Of its ranked figures, each with the survey's margin as its range."""
+    series: dict[str, dict[int, Mark]] = {name: {} for name in along.releases}
+    for at in along.points:
+        for name, own in zip(along.releases, at.figures, strict=True):
+            if own and own.is_ranked:
+                low, high = margin_range(own.time_ns, margin_percent or 0)
+                title = dotted([name, f"{along.along} = {at.size}", quantity(own.time_ns)])
+                series[name][at.size] = Mark(name, own.time_ns, low, high, link=(at.url, title))
     description = f"Each release's time against {along.along}. The table below has the same figures."
     drawn = {name: points for name, points in series.items() if points}
     return {"chart": line_chart(drawn, (), "ns", along.along, description) if drawn else None}

@@ -1,20 +1,16 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.browsing import launched
 from tests.support.live import LiveSite
 
 expect.set_options(timeout=15_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "the browser tests need chromium on PATH"
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+    with launched() as browser:
+        yield browser
 
 
 @pytest.fixture

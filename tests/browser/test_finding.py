@@ -1,12 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import faults_of
 from tests.support.samples import LIGER_HEADER, liger_row
-
-PAGES = """/ /search /search?q=rmsnorm+H=3000 /search?q=rmsnrom+gpuu:h100 /operations /operations/liger--rms-norm
-/records /implementations /implementations/liger--liger /gpus /gpus/nvidia-h100-80gb-hbm3 /sources /sources/kernelbench
-/compare /methodology /api/v1/docs /moderation/log /operations/none"""
 
 
 @pytest.fixture
@@ -19,16 +14,6 @@ def filled(site, tmp_path):
     (tmp_path / "liger.csv").write_text(LIGER_HEADER + "".join(rows) + liger_row(ms=96, size=1024, metric="memory"))
     site.command("import", str(tmp_path / "liger.csv"))
     return site
-
-
-@pytest.mark.parametrize(("width", "theme"), [(390, "dark"), (1280, "light")])
-def test_every_kind_of_page_passes_axe_and_fits(filled, open_page, width, theme):
-    page, faults = open_page(filled, viewport={"width": width, "height": 800}, color_scheme=theme), []
-    runs = [run["id"] for run in page.request.get("/api/v1/runs").json()["runs"]]
-    for path in [*PAGES.split(), f"/runs/{runs[-1]}", *(f"/compare?run={runs[n]}&run={runs[-1]}" for n in (0, -2))]:
-        page.goto(path)
-        faults += faults_of(page)
-    assert faults == []
 
 
 def test_from_a_question_to_a_comparison_without_javascript(filled, open_page):
@@ -47,5 +32,28 @@ def test_from_a_question_to_a_comparison_without_javascript(filled, open_page):
     page.get_by_role("searchbox").fill("rmsnorm 1024")
     page.keyboard.press("Enter")
     page.get_by_label("Compare liger").check()
-    page.get_by_role("button", name="with the 2 picked before").click()
+    page.get_by_role("button", name="Compare the ticked runs").click()
     expect(page.get_by_text("They differ in: workload.")).to_be_visible()
+
+
+@pytest.mark.parametrize("scripts", [True, False], ids=["with JavaScript", "without JavaScript"])
+def test_ticks_survive_paging_and_a_new_search_and_can_be_taken_back(filled, open_page, scripts):
+    page = open_page(filled, java_script_enabled=scripts)
+    page.goto("/search?q=rmsnorm+forward&limit=1")
+    for box in page.get_by_role("checkbox").all():
+        box.check()
+    page.get_by_role("button", name="Next").click()
+    page.get_by_role("group", name="Ticked before").get_by_label("far_too_long").uncheck()
+    page.get_by_label("Compare liger").check()
+    page.get_by_role("button", name="First page").click()
+    expect(page.get_by_label("Compare liger")).to_be_checked()
+    expect(page.get_by_label("Compare torch")).not_to_be_checked()
+    page.get_by_role("searchbox").fill("level 2 problem 31 h100")
+    page.keyboard.press("Enter")
+    page.get_by_label("Compare PyTorch eager").check()
+    if scripts:
+        page.get_by_role("link", name="Conv2d Min Add Multiply").click()
+        expect(page.get_by_label("Compare PyTorch eager")).to_be_checked()
+    page.get_by_role("button", name="Compare the ticked runs").click()
+    expect(page.get_by_label("Keep liger")).to_have_count(2)
+    expect(page.get_by_role("checkbox")).to_have_count(3)

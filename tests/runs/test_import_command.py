@@ -69,7 +69,7 @@ def test_large_tables_are_read_by_other_processes_to_the_same_result(run_import,
         (tmp_path / name).write_text(LIGER_HEADER + liger_row(ms=day, day=day) + liger_row("broken", 0))
     timing_file(tmp_path / "b", {RELU: stats()})
     alone = run_import(tmp_path, "--machine", "box", "--dry-run")
-    monkeypatch.setattr("runs.catalog.imports.LARGE_TABLE_BYTES", 0)
+    monkeypatch.setattr("runs.importers.paths.LARGE_TABLE_BYTES", 0)
     assert run_import(tmp_path, "--machine", "box") == alone
     assert (alone["created"], alone["superseded"], len(alone["skipped"])) == (4, 2, 3)
     (tmp_path / "e.csv").write_text(LIGER_HEADER + liger_row() + '"open' + "x\n" * 30)

@@ -8,6 +8,7 @@ import time
 from tests.support.cast import PASSWORD
 from tests.support.live import LiveSite, wait_until
 from tests.support.projects import DETAILS, suite
+from tests.support.readme import run_lines
 from tests.support.services import Smtp
 
 
@@ -40,9 +41,8 @@ def test_twenty_revisions_go_in_unmoderated_and_a_slowdown_fails_its_job_and_sen
         def job(number, *options):
             table = suite(number, count=40, noise=0.01, n7=1.6 if number >= 14 else 1).replace("time (us)", "t")
             (checkout / "times.csv").write_text(table)
-            command = [*site.program, "submit", "times.csv", "--project", "heron", "--revision", commits[number]]
-            return subprocess.run(
-                [*command, "--fail-if-slower", *options], cwd=checkout, env=environment, capture_output=True, text=True
+            return run_lines(
+                "Watch a library from CI", checkout, environment | {"GITHUB_SHA": commits[number]}, *options
             )
 
         order = [0, 1, 3, 2, *range(4, 20)]  # two jobs finish out of turn

@@ -11,21 +11,12 @@ import pytest
 
 from runs.evidence.ranking import Contender, Profile, margin_range, rank_group
 from runs.evidence.slowdowns import Pair, judge
-from runs.fetching.package_index import download
-from runs.importers.sources import AICONFIGURATOR
-from tests.support.live import LiveSite, Visitor
 
 TABLES = ("gemm", "moe", "context_attention", "generation_attention", "context_mla", "generation_mla")
 MEASURED = {"latency", "power", "power_limit"}
 NOT_WORKLOAD = {"framework", "version", "device", "op_name", "kernel_source", *MEASURED}
 DECODE = {"batch_size": 64, "num_heads": 32, "num_key_value_heads": 8, "head_dim": 128, "step": 4095}
 SIZES = {"m": 64, "n": 6144, "k": 4096}
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    version, _, sha256 = AICONFIGURATOR.pinned_version.partition(" sha256:")
-    return download("aiconfigurator-core", version, sha256, "wheel", tmp_path_factory.mktemp("wheel"), lambda n: None)
 
 
 @pytest.fixture(scope="module")
@@ -38,18 +29,18 @@ def files(wheel):
 
 
 @pytest.fixture(scope="module")
-def api(wheel, tmp_path_factory):
-    site = LiveSite(tmp_path_factory.mktemp("site"))
-    assert site.command("import", str(wheel)).startswith("9,437,573 created, 0 unchanged, 0 superseded, 0 skipped.")
-    assert site.command("sync", "aiconfigurator").startswith("aiconfigurator: 0 created, 9,437,573 unchanged")
-    with site, Visitor(site.address) as client:
+def api(surveyed):
+    def get(path, *, page=False, **query):
+        response = client.get(path if page else f"/api/v1{path}", params=query)
+        response.raise_for_status()
+        return response.text if page else response.json()
 
-        def get(path, *, page=False, **query):
-            response = client.get(path if page else f"/api/v1{path}", params=query)
-            response.raise_for_status()
-            return response.text if page else response.json()
-
+    with surveyed.visitor() as client:
         yield get
+
+
+def test_a_sync_after_an_import_changes_nothing(surveyed):
+    assert surveyed.command("sync", "aiconfigurator").startswith("aiconfigurator: 0 created, 9,437,573 unchanged")
 
 
 @pytest.mark.parametrize(

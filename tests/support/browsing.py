@@ -1,9 +1,22 @@
+import shutil
+from contextlib import contextmanager
+
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.cast import PASSWORD
 
 OPERATION = "kernelbench-l2-31-conv2d-min-add-multiply"
+
+
+@contextmanager
+def launched():
+    """Its event loop keeps Django's queries out of this thread while it runs."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "the browser tests need chromium on PATH"
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 def sign_in(page, name):

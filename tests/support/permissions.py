@@ -69,7 +69,7 @@ REPORT = {"reason": "other", "detail": "New words."}
 
 CATALOGUE_ROUTES = """
 score api_score
-search methodology operations implementations gpus records records_feed operation_feed
+search about methodology operations implementations gpus records records_feed operation_feed
 operation_news run_news run_badge compare robots llms
 sitemaps sitemap api_docs api_search api_get_overview api_list_operations api_get_operation api_list_implementations
 api_list_hardware api_list_sources api_list_records api_get_log

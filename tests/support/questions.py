@@ -26,6 +26,7 @@ def fill(site, shared):
     for route, body in filings:
         case = admin.post(f"/api/v1/{route}", json=body).json()["case"]
         admin.post(f"/api/v1/cases/{case['id']}/decisions", json={"action": "approve", "version": 1}).raise_for_status()
+    return admin
 
 
 def questions(name):

@@ -12,6 +12,7 @@ from tests.support import kernels
 from tests.support.cast import PASSWORD
 from tests.support.catalogue import RELU, stats, timing_file
 from tests.support.live import LiveSite, Visitor, wait_until
+from tests.support.readme import run_lines
 from tests.support.upstream import CODE, commit_all, serving_folder
 
 
@@ -81,8 +82,8 @@ def test_one_command_goes_from_a_file_to_a_submission_and_anyone_can_reproduce_i
     member = site.account("Ada")
     keys = {"KERNELINDEX_API_KEY": member.headers["Authorization"].split()[1], "KERNELINDEX_SITE": site.address}
     machine = ThrowawaySite(tmp_path / "member", keys)
-    (reference := tmp_path / "matmul.py").write_text(kernels.MATMUL)
-    (right := tmp_path / "transposed.py").write_text(kernels.kernel("return (y.T @ x.T).T  # <b>mine</b>"))
+    (reference := tmp_path / "problem.py").write_text(kernels.MATMUL)
+    (tmp_path / "mine.py").write_text(kernels.kernel("return (y.T @ x.T).T  # <b>mine</b>"))
     (wrong := tmp_path / "zeros.py").write_text(kernels.kernel("return torch.zeros(192, 192)"))
 
     alone = command_of(machine, "time", wrong, "--reference", reference, "--post")
@@ -91,7 +92,7 @@ def test_one_command_goes_from_a_file_to_a_submission_and_anyone_can_reproduce_i
         True,
         True,
     )
-    done = command_of(machine, "time", right, "--reference", reference, "--post", "--json")
+    done = run_lines("Time your own kernel", tmp_path, machine.environment, "--device", "cpu", "--post", "--json")
     assert done.returncode == 0, done.stderr
     [result] = json.loads(done.stdout)["results"]
     assert result["speedup"] == result["baselineNs"] / result["timeNs"]
@@ -102,7 +103,7 @@ def test_one_command_goes_from_a_file_to_a_submission_and_anyone_can_reproduce_i
     site.moderator.post(f"/api/v1/cases/{case['id']}/decisions", json={"action": "approve", "version": case["version"]})
     wait_until(lambda: member.get(f"/api/v1/cases/{case['id']}").json()["state"] == "approved" and posted(member))
     runs = {run["implementation"]["name"]: run for run in posted(member)}
-    own = runs["transposed"]
+    own = runs["mine"]
     assert (own["primary"]["value"], own["cohort"]["size"], own["evidence"]) == (result["timeNs"], 3, "reproducible")
     page = member.get(f"/runs/{own['run']['id']}").text
     assert ("&lt;b&gt;mine" in page, "get_init_inputs" in page, "kernelindex reproduce" in page) == (True, True, True)

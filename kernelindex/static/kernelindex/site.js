@@ -20,6 +20,17 @@ for (const box of document.querySelectorAll("[data-tick-all]")) {
   });
 }
 
+// A form's buttons keep the ticked runs. With this, so do its page's links to other lists of runs.
+document.querySelector("[data-ticks]")?.closest("main").addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link?.pathname || link.origin !== location.origin) return;
+  if (link.pathname !== location.pathname && !/^\/(search|records|operations\/[^/]+)$/.test(link.pathname)) return;
+  const address = new URL(link.href);
+  address.searchParams.delete("run");
+  for (const box of document.querySelectorAll("[name=run]:checked")) address.searchParams.append("run", box.value);
+  link.href = address;
+});
+
 for (const input of document.querySelectorAll("[data-max-bytes]")) {
   input.addEventListener("change", () => {
     const limit = Number(input.dataset.maxBytes);

@@ -109,7 +109,7 @@ def test_an_export_from_before_a_retraction_or_withdrawal_is_never_served(run, c
 
 
 def test_a_retraction_during_the_build_retires_it(run, monkeypatch):
-    monkeypatch.setattr("runs.catalog.exports.ROWS_PER_QUERY", 20)
+    monkeypatch.setattr("runs.catalog.export_lines.ROWS_PER_QUERY", 20)
     corrections.retract_run(run.pk, "Wrong.")
     build_export(lambda count: corrections.undo_retraction(run.pk))
     assert servable_export() is None
