@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import product
 
-from django.db.models import Q
 from pydantic import Field
 
 from kernelindex.api.paging import MAX_LIMIT, ListQuery
@@ -84,9 +83,8 @@ def model_list(query: ModelsQuery) -> ModelList:
 
 def featured_step() -> ModelStep | None:
     """A well-known model's attention, as its page first shows it."""
-    model = (
-        LanguageModel.objects.filter(source__may_redistribute=True).order_by(~Q(slug=FEATURED_MODEL), "slug").first()
-    )
+    public = LanguageModel.objects.filter(source__may_redistribute=True)
+    model = public.filter(slug=FEATURED_MODEL).first() or public.first()
     surveys = Survey.objects.whole().current().filter(table_name=FEATURED_TABLE, system=USUAL_SYSTEM)
     if model and (survey := surveys.first()):
         with suppress(UnusableConfiguration):

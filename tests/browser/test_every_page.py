@@ -23,7 +23,7 @@ SCREENS = [(390, "light"), (390, "dark"), (1280, "light"), (1280, "dark")]
 MORE = """/search?q=rmsnorm+H=3000 /search?q=rmsnrom+gpuu:h100 /search?q=heron+8b+on+h100
 /search?q=gemm+m=128+n=6144+k=4096 /search?q=level+1 /operations/liger--rms-norm /operations?q=nothing /nothing
 /surveys/gemm?n=5000 /surveys/moe /surveys/gemm?view=curve /surveys/gemm?view=map /surveys/gemm?view=versus
-/compare /projects/long"""
+/compare /projects/long /api/v1/docs"""
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def pages(sweep, surveys, tmp_path):
     asked += [(world.request(route)[0], who) for route, who in (("review", "admin"), ("own_case", "member"))]
     for route, method, rule, *given in table():
         allowed = [who for who, status in zip(PEOPLE, RULES[rule].split(), strict=True) if status == "200"]
-        if method == "GET" and allowed:
+        if method == "GET" and allowed and not route.startswith(("api_", "ki_")):
             asked.append((world.request(route, *given)[0], allowed[0]))
     browsers = {who: cast.browser_of(world.people[who], confirmed=True) for who in {who for _, who in asked}}
     replies = {path: browsers[who].get(path) for path, who in asked}

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.test import Client
 
 from attestations.drafts import Grounds, NoteDraft
-from attestations.models import Case, Submission
+from attestations.models import Case, Follow, Submission
 from attestations.moderation.claims import add_note
 from attestations.moderation.suspensions import suspend_member
 from kernelindex.accounts.keys import create_key
@@ -20,11 +20,13 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import scopes_for
 from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
-from runs.models import Run, Source
+from runs.models import LanguageModel, ProjectSource, ResultSet, Run, Source
+from runs.records.queries import public_run
 from tests.releases import surface
-from tests.support import cast
+from tests.support import cast, projects, wheels
 from tests.support.catalogue import Read, entry, stored
 from tests.support.reruns import Operator, curated_run
+from tests.support.run_folders import published_set
 from tests.support.samples import OPTIONS, SAMPLES
 
 __all__ = ["answers", "approve_waiting_uploads", "correct_first_upload", "fill", "surface"]
@@ -63,6 +65,14 @@ def fill():
     cast.post_json(cast.program_of(mo), f"/api/v1/runs/{original.uuid}/reruns", {})
     operator.rerun()
     assert Run.objects.get(pk=original.pk).evidence == "verified"
+    published_set(ada, mo, {19: [50.0, 60.0]})
+    job = projects.Job(cy := cast.person("Cy"), mo)
+    for number in range(4):
+        job.send(f"r{number}", projects.suite(number, count=4, n3=1 + (number == 3)))
+    cast.browser_of(ada).post("/follow/project/heron")
+    with TemporaryDirectory() as folder:
+        wheels.take_in(Path(folder))
+    cast.attest(cy, public_run(wheels.timings_at(Client())[0]["digest"]))
     keys = {person.name: create_key(person, "specimen", scopes_for(person)) for person in (ada, mo)}
     suspend_member(mo, bo.pk, Grounds(preset="spam"))
     return keys
@@ -75,11 +85,15 @@ def answers(keys):
     paths = [f"/api/v1/runs/{run.uuid}" for run in Run.objects.order_by("pk")]
     paths += [f"/api/v1/cases/{case.pk}" for case in Case.objects.order_by("pk")]
     paths += [f"/api/v1/submissions/{item.uuid}" for item in Submission.objects.order_by("pk")]
+    paths += [f"/api/v1/sets/{item.slug}" for item in ResultSet.objects.filter(is_seeded=False)]
+    paths += [f"/api/v1/projects/{item.slug}" for item in ProjectSource.objects.all()]
+    paths += [f"/api/v1/models/{item.slug}" for item in LanguageModel.objects.all()]
     found = {path: program.get(path).json() for path in [*paths, "/api/v1/moderation/log"]}
     found["member"] = Client(headers={"Authorization": f"Bearer {keys['Ada']}"}).get("/api/v1/me").json()
     found["accounts"] = {
         user.email: [user.name, user.role, user.check_password(cast.PASSWORD)] for user in User.objects.all()
     }
+    found["follows"] = [[one.user.name, one.kind, one.name] for one in Follow.objects.order_by("pk")]
     found["second factor"] = decrypt(Authenticator.objects.get().data["secret"])
     found["uploads"] = [
         upload.file.read().decode() for item in Submission.objects.order_by("pk") for upload in item.uploads.all()

@@ -5,7 +5,6 @@ import io
 import json
 from collections import Counter
 from enum import StrEnum
-from pathlib import Path
 
 import pytest
 import zstandard
@@ -15,25 +14,10 @@ from kernelindex.api.shapes import Shape
 from runs.catalog.exports import write_export
 from runs.models import Run
 from tests.releases import surface
+from tests.releases.recorded import FIRST, as_far_as, assert_whole, recorded
 from tests.releases.specimen import Specimen
 
-FIRST = Path(__file__).with_name("0.1.0")
 each_release = pytest.mark.parametrize("release", sorted(FIRST.parent.glob("[0-9]*")), ids=lambda folder: folder.name)
-
-
-def recorded(release, name):
-    return json.loads((release / f"{name}.json").read_text())
-
-
-def as_far_as(old, new):
-    """`new`, without the fields and the actions on a case that were added since."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        if "actions" in old:
-            new = new | {"actions": [action for action in new["actions"] if action in old["actions"]]}
-        return {name: as_far_as(old[name], new[name]) for name in old.keys() & new.keys()}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(as_far_as, old, new))
-    return new
 
 
 @each_release
@@ -78,14 +62,9 @@ def test_a_breaking_change_is_told_from_a_harmless_one(change, fault):
 
 @each_release
 def test_a_backup_opens_whole(release, tmp_path):
-    site, expected = Specimen(tmp_path), recorded(release, "answers")
+    site = Specimen(tmp_path)
     site.command("restore", str(release / "site.backup.zst"))
-    assert as_far_as(expected, site.ask(f"answers({recorded(release, 'keys')!r})")) == expected
-    site.ask("approve_waiting_uploads()")
-    assert (
-        f"All {sum('cohort' in answer or 'digest' in answer for answer in expected.values()) + 2} runs"
-        in site.command("verify")
-    )
+    assert_whole(site, release)
 
 
 def test_what_the_first_release_published_can_be_corrected(tmp_path):

@@ -9,6 +9,7 @@ import pty
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -87,7 +88,7 @@ def test_search_prints_json_in_a_pipe_and_a_table_in_a_terminal(whole_site, disp
 
 def test_the_readmes_line_sends_a_papers_folder(whole_site, environment, tmp_path):
     for name, content in run_folder({19: [50.0]}).items():
-        (file := tmp_path / "runs/my-model" / name).parent.mkdir(parents=True, exist_ok=True)
+        (file := tmp_path / "runs/my-model" / Path(name).name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content)
     key = {"KERNELINDEX_API_KEY": whole_site.admin.headers["Authorization"].split()[1]}
     done = run_lines("Publish a paper's results", tmp_path, environment | key)

@@ -11,7 +11,7 @@ from attestations.models import Decision
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import User
 from kernelindex.jobs.models import Job
-from runs.models import Advisory, Rerun, RunnerRefusal, Sync
+from runs.models import Advisory, Licence, Rerun, RunnerRefusal, Sync
 from tests.support import cast, projects, wheels
 from tests.support.pages import routes
 from tests.support.reruns import Operator, curated_run
@@ -75,7 +75,7 @@ class World:
             "object_id": run.pk,
             **dict.fromkeys(("role", "token", "key", "uidb36", "url"), "x"),
             "runs_source": run.source_id,
-            "runs_licence": run.source.licence_id,
+            "runs_licence": Licence.objects.earliest("pk").pk,
             "runs_run": run.pk,
             "runs_snapshot": run.snapshot_id,
             "kernelindex_user": target.pk,

@@ -8,7 +8,7 @@ from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Sum
 from django.utils import timezone
 from pydantic import Field
 
-from kernelindex.api.paging import Filter, PageQuery
+from kernelindex.api.paging import Filter, PageQuery, WordsQuery
 from kernelindex.api.shapes import Moment, Shape
 from kernelindex.refusals import NotFound, Withdrawn
 from runs.api.ki.resolve import KiInput
@@ -235,7 +235,7 @@ def compare(body: KiCompareRequest) -> KiComparison:
     return reply
 
 
-class KiImplementationQuery(PageQuery, KiInput):
+class KiImplementationQuery(WordsQuery, KiInput):
     include: Literal["source"] | None = None
 
 
