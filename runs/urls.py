@@ -1,12 +1,12 @@
 from django.urls import path
 
+from runs.overview import overview
 from runs.projects import pages as projects
 from runs.records import addresses, directory, profiles  # noqa: F401  (addresses registers the converters)
 from runs.records.leaders import record_list
 from runs.records.operations import operation_record
 from runs.scoring.leaderboard import entry_pair, leaderboard
 from runs.scoring.set_pages import set_list
-from runs.search.overview import overview
 from runs.search.related import model_page
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page

@@ -2,7 +2,8 @@
 
 import html
 import re
-from urllib.parse import urljoin, urlsplit
+from collections import Counter
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
 from django.db import connection
@@ -15,7 +16,7 @@ from tests.support import cast
 from tests.support.catalogue import Read, entry
 from tests.support.samples import LIGER_HEADER, liger_row
 
-NO_DATA = {"methodology", "api_docs", "account_login", "account_signup", "account_reset_password"}
+NO_DATA = {"about", "methodology", "api_docs", "account_login", "account_signup", "account_reset_password"}
 
 
 def test_a_crawl_finds_no_broken_link_and_a_twin_for_every_page(sweep, run, member, moderator, client):
@@ -26,6 +27,8 @@ def test_a_crawl_finds_no_broken_link_and_a_twin_for_every_page(sweep, run, memb
         if (path := waiting.pop()) in seen or path.startswith(("/static/", "/api/v1/exports/")):
             continue
         seen.add(path)
+        words = parse_qs(urlsplit(path).query).get("q", [""])[0].split()
+        assert max(Counter(words).values(), default=0) < 3, f"{path} would lead a crawler on for ever"
         response = client.get(path)
         assert response.status_code in (200, 302), path
         name = resolve(urlsplit(path).path).url_name

@@ -62,7 +62,7 @@ class SubmissionKind(CaseKind):
         entries, options = case.submission.entries_read, case.submission.options
         project = case.submission.project
         where = dotted(
-            [project and project.slug, *(options.get(name) for name in ("revision", "machine", "gpu", "name"))]
+            [project.slug if project else None, *(options.get(name) for name in ("revision", "machine", "gpu", "name"))]
         )
         what = "the results" if case.submission.is_retraction else f"{entries:,} entr{pluralize(entries, 'y,ies')}"
         return f"{what} from {where}"

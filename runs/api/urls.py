@@ -3,6 +3,7 @@ from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from kernelindex.api.endpoints import endpoint, twin
 from runs.api import exports, reruns, runs, score
 from runs.catalog.data_files import ROUTES
+from runs.overview import overview
 from runs.projects import pages as projects
 from runs.records import directory, profiles
 from runs.records.leaders import record_list
@@ -10,7 +11,6 @@ from runs.records.operations import operation_record
 from runs.scoring.leaderboard import entry_pair, leaderboard
 from runs.scoring.set_pages import set_page
 from runs.search.find import search
-from runs.search.overview import overview
 from runs.search.related import model_page
 from runs.surveys.model_pages import model_list
 from runs.surveys.pages import survey_list, survey_page, timing_list

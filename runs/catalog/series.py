@@ -66,7 +66,7 @@ def rework_series(runs: QuerySet[Run]) -> None:
 
 def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, list[tuple[int, int]]]:
     """Ids of runs and their groups, by what their `is_outdated` should be and is not."""
-    wrong = defaultdict(list)
+    wrong: dict[bool, list[tuple[int, int]]] = defaultdict(list)
     order = ("revision", "observed_at", "id")
     columns = ("series", *order, "group_id", "is_outdated", "retracted_at", "hold_reason", "replaced_by_id")
     for ids in batches(series_ids, 100):

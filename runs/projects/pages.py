@@ -143,12 +143,13 @@ def revision_records(project: ProjectSource, revisions: list[ProjectRevision]) -
 
 def project_list(query: ListQuery) -> ProjectList:
     newest = ProjectRevision.objects.filter(source=OuterRef("source")).standing().newest_first().values("pk")[:1]
-    listed = ProjectSource.objects.public().select_related("source__licence").annotate(newest=Subquery(newest))
+    listed = ProjectSource.objects.public().select_related("source__licence")
     projects, cursor = query.listed(listed, "slug", "slug", "source__name")
-    found = ProjectRevision.objects.in_bulk([project.newest for project in projects])
+    shown = listed.filter(pk__in=[project.pk for project in projects]).values(newest=Subquery(newest))
+    found = {revision.source_id: revision for revision in ProjectRevision.objects.filter(pk__in=shown)}
     summaries = [
-        ProjectSummary.of(project, RevisionRecord.of(found[project.newest], project) if project.newest else None)
-        for project in projects
+        ProjectSummary.of(one, RevisionRecord.of(found[one.source_id], one) if one.source_id in found else None)
+        for one in projects
     ]
     return ProjectList(projects=summaries, next_cursor=cursor)
 

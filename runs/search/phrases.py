@@ -74,6 +74,12 @@ _REWRITES = {
     r"(?<=\w)['’](?:s|re|ve|m|d|ll)\b|n['’]t\b": "",
 }
 
+# A filter's value, a setting's, and a slug are names already: `op:kernelbench-l2-77` has no level in it to reword.
+_EXACT = re.compile(
+    r"""((?<!\S)(?:(?!level:|shape:|pass:|problem:)[a-z]+:(?:"[^"]*"|[^\s0-9]\S*)|(?:op|impl):\S+"""
+    r"|\w+=[a-z][\w.-]*(?!\S)|kernelbench-l[0-9]-[0-9]+-\S+|[\w-]+--\S+))"
+)
+
 
 class NamedSize(NamedTuple):
     start: int
@@ -88,9 +94,10 @@ def size_kind(name: str) -> str | None:
 
 
 def reworded(query: str) -> str:
+    parts = _EXACT.split(query)
     for pattern, plain in _REWRITES.items():
-        query = re.sub(pattern, plain, query, flags=re.IGNORECASE)
-    return query
+        parts[::2] = [re.sub(pattern, plain, part, flags=re.IGNORECASE) for part in parts[::2]]
+    return "".join(parts)
 
 
 def pieces_of(word: str) -> str:
@@ -101,7 +108,7 @@ def pieces_of(word: str) -> str:
 def named_sizes(query: str) -> list[NamedSize]:
     """`hidden size 4096`, and `32 heads`. In a chain of both, its ends say which way round the pairs go."""
     chains: list[list[re.Match[str]]] = []
-    for part in _PART.finditer(query):
+    for part in _PART.finditer(_EXACT.sub(lambda exact: "=" * len(exact[0]), query)):
         last = chains[-1][-1] if chains else None
         follows = (
             last and bool(last["name"]) != bool(part["name"]) and _BETWEEN.fullmatch(query, last.end(), part.start())

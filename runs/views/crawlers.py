@@ -21,8 +21,8 @@ from runs.models import (
     RunCount,
     Source,
 )
+from runs.overview import EXAMPLES, examples
 from runs.records.leaders import standing_records
-from runs.search.overview import EXAMPLES, examples
 from runs.views.pages import catalogue_page
 
 IDS_PER_SITEMAP = 1000  # a range of ids, so that none takes a count or an offset

@@ -46,7 +46,7 @@ def _models_of(definitions: QuerySet[Definition]) -> defaultdict[int, set[str]]:
     tagged = definitions.filter(
         Exists(_GROUPS.filter(workload__definition=OuterRef("pk"))), facts__contains='"models":'
     )
-    found = defaultdict(set)
+    found: defaultdict[int, set[str]] = defaultdict(set)
     for operation, facts in tagged.values_list("operation", "facts"):
         found[operation].update(DefinitionFacts.model_validate_json(facts).models)
     return found

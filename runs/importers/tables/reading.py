@@ -94,7 +94,7 @@ def read_table(table: Table, batch: Batch, harness: Harness, known: Mapping[str,
 
 def _software_in(columns: list[Column]) -> dict[str, str]:
     """In a project's table, a column that only names the build is no part of a workload, or no series would last."""
-    software = {}
+    software: dict[str, str] = {}
     for column in (one for one in columns if len(one.values) == 1 and not one.is_told):
         if named := _BUILD.fullmatch(key_of(column.heading)):
             column.role, column.is_told = Role.IGNORED, True

@@ -63,7 +63,7 @@ class Command(UserSideCommand):
         )
         parts = [
             f"### KernelIndex: {title}\n",
-            found and found.markdown,
+            found.markdown if found else "",
             _outcome(site, sent, project, compared.get("revision")),
         ]
         self.stdout.write("\n".join(filter(None, parts)))
@@ -80,7 +80,7 @@ def _outcome(site: Site, sent: replies.Submission, project: str | None, revision
         sent.stage, "Waiting for a moderator"
     )
     links = {"The upload": f"/submissions/{sent.id}", "The project": project and f"/projects/{project}"}
-    links["This revision"] = revision and revision["url"]
+    links["This revision"] = revision["url"] if revision else None
     linked = " · ".join(f"[{label}]({site.url}{path})" for label, path in links.items() if path)
     notes = ["This is its first revision on this machine."] * bool(revision and revision["isNewMachine"])
     notes += ["Its runs are retracted or held."] * bool(revision and not revision["timed"])

@@ -39,7 +39,12 @@ def test_publishing_stores_the_hashed_bytes_and_ranks_the_group():
     publish([fast])
     assert [(stored(item).rank, stored(item).verdict) for item in (fast, slow)] == [(1, "ahead"), (2, "behind")]
     assert digest_of_bytes(stored(slow).canonical.encode()) == slow.run.digest
-    assert (ComparisonGroup.objects.get().size, stored(slow).uuid.version) == (2, 7)
+    assert ComparisonGroup.objects.get().size == 2
+
+
+def test_runs_that_are_published_together_have_short_ids_of_their_own():
+    publish([entry(f"kernel{number}") for number in range(50)])
+    assert len({str(run.uuid)[:13] for run in Run.objects.all()}) == 50
 
 
 @pytest.mark.parametrize("again", [{}, {"observed": JUNE}, {"commit": "b"}])

@@ -11,6 +11,7 @@ from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
 from runs.importers.base import History
 from runs.models import Run, Source
+from runs.search.terms import read_terms
 from tests.support.catalogue import entry
 from tests.support.pages import text_of
 
@@ -205,3 +206,20 @@ def test_any_query_gets_results_or_a_400(client, query):
 
 def test_too_many_terms_are_named_as_the_cause(ask):
     assert "at most 30 terms" in ask("rmsnorm " * 31)["faults"][0]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "op:kernelbench-l2-77-convtranspose3d-scale",
+        "op:3d-l1-top-2",
+        "impl:rotary-p2",
+        "gpu:nvidia-h100-80gb-hbm3",
+        'machine:"kb batch 8"',
+        "mode=p2",
+        "kernelbench-l1-19-relu",
+        "liger--rotary-embedding",
+    ],
+)
+def test_a_name_that_is_given_exactly_is_not_reworded(typed):
+    assert [term.typed for term in read_terms(f"fwd {typed} 8")] == ["fwd", typed, "8"]
