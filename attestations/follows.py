@@ -40,7 +40,7 @@ def topic_of(kind: str, name: str) -> Topic:
 
 @exclusive_write()
 def follow(member: User, kind: str, name: str, site: str) -> None:
-    topic_of(kind, name)
+    name = topic_of(kind, name).name
     if needs_verification(as_stored(member)):
         raise Forbidden("Verify your e-mail address first: follow the link we sent.", code="email_not_verified")
     if member.follows.exclude(kind=kind, name=name).count() >= MAX_FOLLOWS:

@@ -20,7 +20,7 @@ from attestations.moderation.transitions import (
 from attestations.vocabulary import OPEN_STATES, Action, Kind, Preset, State
 from kernelindex.refusals import Conflict
 from runs.catalog.projects import ProjectDetails, obstacle_to_project, save_project
-from runs.models import ProjectSource
+from runs.models import ProjectRevision, ProjectSource
 
 P = Kind.PROJECT
 _UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
@@ -75,7 +75,9 @@ class ProjectKind(CaseKind):
             return
         slug = case.project_request.slug
         standing = standing_requests(slug)
-        newest = standing[-1].project_request if standing else None
+        has_runs = ProjectRevision.objects.filter(source__project__slug=slug).exists()
+        named_by = standing or (_last_left(slug) if has_runs else [])
+        newest = named_by[-1].project_request if named_by else None
         details = ProjectDetails(newest.name, newest.repository, newest.licence) if newest else None
         leads = (one.lead for one in standing)
         if details or ProjectSource.objects.filter(slug=slug).exists():
@@ -84,11 +86,26 @@ class ProjectKind(CaseKind):
             )
 
 
+def _steps(slug: str, *actions: Action) -> list[tuple[str, Case]]:
+    steps = Decision.objects.filter(case__project_request__slug=slug, action__in=actions, undone_by=None)
+    return [(step.action, step.case) for step in steps.select_related("case__project_request") if step.case]
+
+
 def standing_requests(slug: str) -> list[Case]:
-    """One for each maintainer, in the order of their approval."""
-    approvals = Decision.objects.filter(case__project_request__slug=slug, action=Action.APPROVE, undone_by=None)
+    """One for each maintainer, in the order of their approval. Ending any approved request of theirs removes them."""
     last: dict[int | None, Case] = {}
-    for case in (approval.case for approval in approvals.select_related("case__project_request") if approval.case):
-        last.pop(case.lead.author_id, None)
-        last[case.lead.author_id] = case
+    approved = set()
+    for action, case in _steps(slug, Action.APPROVE, Action.HIDE, Action.WITHDRAW):
+        if action == Action.APPROVE or case in approved:
+            last.pop(case.lead.author_id, None)
+            approved.discard(case)
+        if action == Action.APPROVE:
+            last[case.lead.author_id] = case
+            approved.add(case)
     return [case for case in last.values() if case.state == State.APPROVED]
+
+
+def _last_left(slug: str) -> list[Case]:
+    """With no maintainer, a project keeps what was last approved of it, unless a moderator has hidden that."""
+    hidden = {case for _, case in _steps(slug, Action.HIDE)}
+    return [case for _, case in _steps(slug, Action.APPROVE) if case not in hidden]

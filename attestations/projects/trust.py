@@ -2,12 +2,13 @@
 
 from datetime import UTC, date, datetime, time
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
 from attestations.drafts import Notice
-from attestations.models import Decision
+from attestations.models import Decision, Submission
+from attestations.models.submissions import Effect
 from attestations.vocabulary import Action
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
@@ -16,7 +17,7 @@ from kernelindex.api.shapes import Input
 from kernelindex.jobs.mail import queue_mail
 from kernelindex.refusals import Conflict, Forbidden, InvalidFields, NotFound
 from kernelindex.revision import public_write
-from runs.catalog.amendments import retract_since, undo_retractions
+from runs.catalog.amendments import retract_all, undo_retractions
 from runs.models import ProjectSource
 from runs.projects.pages import project_named
 
@@ -46,10 +47,21 @@ def distrust(moderator: User, slug: str, grounds: Distrust) -> None:
         )
     if grounds.since:
         now, since = timezone.now(), datetime.combine(grounds.since, time(), UTC)
-        if not (count := retract_since(project.source, since, now, grounds.notice)):
+        count = retract_all(project.source, Q(published_at__gte=since), now, grounds.notice)
+        if not (count or project.is_trusted):
             raise InvalidFields({"since": "No run that it has published since then is left to retract."})
         told = f"{count:,} runs, all those published since {grounds.since}, are retracted."
         _log(moderator, project, Action.RETRACT_SINCE, told, notice=grounds.notice, created_at=now)
+
+
+def retract_if_overtaken(submission: Submission) -> None:
+    """It was being published on trust while a moderator retracted all that its project had sent."""
+    began = Decision.objects.filter(case=submission.case_id).latest("pk")
+    if submission.project and began.action == Action.PUBLISH_TRUSTED:
+        since = decisions_on(submission.project).filter(pk__gt=began.pk, action=Action.RETRACT_SINCE, undone_by=None)
+        if retraction := since.first():
+            own = Q(digest__in=submission.changes.filter(effect=Effect.ADDED).values("digest"))
+            retract_all(submission.project.source, own, retraction.created_at, retraction.notice)
 
 
 @public_write()

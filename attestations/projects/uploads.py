@@ -69,11 +69,19 @@ def publish_if_trusted(submission_id: int) -> None:
     only_adds = not (
         submission.corrects_id or submission.changes.exclude(effect__in=(Effect.ADDED, Effect.UNCHANGED)).exists()
     )
-    if is_trusted(submission) and only_adds and not obstacle_to(submission):
+    if is_trusted(submission) and only_adds and not (obstacle_to(submission) or _moves_a_revision(submission)):
         case = Case.objects.get(submission=submission)
         take_step(case, transition_for(case, Action.PUBLISH_TRUSTED), None)
         retire_pages()  # the public log shows it
         queue_job("publish_submission", {"submission_id": submission_id})
+
+
+def _moves_a_revision(submission: Submission) -> bool:
+    """To another date, which would change what is ranked and what counts as a slowdown."""
+    if not (submission.project and (first := next(entries_of(submission), None))):
+        return False
+    revision = revision_for(submission.project.source_id, first, submission.created_at)
+    return submission.project.source.revisions.filter(name=revision.name).exclude(dated_at=revision.dated_at).exists()
 
 
 def is_trusted(submission: Submission) -> bool:

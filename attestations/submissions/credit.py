@@ -1,21 +1,24 @@
 """Whom a member's sources are credited to. A name becomes public only with an approved submission that shows it."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import partial
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
-from attestations.models import MemberSource, Submission, Upload
-from attestations.models.submissions import Stage
+from attestations.models import Change, MemberSource, Submission, Upload
+from attestations.models.submissions import Effect, Stage
 from attestations.vocabulary import State
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.accounts.models import User
 from runs.catalog.provenance import forget_file_names
 from runs.catalog.sources import save_source
-from runs.models import Source
+from runs.models import Run, Snapshot, Source
 
+KEEP_DRY_RUNS = timedelta(days=30)
 _FROM = "Results from "
 
 
@@ -54,15 +57,30 @@ def erase_submissions(user: User, stay_credited: bool = False) -> None:
     uploads = Upload.objects.filter(submission__author=user)
     delete_later(uploads.values_list("file", flat=True))
     uploads.delete()
+    forget_names_in(user.submissions.all())
     drop_spools(user.submissions.exclude(pk__in=Submission.objects.being_published()))
     user.submissions.exclude(case__state=State.APPROVED).delete()
     user.submissions.update(note="", tables=[])
     user.submissions.filter(stage=Stage.PUBLISHED).update(preview=None, report=None)
-    sources = Source.objects.filter(slug__in=user.sources.values("slug"))
-    forget_file_names(sources)
     if not stay_credited:
         user.submissions.update(byline="")
-        give_credit(sources, "")
+        give_credit(Source.objects.filter(slug__in=user.sources.values("slug")), "")
+
+
+def forget_names_in(submissions: QuerySet[Submission]) -> None:
+    """A member's source is theirs alone, and a project's has other maintainers' files too."""
+    added = Change.objects.filter(submission__in=submissions.exclude(project=None), effect=Effect.ADDED)
+    of_projects = Q(pk__in=Run.objects.filter(digest__in=added.values("digest")).values("snapshot"))
+    own = Q(source__slug__in=submissions.filter(project=None).values("source__slug"))
+    forget_file_names(Snapshot.objects.filter(own | of_projects))
+
+
+def forget_old_dry_runs(project_id: int) -> None:
+    old = Submission.objects.filter(project=project_id, is_dry_run=True, created_at__lt=timezone.now() - KEEP_DRY_RUNS)
+    old = old.filter(revises=None, revisions=None)  # or they share their files
+    delete_later(Upload.objects.filter(submission__in=old).values_list("file", flat=True))
+    drop_spools(old)
+    old.delete()
 
 
 def drop_spools(submissions: QuerySet[Submission]) -> None:

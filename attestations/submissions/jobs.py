@@ -16,7 +16,7 @@ from attestations.models import Case, Submission
 from attestations.models.submissions import Effect, Stage
 from attestations.moderation.filing import file_submission
 from attestations.projects.uploads import publish_if_trusted
-from attestations.submissions.credit import sources_to_credit
+from attestations.submissions.credit import forget_old_dry_runs, sources_to_credit
 from attestations.submissions.folders import forget_secrets
 from attestations.submissions.preview import Rehearsal, rehearse
 from attestations.submissions.rechecks import store
@@ -102,6 +102,8 @@ def read_submission(submission_id: int) -> None:
             if submission.project_id and stage == Stage.FILED:
                 remember_columns(submission.project_id, answers)
                 publish_if_trusted(submission_id)
+            elif submission.project_id:
+                forget_old_dry_runs(submission.project_id)
             return
     if stored:
         default_storage.delete(stored)

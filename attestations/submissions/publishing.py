@@ -4,9 +4,10 @@ from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, Decision, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.moderation.steps import take_step, transition_for
+from attestations.projects.trust import retract_if_overtaken
 from attestations.projects.uploads import is_trusted
 from attestations.sets.publishing import publish_sets_of
-from attestations.submissions.credit import credit, drop_spools, give_credit, sources_to_credit
+from attestations.submissions.credit import credit, drop_spools, forget_names_in, give_credit, sources_to_credit
 from attestations.submissions.doubts import hold_doubted
 from attestations.submissions.obstacles import obstacle_to
 from attestations.submissions.plans import OVERTAKEN, series_corrected
@@ -17,7 +18,7 @@ from attestations.vocabulary import Action
 from kernelindex.revision import exclusive_write, public_write
 from runs.catalog.amendments import reinstate, runs_by_digest, take_back
 from runs.catalog.jobs import heartbeat
-from runs.catalog.provenance import forget_file_names, move_runs
+from runs.catalog.provenance import move_runs
 from runs.catalog.publish import publish
 from runs.catalog.sources import licence_for
 from runs.models import Source
@@ -44,8 +45,9 @@ def publish_submission(submission_id: int) -> None:
     with exclusive_write():
         submission.refresh_from_db()  # its author may have left meanwhile
         give_credit(sources_to_credit(submission), submission.byline)
+        retract_if_overtaken(submission)
         if submission.author_id is None:
-            forget_file_names(Source.objects.filter(slug=submission.source.slug, kind=SourceKind.MEMBER))
+            forget_names_in(approved)
             drop_spools(approved)
             approved.update(preview=None)
         approved.update(stage=Stage.PUBLISHED, report=counts_of(report, changes).model_dump(mode="json"))

@@ -205,6 +205,9 @@ def _source_for(author: User, licence: str, project: ProjectSource | None) -> Me
         require_maintainer(project, author)
         if licence != project.source.licence_label:
             raise InvalidFields({"license": f"This project's runs are under {project.source.licence_label}."})
+        if project.submissions.live().exclude(stage=Stage.PUBLISHED).exclude(source__licence=licence).exists():
+            message = "An upload that was sent under the project's earlier licence still waits. Withdraw that first."
+            raise Conflict(message, code="wrong_state")
         return MemberSource.objects.update_or_create(slug=project.source.slug, defaults={"licence": licence})[0]
     fit = (own for own in author.sources.filter(licence=licence).order_by("-pk") if not fault_of(own))
     return next(fit, None) or MemberSource.objects.create(owner=author, licence=licence)

@@ -17,19 +17,22 @@ from kernelindex.web.pages import site_address
 @form_page
 @signed_in
 def page(request: HttpRequest, user: User, kind: str, slug: str) -> HttpResponse:
-    own = user.follows.filter(kind=kind, name=slug)
+    own = user.follows.filter(kind=kind)
     if request.POST.get("action") == "unfollow":  # also of what is withdrawn
-        own.delete()
+        own.filter(name=slug).delete()
         messages.success(request, "You no longer follow it.")
         return redirect("account")
     form, topic = form_for(request, Form), follows.topic_of(kind, slug)
+
+    if topic.name != slug and request.method != "POST":
+        return redirect(request.path.removesuffix(slug) + topic.name)
 
     def start(fields: dict[str, Any]) -> HttpResponse:
         follows.follow(user, kind, slug, site_address(request))
         messages.success(request, f"You follow {topic.title}. Its news goes to {user.email}.")
         return redirect(topic.path)
 
-    context = {"form": form, "topic": topic, "is_followed": own.exists()}
+    context = {"form": form, "topic": topic, "is_followed": own.filter(name=slug).exists()}
     return submit(form, start) or render(request, "attestations/follow.html", context, status=form.status)
 
 

@@ -22,7 +22,7 @@ from attestations.views.contribute import signed_in
 from attestations.views.queue import moderators_only
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import ApiKey, Scope, User
-from kernelindex.accounts.permissions import Permission, refusal_of
+from kernelindex.accounts.permissions import Permission, refusal_of, require
 from kernelindex.accounts.views import asks_password_again
 from kernelindex.api.shapes import parse
 from kernelindex.web.forms import Form, form_for, form_page, submit
@@ -70,6 +70,7 @@ def settings(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     keys = ApiKey.objects.filter(project=slug, revoked_at=None)
     if request.method == "POST":
         require_maintainer(project, user)
+        require(user, Permission.CONTRIBUTE)
         if "forget" in request.POST:
             ProjectSource.objects.filter(pk=project.pk).update(columns=[])
         elif keys.filter(key_id=request.POST.get("revoke", "").replace("\0", "")).update(revoked_at=timezone.now()):

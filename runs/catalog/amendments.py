@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from kernelindex.revision import public_write
@@ -67,9 +67,9 @@ def _amend(changes: dict[Run, dict[str, object]]) -> None:
 
 
 @public_write()
-def retract_since(source: Source, since: datetime, moment: datetime, reason: str) -> int:
-    """A moderator's, of all that a project has published since then. `moment` marks the runs for `undo_retractions`."""
-    runs = source.runs.filter(published_at__gte=since, retracted_at=None)
+def retract_all(source: Source, wanted: Q, moment: datetime, reason: str) -> int:
+    """A moderator's, of many of a project's runs. `moment` marks them for `undo_retractions`."""
+    runs = source.runs.filter(wanted, retracted_at=None)
     return _amend_all(source, runs, retracted_at=moment, retraction_reason=reason)
 
 

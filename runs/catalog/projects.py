@@ -42,7 +42,7 @@ def obstacle_to_project(slug: str, licence: str) -> dict[str, str]:
 
 @public_write()
 def save_project(slug: str, details: ProjectDetails | None, maintainers: Mapping[int, str]) -> ProjectSource:
-    """`maintainers` are names by account. With no details it keeps those that its runs were published under."""
+    """`maintainers` are names by account. With no details it goes by its slug."""
     if (project := ProjectSource.objects.filter(slug=slug).first()) is None:
         claimed = Source.objects.filter(slug=slug).first()
         own = Source.objects.create(
@@ -51,10 +51,9 @@ def save_project(slug: str, details: ProjectDetails | None, maintainers: Mapping
         project = ProjectSource.objects.create(slug=slug, source=own, claimed=claimed)
     source, has_runs = project.source, project.source.revisions.exists()
     before = source.name, source.url, source.licence_id
-    if details or not has_runs:
-        source.name, source.url = details[:2] if details else (slug, "")
-        source.attribution = f"Measured and sent by the maintainers of {source.name}."
-        source.licence = licence_for(details.licence) if details and not has_runs else source.licence
+    source.name, source.url = details[:2] if details else (slug, "")
+    source.attribution = f"Measured and sent by the maintainers of {source.name}."
+    source.licence = licence_for(details.licence) if details and not has_runs else source.licence
     if before != (source.name, source.url, source.licence_id):
         save_source(source)
     project.maintainers.exclude(user__in=maintainers).delete()

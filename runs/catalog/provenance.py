@@ -13,7 +13,7 @@ from runs.catalog.parts import snapshot_for
 from runs.catalog.ranks import changing, choose_rivals
 from runs.catalog.words import index_runs, recount_words
 from runs.importers.base import Entry
-from runs.models import Artifact, ComparisonGroup, Run, Source, Word
+from runs.models import Artifact, ComparisonGroup, Run, Snapshot, Source, Word
 
 
 def move_runs(entries: Iterable[Entry], target: Source) -> None:
@@ -56,13 +56,13 @@ def _recount(source: Source) -> None:
 
 
 @exclusive_write()
-def forget_file_names(sources: QuerySet[Source]) -> None:
+def forget_file_names(snapshots: QuerySet[Snapshot]) -> None:
     """A file's name can hold its owner's."""
-    for source in sources:
-        for snapshot in source.snapshots.all():
-            snapshot.file = f"upload {snapshot.pk}"
-            snapshot.save()
-        own = Run.objects.filter(source=source).select_related("snapshot", "version__implementation__project")
+    for snapshot in snapshots:
+        snapshot.file = f"upload {snapshot.pk}"
+        snapshot.save()
+    if snapshots:
+        own = Run.objects.filter(snapshot__in=snapshots).select_related("snapshot", "version__implementation__project")
         for runs in batches(in_order(own)):
             for run in runs:
                 run.about = run_copy(run.version, run.snapshot)

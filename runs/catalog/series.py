@@ -115,6 +115,7 @@ def _rejudge(revision_ids: set[int]) -> None:
 def judged(
     revisions: Iterable[ProjectRevision],
 ) -> Iterator[tuple[ProjectRevision, SuiteDifference, list[ChangePoint]]]:
+    kept = {"ratio", "confidence", "old_run_id", "new_run_id"}
     ordered = sorted(revisions, key=attrgetter("source_id", "machine", "dated_at", "pk"))
     for place, own in groupby(ordered, attrgetter("source_id", "machine")):
         timeline = Timeline(*place)
@@ -122,7 +123,9 @@ def judged(
         for revision in own:
             found = timeline.judge(revision)
             points = [
-                ChangePoint(revision=revision, series_id=ids[one.series], ratio=one.ratio, confidence=one.confidence)
+                ChangePoint(
+                    revision=revision, series_id=ids[one.series], **one.model_dump(include=kept, by_alias=False)
+                )
                 for one in found.slower + found.faster
             ]
             yield revision, found, points

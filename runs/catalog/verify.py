@@ -140,8 +140,8 @@ def _series_faults() -> Iterator[str]:
     for run in Run.objects.filter(pk__in=[pk for rows in wrong.values() for pk, _ in rows][:500]):
         yield f"run {run.digest}: whether it is the newest of its series is wrong"
     for revision, found, points in judged(ProjectRevision.objects.all()):
-        stored = set(revision.change_points.values_list("series", "ratio")), revision.compared
-        if stored != ({(point.series_id, point.ratio) for point in points}, found.compared):
+        stored = set(revision.change_points.values_list("series", "ratio", "old_run_id")), revision.compared
+        if stored != ({(point.series_id, point.ratio, point.old_run_id) for point in points}, found.compared):
             yield f"revision {revision}: its change points are not what its runs give"
 
 

@@ -49,6 +49,8 @@ def _of_leads(found: replies.Search) -> Iterator[Answer]:
             yield Answer(f"{lead.name} ({lead.kind})", lead.url, [])
         for step in lead.model.steps if lead.model else ():
             differs = step.missing or "that size was not measured" * (not step.timings)
+            if step.estimate_ns:
+                differs += f"; {quantity(step.estimate_ns)} is an estimate from its neighbours"
             path = step.point_url or step.survey_url or lead.url
             yield Answer(f"{step.name} · {step.label}", path, list(map(Entrant.of, step.timings)), differs.rstrip("."))
 

@@ -144,6 +144,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("ratio", models.FloatField()),
                 ("confidence", models.FloatField()),
+                ("old_run_id", models.UUIDField(null=True)),
+                ("new_run_id", models.UUIDField(null=True)),
                 (
                     "revision",
                     models.ForeignKey(

@@ -128,6 +128,8 @@ class ChangePoint(models.Model):
     series = models.ForeignKey(Series, models.PROTECT, related_name="change_points")
     ratio = models.FloatField()  # how many times as long the work takes from there on
     confidence = models.FloatField()
+    old_run_id = models.UUIDField(null=True)  # the two that were compared, whose cautions go with it
+    new_run_id = models.UUIDField(null=True)
 
     def __str__(self) -> str:
         return f"{self.series} at {self.revision}"

@@ -10,6 +10,7 @@ from django.urls import reverse
 from kernelindex.refusals import NotFound
 from runs.models import ChangePoint, ComparisonGroup, ProjectRevision, Run
 from runs.projects.pages import RevisionRecord, public_project
+from runs.projects.timeline import cautions_of
 from runs.records.addresses import reference_in, run_path
 from runs.records.leaders import NEW_RECORDS, with_groups
 from runs.records.queries import public_run
@@ -30,6 +31,11 @@ class Topic(NamedTuple):
     records: Q  # the runs whose records are news
     corrections: Q = _NONE  # and whose corrections
     changes: Q = _NONE  # change points
+
+    @property
+    def name(self) -> str:
+        """As its address has it, though a run was named by its digest."""
+        return self.path.rpartition("/")[2]
 
 
 class News(NamedTuple):
@@ -134,25 +140,16 @@ def _changes(wanted: Q, limit: int) -> Iterator[News]:
     points = ChangePoint.objects.filter(wanted, revision__source__may_redistribute=True)
     changed = ProjectRevision.objects.filter(pk__in=points.values("revision"), source__project__isnull=False)
     revisions = list(changed.select_related("source__project").order_by("-found_at")[:limit])
-    own: dict[int, list[tuple[float, float, int, str]]] = {revision.pk: [] for revision in revisions}
-    names = ("series__operation", "series__implementation", "series__workload")
-    for pk, ratio, sure, series, *named in points.filter(revision__in=own).values_list(
-        "revision", "ratio", "confidence", "series", *names
-    ):
-        own[pk].append((ratio, sure, series, dotted(named)))
-    doubted = Run.objects.filter(revision__in=own, corrected_at__isnull=False).exclude(dispute_reason="")
-    disputes = {
-        (revision, series): text
-        for revision, series, text in doubted.values_list("revision", "series", "dispute_reason")
-    }
+    own: dict[int, list[ChangePoint]] = {revision.pk: [] for revision in revisions}
+    for point in points.filter(revision__in=own).select_related("series").order_by("ratio"):
+        own[point.revision_id].append(point)
+    own = {pk: [point for point in found[::-1] if point.ratio > 1] or found for pk, found in own.items()}
+    named = [point for found in own.values() for point in found[:CHANGES_NAMED]]
+    cautions = dict(zip(named, cautions_of(named), strict=True))
     for revision in revisions:
-        slower = sorted((point for point in own[revision.pk] if point[0] > 1), reverse=True)
-        shown, project = slower or sorted(own[revision.pk]), revision.source.project
-        lines = [
-            f"{name}: {ratio - 1:+.1%} in time, {how_sure(sure)} sure."
-            + (f" Disputed: {dispute}" if (dispute := disputes.get((revision.pk, series))) else "")
-            for ratio, sure, series, name in shown[:CHANGES_NAMED]
-        ]
+        shown, project = own[revision.pk], revision.source.project
+        slower = shown[0].ratio > 1
+        lines = [" ".join([_told(point), *map(str, cautions[point])]) for point in shown[:CHANGES_NAMED]]
         assert revision.found_at
         yield News(
             "slowdown" if slower else "speedup",
@@ -163,3 +160,8 @@ def _changes(wanted: Q, limit: int) -> Iterator[News]:
             lines + [f"And {len(shown) - CHANGES_NAMED:,} more."] * (len(shown) > CHANGES_NAMED),
             RevisionRecord.of(revision, project).url,
         )
+
+
+def _told(point: ChangePoint) -> str:
+    name = dotted([point.series.operation, point.series.implementation, point.series.workload])
+    return f"{name}: {point.ratio - 1:+.1%} in time, {how_sure(point.confidence)} sure."

@@ -1,7 +1,7 @@
 """Judges a revision against those before it on its machine, for pages, alerts and `submit` alike."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,9 +9,10 @@ from django.db.models import Q
 
 from runs.batches import batches
 from runs.evidence.metrics import Metric
-from runs.models import ComparisonGroup, ProjectRevision, Run, Series
+from runs.models import ChangePoint, ComparisonGroup, ProjectRevision, Run, Series
 from runs.records.summaries import ROWS, Listing, RunSummary
-from runs.scoring.differences import Figure, SuiteDifference, TimedWork, difference
+from runs.records.values import Caution
+from runs.scoring.differences import ChangedWork, Figure, SuiteDifference, TimedWork, difference
 
 HISTORY = 16  # revisions, over which a series' noise is taken and its last figure is looked for
 _STANDING = Run.objects.standing().order_by("observed_at", "pk")  # of reruns, the last counts
@@ -83,9 +84,14 @@ class Timeline:
 def with_cautions(found: SuiteDifference) -> SuiteDifference:
     """For a difference that will be shown."""
     for changed in batches([*found.slower, *found.faster], 200):
-        rows = ROWS.filter(uuid__in=[pk for one in changed for pk in (one.old_run_id, one.new_run_id) if pk])
-        cautions = {run.id: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}
-        for one in changed:
-            both = (caution for pk in (one.old_run_id, one.new_run_id) if pk for caution in cautions.get(pk, ()))
-            one.cautions = list({str(caution): caution for caution in both}.values())
+        for one, cautions in zip(changed, cautions_of(changed), strict=True):
+            one.cautions = cautions
     return found
+
+
+def cautions_of(changes: Sequence[ChangedWork | ChangePoint]) -> list[list[Caution]]:
+    """For each change, those of both of its runs."""
+    pairs = [[pk for pk in (one.old_run_id, one.new_run_id) if pk] for one in changes]
+    rows = ROWS.filter(uuid__in=[pk for pair in pairs for pk in pair])
+    cautions = {run.id: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}
+    return [list({str(one): one for pk in pair for one in cautions.get(pk, ())}.values()) for pair in pairs]

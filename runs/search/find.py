@@ -1,5 +1,6 @@
 """A query's result, for the page and the API."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import chain, islice, product
 from typing import NamedTuple
@@ -45,6 +46,8 @@ def search(query: SearchQuery) -> SearchResult:
     if result.leads and leads.come_before(used, is_exact=bool(result.groups)):
         result.answer, result.leads[0], result.faults = "lead", leads.with_answer(), []
         result.ignored = [term.typed for term in typed if term not in leads.used]
+        if result.leads[0].kind == "model" or result.nearest:  # they were found by chance, as `llama4_rope` by `llama`
+            result = SearchResult(query=query.q, answer="lead", leads=result.leads, ignored=result.ignored)
     elif used:
         kept = {term.typed for term in used} | {term.value.name for term in used if isinstance(term.value, WantedSize)}
         result.ignored = [term.typed for term in said if term.typed not in kept]
@@ -60,8 +63,10 @@ def _find_groups(
     result: SearchResult, query: SearchQuery, meanings: Meanings, names: Names, *, may_loosen: bool
 ) -> list[Term]:
     """Fills the result from the strictest reading that has any group, at any size. Returns that reading."""
-    by_number_alone = []  # they have such sizes, though not under the names that were asked for
+    by_number_alone: list[Callable[[], list[Term]]] = []  # they have such sizes, but under other names
     for attempt in islice(chain([meanings], looser(meanings) if may_loosen else ()), MAX_ATTEMPTS):
+        if by_number_alone and _rarest_name(attempt) != _rarest_name(meanings):
+            continue  # an axis's name is not worth another operation
         # `liger` can name an operation and an implementation, and then finds both. `backward` is a pass, and is
         # looked for in names only if that finds nothing.
         likely = _readings([ways if ways[0].kind in _NAMES else ways[:1] for ways in attempt])
@@ -79,6 +84,11 @@ def _find_groups(
             return fill()
         by_number_alone.append(fill)
     return by_number_alone[0]() if by_number_alone else []
+
+
+def _rarest_name(meanings: Meanings) -> list[str]:
+    named = sorted((ways[0] for ways in meanings if ways[0].kind == "operation"), key=lambda term: term.matches)
+    return list(named[0].value[0]) if named else []
 
 
 def _add_groups(

@@ -52,8 +52,8 @@ class Leads:
         self.used = [term for term in typed if asked.uses(term) or named & {*_parts(term.typed), *words_of(term.typed)}]
 
     def is_version(self, term: Term) -> bool:
-        """As the 3 of `llama 3`, which is no size of a workload."""
-        return term.kind == "size" and term.typed in self._own_words
+        """As the 3 of `llama 3`, which is no size of a workload, and no problem's number."""
+        return term.typed[0].isdigit() and set(_parts(term.typed)) <= self._own_words
 
     def come_before(self, reading: Sequence[Term], *, is_exact: bool) -> bool:
         """Groups were found by this reading. They come first if it names an operation that no lead stands for."""
@@ -76,7 +76,8 @@ class Leads:
 
 def _parts(name: str) -> list[str]:
     """`Qwen3-32B` as qwen, 3, 32 and b."""
-    return re.findall(r"[a-z]+|[0-9]+(?:\.[0-9]+)?", re.sub(r"\bds(?=[ -]?[vr][0-9])", "deepseek", name.lower()))
+    spelled = re.sub(r"\b(?:ds|deepseek)(?=[ -]?[vr][0-9])", "deepseek ", name.lower())
+    return re.findall(r"(?:nvfp|fp|bf)[0-9]+|[a-z]+|[0-9]+k\b|[0-9]+(?:\.[0-9]+)?", spelled)
 
 
 @lru_cache(maxsize=1)

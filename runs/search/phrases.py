@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 # What each kind of size goes by, in questions and in sources' own names and labels.
 SIZE_NAMES = {
-    "kv_heads": "(?:kv|key value) heads?|kvh|hkv",
-    "head_dim": "head (?:dim(?:ension)?|size)|d head|hd",
+    "kv_heads": "(?:kv|key value) heads?|kvh|hkv|n ?kv",
+    "head_dim": "head (?:dim(?:ension)?|size)|d head|hd|h ?dim",
     "heads": "(?:(?:q|query|attention) )?heads?",
     "inter": "(?:(?:moe|expert) )?(?:inter(?:mediate)?|ffn)(?: hidden| local)?|d ff",
     "hidden": "hidden|(?:d|dim) model|model dim(?:ension)?",
     "vocab": "vocab(?:ulary)?",
     "batch": "batch|bsz?|concurrency|(?:concurrent )?(?:requests|sequences|seqs|users)",
-    "seq": "(?:(?:input|prompt|kv|max) )?seq(?:uence)?|isl|(?:tokens? (?:of )?)?(?:context|ctx|prompts?)|"
+    "seq": "(?:(?:input|prompt|kv|max) )?seq(?:uence)?|isl|(?:tokens? (?:of )?)?(?:context|ctx|prompts?)|input tokens|"
     "(?:kv(?: cache)?|cache|input) len(?:gth)?|cached tokens|tokens (?:in|of) (?:the )?(?:kv )?cache",
     "tokens": "(?:total )?tokens?|b ?[x*] ?t",
     "experts": "(?:routed )?experts",
@@ -56,17 +56,22 @@ _REWRITES = {
     r"\bjensen.shannon(?: div(?:ergence)?)?\b": "jsd",
     r"\btotal variation(?: distance)?\b": "tvd",
     r"\bflce\b": "fused linear cross entropy",
+    r"\bce\b": "cross entropy",
     r"\bmixture.of.experts\b": "moe",
     r"\b(?:multi.head )?latent attention\b": "mla",
     r"\bblock.?(?:wise|scaled|scaling)?.fp8\b": "fp8_block",
     r"\bfp8.(?:with )?block(?:.?(?:wise|scaled|scaling|scales))?\b": "fp8_block",
     r"\bfp8 (?:kv(?:.cache)?)\b(?!.heads)|\bkv.cache (?:in |is |dtype )?fp8\b": "cache=fp8",
+    r"\b(?:bf16|bfloat16) (?:kv.)?cache\b": "cache=bf16",
+    r"\b([0-9]+) prompts of ([0-9]+k?)(?: tokens)?\b": r"batch \1, prompt \2",
+    r"\b([0-9]+) (?:sequences|seqs|requests) of ([0-9]+k?)(?: tokens)?\b": r"batch \1, seq \2",
     r"\bcontext(?=.(?:attention|attn|mla|phase)\b)": "prefill",
     r"\b(?:a )?single.(?:request|sequence|user|stream|token)\b": "batch 1",
     r"\b([0-9]+) ?[/:] ?([0-9]+) heads\b|\b([0-9]+) ?q(?:uery)? ?[/,] ?([0-9]+) ?kv(?: heads)?\b": (
         r"\1\3 heads, \2\4 kv heads,"
     ),
     r"\(?m ?[,x×/] ?n ?[,x×/] ?k\)?[ =:]*\(?([0-9]+)[ ,x×/]+([0-9]+)[ ,x×/]+([0-9]+)\)?": r"m=\1 n=\2 k=\3",
+    r"\bm([0-9]+)[ ,x_]*n([0-9]+)[ ,x_]*k([0-9]+)\b": r"m=\1 n=\2 k=\3",
     r"\b([a-z])=([a-z])=([a-z])=([0-9]+k?)\b": r"\1=\4 \2=\4 \3=\4",
     r"\b([a-z])=([a-z])=([0-9]+k?)\b": r"\1=\3 \2=\3",
     r"(?<![0-9])([48]0) ?gb?\b": r"\1GB",
@@ -102,7 +107,7 @@ def reworded(query: str) -> str:
 
 def pieces_of(word: str) -> str:
     """`LigerRMSNorm` as three words, and `A100-80GB` as two."""
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z]|[A-Z]{3})|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", word)
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z]|[A-Z]{3}|[123][dD]\b)|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", word)
 
 
 def named_sizes(query: str) -> list[NamedSize]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from runs.importers.aiconfigurator.tables import TABLES, Value
 from runs.models import Survey
-from runs.search.phrases import size_kind
+from runs.search.phrases import pieces_of, size_kind
 from runs.search.results import Lead
 from runs.search.terms import Term
 from runs.search.vocabulary import KNOWN_GPU_WORDS, gpu_words
@@ -20,9 +20,9 @@ from runs.surveys.rows import neighbours, points_in
 
 _ATTENTION = ("generation_attention", "context_attention")
 _TABLES = {"mla": ("generation_mla", "context_mla"), "moe": ("moe",), "gemm": ("gemm",)}
-_TABLES |= dict.fromkeys(("attention", "gqa", "mha", "mqa", "flashattention", "fmha"), _ATTENTION) | {
-    "linear": ("gemm",)
-}
+_TABLES |= dict.fromkeys(("attention", "gqa", "mha", "mqa", "flashattention", "fmha", "sdpa"), _ATTENTION)
+_TABLES |= {"expert": ("moe",), "experts": ("moe",), "linear": ("gemm",)}
+_CACHE = ("cache", "kv_cache", "kv_cache_dtype", "kv_dtype", "kv")
 _PHASES = dict.fromkeys(("decode", "decoding", "generation"), "decode") | dict.fromkeys(
     ("prefill", "prefilling", "ttft"), "prefill"
 )
@@ -51,26 +51,32 @@ _COLUMNS = {
     "h": ("hidden_size", "num_heads"),
     "k": ("k", "topk"),
     "m": ("m", "num_tokens"),
+    "s": ("isl",),
 }
 
 
 class Asked:
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms = terms
-        self.words = {word for term in terms if term.kind in ("word", "op", "pass") for word in words_of(term.value)}
+        names = [f"{term.value} {pieces_of(term.typed)}" for term in terms if term.kind in ("word", "op", "pass")]
+        self.words = {word for name in names for word in words_of(name)}
+        self.settings = {
+            term.value.name.lower(): term.value.value for term in terms if isinstance(term.value, WantedSetting)
+        }
         said = [word for term in terms for word in words_of(term.typed)]
         hinted = "prefill" * any(word in _OF_PREFILL for word in said)
         self.phase = next((_PHASES[word] for word in said if word in _PHASES), hinted)
-        self.cache = "fp8" * any(term.value == WantedSetting("cache", "fp8") for term in terms)
+        cache = next((self.settings[name] for name in _CACHE if name in self.settings), "")
+        self.cache = "fp8" if cache.startswith("fp8") else "bf16" * (_PRECISIONS.get(cache) == "bf16")
         self.precision = next(filter(None, map(_precision, terms)), None)
         self.gpu_terms = [term for term in terms if term.kind == "gpu" or _names_gpu(term)]
         numbers = [term.value for term in terms if isinstance(term.value, WantedSize) and term not in self.gpu_terms]
         exact = [size for size in numbers if size.low == size.high and size.low < 2**31]
         self.sizes = {size_kind(size.name) or size.name.lower(): size.low for size in exact if size.name}
-        shapes = (
+        shapes = [
             term.value.shape for term in terms if isinstance(term.value, WantedShape) and max(term.value.shape) < 2**31
-        )
-        self.numbers = next(shapes, tuple(size.low for size in exact if size.name is None))
+        ]
+        self.numbers = _product_of(shapes) if shapes else tuple(size.low for size in exact if size.name is None)
 
     @property
     def unclaimed(self) -> list[Term]:
@@ -101,7 +107,7 @@ class Asked:
             "gpu": survey.gpu_slug if survey else " ".join(term.typed for term in self.gpu_terms),  # its page says so
             "phase": self.phase,
             "batch": sizes.get("batch"),
-            "context": sizes.get("seq") or sizes.get("tokens"),
+            "context": sizes.get("seq") or sizes.get("tokens") or max((n for n in self.numbers if n > 999), default=0),
             "tp": sizes.get("tp") or sizes.get("ep") or sizes.get("gpus"),
             "split": "expert" * ("ep" in sizes),
             "dtype": self.precision,
@@ -122,11 +128,20 @@ class Asked:
             gemm, experts, cache = PRECISIONS[self.precision]
             stated |= {"gemm_dtype": gemm, "moe_dtype": experts, "kv_cache_dtype": cache.replace("bf16", "bfloat16")}
         stated |= {"gemm_dtype": "int8_wo"} if any(term.value == "int8" for term in self.terms) else {}
-        stated |= {"kv_cache_dtype": self.cache} if self.cache else {}
+        stated |= {name: value for name, value in self.settings.items() if value in survey.values.get(name, ())}
+        stated |= {"kv_cache_dtype": self.cache.replace("bf16", "bfloat16")} if self.cache else {}
         typed = {term.typed.lower() for term in self.terms}  # such as `w4afp8`, as the source spells it
         stated |= {name: value for name in table.types[:1] for value in survey.values[name] if value in typed - {"fp8"}}
         stated |= {"distribution": "balanced"} if self.words & {"balanced", "uniform"} else {}
         return {name: value for name, value in stated.items() if name in table.columns}
+
+
+def _product_of(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
+    """Two matrices as m, n and k, whichever way round the second is stored."""
+    match shapes:
+        case [(m, k), (rows, columns)] if k in (rows, columns):
+            return m, columns if rows == k else rows, k
+    return shapes[0]
 
 
 def _precision(term: Term) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from runs.models import ChangePoint
 from runs.projects.pages import public_project, revision_records
 from runs.records.addresses import Reference
 from runs.records.cautions import advisories_of
@@ -54,7 +55,8 @@ def of_project(request: HttpRequest, slug: str) -> HttpResponse:
         return _badge(request, "no runs yet", NEUTRAL, [])
     timed = list(revisions.filter(name=newest.name))
     worst = max(revision_records(project, timed), key=lambda record: (record.slower, record.compared))
-    rows = ROWS.filter(revision__in=timed)
+    compared_with = ChangePoint.objects.filter(revision__in=timed).values_list("old_run_id", flat=True)
+    rows = [*ROWS.filter(revision__in=timed), *ROWS.filter(uuid__in=compared_with)]
     cautions = [one for run in Listing(row.group_id for row in rows).runs(RunSummary, rows) for one in run.cautions]
     counted = (f"{count:,} {label.lower()}" for label, count in Counter(one.label for one in cautions).items())
     failed = sum(row.status != "passed" for row in rows)

@@ -46,7 +46,7 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
     if isinstance(reference, str):
         return redirect(public_run(reference))
     record = _record(reference)
-    if "csv" in request.GET:
+    if request.GET.get("csv") == "cohort.leaders":  # its other tables would have no cautions
         return as_table(request, record)
     context = cited(request, record)
     context |= {

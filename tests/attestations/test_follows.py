@@ -88,3 +88,10 @@ def test_a_projects_lead_is_not_a_new_record_at_every_commit(member, moderator, 
         client.get("/api/v1/records").json()["records"][0]["history"][0]["stands"],
         "<entry>" in client.get("/records.atom").text,
     ) == (True, False)
+
+
+def test_a_run_is_followed_by_its_id_however_it_was_named(member, run):
+    browser = cast.browser_of(member)
+    for name in (f"{run.uuid}-x", run.uuid):
+        browser.post(f"/follow/run/{name}")
+    assert ([one.name for one in member.follows.all()], browser.get("/account").status_code) == ([str(run.uuid)], 200)

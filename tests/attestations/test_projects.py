@@ -4,14 +4,17 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from attestations.models import Case, Submission
 from attestations.projects import trust
 from kernelindex.accounts.keys import revoke_key
 from kernelindex.accounts.members import delete_account
+from kernelindex.accounts.models import User
 from kernelindex.jobs.tasks import sweep_jobs
 from kernelindex.refusals import Forbidden, InvalidFields
+from runs.catalog.corrections import dispute_run
 from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
 from runs.catalog.verify import catalogue_faults
@@ -192,3 +195,85 @@ def test_a_withdrawn_project_shows_nothing_and_takes_nothing(job, client):
     paths = ["", "/badge.svg", "/news.atom", "/revisions", "/compare", f"/series/{job.run_at('a').series_id}"]
     assert {client.get(f"/projects/heron{path}").status_code for path in paths} == {451}
     assert (job.send("b").case.state, client.get("/api/v1/projects").json()["projects"]) == ("pending", [])
+
+
+@pytest.mark.parametrize("step", ["hide", "withdraw"])
+def test_ending_an_earlier_request_removes_its_maintainer_too(job, member, moderator, step):
+    cast.decide(moderator, requested(member, name="Egret"), "approve")
+    cast.decide(member, requested(member, name="Stork"), "withdraw")
+    assert job.page()["maintainers"] == ["Ada"]
+    cast.decide(moderator if step == "hide" else member, job.case, step)
+    assert job.post("a", suite()).status_code == 403
+
+
+@pytest.mark.parametrize(("step", "name"), [("hide", "heron"), ("withdraw", "Heron kernels")])
+def test_a_project_with_no_maintainer_shows_nothing_that_is_hidden_or_undone(job, member, other, moderator, step, name):
+    job.send("a")
+    cast.decide(moderator if step == "hide" else member, job.case, step)
+    before = job.page()
+    taken_over = cast.decide(moderator, requested(other, name="Egret", repository="https://example.org/e"), "approve")
+    cast.decide(moderator, taken_over, "undo")
+    assert (before["name"], job.page()) == (name, before)
+
+
+def test_another_date_for_a_revision_waits_for_a_moderator(job):
+    job.send("a", revisionDate="2026-01-01")
+    job.send("b", revisionDate="2026-01-02")
+    assert job.send("a", suite("again"), revisionDate="2026-01-01").stage == "published"
+    assert (job.send("a", suite("moved"), revisionDate="2026-01-03").stage, ranked_revisions()) == ("filed", {"b"})
+
+
+def test_a_retraction_reaches_an_upload_that_has_begun_to_be_published(job, moderator, monkeypatch):
+    def overtaken(*arguments, **options):
+        trust.distrust(moderator, "heron", trust.Distrust(notice="A stolen key.", since=timezone.now().date()))
+        return publish(*arguments, **options)
+
+    monkeypatch.setattr("attestations.submissions.publishing.publish", overtaken)
+    job.send("a")
+    assert (ProjectSource.objects.get().is_trusted, ranked_revisions()) == (False, set())
+    trust.undo_retraction(moderator, "heron", trust.decisions_on(ProjectSource.objects.get()).first().pk)
+    assert (ranked_revisions(), list(catalogue_faults(int))) == ({"a"}, [])
+
+
+def test_a_retraction_has_its_page(job, member):
+    assert cast.browser_of(member).get(cast.retract(job.send("a")).get_absolute_url()).status_code == 200
+
+
+def test_a_waiting_upload_never_takes_a_later_licence(member, moderator):
+    job = Job(member, moderator, trusted=False)
+    waiting = job.send("a")
+    cast.decide(moderator, requested(member, license="CC0-1.0"), "approve")
+    assert "earlier licence" in job.post("b", suite()).json()["detail"]
+    cast.decide(member, waiting.case, "withdraw")
+    assert job.send("b").source.licence == "CC0-1.0"
+
+
+def test_a_deleted_maintainers_file_names_go_and_the_others_stay(job, member, other, moderator):
+    job.send("a")
+    Job(other, moderator).send("b")
+    delete_account(member)
+    assert [job.run_at(name).snapshot.file[:6] for name in "ab"] == ["upload", "times."]
+
+
+def test_a_suspended_maintainer_revokes_no_key(job, other, moderator):
+    cast.decide(moderator, requested(other), "approve")
+    User.objects.filter(pk=other.pk).update(suspended_at=timezone.now())
+    reply = cast.browser_of(other).post("/projects/heron/settings", {"revoke": job.key.rpartition("_")[0]})
+    assert (reply.status_code, job.send("a").stage) == (403, "published")
+
+
+def test_a_dry_run_goes_after_30_days_with_its_files(job, time_machine, django_capture_on_commit_callbacks):
+    published, old = job.send("a"), job.send("b", dryRun="true")
+    files = [old.spool.name, old.uploads.get().file.name]
+    time_machine.move_to(timezone.now() + timedelta(days=31))
+    with django_capture_on_commit_callbacks(execute=True):
+        new = job.send("c", dryRun="true")
+    assert (set(Submission.objects.all()), any(map(default_storage.exists, files))) == ({published, new}, False)
+
+
+def test_a_slowdown_is_told_with_the_cautions_of_the_run_before(job, client):
+    job.send("a")
+    job.send("b", suite("b", n3=3))
+    dispute_run(job.run_at("a", 3).pk, "It ran alone.")
+    feed, badge = (client.get(f"/projects/heron/{name}").text for name in ("news.atom", "badge.svg"))
+    assert ("sure. Disputed: It ran alone." in feed, "1 slower at b · 1 disputed" in badge) == (True, True)

@@ -83,10 +83,12 @@ def test_it_passes_axe_fits_and_has_its_verdict_on_the_first_screen(pages, half)
             for width, theme in SCREENS if folder else SCREENS[1:3]:
                 page.set_viewport_size({"width": width, "height": 800})
                 page.emulate_media(color_scheme=theme)
+                page.evaluate("document.getAnimations().forEach(fade => fade.finish())")
                 faults += faults_of(page)
                 verdicts = page.locator("main :is(.verdict, .outcome)")
                 if path != "/" and verdicts.count() and verdicts.first.bounding_box()["y"] > 760:
                     faults.append(f"{path}: its verdict is off the first screen at {width} px")
                 if folder:
                     page.screenshot(path=Path(folder, f"{width}-{theme}-{number:03}.png"))
-    assert (len(pages) > 120, faults) == (True, [])
+    assert len(pages) > 120
+    assert not faults, "\n".join(faults)

@@ -189,7 +189,7 @@ class KiFeedQuery(KiInput):
 
 def feed(query: KiFeedQuery) -> KiFeed:
     start = timezone.now() - timedelta(days=FEED_DAYS)
-    since = max(query.since or start, start)
+    since = min(max(query.since or start, start), timezone.now())
     entries: list[Entry] = [*_new_records(since), *_imports(since), *_corrections(since), *_claims(since)]
     newest = sorted(entries, key=lambda entry: entry.at, reverse=True)[:FEED_ENTRIES]
     return KiFeed(
