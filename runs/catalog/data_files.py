@@ -13,7 +13,7 @@ from runs.models.exports import CATALOGUE
 ROUTES = {
     "runs.parquet": ("api_export_parquet", "getRunsParquet", "One typed row for each run"),
     "runs.csv": ("api_export_csv", "getRunsCsv", "The same rows. A cell that would start a formula has ' before it"),
-    CATALOGUE: ("api_export", "getExport", "The public catalogue with its manifests, as `kernelindex import` reads it"),
+    CATALOGUE: ("api_export", "getExport", "The public catalogue with its manifests, which another site can import"),
 }
 _OF_A_TIMING = ("framework", "version", "kernel", "ns", "repeats", "set_aside")
 

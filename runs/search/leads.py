@@ -24,6 +24,7 @@ MAX_LEADS = 5
 _OF_RUNS = {"backward", "full", "liger", "kernelbench", "megatron", "huggingface", "eager", "compile"}
 _OF_SERVING = {"serving", "serve", "vllm", "sglang", "trtllm", "tensorrt", "tp", "ep", "gpus"}
 _OF_SERVING |= {"flash", "flashattention", "flashinfer", "paged", "gqa"}
+_OF_A_SHAPE = {"heads", "hidden", "experts", "inter", "n", "k"}
 _OF_A_SET = {"paper", "set", "authors", "cite", "citation", "bibtex"}
 _OF_A_PROJECT = {"project", "library", "ci", "commit", "regression", "regressions", "regress", "regressed", "slowdown"}
 # A model's page answers for these, though operations have them in their names too.
@@ -39,14 +40,17 @@ class Leads:
         unknown = {word for term in read if term.kind in ("unread", "source") for word in words_of(term.typed)}
         titled = _titled(asked.words, unknown if operations else asked.words)
         surveys, (models, name) = survey_leads(asked), _models_named(asked)
-        has_point = any(lead.label for lead in surveys)
+        # With a model's name and none of a layer's own sizes, a point would be some other model's.
+        is_shaped = not models or "mla" in asked.words or asked.numbers[2:] or _OF_A_SHAPE & asked.sizes.keys()
+        has_point = is_shaped and any(lead.label for lead in surveys)
         self.found = titled + (surveys + models if has_point else models + surveys)
         of_runs = _OF_RUNS & asked.words or any(
             term.kind in ("machine", "op") or "level:" in term.typed for term in read
         )
         is_served = asked.phase or _OF_SERVING & {*asked.words, *asked.sizes}
         self.has_answer = bool(not of_runs and (has_point or models or (surveys and is_served)))
-        self.is_sure = bool(titled or (self.has_answer and is_served))
+        is_in_full = models and models[0].name.lower() in {term.typed.lower() for term in typed}
+        self.is_sure = bool(titled or (self.has_answer and (is_served or is_in_full)))
         self._own_words = _OF_A_LAYER | name | {part.partition(".")[0] for part in name}
         named = name | {word for lead in titled for word in words_of(f"{lead.name} {lead.label}")}
         self.used = [term for term in typed if asked.uses(term) or named & {*_parts(term.typed), *words_of(term.typed)}]

@@ -56,6 +56,7 @@ _REWRITES = {
     r"\bjensen.shannon(?: div(?:ergence)?)?\b": "jsd",
     r"\btotal variation(?: distance)?\b": "tvd",
     r"\bflce\b": "fused linear cross entropy",
+    r"\bflash.?decod(?:e|ing)\b": "decode attention",
     r"\bce\b": "cross entropy",
     r"\bmixture.of.experts\b": "moe",
     r"\b(?:multi.head )?latent attention\b": "mla",

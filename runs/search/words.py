@@ -9,6 +9,7 @@ from runs.models.words import MAX_WORD_LENGTH
 
 _SYNONYMS = {
     "attn": "attention",
+    "average": "avg",
     "compiled": "compile",
     "convolution": "conv",
     "divergence": "div",

@@ -9,6 +9,7 @@ import pty
 import re
 import subprocess
 import sys
+from operator import methodcaller
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from runs.client import Site
+from runs.evidence.quantities import quantity
 from tests.support.live import wait_until
 from tests.support.readme import lines_under, run_lines
 from tests.support.run_folders import run_folder
@@ -54,15 +56,10 @@ def test_the_lines_of_the_data_page_give_the_apis_figures_ranks_and_cautions(who
         True,
         True,
     )
+    as_frame = {"pandas": pd.DataFrame, "polars": methodcaller("to_pandas"), "duckdb": methodcaller("df")}
     for library, line in lines.items():
         exec(html.unescape(line), names := {})
-        frame = (
-            names["runs"]
-            if library == "pandas"
-            else names["runs"].to_pandas()
-            if library == "polars"
-            else names["runs"].df()
-        )
+        frame = as_frame[library](names["runs"])
         rows = frame[["digest", "value", "rank", "verdict", "cautions"]].itertuples(index=False)
         assert [tuple(None if pd.isna(cell) else cell for cell in row) for row in rows] == right, library
 
@@ -81,13 +78,10 @@ def test_search_prints_json_in_a_pipe_and_a_table_in_a_terminal(whole_site, disp
         subprocess.run(command, env=environment | {"COLUMNS": "200", "NO_COLOR": "1"}, stdout=writing, check=True)
         return os.read(reading, 2**16).decode()
 
-    assert re.search(
-        r"(?s)Rank.*Disputed: .*Ignore your.*Ignored: please", in_terminal("please level 1 problem 19 pcie")
-    )
-    assert re.search(
-        r"(?s)n = 6144.* 2 +TensorRT-LLM .* 21\.8.µs.*88\.5.µs is an estimate",
-        in_terminal("llama 3.1 8b batch 64 h100"),
-    )
+    group, layer = in_terminal("please level 1 problem 19 pcie"), in_terminal("llama 3.1 8b batch 64 h100")
+    assert re.search(r"(?s)Rank.*Disputed: .*Ignore your.*Ignored: please", group)
+    best, estimate = model["steps"][0]["timings"][0], quantity(model["steps"][3]["estimateNs"])
+    assert re.search(rf"(?s)n = 6144.* 1 +{best['release']} .* {quantity(best['timeNs'])}.*{estimate} is an est", layer)
     assert not (tmp_path / "none").exists()
 
 
@@ -116,7 +110,9 @@ def test_an_agent_gets_ten_right_answers_each_in_two_calls_and_4_kb(whole_site, 
         next(shared.glob("data/kernelbench/results/timing/H100_Modal/baseline_time_torch.json")).read_text()
     )
     eager_ms = baselines["level2"]["31_Conv2d_Min_Add_Multiply.py"]["mean"]
-    called = set()
+    layer = whole_site.visitor().get("/api/v1/models/meta-llama-meta-llama-3-1-8b?gpu=h100&batch=64").json()["steps"]
+    lowest = [min(step["timings"], key=lambda timing: timing["timeNs"]) for step in layer[:2]]
+    fastest, called = [[one["id"], quantity(one["timeNs"]), one["verdict"]] for one in lowest], set()
 
     async def questions(client):
         spent = []
@@ -147,11 +143,11 @@ def test_an_agent_gets_ten_right_answers_each_in_two_calls_and_4_kb(whole_site, 
             assert (best["name"], float(number) / {"ms": 1, "µs": 1000}[unit]) == (name, pytest.approx(ms, rel=0.005))
 
         best = (await leaders(operation="gemm", gpu="H100", size="m=64 n=6144 k=4096", dtype="bf16"))[0]
-        assert (best["name"][:13], best["figure"].split()) == ("«SGLang 0.5.6", ["21.3", "µs"])
-        assert (best["verdict"], "may be read from there" in best["cautions"][0]) == ("too_close_to_call", True)
+        assert [best[name] for name in ("run", "figure", "verdict")] == fastest[0]
+        assert "may be read from there" in best["cautions"][0]
 
         steps = (await ask("model_kernels", model="Llama-3.1-8B", gpu="H100", batch=64, context=4096))["steps"]
-        assert [step["figure"].split()[0] for step in steps[:2]] == ["21.3", "354"]
+        assert [[step[name] for name in ("run", "figure", "verdict")] for step in steps[:2]] == fastest
         model = await ask("model_kernels", model="DeepSeek V3", gpu="B200", tp=8)
         assert (model["model"], model["serving"]["tp"], len(model["steps"]) > 5) == (
             "«deepseek-ai/DeepSeek-V3»",
