@@ -38,6 +38,7 @@ def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
         status: next((_type(media["schema"]) for media in reply.get("content", {}).values()), [("no body", False)])
         for status, reply in operation["responses"].items()
     }
+    paths = sorted(document["paths"].items(), key=lambda item: not item[0].startswith("/api/v1/"))
     return {
         **operation,
         "title": f"{method.upper()} {path}",
@@ -53,7 +54,7 @@ def _reference() -> str:
     """It changes only with the release."""
     document = openapi_document()
     context = {
-        "routes": [_route(path, *item) for path, methods in document["paths"].items() for item in methods.items()],
+        "routes": [_route(path, *item) for path, methods in paths for item in methods.items()],
         "schemas": [
             (name, _fields(schema), None if "properties" in schema else _type(schema))
             for name, schema in document["components"]["schemas"].items()

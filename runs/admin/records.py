@@ -15,7 +15,6 @@ class RunAdmin(ReadOnlyAdmin[Run]):
     list_filter = ["source"]
     list_select_related = ["group__operation", "version__implementation", "source"]
     search_fields = ["digest__exact"]
-    search_help_text = "A run's id, digest or address."
     show_full_result_count = False
     readonly_fields = ["cautions"]
 

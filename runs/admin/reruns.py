@@ -46,7 +46,8 @@ class RerunAdmin(ReadOnlyAdmin[Rerun]):
     permission = Permission.ADMINISTER
     exclude = ["lease"]
     list_display = ["requested_at", "hardware", "state", "runner", "attempts", "outcome", "failure"]
-    list_filter = ["state", "outcome"]
+    list_filter = ["state"]
+    search_fields = ["hardware", "outcome"]
     list_select_related = ["runner"]
 
 

@@ -70,7 +70,7 @@ def test_it_passes_axe_fits_and_has_its_verdict_on_the_first_screen(pages, half)
     def answer(route):
         path = route.request.url.removeprefix(SITE)
         if path in pages:
-            return route.fulfill(body=pages[path], content_type="text/html")
+            return route.fulfill(body=pages[path], content_type="text/html; charset=utf-8")
         file = path.startswith("/static/") and finders.find(path.removeprefix("/static/").partition("?")[0])
         return route.fulfill(path=file) if file else route.abort()
 

@@ -57,8 +57,8 @@ class World:
             "runs_advisory": Advisory.objects.first().pk,
             "timeable": curated_run(folder).uuid,
             "runs_runner": Operator("Acme").row.pk,
-            "runs_rerun": Rerun.objects.create(original=run).pk,
-            "runs_runnerrefusal": RunnerRefusal.objects.create().pk,
+            "runs_rerun": Rerun.objects.create(original=run, hardware="NVIDIA L4").pk,
+            "runs_runnerrefusal": RunnerRefusal.objects.create(code="lease_expired").pk,
             "runs_sync": Sync.objects.create(source=run.source).pk,
             "reference": run.uuid,
             "successor": runner_up.digest,
@@ -79,7 +79,7 @@ class World:
             "runs_run": run.pk,
             "runs_snapshot": run.snapshot_id,
             "kernelindex_user": target.pk,
-            "kernelindex_job": Job.objects.create(kind="mail").pk,
+            "kernelindex_job": Job.objects.create(kind="digests").pk,
             "attestations_decision": case.decisions.get().pk,
         }
 
