@@ -38,7 +38,6 @@ def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
         status: next((_type(media["schema"]) for media in reply.get("content", {}).values()), [("no body", False)])
         for status, reply in operation["responses"].items()
     }
-    paths = sorted(document["paths"].items(), key=lambda item: not item[0].startswith("/api/v1/"))
     return {
         **operation,
         "title": f"{method.upper()} {path}",
@@ -53,6 +52,7 @@ def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
 def _reference() -> str:
     """It changes only with the release."""
     document = openapi_document()
+    paths = sorted(document["paths"].items(), key=lambda item: not item[0].startswith("/api/v1/"))
     context = {
         "routes": [_route(path, *item) for path, methods in paths for item in methods.items()],
         "schemas": [
