@@ -188,7 +188,7 @@ RATES = {
 CORS_ALLOW_ALL_ORIGINS = True
 CORS_ALLOW_METHODS = ["GET", "HEAD"]
 CORS_ALLOW_HEADERS = ["Authorization", "If-None-Match", "Range"]
-CORS_EXPOSE_HEADERS = ["ETag", "Retry-After", "Content-Range"]
+CORS_EXPOSE_HEADERS = ["ETag", "Retry-After", "Content-Range", "KernelIndex-Cautions"]
 CORS_URLS_REGEX = r"^/api/"
 
 REST_FRAMEWORK = {

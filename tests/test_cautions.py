@@ -189,6 +189,14 @@ def test_the_walk_would_notice(cautioned, client, monkeypatch):
     assert {"/?: disputed", "/api/v1/runs?: held", "/records.atom?: advisory"} <= walk(client, cautioned)[1]
 
 
+def test_a_surveys_file_names_its_own_corrections_and_no_others(surveys, client):
+    corrections.dispute_run(stored_run(wheels.timings_at(client)["TRTLLM"]["digest"]).pk, "A cold cache.")
+    files = client.get("/api/v1/exports").json()["surveys"]
+    named = {file["name"]: client.get(file["url"])["KernelIndex-Cautions"] for file in files}
+    assert named.pop("gemm-h100_sxm.parquet") == "disputed"
+    assert set(named.values()) == {""}
+
+
 def test_the_fastest_of_a_comparison_is_said_to_be_disputed(run, runner_up, client):
     corrections.dispute_run(run.pk, "It skips the bias.")
     summary = client.get("/api/v1/compare", {"run": [run.uuid, runner_up.uuid]}).json()["summary"]

@@ -15,7 +15,8 @@ from kernelindex.web.downloads import download
 from runs.catalog.data_files import ROUTES, data_files
 from runs.catalog.exports import EXPORTS
 from runs.catalog.jobs import ready_export
-from runs.models import Survey
+from runs.models import Run, Survey
+from runs.records import cautions
 
 _PARQUET = EXPORTS["runs.parquet"].media_type
 
@@ -45,9 +46,13 @@ def survey_file(request: Request, table: str, system: str) -> HttpResponseBase:
         raise NotFound("No survey here has this table and GPU. /data lists them.")
     if not survey.source.may_redistribute:
         raise Withdrawn(survey.source.withdrawal_reason)
-    return download(
-        request, survey.file, f"{table}-{system}.parquet", _PARQUET, survey.digest, survey.grid.published_at
+    name, grid = f"{table}-{system}.parquet", survey.grid
+    response = download(request, survey.file, name, _PARQUET, survey.digest, grid.published_at)
+    corrected = Run.objects.filter(source=survey.source, facts__contains=f"{grid.address}/").corrected()
+    response[cautions.HEADER] = ", ".join(
+        sorted({one.kind for run in corrected for one in cautions.corrections_of(run)})
     )
+    return response
 
 
 list_files = answers("GET", "listExports", "Every file, with its date, size, digest, columns and licences")(data_files)

@@ -12,6 +12,7 @@ from runs.models import Advisory, ComparisonGroup
 from runs.records.observations import flags_of
 from runs.records.values import AdvisoryRecord, Caution
 
+HEADER = "KernelIndex-Cautions"  # names their kinds, for a file that cannot hold them
 SOURCE_HAS_NEWER = "The source has newer figures."
 
 

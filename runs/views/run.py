@@ -13,6 +13,7 @@ from kernelindex.web.pages import site_address
 from runs.citations import Citation, dataset_markup
 from runs.evidence.levels import AGREES_WITHIN_PERCENT
 from runs.models import Artifact, Rerun
+from runs.records import cautions
 from runs.records.addresses import Reference, run_path
 from runs.records.build import run_record
 from runs.records.queries import public_run
@@ -37,7 +38,7 @@ def cited(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
 def _attachment(content: bytes, record: RunRecord, name: str) -> HttpResponse:
     """Its content is hashed or signed, so its cautions go in a header."""
     headers = {"Content-Disposition": f'attachment; filename="kernelindex-{record.run.digest[7:19]}.{name}"'}
-    headers["KernelIndex-Cautions"] = ", ".join(caution.kind for caution in record.cautions)
+    headers[cautions.HEADER] = ", ".join(caution.kind for caution in record.cautions)
     return HttpResponse(content, content_type="application/json", headers=headers)
 
 

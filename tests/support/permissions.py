@@ -49,7 +49,7 @@ RULES = {
     "api_claim": "     401 403 403 403 200 403 200",
     "api_suspend": "   401 403 403 403 204 403 204",
     "maintain": "      in  200 403 200 403 403 403",
-    "maintain_write": "in  302 403 302 403 403 403",
+    "maintain_write": "in  302 403 403 403 403 403",
     "curate": "        in  403 403 403 403 200 200",
     "curate_write": "  in  403 403 403 403 302 302",
     "curate_absent": " in  403 403 403 403 404 404",
