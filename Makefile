@@ -16,7 +16,7 @@ run: .venv/installed
 	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(SYNC))
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # Needs Chromium.
 test-browser: .venv/installed-dev

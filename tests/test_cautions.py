@@ -150,13 +150,16 @@ def content_of(response):
 
 
 def has_figure(text, run):
-    return bool(re.search(rf"(?<![\w.])({re.escape(quantity(run.value))}|{run.value:.0f})\b", text))
+    spellings = (quantity(run.value), f"{run.value:.0f}")
+    return any(one in text and re.search(rf"(?<![\w.]){re.escape(one)}\b", text) for one in spellings)
 
 
-def walk(client, cautioned):
+def walk(client, cautioned, only=None):
     """The routes that show a cautioned figure, and the addresses that show one bare."""
     showing, bare = set(), set()
     for name, address in addresses(cautioned):
+        if only and name not in only:
+            continue
         response = client.get(address)
         assert response.status_code < 500, address
         text = content_of(response)
@@ -186,7 +189,8 @@ def test_no_route_shows_a_figure_without_its_caution(cautioned, admin):
 
 def test_the_walk_would_notice(cautioned, client, monkeypatch):
     monkeypatch.setattr("runs.records.summaries.cautions_of", lambda *given: [])
-    assert {"/?: disputed", "/api/v1/runs?: held", "/records.atom?: advisory"} <= walk(client, cautioned)[1]
+    _, bare = walk(client, cautioned, ("home", "api_runs", "records_feed"))
+    assert {"/?: disputed", "/api/v1/runs?: held", "/records.atom?: advisory"} <= bare
 
 
 def test_a_surveys_file_names_its_own_corrections_and_no_others(surveys, client):

@@ -1,8 +1,10 @@
 """Every route and action, for every kind of person. A route or method that is missing here fails the tests."""
 
 from functools import partial
+from itertools import product
 
 import pytest
+from django.db import transaction
 
 from attestations.models import Case
 from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTIONS, Party
@@ -28,10 +30,10 @@ def test_every_decision_is_in_the_table():
     assert listed == {(step.kind, step.action) for step in decisions}
 
 
-@pytest.mark.parametrize("action", ["recheck", "give_up", "publish_trusted"])
-def test_nobody_takes_a_step_that_is_the_sites_own(world, action):
-    names, body = {"case_id": str(Case.objects.open().get(kind="submission").pk)}, {"action": action, "version": 1}
-    assert {world.ask(who, route, "POST", body, names)[1] for who in PEOPLE for route in DECISION_ROUTES} == {0}
+def test_nobody_takes_a_step_that_is_the_sites_own(world):
+    names = {"case_id": str(Case.objects.open().get(kind="submission").pk)}
+    for action, who, route in product(("recheck", "give_up", "publish_trusted"), PEOPLE, DECISION_ROUTES):
+        assert world.ask(who, route, "POST", {"action": action, "version": 1}, names)[1] == 0, (action, who, route)
 
 
 def test_our_routes_take_no_method_that_is_not_in_the_table(world):
@@ -50,8 +52,15 @@ def test_each_person_gets_what_the_table_says(world, who):
     assert wrong == []
 
 
-@pytest.mark.parametrize(("kind", "action"), [(kind, action) for kind in DECISIONS for action in DECISIONS[kind]])
-def test_each_decision_is_made_only_by_those_the_table_names(world, kind, action):
+@pytest.mark.parametrize("kind", DECISIONS)
+def test_each_decision_is_made_only_by_those_the_table_names(world, kind):
+    for action in DECISIONS[kind]:
+        with transaction.atomic():  # a new world for each would take far longer
+            check_decision(world, kind, action)
+            transaction.set_rollback(True)
+
+
+def check_decision(world, kind, action):
     if kind in ("submission", "set"):
         case = Case.objects.open().get(kind=kind)
     elif kind == "project":
@@ -69,11 +78,11 @@ def test_each_decision_is_made_only_by_those_the_table_names(world, kind, action
     if PARTIES[action] is Party.MODERATOR:
         rules = {"review": "moderate_write", "api_decisions": "api_decide"}
         # The contributor's own page is no way round.
-        assert [world.ask(who, "own_case", "POST", body)[1] for who in PEOPLE] == [0] * len(PEOPLE)
+        assert [world.ask(who, "own_case", "POST", body)[1] for who in PEOPLE] == [0] * len(PEOPLE), action
     elif action == "appeal":
         rules = {"own_case": "own_write", "api_decisions": "api_appeal"}
     else:
         rules = {"own_case": "own_take_back", "api_decisions": "api_take_back"}
     for route, rule in rules.items():
         expected = [(status, int(status in ("201", "302"))) for status in RULES[rule].split()]
-        assert [world.ask(who, route, "POST", body) for who in PEOPLE] == expected, route
+        assert [world.ask(who, route, "POST", body) for who in PEOPLE] == expected, (action, route)

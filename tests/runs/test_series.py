@@ -10,6 +10,7 @@ from runs.catalog import corrections
 from runs.catalog.exports import write_export
 from runs.catalog.verify import catalogue_faults
 from runs.models import ComparisonGroup, Run
+from tests.support import cast
 from tests.support.catalogue import Read
 from tests.support.pages import text_of
 from tests.support.projects import Job, ranked_revisions, suite
@@ -71,10 +72,10 @@ def test_the_files_dates_order_revisions_that_state_none(job):
     assert ([name for name, *_ in job.outcomes()], ranked_revisions()) == (["a", "b"], {"b"})
 
 
-def test_a_rerun_can_correct_a_revisions_date(job):
+def test_a_rerun_can_correct_a_revisions_date(job, moderator):
     job.send("a", revisionDate="2026-02-01")
     job.send("b", revisionDate="2026-01-02")
-    job.send("a", suite(7), revisionDate="2026-01-01")
+    cast.approve_upload(moderator, job.send("a", suite(7), revisionDate="2026-01-01"))
     assert ([name for name, *_ in job.outcomes()], ranked_revisions()) == (["a", "b"], {"b"})
 
 
