@@ -30,7 +30,12 @@ def publish_submission(submission_id: int) -> None:
     if (submission := approved.first()) is None or not (submission.has_begun or _begin(submission)):
         return
     changes = list(submission.changes.defer("traits"))
-    report = publish(entries_of(submission), advance=heartbeat(), keep_repeats=series_corrected(submission))
+    report = publish(
+        entries_of(submission),
+        advance=heartbeat(),
+        keep_repeats=series_corrected(submission),
+        sent_at=submission.created_at,
+    )
     hold_doubted(submission)
     if moved := {change.digest for change in changes if change.effect == Effect.MOVED}:
         entries = (entry for entry in entries_of(submission) if entry.run.digest in moved)

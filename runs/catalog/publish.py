@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from typing import Any
 from uuid import UUID, uuid4
@@ -75,11 +76,12 @@ def publish(
     advance: Callable[[int], None] | None = None,
     on_new: Callable[[Entry], None] = lambda entry: None,
     keep_repeats: Container[str] = (),
+    sent_at: datetime | None = None,
 ) -> Report:
     """Stores what is new. Each transaction leaves whole runs in ranked groups, so a second call completes a first.
 
     A dry run gives `on_new` each entry that would be stored. In the lineages of `keep_repeats`, figures that are here
-    under another date are stored too, as a correction of that date needs.
+    under another date are stored too, as a correction of that date needs. `sent_at` orders undated revisions.
     """
     report, sources, files_read = Report(), set(), set()
     rehearsal = _Selection(keep_repeats)  # a dry run stores nothing, so it remembers the earlier batches itself
@@ -95,7 +97,7 @@ def publish(
             with public_write():
                 selection = _Selection(keep_repeats)
                 if new := selection.take(candidates, report):
-                    _store(new, selection.lineages.successors, files)
+                    _store(new, selection.lineages.successors, files, sent_at or timezone.now())
                     files_read |= {candidate.entry.origin.digest for candidate in new}
                 else:
                     transaction.set_rollback(True)  # nothing changed, so cached pages stay
@@ -165,7 +167,9 @@ class _Selection:
         return f"its comparison group {whose}; name your own source and machine in the protocol's notes"
 
 
-def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict[str, Written]) -> None:
+def _store(
+    candidates: list[_Candidate], successors: dict[str, str], files: dict[str, Written], sent_at: datetime
+) -> None:
     entries = [candidate.entry for candidate in candidates]
     details = {entry.origin.source: entry.origin.details for entry in entries}
     sources = {slug: source_for(slug, stated) for slug, stated in details.items()}
@@ -192,7 +196,7 @@ def _store(candidates: list[_Candidate], successors: dict[str, str], files: dict
         if key in fresh:
             fresh[key][1].append(run)
 
-    moved = place_in_series(list(zip(entries, runs, strict=True)))
+    moved = place_in_series(list(zip(entries, runs, strict=True)), sent_at)
     with changing(group.pk for group in known.values()) as counts:
         _store_groups(list(fresh.values()), {source.pk: source for source in sources.values()}, counts)
         for candidate, run in zip(candidates, runs, strict=True):

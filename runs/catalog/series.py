@@ -31,7 +31,7 @@ def revision_for(source_id: int, entry: Entry, sent_at: datetime) -> ProjectRevi
     return revision
 
 
-def place_in_series(new: Sequence[tuple[Entry, Run]]) -> list[int]:
+def place_in_series(new: Sequence[tuple[Entry, Run]], sent_at: datetime) -> list[int]:
     """Before the runs are stored. Returns the sources in which a revision has moved to another date."""
     revisions: dict[tuple[object, ...], ProjectRevision] = {}
     series: dict[tuple[int, str], dict[str, Series]] = {}
@@ -39,7 +39,7 @@ def place_in_series(new: Sequence[tuple[Entry, Run]]) -> list[int]:
     for entry, run in (pair for pair in new if pair[0].facts.revision):
         place = run.source_id, entry.facts.machine or ""
         if (key := (*place, entry.facts.revision)) not in revisions:
-            revision = revisions[key] = revision_for(run.source_id, entry, run.published_at)
+            revision = revisions[key] = revision_for(run.source_id, entry, sent_at)
             dated_otherwise = run.source.revisions.filter(name=revision.name).exclude(dated_at=revision.dated_at)
             moved += [run.source_id] * dated_otherwise.update(dated_at=revision.dated_at)
             revision.save()

@@ -72,6 +72,13 @@ def test_the_files_dates_order_revisions_that_state_none(job):
     assert ([name for name, *_ in job.outcomes()], ranked_revisions()) == (["a", "b"], {"b"})
 
 
+def test_revisions_with_no_date_keep_the_order_they_came_in_whichever_is_approved_first(member, moderator):
+    job = Job(member, moderator, trusted=False)
+    for submission in reversed([job.send("a"), job.send("b")]):
+        cast.approve_upload(moderator, submission)
+    assert ([name for name, *_ in job.outcomes()], ranked_revisions()) == (["a", "b"], {"b"})
+
+
 def test_a_rerun_can_correct_a_revisions_date(job, moderator):
     job.send("a", revisionDate="2026-02-01")
     job.send("b", revisionDate="2026-01-02")

@@ -44,7 +44,7 @@ def disputed(whole_site):
     return run["id"]
 
 
-def test_the_lines_of_the_data_page_give_the_apis_figures_ranks_and_cautions(whole_site, disputed, environment):
+def test_the_lines_of_the_data_page_give_the_apis_figures_ranks_and_cautions(whole_site, disputed, environment, shared):
     wait_until(lambda: whole_site.visitor().get("/api/v1/exports/runs.parquet").status_code == 200)
     lines = dict(re.findall(r'<pre id="(\w+)">(.*?)</pre>', whole_site.visitor().get("/data").text))
     right = [
@@ -64,7 +64,9 @@ def test_the_lines_of_the_data_page_give_the_apis_figures_ranks_and_cautions(who
         assert [tuple(None if pd.isna(cell) else cell for cell in row) for row in rows] == right, library
 
     program = lines_under("Read it all from a program").replace("http://127.0.0.1:8000", whole_site.address)
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).startswith(f"{len(right)} liger ")
+    count, leader, ns, *_ = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    name, ms = liger_leader(shared, "megatron_rms_norm", "NVIDIA H100 80GB HBM3", "backward", "4096")
+    assert (int(count), f"«{leader}»", float(ns)) == (len(right), name, pytest.approx(ms * 1e6, abs=1))
 
 
 def test_search_prints_json_in_a_pipe_and_a_table_in_a_terminal(whole_site, disputed, environment, tmp_path):
@@ -167,7 +169,7 @@ def test_an_agent_gets_ten_right_answers_each_in_two_calls_and_4_kb(whole_site, 
         score = await ask("score_time", level=2, problem=31, time=f"{eager_ms / 2} ms", gpu="H100 80GB HBM3")
         assert score["against"]["eager"]["speedup"] == "2.00"
         score = await ask("score_time", level=1, problem=19, time="10 us", gpu="H100 PCIe")
-        assert "memory" in " ".join(score["cautions"])
+        assert "is not possible at these sizes" in score["cautions"][0]
 
         best = (await leaders(operation="layernorm", gpu="H100", size="2048", timed_pass="forward"))[0]
         cited = await call("cite", run_or_set=best["run"])

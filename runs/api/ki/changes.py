@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Moment, Shape
@@ -184,7 +184,9 @@ class KiFeed(KiReply):
 
 
 class KiFeedQuery(KiInput):
-    since: AwareDatetime | None = Field(None, description="An instant with its offset. Write a + as %2B.")
+    since: Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)] | None = Field(
+        None, description="An instant with its offset. Write a + as %2B."
+    )
 
 
 def feed(query: KiFeedQuery) -> KiFeed:

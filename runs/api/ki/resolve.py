@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from django.db.models import Max, Q, QuerySet
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StrictBool, StrictFloat
 from pydantic_core import from_json
 
 from kernelindex.api.paging import Filter
@@ -37,7 +37,7 @@ class KiInput(Input):
 class KiWantedOperation(KiInput):
     name: Filter | None = None
     family: Filter | None = None
-    axes: dict[str, float] | None = Field(None, max_length=20)
+    axes: dict[str, StrictFloat] | None = Field(None, max_length=20)
 
 
 class KiWantedEnvironment(KiInput):
@@ -48,8 +48,8 @@ class KiWantedEnvironment(KiInput):
 class KiPolicy(KiInput):
     minimum_trust: EvidenceLevel | None = None
     license: Filter | None = None
-    source_required: bool = False
-    installable_required: bool = False
+    source_required: StrictBool = False
+    installable_required: StrictBool = False
 
 
 class KiRequest(KiInput):

@@ -312,6 +312,8 @@ def test_an_attestation_may_have_a_fraction_of_a_nanosecond(run, member):
         ("/me", None, 401, "NOT_AUTHENTICATED"),
         ("/records?cursor=x", None, 400, "INVALID_REQUEST"),
         ("/feed?since=2026-01-01T00:00:00", None, 400, "INVALID_REQUEST"),
+        ("/feed?since=0.5", None, 400, "INVALID_REQUEST"),
+        ("/resolve/kernel", {"policy": {"sourceRequired": 0}}, 400, "INVALID_REQUEST"),
         ("/resolve/kernel", {"query": "x" * 501}, 400, "INVALID_REQUEST"),
         ("/resolve/kernel", {"policy": {"minimumTrust": "certain"}}, 400, "INVALID_REQUEST"),
         ("/resolve/kernel/batch", {"requests": [{}] * 21}, 400, "INVALID_REQUEST"),
