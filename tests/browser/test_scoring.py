@@ -12,7 +12,7 @@ def test_a_visitor_scores_a_file_and_copies_the_table(site, open_page, tmp_path)
     baseline = timing_file(tmp_path, {RELU: stats(10), SIGMOID: stats(10, hardware="NVIDIA L4")})
     page = open_page(site, viewport={"width": 390, "height": 800})
     page.goto("/")
-    page.get_by_role("link", name="Score").click()
+    page.get_by_role("link", name="Check a speedup").first.click()
     assert faults_of(page) == []
     page.get_by_label("KernelBench level").select_option("1")
     page.get_by_label("Your eval_results.json").set_input_files(results)
