@@ -72,7 +72,7 @@ def fill():
     cast.browser_of(ada).post("/follow/project/heron")
     with TemporaryDirectory() as folder:
         wheels.take_in(Path(folder))
-    cast.attest(cy, public_run(wheels.timings_at(Client())[0]["digest"]))
+    cast.attest(cy, public_run(wheels.timings_at(Client())["TRTLLM"]["digest"]))
     keys = {person.name: create_key(person, "specimen", scopes_for(person)) for person in (ada, mo)}
     suspend_member(mo, bo.pk, Grounds(preset="spam"))
     return keys
@@ -96,7 +96,9 @@ def answers(keys):
     found["follows"] = [[one.user.name, one.kind, one.name] for one in Follow.objects.order_by("pk")]
     found["second factor"] = decrypt(Authenticator.objects.get().data["secret"])
     found["uploads"] = [
-        upload.file.read().decode() for item in Submission.objects.order_by("pk") for upload in item.uploads.all()
+        upload.file.read().decode(errors="backslashreplace")
+        for item in Submission.objects.order_by("pk")
+        for upload in item.uploads.all()
     ]
     return found
 
