@@ -9,14 +9,19 @@ SUITABLE := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python $(SUITABLE) 2>/dev/null && echo $$python && exit; done; echo python3)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST_ON_ALL_CORES := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test lint test-browser test-services test-faults test-torch
+.PHONY: run test test-walks lint test-browser test-services test-faults test-torch
 
 run: .venv/installed
 	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(SYNC))
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST_ON_ALL_CORES) $(ARGS)
+
+# Every route for every kind of person, and every action in any order.
+test-walks: .venv/installed-test
+	$(PYTEST_ON_ALL_CORES) tests/walks $(ARGS)
 
 # Needs Chromium.
 test-browser: .venv/installed-dev
