@@ -1,5 +1,6 @@
 """The committed project, installed the ways that people install it."""
 
+import json
 import os
 import re
 import subprocess
@@ -24,7 +25,7 @@ def assert_serves_a_styled_run_page(address):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installation_outside_the_checkout_serves_the_site(tmp_path, monkeypatch, origin):
+def test_an_installation_outside_the_checkout_serves_imports_and_searches(tmp_path, monkeypatch, origin):
     requirement = f"git+{ROOT.as_uri()}"
     if origin == "wheel":
         subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)
@@ -38,6 +39,10 @@ def test_an_installation_outside_the_checkout_serves_the_site(tmp_path, monkeypa
     site.program = [str(tmp_path / "venv/bin/kernelindex")]
     with site:
         assert_serves_a_styled_run_page(site.address)
+        Path("times.csv").write_text("operation,gpu,n,mine (ms),theirs (ms)\ngelu,NVIDIA L4,8,1.5,2\n")
+        assert site.command("import", "times.csv", "--machine", "box").startswith("2 created")
+        [group] = json.loads(site.command("search", "gelu", "l4", "--site", site.address))["groups"]
+        assert [(run["implementation"], run["value"]) for run in group["leaders"]] == [("mine", 1.5e6), ("theirs", 2e6)]
 
 
 def test_make_run_explains_an_unsuitable_python_and_serves_with_a_suitable_one(tmp_path):
