@@ -22,7 +22,7 @@ from kernelindex.refusals import Conflict, NotFound, Withdrawn
 from kernelindex.revision import retire_pages
 from runs.catalog.series import revision_for
 from runs.importers.facts import REVISION
-from runs.models import ProjectSource
+from runs.models import ProjectRevision, ProjectSource
 from runs.projects.pages import RevisionRecord, project_named, revision_records
 from runs.projects.timeline import Timeline, with_cautions
 from runs.scoring.differences import SuiteDifference, figures_of
@@ -80,8 +80,12 @@ def _moves_a_revision(submission: Submission) -> bool:
     """To another date, which would change what is ranked and what counts as a slowdown."""
     if not (submission.project and (first := next(entries_of(submission), None))):
         return False
-    revision = revision_for(submission.project.source_id, first, submission.created_at)
-    return submission.project.source.revisions.filter(name=revision.name).exclude(dated_at=revision.dated_at).exists()
+    return bool(_other_date(revision_for(submission.project.source_id, first, submission.created_at)))
+
+
+def _other_date(revision: ProjectRevision) -> datetime | None:
+    stored = ProjectRevision.objects.filter(source=revision.source_id, name=revision.name)
+    return stored.exclude(dated_at=revision.dated_at).values_list("dated_at", flat=True).first()
 
 
 def is_trusted(submission: Submission) -> bool:
@@ -92,6 +96,7 @@ def is_trusted(submission: Submission) -> bool:
 class UploadComparison(Shape):
     revision: RevisionRecord | None = Field(description="Null until it is published.")
     difference: SuiteDifference
+    remarks: list[str] = Field(description="What else it does to the series, or has happened to it since.")
 
 
 def comparison_of(submission: Submission) -> UploadComparison:
@@ -109,4 +114,15 @@ def comparison_of(submission: Submission) -> UploadComparison:
     own = None if is_published else figures_of(entries_of(submission))
     found = Timeline(project.source_id, revision.machine).judge(revision, unpublished=own)
     record = revision_records(project, [revision])[0] if is_published and revision.pk else None
-    return UploadComparison(revision=record, difference=with_cautions(found))
+    return UploadComparison(revision=record, difference=with_cautions(found), remarks=_remarks(submission, revision))
+
+
+def _remarks(submission: Submission, revision: ProjectRevision) -> list[str]:
+    if submission.stage == Stage.PUBLISHED:
+        published = Submission.objects.filter(project=submission.project, stage=Stage.PUBLISHED, pk__gt=submission.pk)
+        is_rerun = published.filter(options__revision=revision.name, options__machine=revision.machine).exists()
+        return ["A later upload has changed this revision. The verdict is of the revision as it now stands."] * is_rerun
+    if was := _other_date(revision):
+        dates = f"from {was:%Y-%m-%d %H:%M} to {revision.dated_at:%Y-%m-%d %H:%M} UTC"
+        return [f"This moves the revision {dates}, which reorders the series and needs a moderator."]
+    return []

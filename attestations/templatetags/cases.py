@@ -16,7 +16,6 @@ from runs.evidence.quantities import quantity
 from runs.models import ProjectSource, Source
 from runs.models.sources import SourceKind
 from runs.rendering.text import dotted
-from runs.scoring.differences import SuiteDifference
 
 register = Library()
 
@@ -61,9 +60,7 @@ def obstacle(submission: Submission) -> str:
 register.filter(obstacle_to_set)
 
 
-@register.filter
-def difference(submission: Submission) -> SuiteDifference:
-    return comparison_of(submission).difference
+register.filter(comparison_of)
 
 
 @register.filter

@@ -54,14 +54,14 @@ def place_in_series(new: Sequence[tuple[Entry, Run]], sent_at: datetime) -> list
 def extend_series(runs: Sequence[Run]) -> None:
     """With runs that were just stored. Nothing that was outdated stops being so, which spares reading the past."""
     _settle({run.series_id for run in runs if run.series_id}, Run.objects.filter(is_outdated=False))
-    _rejudge({run.revision_id for run in runs if run.revision_id})
+    _rejudge({run.revision_id for run in runs if run.revision_id}, is_upload=True)
 
 
 def rework_series(runs: QuerySet[Run]) -> None:
     """After these runs were corrected or moved."""
     places = set(runs.exclude(series=None).values_list("series", "revision"))
     _settle({series for series, _ in places}, Run.objects.all())
-    _rejudge({revision for _, revision in places})
+    _rejudge({revision for _, revision in places}, is_upload=False)
 
 
 def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, list[tuple[int, int]]]:
@@ -90,7 +90,7 @@ def _settle(series_ids: Iterable[int], among: QuerySet[Run]) -> None:
                 Run.objects.filter(pk__in=ids).update(is_outdated=is_outdated, rank=None, verdict="", record_on=None)
 
 
-def _rejudge(revision_ids: set[int]) -> None:
+def _rejudge(revision_ids: set[int], *, is_upload: bool) -> None:
     """These, and those whose history they are part of."""
     for ids in batches(revision_ids):
         standing = Run.objects.standing().filter(revision__in=ids).values_list("revision")
@@ -103,10 +103,11 @@ def _rejudge(revision_ids: set[int]) -> None:
         later = later.exclude(dated_at=revision.dated_at, pk__lt=revision.pk).order_by("dated_at", "pk")
         touched.update(later.values_list("pk", flat=True)[:HISTORY])
     for revision, found, points in judged(ProjectRevision.objects.in_bulk(touched).values()):
-        is_news = (found.slower and not revision.slower) or (found.faster and not revision.faster)
-        revision.found_at = timezone.now() if is_news else revision.found_at if points else None
+        has_changed = (found.slower and not revision.slower) or (found.faster and not revision.faster)
+        if has_changed and (is_upload or not revision.found_at):  # undoing a correction brings back old news
+            revision.found_at = timezone.now()
         revision.compared, revision.other_setup = found.compared, found.other_setup
-        revision.slower, revision.faster = len(found.slower), len(found.faster)
+        revision.slower, revision.faster, revision.failing = len(found.slower), len(found.faster), len(found.failed)
         revision.save()
         revision.change_points.all().delete()
         ChangePoint.objects.bulk_create(points)

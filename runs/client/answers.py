@@ -58,6 +58,7 @@ def _of_leads(found: replies.Search) -> Iterator[Answer]:
 def _of_groups(found: replies.Search) -> Iterator[Answer]:
     for group, differs in [*((one, "") for one in found.groups), *((one.group, one.differs) for one in found.nearest)]:
         title = f"{group.operation.name} · {group.place} · {group.workload}"
+        title += " · no run is ranked" * (not group.leaders)
         yield Answer(title, group.url, list(map(Entrant.of, group.leaders)), differs)
 
 

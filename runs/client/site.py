@@ -41,8 +41,9 @@ class Site(Connection):
     def score(self, level: int, problem: str | int, time: str, baseline: str, gpu: str = "") -> replies.Score:
         return self.post(replies.Score, "score", level=level, problem=problem, time=time, published=baseline, gpu=gpu)
 
-    def citation(self, page: str, extension: str = "bib") -> str:
-        """`page` is the path of a run or of a result set."""
+    def citation(self, cited: str | UUID, extension: str = "bib") -> str:
+        """Of a run by its id or digest, or of a run or a result set by its page's path."""
+        page = cited if str(cited).startswith("/") else f"/runs/{self.run(cited).run.id}"
         return self.text(f"{page}/cite.{_part(extension)}")
 
     def require_scope(self, scope: str) -> None:

@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
                 ("compared", models.PositiveIntegerField(default=0)),
                 ("slower", models.PositiveIntegerField(default=0)),
                 ("faster", models.PositiveIntegerField(default=0)),
+                ("failing", models.PositiveIntegerField(default=0)),
                 ("other_setup", models.PositiveIntegerField(default=0)),
                 ("found_at", models.DateTimeField(null=True)),
                 (

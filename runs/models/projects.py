@@ -104,6 +104,7 @@ class ProjectRevision(models.Model):
     compared = models.PositiveIntegerField(default=0)
     slower = models.PositiveIntegerField(default=0)
     faster = models.PositiveIntegerField(default=0)
+    failing = models.PositiveIntegerField(default=0)
     other_setup = models.PositiveIntegerField(default=0)
     found_at = models.DateTimeField(null=True)  # when it was first found slower, or faster
 

@@ -31,6 +31,7 @@ class RevisionRecord(Shape):
     compared: int
     slower: int
     faster: int
+    failing: int = Field(description="Its series that had a figure, and now fail.")
     other_setup: int = Field(description="Its series whose driver or method changed, which are not compared.")
     is_new_machine: bool = Field(False, description="The project was timed on another before, and never on this.")
 
@@ -44,8 +45,13 @@ class RevisionRecord(Shape):
         )
 
     @property
+    def is_worse(self) -> bool:
+        return bool(self.slower or self.failing)
+
+    @property
     def outcome(self) -> str:
-        counts = {"slower": self.slower, "faster": self.faster, "with another set-up": self.other_setup}
+        counts = {"slower": self.slower, "now failing": self.failing, "faster": self.faster}
+        counts["with another set-up"] = self.other_setup
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         if not self.timed:
             return "retracted or held"

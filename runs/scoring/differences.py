@@ -113,7 +113,8 @@ class SuiteDifference(Shape):
 
     @property
     def verdict(self) -> str:
-        return "Slower" if self.slower else "No slowdown" if self.compared else "Nothing to compare"
+        found = "Slower" if self.slower else "No slowdown" if self.compared else "Nothing to compare"
+        return found + f", and {len(self.failed):,} now failing" * bool(self.failed)
 
     @property
     def summary(self) -> str:

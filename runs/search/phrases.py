@@ -42,7 +42,7 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN = re.compile(r"(?:[ :~-]|\b(?:of|is|at|to|way|about|around)\b)*", re.IGNORECASE)
-_CARDS = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, the first is no size
+CARDS = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, the first is no size
 
 _REWRITES = {
     r"\bkb\b": "kernelbench",
@@ -121,7 +121,7 @@ def named_sizes(query: str) -> list[NamedSize]:
         )
         if follows:
             chains[-1].append(part)
-        elif not part["glued"] and not _CARDS.fullmatch(part[0]):
+        elif not part["glued"] and not CARDS.fullmatch(part[0]):
             chains.append([part])
     found = []
     for chain in chains:

@@ -13,6 +13,7 @@ from runs.evidence.gpus import KNOWN_GPUS
 from runs.models import ComparisonGroup, Gpu, RunCount, Source, WordCount
 from runs.models.words import NAME_KINDS, WordKind
 from runs.records.values import Link
+from runs.search.phrases import CARDS
 from runs.search.terms import Term, unread
 from runs.search.words import words_of
 
@@ -110,12 +111,14 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
     ):  # as a list of operations gives it
         return [Term(term.typed, "op", term.typed, f"op {term.typed}")]
     words, text = words_of(term.typed), term.typed.strip('",?')
-    found = [term] if term.kind != "word" else []
     joined = "".join(words)
+    is_card = CARDS.fullmatch(joined) and joined in KNOWN_GPU_WORDS  # with no run on one, 4090 is still no size
+    found = [term] if term.kind != "word" and not is_card else []
     is_here = term.kind == "word" and joined in names.gpus_by_word  # an odd GPU's name must not take over a size
     if _GPU_WORD.fullmatch(joined) and (is_here or joined in KNOWN_GPU_WORDS):
         found.insert(0, _gpu(replace(term, value=text), names.gpus_by_word.get(joined, set()), names))
-    for kind in NAME_KINDS:
+    is_version = re.fullmatch(r"[0-9]+\.[0-9]+", text)  # 3.1 does not ask for a 3 and a 1 in an operation's name
+    for kind in (kind for kind in NAME_KINDS if not (is_version and kind is WordKind.OPERATION)):
         if term.kind != "size" and all(kind in kinds[word] for word in words):
             rarest_first = sorted(words, key=lambda word: kinds[word][kind])
             spellings, matches = [[word] for word in rarest_first], kinds[rarest_first[0]][kind]

@@ -54,12 +54,11 @@ def of_project(request: HttpRequest, slug: str) -> HttpResponse:
     if (newest := revisions.first()) is None:
         return _badge(request, "no runs yet", NEUTRAL, [])
     timed = list(revisions.filter(name=newest.name))
-    worst = max(revision_records(project, timed), key=lambda record: (record.slower, record.compared))
+    worst = max(revision_records(project, timed), key=lambda record: (record.slower, record.failing, record.compared))
     compared_with = ChangePoint.objects.filter(revision__in=timed).values_list("old_run_id", flat=True)
     rows = [*ROWS.filter(revision__in=timed), *ROWS.filter(uuid__in=compared_with)]
     cautions = [one for run in Listing(row.group_id for row in rows).runs(RunSummary, rows) for one in run.cautions]
     counted = (f"{count:,} {label.lower()}" for label, count in Counter(one.label for one in cautions).items())
-    failed = sum(row.status != "passed" for row in rows)
-    message = dotted([f"{worst.outcome} at {newest.name[:12]}", f"{failed:,} failed" * bool(failed), *counted])
-    colour = BAD if worst.slower else GOOD if worst.compared and not failed else NEUTRAL
+    message = dotted([f"{worst.outcome} at {newest.name[:12]}", *counted])
+    colour = BAD if worst.is_worse else GOOD if worst.compared else NEUTRAL
     return _badge(request, message, colour, cautions)

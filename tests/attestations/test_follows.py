@@ -45,6 +45,16 @@ def test_a_maintainer_gets_one_mail_for_a_slowdown_and_one_for_a_dispute(member,
     assert "Disputed: A shared GPU." in mail.body
 
 
+def test_a_slowdown_is_not_mailed_again_when_its_retraction_is_undone(member, moderator, other, digests):
+    job = Job(member, moderator)
+    job.send("a")
+    job.send("b", suite(2, n3=2))
+    assert len(digests(member)) == 1
+    case = cast.decide(moderator, cast.report(other, job.run_at("b", 3)), "retract", notice="A slip.")
+    cast.decide(moderator, case, "undo")
+    assert (job.outcomes(), digests(member)) == ([("a", 0, 0), ("b", 1, 0)], [])
+
+
 def test_other_news_is_gathered_for_a_day_and_told_as_it_then_stands(member, digests, time_machine):
     publish([entry("alpha", 1000), entry("beta", 2000)])
     assert cast.browser_of(member).post("/follow/operation/add").url == "/operations/add"

@@ -216,11 +216,14 @@ def test_a_project_with_no_maintainer_shows_nothing_that_is_hidden_or_undone(job
     assert (before["name"], job.page()) == (name, before)
 
 
-def test_another_date_for_a_revision_waits_for_a_moderator(job):
+def test_another_date_for_a_revision_waits_for_a_moderator_who_sees_both(job, moderator):
     job.send("a", revisionDate="2026-01-01")
     job.send("b", revisionDate="2026-01-02")
     assert job.send("a", suite("again"), revisionDate="2026-01-01").stage == "published"
-    assert (job.send("a", suite("moved"), revisionDate="2026-01-03").stage, ranked_revisions()) == ("filed", {"b"})
+    moved = job.send("a", suite("moved"), revisionDate="2026-01-03")
+    assert (moved.stage, ranked_revisions()) == ("filed", {"b"})
+    page = cast.browser_of(moderator).get(f"/moderation/cases/{moved.case_id}")
+    assert "moves the revision from 2026-01-01 00:00 to 2026-01-03 00:00 UTC" in page.text
 
 
 def test_a_retraction_reaches_an_upload_that_has_begun_to_be_published(job, moderator, monkeypatch):

@@ -88,9 +88,11 @@ def test_a_rerun_can_correct_a_revisions_date(job, moderator):
 
 def test_a_rerun_counts_in_place_of_the_first_and_keeps_its_revisions_place(job):
     job.send("a")
-    job.send("b", suite(2, n3=2))
+    first = job.send("b", suite(2, n3=2))
     job.send("c")
-    job.send("b", suite(9))
+    uploads = first, job.send("b", suite(9))
+    remarks = [job.client.get(f"/api/v1/submissions/{one.uuid}/comparison").json()["remarks"] for one in uploads]
+    assert [" ".join(said).startswith("A later upload has changed") for said in remarks] == [True, False]
     assert (job.outcomes(), ranked_revisions()) == ([("a", 0, 0), ("b", 0, 0), ("c", 0, 0)], {"c"})
     runs = job.page(f"/series/{job.run_at('b', 3).series_id}")["series"]["runs"]
     assert [(run["revision"], run["counts"]) for run in runs] == [("a", True), ("b", False), ("b", True), ("c", True)]
@@ -133,9 +135,11 @@ def test_retracting_the_newest_ranks_the_one_before_and_undoing_that_restores_it
     assert (job.run_at("a", 3).rank, job.run_at("b", 3).rank, job.outcomes()[-1]) == (None, 1, ("b", 1, 0))
 
 
-def test_a_workload_that_now_fails_is_not_ranked_at_its_old_figure(job):
+def test_a_workload_that_now_fails_is_not_ranked_at_its_old_figure_and_every_verdict_says_so(job, client):
     job.send("a")
     found = job.difference(job.send("b", re.sub(r",3,[0-9.]+", ",3,OOM", suite(2))))
+    paths = ["/", "/projects", *(f"/projects/heron{page}" for page in ("", "/revisions", "/compare", "/badge.svg"))]
+    assert [path for path in paths if "1 now failing" not in client.get(path).text] == []
     assert ([one["workload"] for one in found["failed"]], job.run_at("a", 3).rank) == (["n = 3"], None)
 
 

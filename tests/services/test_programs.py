@@ -63,6 +63,7 @@ def test_the_lines_of_the_data_page_give_the_apis_figures_ranks_and_cautions(who
         rows = frame[["digest", "value", "rank", "verdict", "cautions"]].itertuples(index=False)
         assert [tuple(None if pd.isna(cell) else cell for cell in row) for row in rows] == right, library
 
+    assert Site(whole_site.address).citation(disputed).startswith("@misc{")
     program = lines_under("Read it all from a program").replace("http://127.0.0.1:8000", whole_site.address)
     count, leader, ns, *_ = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     name, ms = liger_leader(shared, "megatron_rms_norm", "NVIDIA H100 80GB HBM3", "backward", "4096")

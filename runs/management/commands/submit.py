@@ -64,7 +64,7 @@ class Command(UserSideCommand):
         parts = [
             f"### KernelIndex: {title}\n",
             found.markdown if found else "",
-            _outcome(site, sent, project, compared.get("revision")),
+            _outcome(site, sent, project, compared),
         ]
         self.stdout.write("\n".join(filter(None, parts)))
         for notice in sent.preview.notices[:NOTES_SHOWN] if sent.preview else ():
@@ -73,9 +73,9 @@ class Command(UserSideCommand):
             raise CommandError(f"{revision} is slower.", returncode=SLOWER)
 
 
-def _outcome(site: Site, sent: replies.Submission, project: str | None, revision: dict[str, Any] | None) -> str:
+def _outcome(site: Site, sent: replies.Submission, project: str | None, compared: dict[str, Any]) -> str:
     assert sent.preview
-    counts = sent.preview.report
+    counts, revision = sent.preview.report, compared.get("revision")
     said = {"published": "Published", "compared": "A dry run, so not published"}.get(
         sent.stage, "Waiting for a moderator"
     )
@@ -84,6 +84,7 @@ def _outcome(site: Site, sent: replies.Submission, project: str | None, revision
     linked = " · ".join(f"[{label}]({site.url}{path})" for label, path in links.items() if path)
     notes = ["This is its first revision on this machine."] * bool(revision and revision["isNewMachine"])
     notes += ["Its runs are retracted or held."] * bool(revision and not revision["timed"])
+    notes += compared.get("remarks", [])
     notes += (f"Held for a moderator: {reason}" for reason in sent.preview.held[:NOTES_SHOWN])
     notes += (f"Skipped {one.where}: {one.reason}" for one in counts.skipped[:NOTES_SHOWN])
     told = f"{counts.created:,} new runs, {counts.unchanged:,} unchanged, {counts.skipped_count:,} skipped"

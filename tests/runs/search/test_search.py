@@ -23,6 +23,14 @@ def ask(client):
     return lambda query, **more: client.get("/api/v1/search", {"q": query, **more}).json()
 
 
+def test_a_card_is_no_size_and_a_version_is_no_name(ask):
+    assert [ask(query)["answer"] for query in ("rmsnorm on 4090", "rmsnorm H=4090", "llama 2.31")] == [
+        None,
+        "nearest",
+        None,
+    ]
+
+
 @pytest.mark.parametrize(
     ("query", "total"),
     [
