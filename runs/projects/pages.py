@@ -19,6 +19,7 @@ from runs.scoring.differences import SuiteDifference
 RECENT = 30  # revisions, on a project's page
 REVISIONS_SHOWN = 10
 _NAMES = ("operation", "implementation", "workload", "gpu", "machine")
+_LISTED = ProjectSource.objects.listed().select_related("source__licence", "claimed")
 
 
 class RevisionRecord(Shape):
@@ -78,7 +79,7 @@ class ProjectList(Shape):
 
 class ProjectQuery(WordsQuery):
     sort: Literal["change", "name"] = Field("change", description="`change` has the largest recent ones first.")
-    limit: int = Field(8, ge=1, le=50)
+    limit: int = Field(6, ge=1, le=50)
 
 
 class ProjectPage(ProjectSummary):
@@ -125,9 +126,7 @@ def project_named(slug: str) -> ProjectSource:
 
 
 def public_project(slug: str) -> ProjectSource:
-    if (
-        project := ProjectSource.objects.listed().select_related("source__licence", "claimed").filter(slug=slug).first()
-    ) is None:
+    if (project := _LISTED.filter(slug=slug).first()) is None:
         raise NotFound("No project here has this name.")
     if not project.source.may_redistribute:
         raise Withdrawn(project.source.withdrawal_reason)
@@ -171,7 +170,8 @@ def last_heard_from() -> ProjectSummary | None:
 def project_page(slug: str, query: ProjectQuery) -> ProjectPage:
     project = public_project(slug)
     source, claimed = project.source, project.claimed
-    recent = list(source.revisions.standing().newest_first()[:RECENT])
+    standing = source.revisions.standing().newest_first()
+    recent = list(standing[:RECENT])
     ids = list(query.matching(source.series.order_by("operation", "pk"), *_NAMES).values_list("pk", flat=True))
     if query.sort == "change":
         points = ChangePoint.objects.filter(revision__in=recent).values_list("series", "ratio")
@@ -179,8 +179,9 @@ def project_page(slug: str, query: ProjectQuery) -> ProjectPage:
         ids.sort(key=lambda pk: -largest.get(pk, 0))
     ids_shown, end = ids[query.position :][: query.limit], query.position + query.limit
     shown = sorted(Series.objects.filter(pk__in=ids_shown), key=lambda series: ids_shown.index(series.pk))
-    standing = source.revisions.standing().newest_first()
-    charted = [one for name in {series.machine for series in shown} for one in standing.filter(machine=name)[:RECENT]]
+    machines, charted = {series.machine for series in shown}, recent
+    if len(machines | {one.machine for one in recent}) > 1:
+        charted = [one for name in machines for one in standing.filter(machine=name)[:RECENT]]
     revisions = revision_records(project, recent[:REVISIONS_SHOWN])
     return ProjectPage.of(
         project,
