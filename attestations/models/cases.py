@@ -29,7 +29,8 @@ class CaseQuerySet(models.QuerySet["Case"]):
         return self.filter(is_open=True)
 
     def of_contributor(self, user: User) -> "CaseQuerySet":
-        return self.filter(pk__in=user.contributions.values("case"))
+        """A member has one contribution to a case. Past eight tables, PostgreSQL would apply a subquery last."""
+        return self.filter(contributions__author=user)
 
     def unclaimed(self, now: datetime) -> "CaseQuerySet":
         return self.filter(models.Q(assignee=None) | models.Q(claim_expires_at__lte=now))

@@ -201,6 +201,12 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("rank__isnull", False)), fields=["implementation", "id"], name="ranked"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="projectrevision",
             index=models.Index(fields=["source", "dated_at", "id"], name="revisions_in_order"),
         ),

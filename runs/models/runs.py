@@ -189,6 +189,7 @@ class Run(StoredManifest):
             models.Index(fields=["group", "rank"], name="runs_by_group"),
             models.Index(fields=["record_on", "id"], condition=models.Q(record_on__isnull=False), name="records"),
             models.Index(fields=["implementation", "id"], name="runs_by_implementation"),
+            models.Index(fields=["implementation", "id"], condition=models.Q(rank__isnull=False), name="ranked"),
             models.Index(fields=["superseded_by"], condition=models.Q(superseded_by__isnull=False), name="superseded"),
             models.Index(fields=["replaced_by"], condition=models.Q(replaced_by__isnull=False), name="replaced"),
             models.Index(fields=["observed_at", "id"], name="runs_by_date"),

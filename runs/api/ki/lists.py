@@ -16,7 +16,17 @@ from runs.api.ki.rows import POLICY_VERSION, RUNS, KiReply, operation_of
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.ranking import Profile
 from runs.importers.facts import DefinitionFacts
-from runs.models import ComparisonGroup, Definition, Gpu, Operation, Run, RunCount, Snapshot, WordCount
+from runs.models import (
+    ComparisonGroup,
+    Definition,
+    Gpu,
+    ImplementationVersion,
+    Operation,
+    Run,
+    RunCount,
+    Snapshot,
+    WordCount,
+)
 from runs.models.words import WordKind
 from runs.records.addresses import reference_in
 from runs.records.build import whole_record
@@ -251,14 +261,16 @@ class KiImplementation(ImplementationProfile):
 
 def implementation(slug: str, query: KiImplementationQuery) -> KiImplementation:
     """By its slug, or by the digest of one of its revisions."""
-    runs = RUNS.filter(**{"version__digest" if slug.startswith("sha256:") else "implementation__slug": slug})
-    first = runs.first() if slug.startswith("sha256:") else None
+    is_digest = slug.startswith("sha256:")
+    versions = ImplementationVersion.objects.filter(**{"digest" if is_digest else "implementation__slug": slug})
+    first = RUNS.filter(version__in=versions).first() if is_digest else None
     profile, code, today = (
         implementation_profile(first.copy.implementation_slug if first else slug, query),
         None,
         timezone.now().date(),
     )
-    newest = runs.exclude(version__code_digest="").order_by("pk").last()
+    with_code = versions.exclude(code_digest="")
+    newest = RUNS.filter(version__in=with_code).order_by("pk").last() if with_code.exists() else None
     for file in whole_record(newest, today, with_attestations=False).artifacts if newest else ():
         if newest and file.role == "source_code":
             code = KiSourceCode(

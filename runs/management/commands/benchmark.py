@@ -70,11 +70,11 @@ def _built(site: ThrowawaySite, other: ThrowawaySite | None, folder: Path, runs:
 
 
 def _lines(report: dict[str, Any], runs: int) -> Iterator[str]:
-    yield f"{'':<52}status{'median':>10}{'p99':>11}{'× floor':>9}  target"
+    yield f"{'':<52}status{'median':>11}{'p99':>11}{'× floor':>9}  target"
     for row in report["figures"]:
         outcome = "met" if row["timesFloor"] <= (row["target"] or 0) else "MISSED"
         met = f"  {row['target']}×, {outcome}" if row["target"] else ""
-        times = f"{row['medianMs']:>7.2f} ms{row['p99Ms']:>8.2f} ms{row['timesFloor']:>8.1f}×"
+        times = f"{row['medianMs']:>8.2f} ms{row['p99Ms']:>8.2f} ms{row['timesFloor']:>8.1f}×"
         yield f"{row['name']:<55}{row['status']}{times}{met}"
     for name, rate in report["requestsPerSecond"].items():
         yield f"{name}: {rate:,.0f} requests a second over {CONNECTIONS} connections"
