@@ -14,9 +14,10 @@ class AttestationsConfig(AppConfig):
         from attestations.moderation.filing import file_system_report
         from attestations.moderation.limits import daily_allowance
         from attestations.moderation.outcome_mail import send_outcome
+        from attestations.sets.previews import build_preview, forget_previews
         from attestations.sets.publishing import follow_decision
         from attestations.signals import case_decided
-        from attestations.submissions import jobs, publishing, upgrades
+        from attestations.submissions import expiry, jobs, publishing, upgrades
         from kernelindex import hooks as site_hooks
         from kernelindex.jobs.tasks import AWAITED, FILE_KINDS, HANDLERS, Awaited
         from runs import hooks as run_hooks
@@ -26,7 +27,8 @@ class AttestationsConfig(AppConfig):
         case_decided.connect(follow_decision)
         case_decided.connect(follows.follow_own_project)
         run_hooks.news_listeners.append(follows.queue_digests)
-        HANDLERS["digests"] = follows.send_digests
+        run_hooks.cautions_changed.connect(forget_previews)
+        HANDLERS.update(digests=follows.send_digests, set_preview=build_preview, expire_upload=expiry.expire_upload)
         post_save.connect(release_if_unfit, settings.AUTH_USER_MODEL)
         post_migrate.connect(upgrades.after_migrating, self)
         run_hooks.recent_attestations.append(published.recent_attestations)
@@ -34,9 +36,10 @@ class AttestationsConfig(AppConfig):
         run_hooks.source_switched.append(log_withdrawal)
         run_hooks.synthetic_data.append(synthetic.add_synthetic_cases)
         run_hooks.sample_parameters.append(synthetic.sample_parameters)
+        run_hooks.large_sets.append(synthetic.large_set)
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)
         site_hooks.daily_allowances.append(daily_allowance)
         HANDLERS.update(read_submission=jobs.read_submission, publish_submission=publishing.publish_submission)
-        FILE_KINDS.update(("read_submission", "publish_submission"))
+        FILE_KINDS.update(("read_submission", "publish_submission", "set_preview"))
         AWAITED["read_submission"] = Awaited(4, jobs.give_up_reading)
         AWAITED["publish_submission"] = Awaited(6, publishing.give_up_publishing)

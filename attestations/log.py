@@ -16,6 +16,7 @@ class LogEntry(Shape):
     at: Moment
     action: Action
     undoes: Action | None = Field(description="For an `undo`: the action that it undid.")
+    undoes_at: Moment | None = Field(None, description="And when that was done.")
     target: str
     run_id: UUID | None
     run: str | None
@@ -47,6 +48,7 @@ def _entry(decision: Decision) -> LogEntry:
         at=decision.created_at,
         action=Action(decision.action),
         undoes=Action(decision.undoes.action) if decision.undoes else None,
+        undoes_at=decision.undoes.created_at if decision.undoes else None,
         target="Edit of an attestation" if decision.on_edit else target,
         source=source,
         run_id=run.uuid if run and run.is_public else None,

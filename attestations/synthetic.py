@@ -14,7 +14,7 @@ from attestations.models import Case, Contribution, Decision, Revision, SetPropo
 from attestations.moderation.deciding import decide
 from attestations.moderation.filing import file_attestation
 from attestations.moderation.limits import NEW_ACCOUNT_AGE
-from attestations.sets.drafts import SetDraft
+from attestations.sets.drafts import MAX_RUNS, SetDraft
 from attestations.sets.proposing import propose
 from attestations.submissions.jobs import read_submission
 from attestations.submissions.uploads import submit
@@ -22,7 +22,7 @@ from attestations.vocabulary import Action, AttestationType, Kind, State
 from kernelindex.accounts.models import User
 from kernelindex.revision import public_write
 from runs.batches import batches
-from runs.models import Run
+from runs.models import Run, SetVersion
 
 RUNS_PER_CASE = 10
 SETS = 20
@@ -103,3 +103,14 @@ def _sample_sets(user: User) -> SetProposal:
         if proposal.case.is_open:
             decide(user, proposal.case_id, DecisionDraft(action=Action.APPROVE, version=proposal.case.version), "")
     return propose(user, draft.model_copy(update={"title": "Again", "version_of": proposal.result_set.slug}))
+
+
+def large_set(user: User) -> tuple[SetVersion, str]:
+    with_no_baselines = Run.objects.public().exclude(group__operation_label__startswith="KernelBench")
+    digests = list(with_no_baselines.order_by("pk").values_list("digest", flat=True)[:MAX_RUNS])
+    draft = SetDraft.model_validate({"title": "The largest set", "authors": ["Synthetic"], "runs": digests})
+    first = propose(user, draft)
+    if first.case.is_open:
+        decide(user, first.case_id, DecisionDraft(action=Action.APPROVE, version=first.case.version), "")
+    second = propose(user, draft.model_copy(update={"title": "Again", "version_of": first.result_set.slug}))
+    return first.result_set.versions.latest("number"), second.review_path

@@ -28,6 +28,7 @@ urlpatterns = [
     path("submissions/<uuid:submission_id>/runs.jsonl", submissions.manifests, name="submission_runs"),
     path("submissions/<uuid:submission_id>/files/<int:upload_id>", submissions.upload, name="submission_file"),
     path("submissions/<uuid:submission_id>/code", submissions.code, name="submission_code"),
+    path("submissions/<uuid:submission_id>/delete", submissions.delete_files, name="delete_submission_files"),
     path("sets/new", sets.new, name="new_set"),
     path("sets/review/<slug:token>", sets.review, name="review_set"),
     path("sets/review/<slug:token>/code", sets.review_code, name="review_set_code"),
@@ -42,6 +43,7 @@ urlpatterns = [
     path("cases/<int:case_id>", own_cases.page, name="own_case"),
     path("cases/<int:case_id>/edit", contribute.edit, name="edit_attestation"),
     path("moderation", queue.page, name="queue"),
+    path("moderation/uploads", submissions.failed, name="failed_uploads"),
     path("moderation/next", queue.go_to_next, name="next_case"),
     twinned("moderation/log", "moderation_log", public_log, "api_get_log", "attestations/log"),
     path("moderation/cases/<int:case_id>", review.page, name="review"),
@@ -49,4 +51,5 @@ urlpatterns = [
     path("moderation/cases/<int:case_id>/release", review.release, name="release"),
     path("moderation/cases/<int:case_id>/notes", review.note, name="note"),
     path("moderation/members/<int:member_id>", members.page, name="member"),
+    path("moderation/members/<int:member_id>/two-factor", members.reset_two_factor, name="reset_two_factor"),
 ]

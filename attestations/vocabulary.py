@@ -71,6 +71,8 @@ class Action(TextChoices):
     GIVE_UP = "give_up", "Publishing failed"
     SUSPEND = "suspend", "Suspended"
     REINSTATE = "reinstate", "Reinstated"
+    RESET_TWO_FACTOR = "reset_two_factor", "Two-factor sign-in turned off"
+    DELETE_UPLOAD = "delete_upload", "An unpublished upload’s files deleted"
     WITHDRAW_SOURCE = "withdraw_source", "Source withdrawn"
     RESTORE_SOURCE = "restore_source", "Source restored"
     PUBLISH_TRUSTED = "publish_trusted", "Published on trust"

@@ -4,12 +4,14 @@ from contextlib import nullcontext
 from functools import wraps
 from typing import Any, TypeVar
 
+from allauth.mfa.utils import is_mfa_enabled
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from kernelindex.accounts.members import check_another_admin, clean_name
@@ -125,11 +127,15 @@ class AccountAdmin(RoleAdmin[User]):
     permission = Permission.ADMINISTER
     can_add = False
     form = AccountForm
-    fields = ["email", "name", "role", "joined_at", "suspended_at", "suspension_reason"]
-    readonly_fields = ["email", "joined_at", "suspended_at", "suspension_reason"]
+    fields = ["email", "name", "role", "joined_at", "suspended_at", "suspension_reason", "two_factor"]
+    readonly_fields = ["email", "joined_at", "suspended_at", "suspension_reason", "two_factor"]
     list_display = ["name", "email", "role", "joined_at", "suspended_at"]
     list_filter = ["role"]
     search_fields = ["name", "email"]
+
+    @admin.display(description="Two-factor sign-in")
+    def two_factor(self, user: User) -> str:
+        return render_to_string("admin/two_factor.html", {"person": user, "is_on": is_mfa_enabled(user)})
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.save(update_fields=["name", "role"])

@@ -1,10 +1,20 @@
-"""What `check --deploy` adds to Django's own."""
+"""What a public site must have: refused at start, and added to Django's own `check --deploy`."""
 
 import os
 from typing import Any
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Warning, register
+from django.core.exceptions import ImproperlyConfigured
+
+
+def require_mail_if_public() -> None:
+    """Web processes and workers call this as they start."""
+    if settings.SITE_URL and not settings.CONTRIBUTORS_VERIFY_EMAIL:
+        raise ImproperlyConfigured(
+            "SITE_URL is set, so set EMAIL_URL too. Without a mail server anyone could sign up under any address, "
+            "and the links that reset passwords would be written to the log."
+        )
 
 
 @register(deploy=True)
@@ -12,6 +22,8 @@ def production_settings(**arguments: Any) -> list[CheckMessage]:
     has_key = bool(os.environ.get("SECRET_KEY"))
     lacks = {
         "SECRET_KEY is not set, so each machine makes its own, and cannot read the others' sessions.": not has_key,
-        "EMAIL_URL is not set, so mail, with its sign-in links, is printed.": not settings.CONTRIBUTORS_VERIFY_EMAIL,
+        "EMAIL_URL is not set, and a site with SITE_URL does not start without it.": (
+            not settings.CONTRIBUTORS_VERIFY_EMAIL
+        ),
     }
     return [Warning(text, id=f"kernelindex.W00{n}") for n, (text, lacking) in enumerate(lacks.items(), 1) if lacking]

@@ -95,7 +95,7 @@ def database(folder: Path) -> dict[str, Any]:
             "server_side_binding": True,
             "prepare_threshold": 2,
             # Short waits, so that an outage gets a quick 503, and its end is noticed at the next request.
-            "pool": {"min_size": 1, "max_size": 10, "timeout": 2, "reconnect_timeout": 2},
+            "pool": {"min_size": 1, "max_size": 12, "timeout": 2, "reconnect_timeout": 2},
         }
         return config | {"CONN_MAX_AGE": 0, "OPTIONS": options | config.get("OPTIONS", {})}
     return {

@@ -59,6 +59,20 @@ class NotReady(Refusal):
     code = "not_ready"
 
 
+class BeingBuilt(NotReady):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} is being built. Try again in a few seconds.")
+        self.headers |= {"Retry-After": "5", "Refresh": "5"}
+
+
+class Busy(NotReady):
+    code = "busy"
+
+    def __init__(self) -> None:
+        super().__init__("The site is busy, and did nothing with this request. Reload the page to send it again.")
+        self.headers["Retry-After"] = "2"
+
+
 class DiskFull(NotReady):
     code = "disk_full"
 

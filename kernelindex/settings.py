@@ -63,6 +63,7 @@ MIDDLEWARE = [
     "kernelindex.web.caching.keep_sessions_private",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "kernelindex.web.admission.AdmissionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -163,6 +164,7 @@ LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 ACCOUNT_ADAPTER = "kernelindex.accounts.adapters.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_EMAIL_NOTIFICATIONS = True  # of a new address, password, second factor or provider
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[KernelIndex] "
 ACCOUNT_EMAIL_VERIFICATION = "optional" if CONTRIBUTORS_VERIFY_EMAIL else "none"
 ACCOUNT_FORMS = {
@@ -170,6 +172,7 @@ ACCOUNT_FORMS = {
     "reset_password_from_key": "kernelindex.accounts.passwords.ResetPasswordKeyForm",
 }
 ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_REAUTHENTICATION_REQUIRED = True  # to change the address, or to connect a provider
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_SIGNUP_FORM_CLASS = "kernelindex.accounts.forms.PublicNameForm"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
@@ -182,6 +185,7 @@ SOCIALACCOUNT_AUTO_SIGNUP = False  # everyone chooses a public name, and ORCID m
 RATES = {
     "visitor": environment.rate_setting("API_RATE", "1200/minute" if SITE_URL else "off"),
     "key": environment.rate_setting("API_KEY_RATE", "6000/minute" if SITE_URL else "off"),
+    "page": environment.rate_setting("PAGE_RATE", "300/minute" if SITE_URL else "off"),
     "score": environment.rate_setting("SCORE_RATE", "30/minute"),
 }
 

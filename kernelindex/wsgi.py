@@ -4,6 +4,7 @@ import warnings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
+from kernelindex.checks import require_mail_if_public
 from kernelindex.cli import spare_the_collector
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelindex.settings")
@@ -11,6 +12,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelindex.settings")
 warnings.filterwarnings("ignore", message="No directory at")
 
 application = get_wsgi_application()
+require_mail_if_public()
 
 get_resolver().url_patterns  # noqa: B018  (loads every view)
 spare_the_collector()

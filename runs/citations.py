@@ -196,7 +196,8 @@ def _corrections(record: RunRecord, permalink: str) -> dict[str, str]:
     if lifecycle.retracted:
         flags["Retracted"] = lifecycle.retracted.reason
     if lifecycle.superseded_by_id:
-        flags["Superseded"] = f"see {urljoin(permalink, run_path(lifecycle.superseded_by_id))}"
+        notice = (lifecycle.superseded_reason or "").rstrip(".")
+        flags["Superseded"] = f"{notice}. See {urljoin(permalink, run_path(lifecycle.superseded_by_id))}"
     if lifecycle.held:
         flags["Held"] = f"it waits for a moderator. {lifecycle.held.reason}"
     if lifecycle.disputed:

@@ -1,13 +1,14 @@
 """Members' complaints about one run, for one reason. Deciding it can dispute, retract or supersede the run."""
 
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from attestations.drafts import DecisionDraft
 from attestations.kinds import Buttons, CaseKind
 from attestations.models import Case, Change, Revision
 from attestations.models.submissions import Stage
-from attestations.moderation.history import Step
+from attestations.moderation.history import Step, standing_steps
 from attestations.moderation.transitions import (
     CONTRIBUTOR,
     MODERATOR,
@@ -28,11 +29,6 @@ from runs.records.queries import public_run
 
 R = Kind.REPORT
 _TO_DISMISS = presets_but(Preset.PERSONAL_DATA)
-_UNDO = {
-    State.DISPUTED.value: corrections.undo_dispute,
-    State.RETRACTED.value: corrections.undo_retraction,
-    State.SUPERSEDED.value: corrections.undo_supersession,
-}
 
 
 class ReportKind(CaseKind):
@@ -63,10 +59,10 @@ class ReportKind(CaseKind):
         return "Report" if case.reason else "A moderator’s finding"
 
     def buttons(self, case: Case) -> Buttons:
-        """Closing a held run's case puts the run in the ranking, so the buttons say so."""
+        """Closing a held run's case lifts the hold, so the buttons say so."""
         held: Buttons = {
-            Action.DISMISS: ("Rank it anyway", None),
-            Action.RESOLVE: ("Rank it, resolved another way", None),
+            Action.DISMISS: ("Lift the hold", None),
+            Action.RESOLVE: ("Lift the hold, resolved another way", None),
         }
         return held if case.holds_run else {}
 
@@ -77,9 +73,7 @@ class ReportKind(CaseKind):
 
     def apply(self, case: Case, draft: DecisionDraft) -> dict[str, Any]:
         assert case.run_id
-        # A case holds one correction at a time: settling a dispute lifts it.
-        if undo := _UNDO.get(case.state):
-            undo(case.run_id)
+        _lift_correction(case)  # a case holds one at a time, so settling a dispute lifts it
         match draft.action:
             case Action.DISPUTE:
                 corrections.dispute_run(case.run_id, draft.notice)
@@ -94,18 +88,33 @@ class ReportKind(CaseKind):
     def undo(self, case: Case, last: Step, earlier: list[Step]) -> State:
         """Lifting a correction is never refused, whatever other cases have done to the run since."""
         assert case.run
-        if case.state not in _UNDO:
+        if case.state not in CORRECTED_STATES:
             return State(last.before)
-        _UNDO[case.state](case.run.pk)
+        _lift_correction(case)
         _follow_its_author(case.run)
-        if last.before == State.DISPUTED and not Run.objects.get(pk=case.run.pk).dispute_reason:
-            corrections.dispute_run(case.run.pk, earlier[-1].decision.notice)
+        if last.before == State.DISPUTED:
+            if not Run.objects.get(pk=case.run.pk).dispute_reason:  # another case's notice stays until that is settled
+                corrections.set_dispute(case.run.pk, earlier[-1].decision.notice)
             return State.DISPUTED
         if case.hold_reason and last.before in OPEN_STATES:  # a held run needs a case that waits
             if not (twin := _open_twin(case)):
                 return State(last.before)
             Case.objects.filter(pk=twin.pk).update(hold_reason=case.hold_reason)
         return State.UNDONE
+
+
+def _lift_correction(case: Case) -> None:
+    """Take this case's correction off its run. The run stays disputed while another case disputes it."""
+    assert case.run_id
+    match case.state:
+        case State.DISPUTED:
+            others = Case.objects.filter(kind=R, run=case.run_id, state=State.DISPUTED).exclude(pk=case.pk)
+            disputes = [standing_steps(other)[-1].decision for other in others]
+            corrections.set_dispute(case.run_id, max(disputes, key=attrgetter("pk")).notice if disputes else "")
+        case State.RETRACTED:
+            corrections.undo_retraction(case.run_id)
+        case State.SUPERSEDED:
+            corrections.undo_supersession(case.run_id)
 
 
 def _follow_its_author(run: Run) -> None:

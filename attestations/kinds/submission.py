@@ -18,6 +18,7 @@ from attestations.moderation.transitions import (
     presets_but,
     undoable,
 )
+from attestations.submissions.expiry import schedule_expiry
 from attestations.submissions.obstacles import obstacle_to
 from attestations.vocabulary import OPEN_STATES, Action, Kind, Preset, State
 from kernelindex.jobs.tasks import queue_job
@@ -85,6 +86,10 @@ class SubmissionKind(CaseKind):
         from attestations.submissions.rechecks import recheck_if_small  # noqa: PLC0415
 
         recheck_if_small(Submission.objects.get(case=case))
+
+    def moved(self, case: Case) -> None:
+        if case.state == State.WITHDRAWN:
+            schedule_expiry(Submission.objects.filter(case=case))
 
     def apply(self, case: Case, draft: DecisionDraft) -> dict[str, Any]:
         if draft.action == Action.APPROVE:

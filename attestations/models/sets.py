@@ -34,3 +34,18 @@ class SetProposal(models.Model):
     def record(self) -> dict[str, Any]:
         """For the API's case, and its author's data."""
         return {"slug": self.result_set.slug, **self.details, "runs": self.runs, "reviewUrl": self.review_path}
+
+
+class SetPreview(models.Model):
+    """What the reviewers' link shows of a large set, worked out by a job. Deleting the row has it done again.
+
+    The row is made before its content, so that a correction during the work deletes it too.
+    """
+
+    proposal = models.OneToOneField(SetProposal, models.CASCADE, related_name="+")
+    state_digest = models.CharField(max_length=71)  # of what it was made from
+    summary = models.TextField(blank=True)  # empty until it is whole
+    runs = models.TextField(blank=True)  # a line for each
+
+    def __str__(self) -> str:
+        return f"Preview of {self.proposal_id}"

@@ -87,6 +87,9 @@ class Submission(models.Model):
     case = models.OneToOneField(Case, models.PROTECT, null=True, related_name="submission")
     has_begun = models.BooleanField(default=False)  # publishing has, so a retry goes on without another check
     report = models.JSONField(null=True)  # of publishing
+    # The files of one that failed, or was withdrawn or replaced, are kept for a while.
+    expires_at = models.DateTimeField(null=True)
+    files_deleted_at = models.DateTimeField(null=True)
 
     objects = SubmissionQuerySet.as_manager()
 

@@ -9,18 +9,18 @@ from runs.batches import batches
 from runs.catalog.publish import as_if_published
 from runs.catalog.sets import next_manifest, with_baselines
 from runs.importers.base import Entry
+from runs.importers.kernelbench.modes import EAGER_SLUG
 from runs.manifests.sets import SetManifest
 from runs.models import Run, Snapshot, Source
 from runs.records.cautions import advisories_of
 from runs.records.collected import CollectedRun, collect, collected
 from runs.records.summaries import ROWS
-from runs.scoring.entries import EAGER_SLUG, scorings
-from runs.scoring.set_pages import SetContent, SetQuery, chosen_entry, content_of
+from runs.scoring.entries import scorings
+from runs.scoring.entry_records import ProblemRow
+from runs.scoring.set_pages import SetContent, content_of
 
-RUNS_SHOWN = 50
 
-
-def _stated(proposal: SetProposal) -> set[str]:
+def stated_digests(proposal: SetProposal) -> set[str]:
     changes = Change.objects.filter(submission__case__set_proposals=proposal, is_stated=True)
     return {*proposal.runs, *changes.values_list("digest", flat=True)}
 
@@ -32,7 +32,7 @@ def unpublished_uploads(proposal: SetProposal) -> list[Submission]:
 
 def manifest_of(proposal: SetProposal) -> SetManifest:
     """Once its uploads are published, this is what is."""
-    return next_manifest(proposal.result_set, proposal.details, with_baselines(_stated(proposal)))
+    return next_manifest(proposal.result_set, proposal.details, with_baselines(stated_digests(proposal)))
 
 
 def unpublished_entries(proposal: SetProposal) -> Iterator[Entry]:
@@ -48,8 +48,9 @@ def _as_if_published(upload: Submission, entries: list[Entry]) -> list[Collected
     return [collected(run, run.group, advised).model_copy(update={"rank": None, "verdict": None}) for run in runs]
 
 
-def proposed_content(proposal: SetProposal, query: SetQuery) -> SetContent:
-    stated = _stated(proposal)
+def proposed_content(proposal: SetProposal) -> tuple[SetContent, list[list[ProblemRow]]]:
+    """Return the set with all its runs, and each entry's problems."""
+    stated = stated_digests(proposal)
     held = {
         digest
         for some in batches(stated)
@@ -65,13 +66,11 @@ def proposed_content(proposal: SetProposal, query: SetQuery) -> SetContent:
     manifest = next_manifest(proposal.result_set, proposal.details, with_baselines(stated, lacking))
     runs = [*collect(row for some in batches(manifest.spec.runs) for row in ROWS.filter(digest__in=some)), *new]
     scored = list(scorings(runs, proposal.token))
-    place = chosen_entry([one.entry for one in scored], query.entry)
-    end = (start := int(query.cursor or 0)) + RUNS_SHOWN
-    return SetContent(
+    content = SetContent(
         **content_of(manifest, proposal.result_set.versions.last(), new),
         entries=[one.entry for one in scored],
-        entry=None if place is None else scored[place].entry.id,
-        problems=[] if place is None else [row for row in scored[place].problems if row.status != "missing"],
-        runs=runs[start:end],
-        next_cursor=str(end) if runs[end:] else None,
+        entry=None,
+        problems=[],
+        runs=runs,
     )
+    return content, [[row for row in one.problems if row.status != "missing"] for one in scored]

@@ -10,6 +10,7 @@ from attestations.moderation.filing import fingerprint_of, write_text
 from attestations.moderation.steps import case_numbered, no_such_case, take_step, transition_for
 from attestations.sets.contents import manifest_of
 from attestations.sets.drafts import MAX_RUNS, SetDraft
+from attestations.sets.previews import queue_preview
 from attestations.vocabulary import Action, Kind, State
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
@@ -73,6 +74,7 @@ def propose(owner: User, draft: SetDraft, case_id: int | None = None, version: i
     )
     for upload in (case for case in uploads if case.state in UNDECIDED):  # whoever approves that has to see this
         take_step(upload, transition_for(upload, Action.RECHECK), None)
+    queue_preview(proposal)
     return proposal
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from attestations.drafts import DecisionDraft
-from attestations.models import Case, Decision, SetProposal
+from attestations.models import Case, Decision, SetPreview, SetProposal
 from attestations.moderation.deciding import decide
 from attestations.sets.contents import manifest_of, unpublished_uploads
 from attestations.vocabulary import Action, Kind, State
@@ -36,9 +36,11 @@ def _publish_if_ready(proposal: SetProposal) -> None:
     if proposal.case.state == State.APPROVED and not unpublished_uploads(proposal):
         proposal.version = publish_version(proposal.result_set, manifest_of(proposal))
         proposal.save()
+        SetPreview.objects.filter(proposal=proposal).delete()
 
 
 def erase_proposals(user: User) -> None:
     """An approved set is cited by its authors' names, and stays as it is."""
     SetProposal.objects.filter(case__contributions__author=user, case__contributions__published=None).delete()
+    SetPreview.objects.filter(proposal__case__contributions__author=user).delete()
     user.result_sets.filter(versions=None, proposals=None).delete()

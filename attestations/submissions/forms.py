@@ -62,10 +62,7 @@ class DetailsForm(Form):
     def clean(self) -> dict[str, Any]:
         chosen = [name for name in self.changed_data if name.startswith("role-") and self.cleaned_data.get(name)]
         answers = [f"{self.fields[name].label}={self.cleaned_data[name]}" for name in chosen]
-        return self.cleaned_data | {
-            "columns": [*(self.cleaned_data.get("columns") or ()), *answers],
-            "is_attended": True,
-        }
+        return self.cleaned_data | {"columns": [*(self.cleaned_data.get("columns") or ()), *answers]}
 
     def rare_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in OPTIONS if name != "machine"]

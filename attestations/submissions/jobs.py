@@ -17,6 +17,7 @@ from attestations.models.submissions import Effect, Stage
 from attestations.moderation.filing import file_submission
 from attestations.projects.uploads import publish_if_trusted
 from attestations.submissions.credit import forget_old_dry_runs, sources_to_credit
+from attestations.submissions.expiry import schedule_expiry
 from attestations.submissions.folders import forget_secrets
 from attestations.submissions.preview import Rehearsal, rehearse
 from attestations.submissions.rechecks import store
@@ -77,7 +78,7 @@ def read_submission(submission_id: int) -> None:
         if not is_full_disk(error):
             raise
         logger.exception("The disk is full.")
-        reading.update(stage=Stage.FAILED, faults=[DiskFull().message])
+        _fail(submission_id, DiskFull().message)
         return
     with exclusive_write():
         # Gone if its author has left meanwhile, and filed if another worker got here first.
@@ -99,6 +100,8 @@ def read_submission(submission_id: int) -> None:
                 if stage == Stage.FILED
                 else None,
             )
+            if stage == Stage.FAILED:
+                schedule_expiry(Submission.objects.filter(pk=submission_id))
             if submission.project_id and stage == Stage.FILED:
                 remember_columns(submission.project_id, answers)
                 publish_if_trusted(submission_id)
@@ -133,6 +136,7 @@ def _take_over(revision: Submission) -> Case | None:
     """The case of what it revises, unless that has been decided."""
     case = Case.objects.filter(submission=revision.revises_id or 0, state__in=UNDECIDED).first()
     if case:
+        schedule_expiry(Submission.objects.filter(case=case))
         Submission.objects.filter(case=case).update(case=None, stage=Stage.REPLACED)
     return case
 
@@ -147,4 +151,11 @@ def _reworded(rehearsal: Rehearsal) -> Rehearsal:
 
 def give_up_reading(submission_id: int) -> None:
     fault = "The site could not finish reading the files. Try again; if that fails too, send them in parts."
-    Submission.objects.filter(pk=submission_id, stage=Stage.READING).update(stage=Stage.FAILED, faults=[fault])
+    _fail(submission_id, fault)
+
+
+@exclusive_write()
+def _fail(submission_id: int, fault: str) -> None:
+    reading = Submission.objects.filter(pk=submission_id, stage=Stage.READING)
+    schedule_expiry(reading)
+    reading.update(stage=Stage.FAILED, faults=[fault])

@@ -5,18 +5,25 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from attestations.models import Change
+from runs.evidence.dtypes import known_dtype
 from runs.importers.base import Entry
 from runs.manifests import primary_measurement
-from runs.rendering.text import workload_label
+from runs.rendering.text import dotted, workload_label
 
-_NAMES, _IMPLEMENTATION, _WORKLOAD, _DATE, _FIGURE = range(5), 0, 2, 5, 6
-# Which traits may differ, the likeliest first. A run whose names changed is known only by its figure.
+_NAMES = range(5)
+# `_SIZES` is not stored: it is the workload without its types.
+_IMPLEMENTATION, _WORKLOAD, _GPU, _DATE, _FIGURE, _SIZES = 0, 2, 3, 5, 6, 7
+# Which traits may differ, the likeliest first. A run whose names changed is known only by its figure. One whose figure
+# changed is known by its implementation, operation, sizes and pass, whatever its GPU and types.
 _ROUNDS = [
     (),
     (_DATE,),
     (_FIGURE,),
     (_DATE, _FIGURE),
-    *((*names, _DATE) for count in (1, 2, 3) for names in combinations(_NAMES, count)),
+    *((*names, _DATE, _SIZES) for count in (1, 2, 3) for names in combinations(_NAMES, count)),
+    (_GPU, _DATE, _FIGURE),
+    (_WORKLOAD, _DATE, _FIGURE),
+    (_GPU, _WORKLOAD, _DATE, _FIGURE),
 ]
 
 
@@ -56,5 +63,10 @@ def successors_of(dropped: Iterable[Change], brought: Iterable[Change]) -> dict[
 def _alone(runs: list[Change], ignored: tuple[int, ...]) -> dict[tuple[str, ...], str]:
     alike = defaultdict(list)
     for run in runs:
-        alike[tuple(trait for place, trait in enumerate(run.traits) if place not in ignored)].append(run.digest)
+        traits = [*run.traits, _without_types(run.traits[_WORKLOAD])] if run.traits else []
+        alike[tuple(trait for place, trait in enumerate(traits) if place not in ignored)].append(run.digest)
     return {traits: digests[0] for traits, digests in alike.items() if len(digests) == 1}
+
+
+def _without_types(workload: str) -> str:
+    return dotted(part for part in workload.split(" · ") if not known_dtype(part))

@@ -27,10 +27,4 @@ def obstacle_to(submission: Submission) -> str:
         return "Its author has since sent other files in its place."
     if submission.project and not submission.project.maintainers.filter(user=submission.author_id or 0).exists():
         return "Its author no longer maintains its project."
-    # A project's runs supersede nothing, so its jobs can publish side by side.
-    others = Submission.objects.being_published().exclude(pk=submission.pk).filter(project=None)
-    if submission.author_id and not submission.project_id and others.filter(author=submission.author_id).exists():
-        return (
-            "Another upload of this member is being published, which may change what this one does. Try again shortly."
-        )
     return ""

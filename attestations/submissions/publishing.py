@@ -1,5 +1,9 @@
 """Does what an approved submission's preview says. Every step is safe to run again."""
 
+from datetime import timedelta
+
+from django.db.models import Max, Q
+
 from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, Decision, Submission
 from attestations.models.submissions import Cause, Effect, Stage
@@ -15,6 +19,7 @@ from attestations.submissions.preview import counts_of
 from attestations.submissions.rechecks import recheck
 from attestations.submissions.statements import entries_of
 from attestations.vocabulary import Action
+from kernelindex.jobs.tasks import queue_job
 from kernelindex.revision import exclusive_write, public_write
 from runs.catalog.amendments import reinstate, runs_by_digest, take_back
 from runs.catalog.jobs import heartbeat
@@ -24,10 +29,17 @@ from runs.catalog.sources import licence_for
 from runs.models import Source
 from runs.models.sources import SourceKind
 
+TURN_DELAY = timedelta(seconds=1)
+
 
 def publish_submission(submission_id: int) -> None:
     approved = Submission.objects.being_published().filter(pk=submission_id)
-    if (submission := approved.first()) is None or not (submission.has_begun or _begin(submission)):
+    if (submission := approved.first()) is None:
+        return
+    if not submission.has_begun and _waits_for_another(submission):
+        queue_job("publish_submission", {"submission_id": submission_id}, delay=TURN_DELAY)
+        return
+    if not (submission.has_begun or _begin(submission)):
         return
     changes = list(submission.changes.defer("traits"))
     report = publish(
@@ -61,6 +73,19 @@ def publish_submission(submission_id: int) -> None:
         author=submission.author_id, case__state__in=UNDECIDED, project=submission.project
     ):
         recheck(waiting)
+
+
+def _waits_for_another(submission: Submission) -> bool:
+    """A member's uploads go in the order of their approval, since each can change what the next one does.
+
+    A project's runs supersede nothing, so its jobs can publish side by side.
+    """
+    if submission.project_id or not submission.author_id:
+        return False
+    own = Submission.objects.being_published().filter(author=submission.author_id, project=None)
+    approvals = own.annotate(approval=Max("case__decisions", filter=Q(case__decisions__action=Action.APPROVE)))
+    first = approvals.order_by("-has_begun", "approval").first()
+    return first is not None and first.pk != submission.pk
 
 
 def _begin(approved: Submission) -> bool:

@@ -15,6 +15,7 @@ from attestations.models.submissions import Stage
 from attestations.moderation.limits import check_daily_limit, check_project_limit
 from attestations.projects.requests import require_maintainer
 from attestations.submissions.credit import delete_later
+from attestations.submissions.expiry import check_room
 from attestations.submissions.folders import packed
 from attestations.submissions.obstacles import fault_of
 from attestations.vocabulary import State
@@ -39,9 +40,10 @@ _OF_A_REVISION = ("revision", "revised_at", "driver")  # the options that a corr
 
 
 def submission_for(viewer: User, submission_id: UUID, *, moderating: bool = True) -> Submission:
-    """Its author's, and a moderator's once it is in the queue."""
+    """Its author's, and a moderator's once it is in the queue or has failed."""
     submission = Submission.objects.select_related("source", "case").filter(uuid=submission_id).first()
-    is_judge = submission and submission.case_id and moderating and may(viewer, Permission.MODERATE)
+    is_shown = submission and (submission.case_id or submission.stage == Stage.FAILED)
+    is_judge = is_shown and moderating and may(viewer, Permission.MODERATE)
     if submission is None or not (submission.author_id == viewer.pk or is_judge):
         raise NotFound("There is no such submission, or it is not yours.")
     return submission
@@ -109,7 +111,10 @@ def submit(
     check_size(*files)
     if len(files := packed(files)) > MAX_FILES or not (files or earlier):
         raise InvalidFields({"files": f"Choose from 1 to {MAX_FILES} files."})
+    if not files and earlier and earlier.files_deleted_at:
+        raise InvalidFields({"files": "Its files have been deleted, so choose them again."})
     _checked(fields)
+    check_room(author, sum(file.size or 0 for file in files))
     uploads = []
     try:
         for file in files:
@@ -136,6 +141,8 @@ def correct(author: User, failed: Submission, fields: Mapping[str, Any]) -> Subm
     with exclusive_write():
         if not (stored := author.submissions.filter(pk=failed.pk, stage=Stage.FAILED).first()):
             raise NotFound("Only your own upload that could not be read can be corrected.")
+        if stored.files_deleted_at:
+            raise Conflict("Its files have been deleted, so upload them again.", code="wrong_state")
         follower = _after(author, stored)  # what it revises may have been published meanwhile
         stored.revises, stored.corrects = follower.revises, follower.corrects
         return _start(author, list(stored.uploads.all()), fields, stored)
@@ -172,8 +179,7 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
     if submission.is_retraction and not reason:
         raise InvalidFields({"reason": "Write the reason that readers will see."})
     options |= {name: value for name, value in (submission.options or {}).items() if name in _OF_A_REVISION}
-    stated = {name: value for name, value in options.items() if name != "is_attended"}
-    sent = [licence, stated, [[upload.name, upload.digest] for upload in uploads]]
+    sent = [licence, options, [[upload.name, upload.digest] for upload in uploads]]
     follows = [submission.revises_id, submission.corrects_id]
     fingerprint = digest_of([*sent, *follows, reason] if any(follows) else sent)
     retracted = submission.corrects if submission.is_retraction else None
@@ -191,6 +197,7 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
     submission.reason = reason if submission.corrects_id else ""
     submission.options, submission.fingerprint = options, fingerprint
     submission.stage, submission.faults, submission.preview, submission.entries_read = Stage.READING, [], None, 0
+    submission.expires_at = None
     submission.save()
     submission.changes.all().delete()
     for upload in uploads:

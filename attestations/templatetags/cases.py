@@ -8,6 +8,7 @@ from attestations.kinds.result_set import obstacle_to_set
 from attestations.markdown import hides_words, plain_text, render_markdown
 from attestations.models import Case, MemberSource, ProjectRequest, Revision, SetProposal, Submission
 from attestations.projects.uploads import comparison_of
+from attestations.sets.previews import is_open_to_reviewers
 from attestations.submissions.obstacles import obstacle_to
 from attestations.submissions.records import Changes, PreviewedGroup, changes_page, current_preview
 from attestations.vocabulary import State
@@ -58,6 +59,7 @@ def obstacle(submission: Submission) -> str:
 
 
 register.filter(obstacle_to_set)
+register.filter(is_open_to_reviewers)
 
 
 register.filter(comparison_of)

@@ -12,12 +12,13 @@ from django.views.decorators.http import require_safe
 
 from attestations.models import SetProposal
 from attestations.moderation.steps import case_numbered, transition_for
-from attestations.sets.contents import proposed_content, unpublished_entries
+from attestations.sets.contents import unpublished_entries
 from attestations.sets.drafts import SetDraft, SetForm, as_typed
+from attestations.sets.previews import is_open_to_reviewers, preview_page
 from attestations.sets.proposing import own_proposal, own_set, own_uploads, propose
 from attestations.views.contribute import signed_in
 from attestations.views.queue import moderators_only
-from attestations.vocabulary import Action, State
+from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, refusal_of
 from kernelindex.api.paging import PageQuery
@@ -31,7 +32,6 @@ from runs.models import SetVersion
 from runs.scoring.set_pages import SetQuery
 
 KERNELS_SHOWN = 10
-_CLOSED_TO_REVIEWERS = (State.REJECTED, State.WITHDRAWN, State.HIDDEN)
 
 
 def _form_page(
@@ -92,13 +92,9 @@ def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
 def _under_review(request: HttpRequest, token: str) -> SetProposal:
     proposal = SetProposal.objects.filter(token=token).select_related("case", "result_set").first()
     is_judge = not refusal_of(request.user, Permission.MODERATE)
-    is_closed = proposal and (
-        proposal.case.state in _CLOSED_TO_REVIEWERS
-        or proposal.case.contributions.exclude(author__suspended_at=None).exists()
-    )
-    if proposal is None or (is_closed and not is_judge):
+    if proposal is None or not (is_judge or is_open_to_reviewers(proposal)):
         raise NotFound("This link is not, or no longer, that of a result set under review.")
-    SiteThrottle("score").allow_request(request)  # it is worked out anew each time
+    SiteThrottle("score").allow_request(request)  # a small set is worked out anew each time, and code is searched for
     return proposal
 
 
@@ -108,7 +104,7 @@ def review(request: HttpRequest, token: str) -> HttpResponse:
     proposal = _under_review(request, token)
     if proposal.version:
         return redirect(proposal.version)
-    context = {"page": proposed_content(proposal, query_of(request, SetQuery)), "token": token}
+    context = {"page": preview_page(proposal, query_of(request, SetQuery)), "token": token}
     return render(request, "sets/review.html", context | {"has_uploads": proposal.uploads.exists()})
 
 

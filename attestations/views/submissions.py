@@ -7,19 +7,21 @@ from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 from pydantic_core import to_json
 
 from attestations.models import Submission
 from attestations.models.submissions import Stage
 from attestations.moderation.claims import DOUBLE_CLICK
 from attestations.moderation.steps import outcomes_for
-from attestations.submissions import uploads
+from attestations.queue import CASES_PER_PAGE
+from attestations.submissions import expiry, uploads
 from attestations.submissions.forms import DetailsForm, RetractionForm, SubmitForm
 from attestations.submissions.preview import manifests_of
 from attestations.submissions.records import changes_page
 from attestations.submissions.statements import entries_of
 from attestations.views.contribute import signed_in
+from attestations.views.queue import moderators_only
 from attestations.views.sets import code_page
 from attestations.vocabulary import State
 from kernelindex.accounts.models import User
@@ -28,7 +30,7 @@ from kernelindex.api.paging import PageQuery
 from kernelindex.api.shapes import Input
 from kernelindex.refusals import NotFound
 from kernelindex.web.forms import Form, form_for, form_page, submit
-from kernelindex.web.pages import query_of
+from kernelindex.web.pages import page_of, query_of
 from runs.catalog.options import OPTIONS
 
 
@@ -113,6 +115,24 @@ def page(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
     if submission.stage == Stage.READING or (is_approved and submission.stage != Stage.PUBLISHED):
         response["Refresh"] = "2"  # a job is at work, and this needs no script
     return response
+
+
+@require_POST
+@signed_in
+def delete_files(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
+    submission = uploads.submission_for(user, submission_id)
+    expiry.delete_files(user, submission)
+    return redirect(submission)
+
+
+@require_safe
+@moderators_only
+def failed(request: HttpRequest, moderator: User) -> HttpResponse:
+    """The uploads that never reached the queue, and are still on the disk."""
+    kept = Submission.objects.filter(stage=Stage.FAILED, expires_at__isnull=False).select_related("author")
+    listed = page_of(request, kept.defer("tables", "preview").order_by("-pk"), CASES_PER_PAGE)
+    rows = [(one, expiry.stored_bytes(Submission.objects.filter(pk=one.pk))) for one in listed]
+    return render(request, "attestations/failed_uploads.html", {"page": listed, "rows": rows})
 
 
 @require_safe

@@ -22,10 +22,16 @@ _SILENCED = {"account/messages/logged_in.txt", "account/messages/logged_out.txt"
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def send_mail(self, template_prefix: str, email: str, details: dict[str, Any]) -> None:
         """As a job, so that a mail server that is down fails no sign-up."""
-        site = {"name": "KernelIndex", "domain": context.request.get_host()}
-        details = {"request": context.request, "email": email, **details, "current_site": site}
+        site = {"name": "KernelIndex", "domain": self.request.get_host()}
+        details = {"request": self.request, "email": email, **details, "current_site": site}
         message = self.render_mail(template_prefix, email, details)
         queue_mail(email, message.subject, message.body, user=details.get("user"))
+
+    def send_notification_mail(
+        self, template_prefix: str, user: Any, context: dict[str, Any] | None = None, email: str | None = None
+    ) -> None:
+        """With its user, so that the mail's job goes when the account does."""
+        super().send_notification_mail(template_prefix, user, {"user": user, **(context or {})}, email)
 
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
         """It leads on to the page that asked for the verification."""
@@ -35,7 +41,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def is_safe_url(self, url: str) -> bool:
         """allauth's own fails on `http://[`, and a bare word would be taken for the name of a view."""
-        return "/" in url and url_has_allowed_host_and_scheme(url, {context.request.get_host()})
+        return "/" in url and url_has_allowed_host_and_scheme(url, {self.request.get_host()})
 
     def pre_login(self, request: HttpRequest, user: Any, **login: Any) -> Any:
         """After GitHub or ORCID the page is in no field of the request, and only this hook is told of it."""

@@ -58,9 +58,15 @@ def queue_job(kind: str, arguments: dict[str, Any], user: User | None = None, de
 
 def queue_once(kind: str, arguments: dict[str, Any], delay: timedelta | None = None) -> Job:
     """Queues a job unless the same one is waiting or running."""
-    with exclusive_write():
+
+    def unfinished() -> Job | None:
         same = (job for job in Job.objects.filter(kind=kind, state__in=UNFINISHED) if job.arguments == arguments)
-        return next(same, None) or queue_job(kind, arguments, delay=delay)
+        return next(same, None)
+
+    if job := unfinished():  # readers who wait for one job do not queue for the write lock
+        return job
+    with exclusive_write():
+        return unfinished() or queue_job(kind, arguments, delay=delay)
 
 
 def keep_lease() -> None:

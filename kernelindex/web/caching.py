@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.utils import timezone
 
 from kernelindex.revision import current_revision
+from kernelindex.web.admission import admit, admits_itself, is_personal
 from kernelindex.web.compression import CompressText
 from kernelindex.web.release import release
 
@@ -20,16 +21,14 @@ View = Callable[..., HttpResponseBase]
 MAX_CACHED_BYTES = 128 * 1024
 
 
-def is_personal(request: HttpRequest) -> bool:
-    return settings.SESSION_COOKIE_NAME in request.COOKIES or "HTTP_AUTHORIZATION" in request.META
-
-
 def public_page(view: View) -> View:
     """Caches a view for visitors. It may depend only on its address, the date, and what `public_write` changes."""
 
+    @admits_itself
     @wraps(view)
     def cached(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if request.method not in ("GET", "HEAD") or is_personal(request):
+            admit(request)
             return view(request, *args, **kwargs)
         # Read before the view runs: a change in between leaves a page that is newer than its tag, never older.
         etag = f'W/"{release()}-{timezone.now().date()}-{current_revision()}"'
@@ -43,6 +42,7 @@ def public_page(view: View) -> View:
         if kept_etag == etag:
             response: HttpResponseBase = HttpResponse(content, headers=kept_headers)
         else:
+            admit(request)
             response = view(request, *args, **kwargs)
             if not isinstance(response, HttpResponse):  # a file
                 return response

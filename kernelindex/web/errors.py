@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from kernelindex.api.problem_details import problem
-from kernelindex.refusals import DiskFull, Forbidden, NotFound, Refusal, is_full_disk
+from kernelindex.refusals import Busy, DiskFull, Forbidden, NotFound, Refusal, is_full_disk
 from kernelindex.web.typed import keep_typed, page_of_form
 from kernelindex.web.uploads import limit_upload
 
@@ -47,8 +47,8 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if request.path == "/api" or request.path.startswith("/api/"):
         return problem(refusal)
     context = {"heading": _HEADINGS.get(refusal.status, refusal.status.phrase), "refusal": refusal}
-    # Showing who is signed in takes the database, which may be what failed.
-    known = hasattr(request, "user") and not isinstance(refusal, _ServerFault)
+    # Showing who is signed in takes the database, which may be what failed, or is overworked.
+    known = hasattr(request, "user") and not isinstance(refusal, _ServerFault | Busy)
     page = render_to_string("error.html", context, request if known else None)
     return HttpResponse(page, status=refusal.status, headers=refusal.headers)
 

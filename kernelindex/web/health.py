@@ -12,13 +12,16 @@ from django.views.decorators.http import require_safe
 
 from kernelindex.jobs.models import Job, JobState
 from kernelindex.redis_outages import RedisAway, using_redis
+from kernelindex.web.admission import admits_itself
 
 
+@admits_itself
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse(b"ok\n", content_type="text/plain")
 
 
+@admits_itself
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
     """503 without the database. Without Redis the site still serves, so that is only reported."""

@@ -13,10 +13,10 @@ from typing import Any
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 logger = logging.getLogger("kernelindex.requests")
 
-# Links that sign someone in, API keys, and passwords in addresses.
+# Links that sign someone in or show a draft, API keys, and passwords in addresses.
 _SECRET = re.compile(
     r"(?<=/setup/)[^\s\"']+|(?<=/reset/key/)[^\s\"']+|(?<=/confirm-email/)[^\s\"']+|"
-    r"(?<=/unsubscribe/)[^\s\"']+|"
+    r"(?<=/unsubscribe/)[^\s\"']+|(?<=/sets/review/)[^\s\"']+|"
     r"(?<=ki_[0-9a-f]{10}_)\w+|(?<=://)[^/\s]*(?=@)"
 )
 

@@ -37,7 +37,7 @@ class AdvisoryForm(VersionedForm[Advisory]):
     # Its values hold the digest, so a choice stands only for the problem whose runs were counted.
     reach = forms.ChoiceField(
         widget=forms.RadioSelect({"class": "radiolist"}),
-        help_text="Saving a new problem first counts its runs here.",
+        help_text="Saving a new problem first counts its runs here. Of those, only baselines stay ranked.",
         error_messages=dict.fromkeys(("required", "invalid_choice"), "Choose which runs it is shown on, and save."),
     )
 

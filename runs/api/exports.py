@@ -10,13 +10,14 @@ from rest_framework.request import Request
 
 from kernelindex.api.endpoints import answers, endpoint
 from kernelindex.api.problem_details import replies
-from kernelindex.refusals import NotFound, NotReady, Withdrawn
+from kernelindex.refusals import BeingBuilt, NotFound, Withdrawn
 from kernelindex.web.downloads import download
 from runs.catalog.data_files import ROUTES, data_files
 from runs.catalog.exports import EXPORTS
 from runs.catalog.jobs import ready_export
-from runs.models import Run, Survey
+from runs.models import Survey
 from runs.records import cautions
+from runs.surveys.judging import Judge
 
 _PARQUET = EXPORTS["runs.parquet"].media_type
 
@@ -33,9 +34,7 @@ def export_route(name: str) -> URLPattern:
         with suppress(FileNotFoundError):  # a newer build has just replaced it
             if export := ready_export(name):
                 return download(request, export.file, name, media_type, export.digest, export.built_at)
-        refusal = NotReady("The export is being built. Try again in a few seconds.")
-        refusal.headers |= {"Retry-After": "5", "Refresh": "5"}
-        raise refusal
+        raise BeingBuilt("The export")
 
     return endpoint(f"exports/{name}", route, get, is_cached=False)
 
@@ -48,10 +47,7 @@ def survey_file(request: Request, table: str, system: str) -> HttpResponseBase:
         raise Withdrawn(survey.source.withdrawal_reason)
     name, grid = f"{table}-{system}.parquet", survey.grid
     response = download(request, survey.file, name, _PARQUET, survey.digest, grid.published_at)
-    corrected = Run.objects.filter(source=survey.source, facts__contains=f"{grid.address}/").corrected()
-    response[cautions.HEADER] = ", ".join(
-        sorted({one.kind for run in corrected for one in cautions.corrections_of(run)})
-    )
+    response[cautions.HEADER] = ", ".join(sorted(Judge(survey).kinds_of_correction()))
     return response
 
 

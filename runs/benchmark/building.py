@@ -12,6 +12,7 @@ from runs.importers.files import find_files, read_file
 from runs.importers.inputs import InputFile
 
 PARSED_FILES = 3  # of each format
+DTYPE = "fp32"  # of the KernelBench files. The tables state their own.
 
 
 def timed_import(site: ThrowawaySite, folder: Path) -> tuple[float, float]:
@@ -19,7 +20,8 @@ def timed_import(site: ThrowawaySite, folder: Path) -> tuple[float, float]:
     site.command("migrate")
     if not site.inside("is_empty()"):
         raise SiteFailed("That database holds a site. The benchmark needs an empty one.")
-    command, start = [*site.program, "import", str(folder), "--source", "synthetic"], time.perf_counter()
+    command = [*site.program, "import", str(folder), "--source", "synthetic", "--dtype", DTYPE]
+    start = time.perf_counter()
     with subprocess.Popen(command, env=site.environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
@@ -34,7 +36,7 @@ def parsing_seconds(folder: Path) -> float:
         files = [InputFile.at(path) for path in find_files(folder) if path.suffix == suffix]
         start = time.perf_counter()
         for file in files[:PARSED_FILES]:
-            for item in read_file(file, Batch([file], ImportOptions("synthetic")))[1]:
+            for item in read_file(file, Batch([file], ImportOptions("synthetic", dtype=DTYPE)))[1]:
                 assert not isinstance(item, Entry) or item.run.digest
         share = sum(file.size for file in files[:PARSED_FILES]) / sum(file.size for file in files)
         total += (time.perf_counter() - start) / share

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 START_SECONDS = 60
 _OPERATOR_SETTINGS = re.compile(
-    r"(DATABASE|REDIS|EMAIL|SITE)_URL|SECRET_KEY|DJANGO_SETTINGS_MODULE|FILES_DIR|PROXY_COUNT|(API|API_KEY|SCORE)_RATE"
+    r"(DATABASE|REDIS|EMAIL|SITE)_URL|SECRET_KEY|DJANGO_SETTINGS_MODULE|FILES_DIR|PROXY_COUNT|\w+_RATE"
 )
 
 
@@ -59,6 +59,18 @@ class ThrowawaySite:
                 yield server.pid
             finally:
                 server.terminate()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Runs a Celery worker, with the scheduler."""
+        command = [sys.executable, "-P", "-m", "celery", "--app", "kernelindex", "worker", "--beat"]
+        with subprocess.Popen(
+            command, env=self.environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as worker:
+            try:
+                yield
+            finally:
+                worker.terminate()
 
 
 def _wait_for(server: "subprocess.Popen[bytes]", port: int) -> None:

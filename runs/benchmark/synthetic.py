@@ -116,7 +116,7 @@ def write_timing_files(folder: Path, runs: int) -> None:
         group, mode = divmod(number, len(_FILES))
         machine, problem = divmod(group, len(problems))
         level, name = problems[problem].split("/")
-        mean = rng.uniform(5, 9)
+        mean = rng.uniform(50, 90)  # above every problem's floors
         figures = {"mean": mean, "std": mean / 200, "min": mean * 0.98, "max": mean * 1.05}
         files[folder / TIMING_FOLDER / f"synthetic-{machine}" / _FILES[mode]][level][name] = {
             **{statistic: float(f"{value:.3g}") for statistic, value in figures.items()},

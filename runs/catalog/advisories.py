@@ -5,6 +5,7 @@ from django.db.models import Q
 from kernelindex.accounts.models import User
 from kernelindex.revision import public_write
 from runs.catalog.boards import rescore_holding
+from runs.catalog.doubts import refresh_doubts
 from runs.catalog.exports import retire_exports
 from runs.catalog.sources import require_curator
 from runs.importers.kernelbench.advisories import shipped_advisories
@@ -28,8 +29,12 @@ def advised_groups() -> Q:
 
 
 def mark_advised() -> None:
-    ComparisonGroup.objects.filter(~advised_groups(), is_advised=True).update(is_advised=False)
-    ComparisonGroup.objects.filter(advised_groups(), is_advised=False).update(is_advised=True)
+    freed = ComparisonGroup.objects.filter(~advised_groups(), is_advised=True)
+    advised = ComparisonGroup.objects.filter(advised_groups(), is_advised=False)
+    group_ids = [*freed.values_list("pk", flat=True), *advised.values_list("pk", flat=True)]
+    freed.update(is_advised=False)
+    advised.update(is_advised=True)
+    refresh_doubts(group_ids)
     rescore_holding()
     retire_exports()
 

@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 
 from kernelindex.revision import exclusive_write, retire_pages
 from runs.batches import batches
+from runs.catalog.boards import retire_set_files
 from runs.evidence.levels import EvidenceLevel, evidence_level, operator_key
 from runs.manifests import digest_of_bytes
 from runs.models import Artifact, Rerun, Run, Source
@@ -60,6 +61,7 @@ def _held(digests: Collection[str]) -> set[str]:
 def derive_levels(runs: RunQuerySet) -> None:
     for run_id, level, reverified_at in true_levels(runs):
         Run.objects.filter(pk=run_id).update(evidence=level, reverified_at=reverified_at)
+    retire_set_files(pk__in=runs.values("pk"))
 
 
 def true_levels(runs: RunQuerySet) -> Iterator[tuple[int, EvidenceLevel, datetime | None]]:

@@ -1,11 +1,11 @@
-"""Keeps the sets' scores true. Call these inside the write that gives the cause."""
+"""Keeps the sets' scores and files true. Call these inside the write that gives the cause."""
 
 from collections.abc import Iterable
 
 from pydantic_core import to_json
 
 from runs.batches import batches
-from runs.models import BoardEntry, SetMember, SetVersion
+from runs.models import BoardEntry, Export, SetMember, SetVersion
 from runs.records.collected import collect
 from runs.records.summaries import ROWS
 from runs.scoring.entries import scorings
@@ -43,3 +43,11 @@ def rescore_holding(**runs: object) -> None:
 def rescore_groups(group_ids: Iterable[int]) -> None:
     for ids in batches(group_ids, 10_000):
         rescore_holding(group__in=ids)
+        retire_set_files(group__in=ids)
+
+
+def retire_set_files(**runs: object) -> None:
+    """Retire the stored files of the sets that hold a run with these fields."""
+    if (stored := Export.objects.of_sets()).exists():
+        members = SetMember.objects.filter(**{f"run__{name}": value for name, value in runs.items()})
+        stored.filter(version__in=members.values("version")).retire()

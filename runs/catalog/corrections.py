@@ -13,6 +13,7 @@ from kernelindex.revision import exclusive_write, public_write, retire_pages
 from runs import hooks
 from runs.batches import batches
 from runs.catalog.artifacts import derive_levels
+from runs.catalog.doubts import rejudge_timings, stored_timings
 from runs.catalog.exports import retire_exports
 from runs.catalog.ranks import changing, choose_rivals
 from runs.catalog.series import rework_series
@@ -58,8 +59,9 @@ def set_hold(run_id: int, reason: str) -> None:
     _correct(run_id, hold_reason=reason)
 
 
-def undo_dispute(run_id: int) -> None:
-    _correct(run_id, dispute_reason="")
+def set_dispute(run_id: int, reason: str) -> None:
+    """An empty reason lifts it."""
+    _correct(run_id, dispute_reason=reason)
 
 
 def undo_retraction(run_id: int) -> None:
@@ -95,6 +97,8 @@ def correct(run: Run, **changes: Any) -> None:
     with changing([run.group_id]):
         Run.objects.filter(pk=run.pk).update(**changes)
     rework_series(Run.objects.filter(pk=run.pk))
+    if stored_timings().filter(pk=run.pk).exists():
+        rejudge_timings(stored_timings().filter(value=run.value))  # other snapshots may repeat its figure
     link_predecessors([run.replaced_by_id, changes.get("replaced_by_id")])
     derive_levels(Run.objects.filter(reruns__result=run))  # a retracted rerun verifies nothing
     retire_exports()

@@ -13,9 +13,11 @@ from kernelindex.revision import current_revision, exclusive_write
 from runs.batches import in_order  # noqa: F401 - 0.1.0 had it here
 from runs.catalog.export_lines import write_export
 from runs.catalog.flat_exports import write_csv, write_parquet
+from runs.catalog.set_archives import write_archive, write_runs
+from runs.hooks import cautions_changed
 from runs.importers.inputs import InputFile
-from runs.models import Export
-from runs.models.exports import CATALOGUE
+from runs.models import Export, SetVersion
+from runs.models.exports import CATALOGUE, SET_ARCHIVE, SET_RUNS
 
 # New runs can wait this long to be exported. A withdrawal, correction or advisory cannot wait at all.
 REBUILD_AFTER = timedelta(hours=1)
@@ -31,31 +33,37 @@ EXPORTS = {
     "runs.csv": ExportFormat(write_csv, "text/csv"),
     CATALOGUE: ExportFormat(write_export, "application/zstd"),
 }
+SET_FILES = {SET_ARCHIVE: write_archive, SET_RUNS: write_runs}
 
 
 def retire_exports() -> None:
     """Call this inside a write that withdraws a run, or changes its cautions."""
-    Export.objects.filter(is_retired=False).update(is_retired=True)
+    Export.objects.retire()
+    cautions_changed.send(Export)
 
 
-def servable_export(name: str = CATALOGUE) -> Export | None:
-    return Export.objects.filter(name=name, is_retired=False).exclude(digest="").order_by("pk").last()
+def servable_export(name: str = CATALOGUE, version: SetVersion | None = None) -> Export | None:
+    """One whose file has gone missing is as good as none, and so is built again."""
+    built = Export.objects.filter(name=name, version=version, is_retired=False).exclude(digest="")
+    export = built.order_by("pk").last()
+    return export if export and export.file.storage.exists(export.file.name) else None
 
 
 def is_due(export: Export | None) -> bool:
-    return export is None or (
-        export.revision != current_revision() and timezone.now() - export.built_at > REBUILD_AFTER
-    )
+    if export is None:
+        return True
+    is_old = export.revision != current_revision() and timezone.now() - export.built_at > REBUILD_AFTER
+    return is_old and export.version_id is None  # any change to a set's runs retires its files at once
 
 
-def build_export(advance: Callable[[int], None], name: str = CATALOGUE) -> None:
+def build_export(advance: Callable[[int], None], name: str = CATALOGUE, version: SetVersion | None = None) -> None:
     with exclusive_write():
-        export = Export.objects.create(name=name, revision=current_revision())
+        export = Export.objects.create(name=name, version=version, revision=current_revision())
     with TemporaryFile() as stream:
-        count = EXPORTS[name].write(stream, advance)
+        count = SET_FILES[name](version, stream, advance) if version else EXPORTS[name].write(stream, advance)
         stored = export.file.storage.save(f"exports/{export.pk}-{name}", File(stream))
     made = InputFile("", partial(export.file.storage.open, stored))
     Export.objects.filter(pk=export.pk).update(file=stored, runs=count, digest=made.digest, size_bytes=made.size)
-    for older in Export.objects.filter(name=name, pk__lt=export.pk):
+    for older in Export.objects.filter(name=name, version=version, pk__lt=export.pk):
         older.file.delete(save=False)
         older.delete()

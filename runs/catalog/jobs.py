@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
 from django.utils import timezone
@@ -11,10 +12,12 @@ from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import HANDLERS, LEASE, keep_lease, queue_once, run_job
 from kernelindex.revision import exclusive_write
 from runs.catalog.exports import EXPORTS, build_export, is_due, servable_export
+from runs.catalog.sets import queue_set_files
 from runs.catalog.sources import source_for
 from runs.catalog.sync import curated_slugs, summary_of, sync_source
 from runs.importers.sources import CURATED_SOURCES
-from runs.models import Export, Run, Source
+from runs.models import Export, Run, SetVersion, Source
+from runs.models.exports import SET_ARCHIVE, SET_RUNS
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +61,31 @@ def _export(name: str | None = None) -> None:
             build_export(heartbeat(), one)
 
 
+def ready_set_file(version: SetVersion, name: str) -> Export | None:
+    """Return the stored file, or begin it. A small set's job is done here, unless a worker has it already."""
+    if export := servable_export(name, version):
+        return export
+    job = queue_set_files(version)
+    if not version.is_large:
+        run_job(job.pk)
+    return servable_export(name, version)
+
+
+def stored_runs_of(version: SetVersion) -> bytes | None:
+    with suppress(FileNotFoundError):  # a newer build has just replaced it
+        if export := ready_set_file(version, SET_RUNS):
+            with export.file.open() as stream:
+                return bytes(stream.read())
+    return None
+
+
+def _set_files(version_id: int) -> None:
+    version = SetVersion.objects.get(pk=version_id)
+    for name in (SET_RUNS, SET_ARCHIVE) if version.is_large else (SET_ARCHIVE,):
+        if servable_export(name, version) is None:
+            build_export(heartbeat(), name, version)
+
+
 def queue_sync(slug: str) -> None:
     queue_once("sync", {"slug": slug})
 
@@ -96,4 +124,4 @@ def _daily_sync(slug: str, day: str) -> None:
         queue_sync(slug)
 
 
-HANDLERS.update(export=_export, sync=_sync, daily_sync=_daily_sync)
+HANDLERS.update(export=_export, set_files=_set_files, sync=_sync, daily_sync=_daily_sync)

@@ -58,7 +58,7 @@ def options_from(source: str, given: Mapping[str, Any]) -> ImportOptions:
         errors["column"] = str(error)
     if errors:
         raise InvalidFields(errors)
-    return ImportOptions(source, is_attended=bool(given.get("is_attended")), **values)
+    return ImportOptions(source, **values)
 
 
 def _answers(given: Sequence[str]) -> tuple[str, ...]:

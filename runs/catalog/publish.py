@@ -33,7 +33,7 @@ from runs.manifests import comparison_key, primary_measurement
 from runs.manifests.specs.run import RunSpec
 from runs.models import ComparisonGroup, Run, Snapshot, Source
 from runs.models.sources import SourceKind
-from runs.records.cautions import advisories_on
+from runs.records.cautions import advisories_on, reason_to_set_aside
 from runs.records.observations import observation_of
 
 # One transaction's worth: short enough that a sign-up never waits long behind an import.
@@ -183,13 +183,15 @@ def _store(
     known = ComparisonGroup.objects.select_related(*GROUP_PARTS).in_bulk(keys, field_name="key")
     fresh: dict[str, tuple[ComparisonGroup, list[Run]]] = {}
     runs, copy_of = [], cache(run_copy)
+    advised = advisories_on(entry.subject.definition.digest for entry in entries)
     for candidate, entry in zip(candidates, entries, strict=True):
         source, version, key = sources[entry.origin.source], parts.version.of(entry), candidate.group_key
         if key not in known and key not in fresh:
-            fresh[key] = _group(candidate, source, parts), []
+            fresh[key] = _group(candidate, source, parts, advised), []
         snapshot = snapshots[entry.origin]
         run = _run(candidate, snapshot_id=snapshot.pk, implementation_id=version.implementation_id)
         run.source, run.version, run.about = source, version, copy_of(version, snapshot)
+        run.set_aside = reason_to_set_aside(run, entry.facts, known.get(key) or fresh[key][0])
         if source.kind in (SourceKind.MEMBER, SourceKind.PROJECT):
             run.hold_reason = run.hold_reason or reason_to_hold(observation_of(entry))
         runs.append(run)
@@ -217,37 +219,38 @@ def _store(
 def as_if_published(entries: list[Entry], source: Source, snapshot: Snapshot) -> list[Run]:
     """The rows that `publish` would store for whole groups that are new, with ids below zero. Nothing is written."""
     parts, groups, runs = unstored_parts(entries), dict[str, ComparisonGroup](), []
+    advised = advisories_on(entry.subject.definition.digest for entry in entries)
     for candidate in map(_Candidate.of, entries):
         key, version = candidate.group_key, parts.version.of(candidate.entry)
         if key not in groups:
-            groups[key] = _group(candidate, source, parts)
+            groups[key] = _group(candidate, source, parts, advised)
             groups[key].pk = -int(key[-12:], 16)
         run = _run(
             candidate, id=-int(candidate.entry.run.digest[-12:], 16), implementation_id=version.implementation_id
         )
         run.source, run.version, run.group, run.about = source, version, groups[key], run_copy(version, snapshot)
+        run.set_aside = reason_to_set_aside(run, candidate.entry.facts, run.group)
         run.group.unstored_runs = [*run.group.unstored_runs, run]
         runs.append(run)
     _rank_new([(group, group.unstored_runs) for group in groups.values()], {source.pk: source})
     return runs
 
 
-def _group(candidate: _Candidate, source: Source, parts: StoredParts) -> ComparisonGroup:
+def _group(candidate: _Candidate, source: Source, parts: StoredParts, advised: Container[str]) -> ComparisonGroup:
     entry = candidate.entry
     rows = {name: part.of(entry) for name, part in vars(parts).items() if name != "version"}
     owner = source.pk if candidate.group_owner else None
     group = ComparisonGroup(key=candidate.group_key, source_id=owner, **rows, **group_description(entry))
     vars(group).update(group_copies(group))
+    group.is_advised = entry.subject.definition.digest in advised
     return group
 
 
 def _rank_new(fresh: Sequence[tuple[ComparisonGroup, Sequence[Run]]], sources: dict[int, Source]) -> None:
-    advised = advisories_on(group.workload.definition.digest for group, _ in fresh)
     for group, runs in fresh:
         places, (group.size, group.run_count, group.is_contested) = placed(group, runs, sources)
         for run, place in zip(runs, places, strict=True):
             run.rank, run.verdict, run.record_on = place
-        group.is_advised = group.workload.definition.digest in advised
 
 
 def _store_groups(fresh: list[tuple[ComparisonGroup, list[Run]]], sources: dict[int, Source], counts: Counts) -> None:
@@ -292,7 +295,7 @@ def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, Any]:
     primary = primary_measurement(spec)
     low, high = value_range(spec, primary, facts.rounding_step) if primary else (None, None)
     if primary and facts.point and facts.point.margin_percent is not None:
-        low, high = margin_range(primary.value, facts.point.margin_percent)
+        low, high = margin_range(primary.value, facts.point.margin_percent, facts.point.extra_ns)
     interval_low, interval_high = (primary and primary.interval) or (None, None)
     value = primary.value if primary else None
     peaks = (item.value for item in spec.measurements or [] if (item.metric, item.unit) == ("peak_memory", "bytes"))
@@ -303,7 +306,6 @@ def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, Any]:
         "interval_low": interval_low,
         "interval_high": interval_high,
         "peak_memory": next(peaks, None),
-        "set_aside": (facts.point and facts.point.set_aside) or "",
     }
 
 

@@ -13,6 +13,7 @@ from kernelindex.revision import exclusive_write, retire_pages
 from runs.batches import batches
 from runs.catalog.boards import rescore_groups
 from runs.catalog.counts import MEETING_COLUMNS, Counts
+from runs.evidence.doubts import doubts_about
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Contender, Profile, rank_group
 from runs.evidence.records import Spell, record_days
@@ -24,7 +25,7 @@ _GROUP = ("id", "source_id", "gpu_id", "setup", "metric", "size", "run_count", "
 _RUN = (
     *("id", "group_id", "digest", "source_id", "implementation_id", "rank", "verdict", "record_on"),
     *("value", "range_low", "range_high", "interval_low", "interval_high", "status", "observed_at", "published_at"),
-    *("retracted_at", "hold_reason", "set_aside", "superseded_by_id", "replaced_by_id"),
+    *("retracted_at", "hold_reason", "dispute_reason", "set_aside", "superseded_by_id", "replaced_by_id"),
 )
 Place = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
 Sizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
@@ -156,7 +157,8 @@ def _spells(runs: list[Any]) -> Iterator[Spell]:
         if (
             run.status == "passed"
             and run.value is not None
-            and not (run.retracted_at or run.replaced_by_id or run.hold_reason or run.set_aside)
+            and not (run.retracted_at or run.replaced_by_id or run.hold_reason)
+            and not doubts_about(set_aside=run.set_aside, is_disputed=bool(run.dispute_reason))
         ):
             end = _day(by_id.get(run.superseded_by_id, run)) if run.superseded_by_id else None
             interval = None if run.interval_low is None else (run.interval_low, run.interval_high)

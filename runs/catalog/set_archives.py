@@ -1,6 +1,7 @@
-"""A version of a result set as one zip: what `runs.importers.set_archives` reads."""
+"""A version of a result set as files: the zip that `runs.importers.set_archives` reads, and the list of its runs."""
 
 import zipfile
+from collections.abc import Callable
 from typing import IO
 
 from pydantic_core import to_json
@@ -10,6 +11,7 @@ from runs.catalog.export_lines import lines_of
 from runs.importers.facts import RunFacts
 from runs.importers.set_archives import CATALOGUE, MANIFEST, TABLE, artifact_name
 from runs.models import Artifact, SetVersion
+from runs.records.collected import CollectedRun, collect_in_order
 from runs.records.flat import FlatRun, flat_runs
 from runs.records.queries import WHOLE_RUNS
 from runs.rendering.tables import as_csv
@@ -19,7 +21,17 @@ def manifest_text(version: SetVersion) -> bytes:
     return to_json(version.manifest.as_json(), indent=2) + b"\n"
 
 
-def write_archive(version: SetVersion, stream: IO[bytes]) -> None:
+def write_runs(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
+    """Write the `runs` of its JSON, and return how many there are."""
+    runs: list[CollectedRun] = []
+    for some in batches(version.members.order_by("pk").values_list("run", flat=True)):
+        runs += collect_in_order(some)
+        advance(len(some))
+    stream.write(to_json(runs))
+    return len(runs)
+
+
+def write_archive(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
     """A withdrawn source's runs are left out. A run's successor goes along, so that its correction does."""
     members = list(version.members.order_by("pk").values_list("run", flat=True))
     rows, ids, files = list[FlatRun](), set[int](), dict[str, bool]()
@@ -27,6 +39,7 @@ def write_archive(version: SetVersion, stream: IO[bytes]) -> None:
         found = WHOLE_RUNS.public().in_bulk(some)
         runs = [found[pk] for pk in some if pk in found]
         rows += flat_runs(runs)
+        advance(len(runs))
         for run in runs:
             ids.update(filter(None, (run.pk, run.replaced_by_id, run.superseded_by_id)))
             has_code = RunFacts.model_validate_json(run.facts).has_code
@@ -38,3 +51,4 @@ def write_archive(version: SetVersion, stream: IO[bytes]) -> None:
             catalogue.writelines(lines_of(sorted(ids)))
         for held in (one for some in batches(files) for one in Artifact.objects.filter(digest__in=some)):
             archive.write(held.file.path, f"artifacts/{artifact_name(held.digest, is_code=files[held.digest])}")
+    return len(rows)

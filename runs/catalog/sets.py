@@ -5,14 +5,16 @@ from itertools import count
 from typing import Any
 
 from kernelindex.accounts.models import User
+from kernelindex.jobs.models import Job
+from kernelindex.jobs.tasks import queue_once
 from kernelindex.revision import exclusive_write, public_write
 from runs.batches import batches
 from runs.catalog.boards import rescore
+from runs.importers.kernelbench.modes import EAGER_SLUG
 from runs.importers.sources import KERNELBENCH
 from runs.manifests.fields import slugify
 from runs.manifests.sets import SetManifest
 from runs.models import ResultSet, Run, SetMember, SetVersion
-from runs.scoring.entries import EAGER_SLUG
 
 SEEDED_SLUG = "kernelbench-baselines"
 _RESERVED = ("new", "review", SEEDED_SLUG)
@@ -35,7 +37,7 @@ def with_baselines(digests: Iterable[str], group_keys: Collection[str] = ()) -> 
     for some in batches(digests):
         for key, slug in Run.objects.filter(digest__in=some).values_list("group__key", "implementation__slug"):
             (have if slug == EAGER_SLUG else keys).add(key)
-    standing = Run.objects.public().filter(implementation__slug=EAGER_SLUG, rank__isnull=False)
+    standing = Run.objects.public().current().filter(implementation__slug=EAGER_SLUG)
     found = (standing.filter(group__key__in=some).values_list("digest", flat=True) for some in batches(keys - have))
     return digests.union(*found)
 
@@ -68,7 +70,13 @@ def publish_version(result_set: ResultSet, manifest: SetManifest) -> SetVersion:
     SetMember.objects.bulk_create(SetMember(version=version, run_id=row[-1]) for row in sorted(rows))
     rescore([version])
     _mark_newest(result_set)
+    if version.is_large:
+        queue_set_files(version)
     return version
+
+
+def queue_set_files(version: SetVersion) -> Job:
+    return queue_once("set_files", {"version_id": version.pk})
 
 
 @public_write()

@@ -73,6 +73,20 @@ def take_in_wheel(path: Path, advance: Callable[[int], None], *, dry_run: bool =
     return Report(created=rows, skipped=building.skipped)
 
 
+def rejudge_surveys() -> None:
+    """Write each survey's file again with this release's doubts. One whose file is missing waits for a sync."""
+    from runs.surveys.building import rewrite_doubts  # noqa: PLC0415 - it brings DuckDB
+
+    for survey in filter(is_whole, Survey.objects.all()):
+        earlier = survey.file.name
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "survey.parquet"
+            rewrite_doubts(survey.table, survey.device, Path(survey.file.path), path)
+            Survey.objects.filter(pk=survey.pk).update(**_keep(path))
+        if not Survey.objects.filter(file=earlier).exists():
+            default_storage.delete(earlier)
+
+
 def _keep(path: Path) -> dict[str, str]:
     """The columns of a `HeldFile`. What a killed sync wrote is used again, or replaced if it was cut short."""
     digest = digest_of_file(path)

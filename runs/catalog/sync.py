@@ -18,11 +18,12 @@ from runs.fetching import FetchFailed, with_retries
 from runs.fetching.git import fetch_commit
 from runs.fetching.package_index import download, files_in_archive
 from runs.importers.aiconfigurator.wheel import PROJECT, digest_of_file
-from runs.importers.base import Reading
+from runs.importers.base import Reading, Skipped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Checkout
-from runs.importers.kernelbench.index import build_index
+from runs.importers.kernelbench.index import build_index, shipped_index
+from runs.importers.kernelbench.precisions import BF16_BASELINES_SINCE, UNSTATED_PRECISION
 from runs.importers.kernelbench.sizes import without_old_sizes
 from runs.importers.sources import AICONFIGURATOR, CURATED_SOURCES, KERNELBENCH, LIGER
 from runs.importers.tables import liger
@@ -130,7 +131,11 @@ def _kernelbench(source: Source, folder: Path, advance: Advance) -> Iterator[Fet
 
 
 def _levels(content: bytes, file: baselines.TimingFile) -> Reading:
-    yield from baselines.read_levels(load_json(content), file)
+    is_shipped = shipped_index().pinned_name(file.origin.digest)
+    if is_shipped or (file.changed_on and file.changed_on < BF16_BASELINES_SINCE):
+        yield from baselines.read_levels(load_json(content), file)
+    else:
+        yield Skipped("all of it", f"it does not say {UNSTATED_PRECISION}; import it with --dtype")
 
 
 def _liger(source: Source, folder: Path, advance: Advance) -> Iterator[Fetched]:

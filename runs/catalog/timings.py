@@ -3,15 +3,22 @@
 from kernelindex.revision import exclusive_write
 from runs.catalog.publish import as_if_published, publish
 from runs.importers.aiconfigurator.timings import Row, entry_of
+from runs.importers.base import Entry
 from runs.models import Run, Survey
 from runs.records.addresses import Reference
 from runs.records.queries import WHOLE_RUNS, public_run
+from runs.surveys.judging import Judge
 from runs.surveys.rows import timing_at
+
+
+def _entries(survey: Survey, rows: list[Row]) -> list[Entry]:
+    judge = Judge(survey)
+    return [entry_of(survey.grid, judge.with_corrections(row)) for row in rows]
 
 
 def runs_at(survey: Survey, rows: list[Row]) -> dict[str, Run]:
     """A point's, by digest."""
-    entries = [entry_of(survey.grid, row) for row in rows]
+    entries = _entries(survey, rows)
     stored = WHOLE_RUNS.in_bulk([entry.run.digest for entry in entries], field_name="digest")
     others = as_if_published(entries, survey.source, survey.wheel.snapshot) if len(stored) < len(entries) else []
     return {run.digest: run for run in others} | stored
@@ -26,6 +33,6 @@ def unstored_run(reference: Reference) -> Run | None:
 def stored_run(reference: Reference) -> Run:
     """`public_run`, for a write that has to point at its row."""
     if not (run := public_run(reference)).is_stored and (timing := timing_at(reference)):
-        publish(entry_of(timing[0].grid, row) for row in timing[1])
+        publish(_entries(*timing[:2]))
         return public_run(reference)
     return run

@@ -12,13 +12,16 @@ from runs.catalog.advisories import add_shipped_advisories, mark_advised
 from runs.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.catalog.corrections import link_predecessors
 from runs.catalog.counts import tally_snapshots
+from runs.catalog.doubts import rejudge_timings, stored_timings
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import choose_rivals, drift_in, store_ranks
 from runs.catalog.sets import collect_baselines
+from runs.catalog.surveys import rejudge_surveys
 from runs.catalog.words import index_runs
 from runs.importers.facts import RunFacts
 from runs.manifests.specs.run import RunSpec
 from runs.models import ComparisonGroup, ResultSet, Run, RunCount, Snapshot, Source, Word, WordCount
+from runs.records.cautions import reason_to_set_aside
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +29,9 @@ logger = logging.getLogger(__name__)
 def after_migrating(**signal: Any) -> None:
     if not is_migrated():
         return
-    add_shipped_advisories()
     if SiteRevision.objects.filter(needs_rebuild=True).exists():
         rebuild()
+    add_shipped_advisories()
     if not ResultSet.objects.filter(is_seeded=True).exists():
         collect_baselines()
 
@@ -46,16 +49,20 @@ def rebuild() -> None:
         for run in runs:
             run.about = run_copy(run.version, run.snapshot)
             spec = RunSpec.model_validate(from_json(run.canonical)["spec"])
-            vars(run).update(figure_columns(spec, RunFacts.model_validate_json(run.facts)))
+            facts = RunFacts.model_validate_json(run.facts)
+            vars(run).update(figure_columns(spec, facts))
+            run.set_aside = reason_to_set_aside(run, facts, run.group)
         with exclusive_write():
             update_rows(groups, *copies)
-            update_rows(runs, "about", "range_low", "range_high")
+            update_rows(runs, "about", "range_low", "range_high", "set_aside")
             index_runs(runs)
             link_predecessors(pk for run in runs for pk in (run.superseded_by_id, run.replaced_by_id))
             store_ranks(drift := drift_in([group.pk for group in groups]))
             drift.counts.store()
     choose_rivals(Source.objects.values_list("pk", flat=True))
+    rejudge_surveys()
     with public_write():
+        rejudge_timings(stored_timings())
         mark_advised()
         tally_snapshots(Snapshot.objects.filter(tally=None))
         SiteRevision.objects.update(needs_rebuild=False)

@@ -44,6 +44,7 @@ from runs.models import (
     Workload,
 )
 from runs.models.runs import predecessor_id
+from runs.records.cautions import reason_to_set_aside
 
 
 def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
@@ -80,6 +81,8 @@ def _copy_faults(groups: list[ComparisonGroup], runs: list[Run]) -> Iterator[str
         true = run_copy(run.version, run.snapshot), run.version.implementation_id, predecessors[run.pk]
         if (run.about, run.implementation_id, run.supersedes) != true:
             yield f"run {run.digest}: its copy of its parts or its predecessor is wrong"
+        if run.set_aside != reason_to_set_aside(run, RunFacts.model_validate_json(run.facts), run.group):
+            yield f"run {run.digest}: whether it is in doubt is not what its checks and advisories give"
     postings = postings_of(runs)
     for text, kind, *_ in postings - dict(stored_near(postings)).keys():
         yield f"search index: it lacks the {kind} word “{text}”"

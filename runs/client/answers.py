@@ -48,9 +48,10 @@ def _of_leads(found: replies.Search) -> Iterator[Answer]:
         if not (lead.point or lead.nearest):
             yield Answer(f"{lead.name} ({lead.kind})", lead.url, [])
         for step in lead.model.steps if lead.model else ():
-            differs = step.missing or "that size was not measured" * (not step.timings)
+            differs = step.missing or ""
             if step.estimate_ns:
-                differs += f"; {quantity(step.estimate_ns)} is an estimate from its neighbours"
+                cause = "its timings are all in doubt" if step.timings else "that size was not measured"
+                differs = f"{cause}; {quantity(step.estimate_ns)} is an estimate from its neighbours"
             path = step.point_url or step.survey_url or lead.url
             yield Answer(f"{step.name} · {step.label}", path, list(map(Entrant.of, step.timings)), differs.rstrip("."))
 

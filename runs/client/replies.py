@@ -223,6 +223,7 @@ class Run(Reply):
     cautions: list[Caution]
     artifacts: list[Artifact]
     timeable: bool
+    unchecked: bool = False
 
 
 class ComparedRun(ListedRun):

@@ -135,7 +135,7 @@ class Tools:
         return _filled(
             name=as_data(found.implementation.name),
             of=as_data(" · ".join(filter(None, about))),
-            status=found.run.status,
+            status="timed, and not checked" if found.unchecked else found.run.status,
             figure=figure and quantity(figure.value, figure.unit),
             rank=found.cohort.rank and f"{found.cohort.rank} of {found.cohort.size}",
             verdict=found.cohort.verdict or "not_ranked",

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from runs.evidence.dtypes import item_bytes, known_dtype
-from runs.evidence.gpus import KnownGpu, known_gpu
+from runs.evidence.gpus import KnownGpu, peaks_of
 from runs.evidence.quantities import quantity, significant
 from runs.evidence.work import LARGE_INPUT_BYTES, Least, Work
 
@@ -41,7 +41,7 @@ class Observation:
 
     @property
     def peaks(self) -> KnownGpu | None:
-        return known_gpu(self.gpu) if self.gpu_count == 1 else None
+        return peaks_of(self.gpu) if self.gpu_count == 1 else None
 
 
 class Finding(NamedTuple):

@@ -1,7 +1,7 @@
 """The GPUs we know by the names that drivers report."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any
@@ -100,6 +100,32 @@ _FOR_CHECKS: dict[str, tuple[Any, ...]] = {
 }
 KNOWN_GPUS = _IN_MANIFESTS | {name: KnownGpu(name, None, *figures) for name, figures in _FOR_CHECKS.items()}
 
+# Of the surveys' GPUs.
+_L2_MEBIBYTES = {
+    "NVIDIA A100-SXM4-80GB": 40,
+    "NVIDIA H100 80GB HBM3": 50,
+    "NVIDIA H200": 60,
+    "NVIDIA B200": 126,
+    "NVIDIA B300 SXM6 AC": 126,
+    "NVIDIA GB200": 126,
+    "NVIDIA GB300": 126,
+    "NVIDIA L40S": 96,
+    "NVIDIA RTX PRO 6000 Blackwell Server Edition": 128,
+    "Intel(R) Arc(TM) Pro B60 Graphics": 18,
+}
+# What people call a variant, beyond the words of its driver's name.
+_ALSO_CALLED = {
+    "NVIDIA H100 80GB HBM3": "sxm sxm5 hgx dgx",
+    "NVIDIA H100 PCIe": "80gb hbm2e",
+    "NVIDIA H100 NVL": "94gb",
+    "NVIDIA H200": "sxm sxm5 hgx dgx 141gb hbm3e",
+    "NVIDIA A100-SXM4-80GB": "sxm hgx dgx",
+    "NVIDIA A100-SXM4-40GB": "sxm hgx dgx",
+    "NVIDIA A800-SXM4-80GB": "sxm",
+    "Tesla V100-SXM2-32GB": "sxm",
+    "Tesla V100-SXM2-16GB": "sxm",
+}
+
 # The highest peak among them, the B200's.
 FASTEST_MEMORY_BYTES_PER_SECOND = 8000e9
 
@@ -135,6 +161,45 @@ _ONE_FORM = re.compile(r"(?:hgx|dgx)?(g?b[23]00|mi3[0-9]{2}x)(?:sxm6?|oam|nvl72|
 def known_gpu(name: str) -> KnownGpu | None:
     key = match[1] if (match := _ONE_FORM.fullmatch(gpu_key(name))) else gpu_key(name)
     return _BY_KEY.get(key) or _BY_KEY.get(key + "sxm6ac")
+
+
+@lru_cache(maxsize=256)
+def variants_of(name: str) -> tuple[KnownGpu, ...]:
+    """Return the GPUs with known peaks that a name can mean: one for `H100 SXM`, and three for `H100`."""
+    if (exact := known_gpu(name)) and exact.gigabytes_per_second:
+        return (exact,)
+    words = set(_words(name))
+    if not any(re.search("[0-9]", word) and not re.fullmatch(r"\d+gb|hbm.*|sxm.*", word) for word in words):
+        return ()  # it names no model
+    return tuple(
+        gpu
+        for full, gpu in KNOWN_GPUS.items()
+        if gpu.gigabytes_per_second and words <= {*_words(full), *_ALSO_CALLED.get(full, "").split()}
+    )
+
+
+@lru_cache(maxsize=256)
+def peaks_of(name: str) -> KnownGpu | None:
+    """Return its peaks. For a name with several variants, each peak is the highest that any of them has."""
+    if not (variants := variants_of(name)):
+        return None
+
+    def highest(peak: str) -> float | None:
+        figures = [getattr(variant, peak) for variant in variants]
+        return max(figures) if all(figures) else None
+
+    peaks = [field.name for field in fields(KnownGpu) if field.name.endswith(("_second", "_teraflops"))]
+    return KnownGpu(variants[0].product, None, variants[0].architecture, *map(highest, peaks))
+
+
+def l2_bytes(name: str) -> int:
+    """Return the size of its L2 cache, or the largest of any GPU where that is not known."""
+    return _L2_MEBIBYTES.get(name, max(_L2_MEBIBYTES.values())) * 2**20
+
+
+def may_be_same(one: str, other: str) -> bool:
+    """Return whether two names can mean one GPU."""
+    return gpu_key(one) == gpu_key(other) or not set(variants_of(one)).isdisjoint(variants_of(other))
 
 
 @lru_cache(maxsize=256)

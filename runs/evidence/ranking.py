@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby, islice
 
+from runs.evidence.doubts import Doubt
 from runs.evidence.metrics import TIME, Metric
 from runs.manifests import Primary
 from runs.manifests.specs.run import RunSpec
@@ -31,13 +32,7 @@ class Verdict(StrEnum):
     AHEAD = "ahead"
     BEHIND = "behind"
     TOO_CLOSE = "too_close_to_call"
-
-
-class SetAside(StrEnum):
-    """Why a survey shows a timing and does not rank it."""
-
-    OTHER_PROTOCOL = "OTHER_PROTOCOL"
-    BEATS_HARDWARE = "BEATS_HARDWARE"
+    IN_DOUBT = "in_doubt"  # only of a speedup over a baseline: in a group, a doubted figure has no verdict
 
 
 @dataclass(frozen=True)
@@ -70,10 +65,13 @@ def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> 
     return min(ends) - slack, max(ends) + slack
 
 
-def margin_range(value: float, margin_percent: float) -> Range:
-    """Two such ranges overlap just when the larger value is within the margin of the smaller."""
+def margin_range(value: float, margin_percent: float, extra_work: float = 0) -> Range:
+    """Two such ranges overlap just when the larger value is within the margin of the smaller.
+
+    `extra_work` is the most of the value that went on work which its rivals leave out.
+    """
     reach = math.sqrt(1 + margin_percent / 100)
-    return value / reach, value * reach
+    return max(value - extra_work, 0) / reach, value * reach
 
 
 def _spread(stated: dict[str, float], value: float) -> Sequence[float]:
@@ -122,6 +120,10 @@ def _verdict(contender: Contender, leader: Contender, rival: Contender | None) -
     if rival is None:
         return Verdict.ALONE
     leads = contender is leader
+    if not leads and contender.implementation is not None and contender.implementation == leader.implementation:
+        # A repeat of the leader does not lose to itself. It may still lose to the rival.
+        is_slower = abs(contender.value - leader.value) > abs(rival.value - leader.value)
+        return Verdict.BEHIND if is_slower and not too_close_to_call(contender, rival) else Verdict.TOO_CLOSE
     if too_close_to_call(contender, rival if leads else leader):
         return Verdict.TOO_CLOSE
     return Verdict.AHEAD if leads else Verdict.BEHIND
@@ -142,7 +144,7 @@ def ineligible_reasons(
     retracted: bool,
     superseded: bool,
     held: bool,
-    set_aside: str = "",
+    doubts: Sequence[Doubt] = (),
     outdated: bool = False,
 ) -> list[str]:
     """Why a run is not ranked; empty when it is."""
@@ -153,6 +155,5 @@ def ineligible_reasons(
         "OLDER_REVISION": outdated,
         f"STATUS_{status.upper()}": status != "passed",
         "NO_PRIMARY_MEASUREMENT": not measured,
-        set_aside: bool(set_aside),
     }
-    return [reason for reason, applies in causes.items() if applies]
+    return [reason for reason, applies in causes.items() if applies] + [doubt.value for doubt in doubts]

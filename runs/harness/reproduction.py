@@ -16,6 +16,7 @@ from runs.importers.kernelbench.index import shipped_index
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import ExecutionEnvironment
 from runs.manifests.faults import printable
+from runs.manifests.specs.run import SourceNative
 
 _OUTCOMES = {
     Agreement.AGREES: ("reproduced", f"That is within {AGREES_WITHIN_PERCENT}% on the same GPU."),
@@ -45,8 +46,8 @@ def _where(environment: ExecutionEnvironment) -> dict[str, str]:
     return {"gpu": environment.spec.hardware.exact_name[:100], "environmentSummary": summary}
 
 
-def _predates_flush(problem: Problem) -> bool:
-    native = problem.run.spec.source_native
+def predates_flush(native: SourceNative | None) -> bool:
+    """Return whether a run is one of KernelBench's from a warm cache, which a slower time does not refute."""
     pinned = shipped_index().timing_files.get(native.benchmark or "") if native else None
     return bool(native and native.source == KERNELBENCH.slug and pinned and pinned.changed_on < FLUSHES_SINCE)
 
@@ -73,7 +74,7 @@ class Reproduction:
             return "environment_note", "The published run has no time."
         places = self.problem.environment.spec.hardware, self.bundle.environment.spec.hardware
         kind, sentence = _OUTCOMES[found := agreement(published, places[0], measured, places[1])]
-        if _predates_flush(self.problem):
+        if predates_flush(self.problem.run.spec.source_native):
             is_explained = found is Agreement.DISAGREES and measured > published
             kind, sentence = ("environment_note", _MAY_BE_THE_CACHE) if is_explained else (kind, sentence)
             sentence = f"{_UNFLUSHED} {sentence}"

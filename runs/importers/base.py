@@ -48,7 +48,6 @@ class ImportOptions:
     dates: str | None = None  # "dmy" or "mdy"
     dtype: str | None = None
     columns: tuple[str, ...] = ()  # each as HEADING=ROLE
-    is_attended: bool = False  # someone is at a page, and can be asked what a program would be left to assume
     # Of a project's upload.
     revision: str | None = None
     revised_at: str | None = None  # in ISO 8601

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
-from runs.evidence.ranking import SetAside
+from runs.evidence.doubts import Doubt
 from runs.evidence.work import Least
 
 REVISION = r"^[A-Za-z0-9][A-Za-z0-9._+/-]{0,99}$"
@@ -55,8 +55,10 @@ class PointFacts(Facts):
 
     address: Annotated[str, Field(pattern=r"^[a-z_]+/[0-9a-f]+/\w+/[\w.,-]+$")]  # its table, snapshot, GPU and workload
     margin_percent: Annotated[float, Field(ge=0)] | None = None
-    set_aside: SetAside | None = None
+    set_aside: Doubt | None = None
     caveats: tuple[str, ...] = ()  # how its protocol differs from its rivals'
+    extra_ns: Annotated[float, Field(ge=0)] = 0  # the most that went on work which its rivals leave out
+    said_elsewhere: tuple[str, ...] = ()  # the corrections of the same figure in other snapshots
 
 
 class RunFacts(Facts):
@@ -68,6 +70,7 @@ class RunFacts(Facts):
     protocol_settings: str | None = None  # such as an L2 flush
     tolerance: dict[str, bool | float] = {}  # what its workload's manifest has no field for
     is_local_time: bool = False  # its timestamp named no zone
+    is_marked_passed: bool = False  # by a table's column, which does not say how it was checked
     harness_version: str | None = None
     flags: tuple[str, ...] = ()  # what the harness itself found suspicious
     has_code: bool = False  # it came with its implementation's code, which is then shown with it

@@ -28,6 +28,7 @@ class Found:
 
     count: int = 0
     sources: set[str] = field(default_factory=set)
+    licensed_sources: set[str] = field(default_factory=set)  # those whose licence a file states
     formats: dict[str, str] = field(default_factory=dict)  # descriptions, by file
     tables: dict[str, TableRead] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
@@ -90,6 +91,8 @@ class Intake(Found):
             else:
                 self.writer.write(item, f"{label}: ")
                 self.sources.add(item.origin.source)
+                if item.origin.details and item.origin.details.licence:
+                    self.licensed_sources.add(item.origin.source)
                 self.count += 1
             self.advance(1)
 

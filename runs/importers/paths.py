@@ -11,7 +11,6 @@ from runs.importers.apart import Work, read_apart
 from runs.importers.base import Batch, ImportOptions, KnownParts
 from runs.importers.files import find_files, goes_with_another
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.kernelbench.folders import run_folders
 from runs.manifests.faults import printable
 
 MAX_READERS = 4
@@ -20,7 +19,6 @@ LARGE_TABLE_BYTES = 500_000  # it takes longer to read than a process to start
 
 class PathIntake(intake.Intake):
     catalogue: KnownParts | None = None
-    has_configuration = False  # a KernelBench run's, which states its precision
 
     def read_paths(
         self, paths: Iterable[Path], options: ImportOptions, format_name: str | None = None, *, parallel: bool = False
@@ -36,7 +34,6 @@ class PathIntake(intake.Intake):
             intake.Given(printable(str(path), 1000), InputFile.at(path), named) for path, named in files.items()
         )
         batch = Batch([one.file for one in given], options, self.catalogue)
-        self.has_configuration = any(folder.settings for folder in batch.once(run_folders).values())
         # A table needs nothing from the other files, nor from the catalogue.
         tables = (one for one in given if one.file.path and one.file.path.suffix == ".csv")
         large = [

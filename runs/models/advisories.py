@@ -6,7 +6,7 @@ from runs.models.sources import WEB_ADDRESS
 
 
 class Advisory(models.Model):
-    """A curator's note on a problem. It names one version's digest, so it holds before any run of it is here."""
+    """A curator's doubt about a problem. It names one version's digest, so it holds before any run of it is here."""
 
     definition_digest = models.CharField("problem", max_length=71, db_index=True)
     # If set, it is on every version of this operation, later ones too.

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import models
 from django.urls import reverse
 
+from runs.evidence.doubts import doubts_about
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Profile, ineligible_reasons
 from runs.models.copies import GroupCopy, RunCopy
@@ -115,6 +116,13 @@ class RunQuerySet(models.QuerySet["Run"]):
     def corrected(self) -> "RunQuerySet":
         return self.exclude(retracted_at=None, dispute_reason="", hold_reason="", replaced_by=None, superseded_by=None)
 
+    def current(self) -> "RunQuerySet":
+        """Those with a figure that nothing has replaced or taken back, though it may be in doubt."""
+        return self.standing().filter(status="passed", value__isnull=False, superseded_by=None, is_outdated=False)
+
+    def doubted(self) -> "RunQuerySet":
+        return self.exclude(set_aside="", dispute_reason="")
+
     def standing(self) -> "RunQuerySet":
         """Those that count in a series."""
         return self.filter(retracted_at=None, hold_reason="", replaced_by=None)
@@ -150,7 +158,6 @@ class Run(StoredManifest):
     interval_low = models.FloatField(null=True)
     interval_high = models.FloatField(null=True)
     peak_memory = models.FloatField(null=True)  # bytes
-    set_aside = models.CharField(max_length=20, blank=True, db_default="")  # a SetAside
 
     # Hashes of (source, machine, external id) and of the figures, which decide what a new import adds.
     lineage_key = models.CharField(max_length=32, blank=True)
@@ -161,6 +168,7 @@ class Run(StoredManifest):
     revision = models.ForeignKey(ProjectRevision, models.PROTECT, null=True, related_name="runs", db_index=False)
 
     # Derived.
+    set_aside = models.CharField(max_length=20, blank=True, db_default="")  # its first Doubt, other than a dispute
     is_outdated = models.BooleanField(default=False, db_default=False)  # a later run stands in its series
     rank = models.PositiveIntegerField(null=True)
     verdict = models.CharField(max_length=20, blank=True)
@@ -247,7 +255,7 @@ def why_unranked(run: Any) -> list[str]:
         retracted=run.retracted_at is not None,
         superseded=bool(run.replaced_by_id or run.superseded_by_id),
         held=bool(run.hold_reason),
-        set_aside=run.set_aside,
+        doubts=doubts_about(set_aside=run.set_aside, is_disputed=bool(run.dispute_reason)),
         outdated=run.is_outdated,
     )
 

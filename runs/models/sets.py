@@ -11,6 +11,9 @@ from kernelindex.accounts.models import User
 from runs.manifests.sets import SetManifest
 from runs.models.runs import Run
 
+# Up to this many runs, all that is shown of a set can be worked out in under a second.
+SMALL_SET_RUNS = 500
+
 
 class ResultSet(models.Model):
     slug = models.CharField(max_length=100, unique=True)
@@ -50,6 +53,10 @@ class SetVersion(models.Model):
     @cached_property
     def manifest(self) -> SetManifest:
         return SetManifest.build(from_json(self.canonical)["spec"], name=self.result_set.slug)
+
+    @property
+    def is_large(self) -> bool:
+        return self.run_count > SMALL_SET_RUNS
 
     @property
     def runs(self) -> "models.QuerySet[Run]":

@@ -109,6 +109,7 @@ def record_of(run: Run, today: date, advisories: Advisories, leaders: list[Ranke
             about, workload["spec"], WorkloadFacts.model_validate(workload_facts), facts.tolerance
         ),
         correctness=details.correctness(spec),
+        unchecked=details.is_unchecked(spec, workload["spec"], facts, own.implementation_slug),
         measurements=details.measurements(spec),
         protocol=details.protocol_lines(protocol["spec"]),
         protocol_notes=protocol["spec"].get("comparability", {}).get("notes"),

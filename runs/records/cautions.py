@@ -7,8 +7,10 @@ from typing import Any
 from django.db.models.functions import Coalesce
 
 from runs.evidence.checks import Observation, decisive_warnings
-from runs.importers.facts import RunFacts
-from runs.models import Advisory, ComparisonGroup
+from runs.evidence.doubts import doubts_about
+from runs.importers.facts import PointFacts, RunFacts
+from runs.importers.kernelbench.modes import is_baseline
+from runs.models import Advisory, ComparisonGroup, Run
 from runs.records.observations import flags_of
 from runs.records.values import AdvisoryRecord, Caution
 
@@ -35,8 +37,25 @@ def advisories_of(groups: Iterable[ComparisonGroup]) -> Advisories:
 
 def cautions_of(run: Any, group: ComparisonGroup, advisories: Advisories) -> list[Caution]:
     """`run` is a `Run`, or a row with its columns."""
-    about, facts = group.copy, RunFacts.model_validate_json(run.facts)
-    seen = Observation(
+    facts = RunFacts.model_validate_json(run.facts)
+    advised = advisories.get(group.copy.definition_digest, ())
+    return corrections_of(run) + remarks_on(_observation(run, facts, group), facts.point, advised)
+
+
+def reason_to_set_aside(run: Run, facts: RunFacts, group: ComparisonGroup) -> str:
+    """Return the value of its `set_aside` column."""
+    doubts = doubts_about(
+        set_aside=facts.point.set_aside if facts.point else None,
+        warnings=decisive_warnings(_observation(run, facts, group)),
+        has_advisory=group.is_advised,
+        is_baseline=group.is_advised and is_baseline(run.copy.implementation_slug),
+    )
+    return doubts[0].value if doubts else ""
+
+
+def _observation(run: Any, facts: RunFacts, group: ComparisonGroup) -> Observation:
+    about = group.copy
+    return Observation(
         work=about.work,
         gpu=about.stated_gpu,
         gpu_count=about.gpu_count,
@@ -46,8 +65,6 @@ def cautions_of(run: Any, group: ComparisonGroup, advisories: Advisories) -> lis
         problem_changed_on=about.changed_on,
         flags=flags_of(facts, run.status),
     )
-    advised = advisories.get(about.definition_digest, ())
-    return corrections_of(run) + doubts_about(seen, facts.point.caveats if facts.point else (), advised)
 
 
 def corrections_of(run: Any) -> list[Caution]:
@@ -61,10 +78,11 @@ def corrections_of(run: Any) -> list[Caution]:
     return [Caution(kind=kind, text=text) for kind, text in found if text]
 
 
-def doubts_about(seen: Observation, caveats: Iterable[str], advisories: Iterable[AdvisoryRecord]) -> list[Caution]:
-    found = [
-        *decisive_warnings(seen).items(),
-        *(("protocol", text) for text in caveats),
-        *(("advisory", item.text) for item in advisories),
-    ]
+def remarks_on(seen: Observation, point: PointFacts | None, advisories: Iterable[AdvisoryRecord]) -> list[Caution]:
+    """Return the cautions that are not corrections of the run itself."""
+    found = list(decisive_warnings(seen).items())
+    if point:
+        found += [("same_figure", text) for text in point.said_elsewhere]
+        found += [("protocol", text) for text in point.caveats]
+    found += [("advisory", item.text) for item in advisories]
     return [Caution(kind=kind, text=text) for kind, text in found]

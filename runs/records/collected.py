@@ -1,6 +1,6 @@
 """A run among others that are not of its group, as in a result set."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic import Field
@@ -9,7 +9,7 @@ from runs.importers.facts import RunFacts
 from runs.models import ComparisonGroup
 from runs.models.copies import RunCopy
 from runs.records.cautions import Advisories
-from runs.records.summaries import Listing, RunSummary
+from runs.records.summaries import ROWS, Listing, RunSummary
 
 
 class CollectedRun(RunSummary):
@@ -54,3 +54,9 @@ def collect(rows: Iterable[Any]) -> list[CollectedRun]:
     listing = Listing(row.group_id for row in rows)
     public = (row for row in rows if row.group_id in listing.groups)
     return [collected(row, listing.groups[row.group_id], listing.advisories) for row in public]
+
+
+def collect_in_order(run_ids: Sequence[int]) -> list[CollectedRun]:
+    """Return the public ones."""
+    rows = {row.id: row for row in ROWS.filter(pk__in=run_ids)}
+    return collect(rows[pk] for pk in run_ids if pk in rows)

@@ -90,9 +90,9 @@ def comparison(picked: Sequence[Run], today: date) -> Comparison:
     runs = {run.digest: _compared(run, record, advisories) for run, record in zip(picked, records, strict=True)}
     comparable = all(run.group_id == group.pk for run in picked)
     contenders = [
-        Contender(run.digest, run.value or 0, (run.range.low, run.range.high))
-        for run in runs.values()
-        if comparable and run.rank and run.range
+        Contender(run.digest, run.value or 0, (run.range_low or 0, run.range_high or 0), None, run.implementation_id)
+        for run in picked
+        if comparable and run.rank
     ]
     placings = rank_group(contenders, group.profile, group.ranked_by)
     ranked = [runs.pop(digest) for digest in placings]
@@ -138,12 +138,16 @@ def _outcome(ranked: list[ComparedRun], differences: list[Difference]) -> str:
         return f"These runs are not comparable, so none is the winner. They differ in: {names}."
     if len(ranked) < 2:
         return "These runs are of one group, but fewer than two of them are ranked, so none is the winner."
-    first, second = ranked[:2]
-    disputes = "".join(f" The figure of {run.implementation} is disputed." for run in ranked[:2] if run.disputed)
+    first = ranked[0]
+    second = next((run for run in ranked if run.implementation_slug != first.implementation_slug), None)
+    if second is None:
+        gap = first.metric.gap(ranked[-1].value or 0, first.value or 0)
+        spread = "They are equal." if ranked[-1].value == first.value else f"The slowest {first.metric.verb} {gap}."
+        return f"These are all runs of {first.implementation}, so none is the winner. {spread}"
     if first.verdict is not Verdict.AHEAD:
-        return f"{first.implementation} and {second.implementation} are too close to call.{disputes}"
+        return f"{first.implementation} and {second.implementation} are too close to call."
     gap = first.metric.gap(second.value or 0, first.value or 0)
-    return f"{first.implementation} is the fastest. {second.implementation} {first.metric.verb} {gap}.{disputes}"
+    return f"{first.implementation} is the fastest. {second.implementation} {first.metric.verb} {gap}."
 
 
 def _fields(record: RunRecord) -> dict[str, str | None]:

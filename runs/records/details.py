@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runs.importers.facts import WorkloadFacts
+from runs.importers.facts import RunFacts, WorkloadFacts
+from runs.importers.kernelbench.modes import is_baseline
 from runs.manifests import Primary
 from runs.manifests.specs.run import RunSpec
 from runs.models.copies import GroupCopy
@@ -47,6 +48,12 @@ def correctness(run: RunSpec) -> CorrectnessRecord | None:
         matched_ratio=run.correctness.matched_ratio,
         passed=run.status == "passed",
     )
+
+
+def is_unchecked(run: RunSpec, workload: Json, facts: RunFacts, implementation_slug: str) -> bool:
+    """Return whether it was only timed. A baseline is the reference itself, and needs no check."""
+    has_check = run.correctness or facts.is_marked_passed or workload["correctness"]["comparator"] != "not_asserted"
+    return run.status == "passed" and not has_check and not is_baseline(implementation_slug)
 
 
 def _flatten(values: Json, prefix: str = "") -> Iterator[Pair]:

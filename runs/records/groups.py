@@ -6,14 +6,15 @@ from pydantic import Field
 
 from kernelindex.api.shapes import Shape
 from runs.evidence.ranking import Verdict
-from runs.models import ComparisonGroup
+from runs.models import ComparisonGroup, Run
 from runs.records.addresses import group_path
 from runs.records.cautions import Advisories
-from runs.records.summaries import Listing, RankedRun
+from runs.records.summaries import COLUMNS, Listing, RankedRun, RunSummary
 from runs.records.values import AdvisoryRecord, Link
 from runs.rendering.text import dotted
 
-RANKS_SHOWN = 4
+RANKS_SHOWN, DOUBTED_SHOWN = 4, 2
+_DOUBTED = Run.objects.public().current().doubted().values_list(*COLUMNS, named=True)
 
 
 class GroupRun(RankedRun):
@@ -41,8 +42,11 @@ class GroupSummary(Shape):
     verdict: Verdict | None = Field(description="The leader against the best run of another implementation.")
     margin: float | None = Field(description="That run's value over the leader's, if it is among the leaders.")
     advisories: list[AdvisoryRecord] = Field(description="What curators say about its problem.")
-    warnings: list[str] = Field(description="Where the problem changed after a leader's figures did.")
+    warnings: list[str] = Field(description="Where the problem changed after a run's figures did.")
     leaders: list[GroupRun] = Field(description="Its fastest runs, the leader first.")
+    in_doubt: list[RunSummary] = Field(
+        [], description="Its fastest runs that are not ranked, because they are doubted."
+    )
 
     @property
     def unlisted(self) -> int:
@@ -61,8 +65,15 @@ def group_summaries(ids: Sequence[int]) -> dict[int, GroupSummary]:
 
 def summaries_in(listing: Listing) -> dict[int, GroupSummary]:
     leaders = listing.ranked(rank__lte=RANKS_SHOWN)
+    has_unranked = any(group.run_count > group.size for group in listing.groups.values())
+    doubted = listing.ranked(_DOUBTED, rank=None) if has_unranked else {}
     return {
-        group.pk: _summary(group, listing.runs(GroupRun, leaders[group.pk][:RANKS_SHOWN]), listing.advisories)
+        group.pk: _summary(
+            group,
+            listing.runs(GroupRun, leaders[group.pk][:RANKS_SHOWN]),
+            listing.runs(RunSummary, doubted.get(group.pk, [])[:DOUBTED_SHOWN]),
+            listing.advisories,
+        )
         for group in listing.groups.values()
     }
 
@@ -71,7 +82,9 @@ def rival_among(ranked: Sequence[RankedRun]) -> RankedRun | None:
     return next((run for run in ranked if run.implementation_slug != ranked[0].implementation_slug), None)
 
 
-def _summary(group: ComparisonGroup, leaders: list[GroupRun], advisories: Advisories) -> GroupSummary:
+def _summary(
+    group: ComparisonGroup, leaders: list[GroupRun], in_doubt: list[RunSummary], advisories: Advisories
+) -> GroupSummary:
     about, metric, rival = group.copy, group.ranked_by, rival_among(leaders)
     return GroupSummary(
         comparison_key=group.key,
@@ -90,6 +103,7 @@ def _summary(group: ComparisonGroup, leaders: list[GroupRun], advisories: Adviso
         verdict=leaders[0].verdict if leaders else None,
         margin=metric.cost(rival.value, leaders[0].value) if rival else None,
         advisories=advisories.get(about.definition_digest, []),
-        warnings=sorted({item.text for run in leaders for item in run.cautions if item.kind == "problem_changed"}),
+        warnings=sorted({item.text for run in in_doubt for item in run.cautions if item.kind == "problem_changed"}),
         leaders=leaders,
+        in_doubt=in_doubt,
     )

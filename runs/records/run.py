@@ -231,6 +231,9 @@ class RunRecord(Shape):
     timed_pass: str | None = Field(description="Such as `forward` or `backward`, where the source times them apart.")
     workload: WorkloadRecord
     correctness: CorrectnessRecord | None
+    unchecked: bool = Field(
+        False, description="Its source states no check of its results, so its status `passed` only says that it ran."
+    )
     measurements: list[MeasurementRecord]
     protocol: list[Pair]
     protocol_notes: str | None

@@ -50,6 +50,7 @@ class Caution(Shape):
         "problem_changed",
         "source_flag",
         "protocol",
+        "same_figure",
     ]
     text: str
 

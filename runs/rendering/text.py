@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
+from runs.evidence.doubts import Doubt
 from runs.evidence.quantities import significant
 from runs.importers.facts import WorkloadFacts
 from runs.manifests.specs.workload import CaseSpec, SuiteSpec
@@ -51,8 +52,7 @@ def unranked_because(reasons: Iterable[str]) -> str:
         "HELD": "it is held for a moderator",
         "OLDER_REVISION": "its project has timed a newer revision, or this one again",
         "NO_PRIMARY_MEASUREMENT": "it has no primary measurement",
-        "OTHER_PROTOCOL": "it was timed in another way than its rivals",
-        "BEATS_HARDWARE": "it is faster than the hardware allows",
+        **{doubt.value: doubt.clause for doubt in Doubt},
     }
     return " and ".join(
         words.get(reason) or f"its status is {reason.removeprefix('STATUS_').lower().replace('_', ' ')}"

@@ -19,6 +19,8 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
         other = "run" if len(ranked) == 1 else "implementation"
         return f"No other {other} is ranked in this group, so its rank says nothing about speed."
     leads = run.id == ranked[0].id
+    if not leads and run.implementation_slug == ranked[0].implementation_slug:
+        return "It is another run of the leader’s own implementation, which is not its rival."
     if (rival := rival_among(ranked) if leads else ranked[0]) is None:
         return "Its own other runs come next, and the nearest rival is further down."
     if rival.value == run.value:
@@ -38,7 +40,7 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
 
 def outcome(group: GroupSummary) -> Outcome:
     if not group.leaders:
-        return Outcome("No ranked run.", "Its runs failed, or were superseded, retracted or held.")
+        return Outcome("No ranked run.", "Its runs failed, or are in doubt, superseded, retracted or held.")
     first, rival = group.leaders[0], rival_among(group.leaders)
     if not group.contested:
         return Outcome(f"Only {first.implementation} is ranked.", "That says nothing about its speed against others.")

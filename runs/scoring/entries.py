@@ -9,20 +9,16 @@ from typing import NamedTuple
 from runs.evidence.checks import DECISIVE, Result
 from runs.evidence.ranking import Contender
 from runs.importers.kernelbench.index import INDEXED_LEVELS, find_problem, level_problems
-from runs.importers.kernelbench.modes import EAGER
+from runs.importers.kernelbench.modes import COMPILED_SLUGS, EAGER, EAGER_SLUG, is_baseline
 from runs.importers.kernelbench.precisions import PRECISIONS
 from runs.importers.kernelbench.subjects import subject_of
 from runs.manifests import digest_of
-from runs.manifests.fields import slugify
 from runs.records.cautions import advisories_on
 from runs.records.collected import CollectedRun
 from runs.records.values import CheckRecord
 from runs.scoring.entry_records import ProblemRow, ScoredEntry, entry_record
 from runs.scoring.score import score
 from runs.scoring.timings import Baseline, Timing, Timings
-
-EAGER_SLUG = slugify(EAGER.title)
-COMPILED_SLUGS = "torch-compile-"  # how they start. Any other implementation's starts with its source's.
 
 Samples = Mapping[int, Mapping[int, CollectedRun]]  # by problem, and by sample
 
@@ -92,7 +88,7 @@ def _scored(
         if baseline and baseline.comparison_key == run.comparison_key and not baseline.is_taken_back:
             baselines.timed[number] = _timing(baseline)
         if not run.is_taken_back:
-            results.timed[number] = _timing(run, is_disputed=any(map(_is_disputed, filter(None, (run, baseline)))))
+            results.timed[number] = _timing(run)
     card = score(results, [Baseline(EAGER.title, False, "", baselines)], advisories_on)
     rows = [
         ProblemRow.of(problem, card, chosen.get(n := problem.number), eager.get(n), len(samples.get(n, ())))
@@ -102,19 +98,16 @@ def _scored(
     return Scoring(entry_record(card, rows, has_baselines, id=key, system=name, samples=count, **setup._asdict()), rows)
 
 
-def _is_disputed(run: CollectedRun) -> bool:
-    return any(caution.kind in ("disputed", "held") for caution in run.cautions)
-
-
 def _worth(run: CollectedRun) -> tuple[bool, bool, bool, float, str]:
     """The best sample is the fastest correct one that is not in doubt."""
-    is_doubted = _is_disputed(run) or any(caution.kind in DECISIVE for caution in run.cautions)
+    is_doubted = bool(_timing(run).doubts())
     return run.is_taken_back, run.status != "passed" or not run.value, is_doubted, run.value or 0, run.digest
 
 
-def _timing(run: CollectedRun, *, is_disputed: bool = False) -> Timing:
+def _timing(run: CollectedRun) -> Timing:
     time = Contender(run.digest, run.value, (run.range.low, run.range.high)) if run.value and run.range else None
     checks = [
         CheckRecord(id=one.kind, result=Result.WARNING, detail=one.text) for one in run.cautions if one.kind in DECISIVE
     ]
-    return Timing(run.status, run.hardware, time, checks, "disputed" * is_disputed)
+    dispute = next((one.text for one in run.cautions if one.kind in ("disputed", "held")), "")
+    return Timing(run.status, run.hardware, time, checks, dispute, is_baseline=is_baseline(run.implementation_slug))

@@ -31,7 +31,7 @@ class ProblemRow(Shape):
     speedup: float | None
     verdict: Verdict | None
     is_strict_win: bool
-    doubts: list[str] = Field(description="Why a speedup above 1 is no strict win.")
+    doubts: list[str] = Field(description="Why its speedup is not in the strict score.")
     cautions: list[Caution]
     baseline_cautions: list[Caution]
 

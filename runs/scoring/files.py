@@ -11,8 +11,9 @@ from runs.evidence.durations import parse_duration
 from runs.importers.base import Batch, Entry, ImportOptions, Notice, Reading
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines, evaluations
-from runs.importers.kernelbench.index import level_problems
+from runs.importers.kernelbench.index import level_problems, shipped_index
 from runs.importers.kernelbench.modes import COMPILED, EAGER
+from runs.importers.kernelbench.precisions import AS_WRITTEN
 from runs.importers.sources import KERNELBENCH
 from runs.manifests import InvalidDocument
 from runs.manifests.documents import load_json
@@ -20,6 +21,7 @@ from runs.manifests.faults import printable
 from runs.scoring.timings import UNSTATED_GPU, Baseline, Timing, Timings
 
 MAX_ENTRIES = 2000  # KernelBench has 270 problems
+MOST_LENIENT = "bf16"  # its floors are the lowest, so a precision that is not stated accuses nobody
 
 
 @contextmanager
@@ -33,10 +35,25 @@ def _blaming(field: str, file: InputFile) -> Iterator[None]:
         raise InvalidFields({field: f"{printable(file.name)} cannot be opened: {error.strerror}"}) from None
 
 
-def _batch(file: InputFile, document: Any, gpu: str | None, **known: Any) -> Batch:
-    """Unlike an import, a score can do without the GPU."""
+def _batch(file: InputFile, document: Any, gpu: str | None, dtype: str | None, **known: Any) -> Batch:
+    """Unlike an import, a score can do without the GPU and the precision."""
     gpu = gpu or (None if "'hardware': '" in str(document) else UNSTATED_GPU)
-    return Batch([file], ImportOptions(gpu=gpu, **known))
+    return Batch([file], ImportOptions(gpu=gpu, dtype=dtype or MOST_LENIENT, **known))
+
+
+def is_published(baseline: InputFile) -> bool:
+    """Return whether it is one of KernelBench's own files."""
+    with _blaming("baseline", baseline):
+        return any(map(shipped_index().pinned_name, baseline.digests_as_checked_out()))
+
+
+def precision_of(stated: str | None, *, against_published: bool) -> str | None:
+    """Return the precision of both sides: that of a published baseline, else the stated one."""
+    if not against_published:
+        return stated
+    if stated not in (None, AS_WRITTEN):
+        raise InvalidFields({"dtype": f"Published baselines are fp32, so give your own {stated} baseline."})
+    return AS_WRITTEN
 
 
 def _collect(reading: Reading, level: int) -> tuple[Timings, Entry | None]:
@@ -72,9 +89,8 @@ def _is_first(sample: Any) -> bool:
 
 def _evaluated(samples: dict[str, Any], level: int, gpu: str | None, dtype: str | None) -> Timings:
     file = InputFile.of("eval_results.json", json.dumps(samples).encode())
-    timings, _ = _collect(
-        evaluations.read(file, _batch(file, samples, gpu, level=level, name="yours", dtype=dtype)), level
-    )
+    timings, _ = _collect(evaluations.read(file, _batch(file, samples, gpu, dtype, level=level, name="yours")), level)
+    timings.is_precision_known = bool(dtype)
     timings.unusable |= {number: "it has no sample 0" for number in timings.unusable if samples.get(str(number)) == []}
     return timings
 
@@ -107,9 +123,7 @@ def baseline_in(file: InputFile, level: int, dtype: str | None = None) -> Baseli
         if sum(len(problems) if isinstance(problems, dict) else 1 for problems in document.values()) > MAX_ENTRIES:
             raise UnreadableFile(f"it has more than {MAX_ENTRIES:,} entries")
         mode = COMPILED if "compile" in file.name.lower() else EAGER
-        timings, example = _collect(
-            baselines.read(file, _batch(file, document, None, name=mode.title, dtype=dtype)), level
-        )
+        timings, example = _collect(baselines.read(file, _batch(file, document, None, dtype, name=mode.title)), level)
         if example is None:
             raise UnreadableFile(f"it has no timings of level {level}; check --level")
     name, origin, machine = example.contestant.revision.title, example.origin, example.facts.machine_title

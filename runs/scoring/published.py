@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from django.db.models import F
 from django.urls import reverse
 
 from kernelindex.api.shapes import Shape
@@ -37,7 +38,9 @@ _MEAN = "latency:mean:ns"
 def published_baselines() -> PublishedBaselines:
     """One for each machine of each source."""
     gpus: dict[tuple[str, ...], list[str]] = {}
-    counts = RunCount.objects.public().filter(**_BASELINES, metric=_MEAN, is_native=True, ranked__gt=0)
+    counts = RunCount.objects.public().filter(
+        **_BASELINES, metric=_MEAN, is_native=True, runs__gt=F("retracted") + F("failed")
+    )
     columns = ("source__kind", "source__slug", "setup", "source__name", "gpu__name")
     for _, slug, machine, name, gpu in sorted(counts.values_list(*columns).distinct()):
         gpus.setdefault((slug, machine, name), []).append(gpu)
@@ -53,9 +56,7 @@ def published_baseline(baseline_id: str, level: int, site: str, today: date) -> 
     slug, _, machine = baseline_id.partition("/")
     numbers = {subject.workload.digest: number for number, subject in level_subjects(level).items()}
     group = {"source__slug": slug, "setup": machine, "metric": _MEAN, "workload__digest__in": numbers}
-    runs = WHOLE_RUNS.public().filter(
-        **_BASELINES, group__in=ComparisonGroup.objects.filter(**group), rank__isnull=False
-    )
+    runs = WHOLE_RUNS.public().current().filter(**_BASELINES, group__in=ComparisonGroup.objects.filter(**group))
     found, baselines = [(run, record_of(run, today, {}, [])) for run in runs.order_by("pk")], []
     for implementation, mode in _SLUGS.items():
         timings, files = Timings(level), {}

@@ -15,9 +15,8 @@ from kernelindex.web.uploads import check_size
 from runs.importers.fitting import MAX_GPU_NAME_LENGTH
 from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.index import INDEXED_LEVELS
-from runs.importers.kernelbench.precisions import AS_WRITTEN
 from runs.records.cautions import advisories_on
-from runs.scoring.files import baseline_in, one_result, results_in
+from runs.scoring.files import baseline_in, is_published, one_result, precision_of, results_in
 from runs.scoring.published import published_baseline
 from runs.scoring.score import score
 from runs.scoring.scorecard import Score
@@ -33,7 +32,9 @@ class ScoreRequest(Input):
     problem: Filter | int = Field("", description="In place of a results file: one problem's number or file name.")
     time: Filter = Field("", description="That problem's time, with its unit, such as `1.2 ms`.")
     gpu: Filter = Field("", description="Your GPU, where the results do not name it.")
-    dtype: Literal["", "fp32", "fp16", "bf16"] = Field("", description="What both were timed in, if not fp32.")
+    dtype: Literal["", "fp32", "fp16", "bf16"] = Field(
+        "", description="What both were timed in. Published baselines are fp32."
+    )
 
 
 def score_request(request: HttpRequest, fields: Any) -> Score:
@@ -46,16 +47,16 @@ def score_request(request: HttpRequest, fields: Any) -> Score:
         raise InvalidFields({"baseline": "Either pick a published baseline, or give one or two files of your own."})
     if len(asked.gpu) > MAX_GPU_NAME_LENGTH:
         raise InvalidFields({"gpu": f"A GPU's name has at most {MAX_GPU_NAME_LENGTH} characters."})
-    if asked.published and asked.dtype not in ("", AS_WRITTEN):
-        raise InvalidFields({"dtype": f"Published baselines are fp32, so give your own {asked.dtype} baseline."})
+    files = [_input("baseline", file) for file in baselines]
+    dtype = precision_of(asked.dtype or None, against_published=bool(asked.published) or any(map(is_published, files)))
     if results:
-        timings = results_in(_input("results", results[0]), asked.level, asked.gpu or None, asked.dtype)
+        timings = results_in(_input("results", results[0]), asked.level, asked.gpu or None, dtype)
     else:
-        timings = one_result(asked.level, str(asked.problem), asked.time, asked.gpu or None, asked.dtype)
+        timings = one_result(asked.level, str(asked.problem), asked.time, asked.gpu or None, dtype)
     if asked.published:
         against = published_baseline(asked.published, asked.level, site_address(request), timezone.now().date())
     else:
-        against = [baseline_in(_input("baseline", file), asked.level, asked.dtype) for file in baselines]
+        against = [baseline_in(file, asked.level, dtype) for file in files]
     return score(timings, against, advisories_on, whole_level=bool(results))
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kernelindex.refusals import InvalidFields
-from runs.evidence.checks import FLOORS, LOWER_PRECISION, Result
-from runs.evidence.gpus import KNOWN_GPUS, HardwareMatch, gpu_key, known_gpu, match_hardware
+from runs.evidence.checks import LOWER_PRECISION
+from runs.evidence.doubts import Doubt
+from runs.evidence.gpus import KNOWN_GPUS, may_be_same, peaks_of, variants_of
 from runs.evidence.quantities import Scale
 from runs.evidence.ranking import Verdict, too_close_to_call
 from runs.evidence.scores import THRESHOLDS, fast_p, geomean
@@ -13,7 +14,16 @@ from runs.importers.base import Subject
 from runs.importers.kernelbench.advisories import shipped_advisories
 from runs.importers.kernelbench.subjects import level_subjects
 from runs.records.values import AdvisoryRecord
-from runs.scoring.scorecard import Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
+from runs.scoring.scorecard import (
+    DOUBT_LABELS,
+    Against,
+    BaselineScore,
+    Figures,
+    Score,
+    ScoredProblem,
+    Speedup,
+    TakenOut,
+)
 from runs.scoring.tables import with_tables
 from runs.scoring.timings import UNSTATED_GPU, Baseline, Timing, Timings
 
@@ -35,8 +45,7 @@ def score(results: Timings, baselines: Sequence[Baseline], advise: Advise, *, wh
     if len(kinds) != len(baselines) or not kinds:
         message = "Give one eager baseline, one compiled one, or one of each. A compiled one has “compile” in its name."
         raise InvalidFields({"baseline": message})
-    stand_ins = {gpu: _stand_in(gpu, baselines) for gpu in {timing.gpu for timing in results.timed.values()}}
-    timed = {n: own.with_floors_of(other) if (other := stand_ins[own.gpu]) else own for n, own in results.timed.items()}
+    timed = {number: _with_floors(own, baselines) for number, own in results.timed.items()}
     results = replace(results, timed=timed)
     subjects = {n: subject for n, subject in level_subjects(results.level).items() if whole_level or n in results.timed}
     advisories = advise(subject.definition.digest for subject in subjects.values())
@@ -59,20 +68,24 @@ def score(results: Timings, baselines: Sequence[Baseline], advise: Advise, *, wh
     return with_tables(card)
 
 
-def _has_peaks(gpu: str) -> bool:
-    return bool((known := known_gpu(gpu)) and known.gigabytes_per_second)
+def _with_floors(own: Timing, baselines: Sequence[Baseline]) -> Timing:
+    """A time on an unnamed GPU gets its baseline's floors. Otherwise it has to beat the fastest GPU to be accused."""
+    if peaks_of(own.gpu):
+        return own
+    if own.gpu == UNSTATED_GPU and (gpu := _gpu_of(baselines)):
+        return own.with_floors_of(gpu)
+    on_the_fastest = own.with_floors_of(max(KNOWN_GPUS, key=_generosity))
+    return on_the_fastest if Doubt.BEATS_HARDWARE in on_the_fastest.doubts() else own
 
 
-def _stand_in(gpu: str, baselines: Sequence[Baseline]) -> str | None:
-    """Whose floors apply where its own are not known: the baseline's if it is not named, else the most generous."""
-    if _has_peaks(gpu):
-        return None
-    theirs = [name for one in baselines for name in one.timings.gpus if gpu == UNSTATED_GPU and _has_peaks(name)]
-    return max(theirs or KNOWN_GPUS, key=_generosity)
+def _gpu_of(baselines: Sequence[Baseline]) -> str | None:
+    return max(
+        (name for one in baselines for name in one.timings.gpus if peaks_of(name)), key=_generosity, default=None
+    )
 
 
 def _generosity(gpu: str) -> tuple[float, float]:
-    known = known_gpu(gpu)
+    known = peaks_of(gpu)
     return (known.gigabytes_per_second or 0, known.tensor_teraflops or 0) if known else (0, 0)
 
 
@@ -87,7 +100,7 @@ def _problem(
     notes += [check.detail for check in own.checks if check.detail.endswith(LOWER_PRECISION)] if own else []
     for kind, baseline in kinds.items() if own and own.time else ():
         other = baseline.timings.timed.get(number)
-        if own and other and (speedup := _speedup(own, other)):
+        if own and other and (speedup := _speedup(own, other, has_advisory=bool(advisories))):
             speedups[kind] = speedup
             if speedup.verdict is Verdict.TOO_CLOSE and not 0.9 < speedup.speedup < 1.1 and other.time and own.time:
                 yours, theirs = (Scale.of(own.time.value, "ns").span(*time.range, 0) for time in (own.time, other.time))
@@ -112,45 +125,54 @@ def _problem(
     )
 
 
-def _speedup(own: Timing, baseline: Timing) -> Speedup | None:
+def _speedup(own: Timing, baseline: Timing, *, has_advisory: bool) -> Speedup | None:
     """None against a baseline with no time."""
     if not (own.time and baseline.time):
         return None
     # In milliseconds, as upstream divides, so that a ratio that lies on a threshold falls on the same side.
     speedup = (baseline.time.value / 1e6) / (own.time.value / 1e6)
-    decided = Verdict.AHEAD if speedup > 1 else Verdict.BEHIND
-    verdict = Verdict.TOO_CLOSE if too_close_to_call(own.time, baseline.time) else decided
-    return Speedup(speedup=speedup, baseline_ns=baseline.time.value, verdict=verdict)
-
-
-def _doubts(problem: ScoredProblem, result: Speedup) -> list[str]:
-    warned = {check.id for check in problem.checks if check.result is Result.WARNING}
-    doubts = {
-        _TOO_CLOSE: result.verdict is Verdict.TOO_CLOSE,
-        "under a floor": not warned.isdisjoint(FLOORS),
-        "flagged by the harness": "source_flag" in warned,
-        "disputed": problem.disputed,
-        "on a problem with an advisory": bool(problem.advisories),
-    }
-    return [doubt for doubt, applies in doubts.items() if applies and result.speedup > 1]
+    doubts = [DOUBT_LABELS[doubt] for doubt in own.doubts(has_advisory=has_advisory)]
+    baseline_doubts = [f"its baseline is {DOUBT_LABELS[doubt]}" for doubt in baseline.doubts()]
+    if UNSTATED_GPU not in (own.gpu, baseline.gpu) and not may_be_same(own.gpu, baseline.gpu):
+        baseline_doubts.append("its baseline is from another GPU")
+    is_close = too_close_to_call(own.time, baseline.time)
+    if baseline_doubts or (doubts and speedup > 1 and not is_close):
+        verdict = Verdict.IN_DOUBT
+    elif is_close:
+        verdict = Verdict.TOO_CLOSE
+    else:
+        verdict = Verdict.AHEAD if speedup > 1 else Verdict.BEHIND
+    return Speedup(
+        speedup=speedup,
+        baseline_ns=baseline.time.value,
+        verdict=verdict,
+        doubts=doubts,
+        baseline_doubts=baseline_doubts,
+    )
 
 
 def _against(kind: Against, label: str, problems: list[ScoredProblem]) -> BaselineScore:
-    speedups, strict, taken_out = [], [], []
+    speedups, strict, taken_out, doubted_wins = [], [], [], 0
     for problem in problems:
-        if result := problem.speedups.get(kind):
-            speedups.append(result.speedup)
-            if doubts := _doubts(problem, result):
-                taken_out.append(
-                    TakenOut(number=problem.number, name=problem.name, speedup=result.speedup, reasons=doubts)
-                )
-            if doubts in ([], [_TOO_CLOSE]):
-                strict.append(1 if doubts else result.speedup)
+        if (result := problem.speedups.get(kind)) is None:
+            continue
+        speedups.append(result.speedup)
+        is_win = result.speedup > 1
+        doubts = (result.doubts if is_win else []) + result.baseline_doubts
+        is_tie = is_win and result.verdict is Verdict.TOO_CLOSE
+        if reasons := [_TOO_CLOSE, *doubts] if is_tie else doubts:
+            taken_out.append(
+                TakenOut(number=problem.number, name=problem.name, speedup=result.speedup, reasons=reasons)
+            )
+        if not doubts:
+            strict.append(1 if is_tie else result.speedup)
+        elif is_win and result.doubts:
+            doubted_wins += 1
     correct = sum(problem.status == "passed" for problem in problems)
     return BaselineScore(
         **dict(_figures(speedups, len(problems), correct)),
         label=label,
-        strict=_figures(strict, len(problems), correct - len(speedups) + len(strict)),
+        strict=_figures(strict, len(problems), correct - doubted_wins),
         taken_out=taken_out,
     )
 
@@ -171,26 +193,27 @@ def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[Sc
         if not (yours and theirs):
             silent = "baseline does" if yours else "results do"
             yield f"The {silent} not name a GPU, so the two may come from different ones."
-        elif set(map(gpu_key, results.gpus)) != set(map(gpu_key, baseline.timings.gpus)):
-            known = known_gpu(yours)
-            if known and not known.form_factor and match_hardware(theirs, yours) is HardwareMatch.OTHER_VARIANT:
-                yield f"The baseline came from {theirs}, and your {yours} may be another variant of it."
-                continue
-            consequence = "These ratios compare hardware as much as kernels."
+        elif not all(may_be_same(one, other) for one in results.gpus for other in baseline.timings.gpus):
+            consequence = "Such a ratio compares hardware as much as kernels, and is no win."
             yield f"The baseline came from another GPU: {theirs}, against your {yours}. {consequence}"
+        elif any(len(variants_of(gpu)) > 1 for gpu in results.gpus):
+            yield f"The baseline came from {theirs}, and your {yours} may be another variant of it."
         elif baseline.machine:
             yield f"The baseline came from another machine ({baseline.machine}). Time it on yours to be sure."
         for problem in problems:
             if problem.speedups and (timing := baseline.timings.timed.get(problem.number)) and timing.dispute:
                 yield f"The baseline of #{problem.number}, {baseline.name}, is disputed: {timing.dispute}"
-    if any(timing.gpu == UNSTATED_GPU and timing.time for timing in results.timed.values()):
-        yield f"With no GPU named, the floors are those of {_stand_in(UNSTATED_GPU, baselines)}."
+    is_unnamed = any(timing.gpu == UNSTATED_GPU and timing.time for timing in results.timed.values())
+    if is_unnamed and (gpu := _gpu_of(baselines)):
+        yield f"With no GPU named, the floors are those of {gpu}."
     for gpu in results.gpus:
-        if stand_in := _stand_in(gpu, baselines):
-            known = known_gpu(gpu)
-            variants = [name for name, other in KNOWN_GPUS.items() if known and other.product == known.product]
-            way_out = f" Name its variant: {' or '.join(name for name in variants if KNOWN_GPUS[name] != known)}."
-            yield f"The peaks of {gpu} are not known, so its floors are those of {stand_in}.{way_out * bool(known)}"
+        if not peaks_of(gpu):
+            yield f"The peaks of {gpu} are not known, so a time is impossible only if it is so on any GPU."
+        elif len(variants := variants_of(gpu)) > 1:
+            names = " or ".join(name for name, known in KNOWN_GPUS.items() if known in variants)
+            yield f"The floors of {gpu} are those of its fastest variant. Name yours: {names}."
+    if len(problems) == 1 and not results.is_precision_known:  # only then are its floors shown
+        yield "The precision is not stated, so the floors are those of 16-bit types."
     if numbers := [f"#{one.number}" for one in problems if any(note.endswith(LOWER_PRECISION) for note in one.notes)]:
         yield f"Above the fp32 peak, so part of the speedup is probably from lower precision: {', '.join(numbers)}."
     outdated = {

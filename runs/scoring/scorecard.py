@@ -3,16 +3,31 @@ from typing import Literal
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
+from runs.evidence.doubts import Doubt
 from runs.evidence.ranking import Verdict
 from runs.records.values import AdvisoryRecord, CheckRecord, Number
 
 Against = Literal["eager", "compiled", "best"]
+DOUBT_LABELS = {
+    Doubt.BEATS_HARDWARE: "under a floor",
+    Doubt.FLAGGED: "flagged by the harness",
+    Doubt.PROBLEM_CHANGED: "older than its problem",
+    Doubt.ADVISORY: "on a problem with an advisory",
+    Doubt.DISPUTED: "disputed",
+}
 
 
 class Speedup(Shape):
     speedup: float
     baseline_ns: Number
-    verdict: Verdict
+    verdict: Verdict = Field(description="`in_doubt`, where a doubt about either time leaves it open.")
+    doubts: list[str] = Field([], description="About your time. With one, a speedup is no win.")
+    baseline_doubts: list[str] = Field([], description="With one, the two cannot be compared.")
+
+    @property
+    def outcome(self) -> str:
+        """The verdict in words."""
+        return "impossible" if DOUBT_LABELS[Doubt.BEATS_HARDWARE] in self.doubts else self.verdict.replace("_", " ")
 
 
 class ScoredProblem(Shape):
@@ -49,7 +64,7 @@ class BaselineScore(Figures):
 
 
 class Score(BaselineScore):
-    """At the top, the figures against the eager baseline, or against the only one."""
+    """At the top, KernelBench's own figures against the eager baseline, or against the only one."""
 
     level: int
     against: dict[Against, BaselineScore]

@@ -2,9 +2,8 @@
 
 from runs.evidence.checks import FLOORS
 from runs.evidence.quantities import quantity
-from runs.evidence.ranking import Verdict
 from runs.rendering.tables import as_latex, as_markdown, markdown_text
-from runs.rendering.text import ratio, spaced
+from runs.rendering.text import ratio
 from runs.scoring.scorecard import Figures, Score, ScoredProblem
 
 
@@ -16,7 +15,8 @@ def _cells(figures: Figures) -> list[str]:
 def summary_rows(score: Score) -> list[list[str]]:
     rows = [["Against", "Correct", "Geomean", *(f"fast_{p}" for p in score.fast_p)]]
     for result in score.against.values():
-        rows += [[result.label, *_cells(result)], [f"{result.label}, strict", *_cells(result.strict)]]
+        rows.append([f"{result.label}, strict", *_cells(result.strict)])
+        rows.append([f"{result.label}, as KernelBench counts", *_cells(result)])
     return rows
 
 
@@ -24,7 +24,7 @@ def problem_rows(score: Score) -> list[list[str]]:
     rows = [["Problem", "Time", *(f"Over {result.label}" for result in score.against.values()), "Remarks"]]
     for problem in score.results:
         found = (problem.speedups.get(kind) for kind in score.against)
-        speedups = [f"{ratio(item.speedup)} {item.verdict.replace('_', ' ')}" if item else "" for item in found]
+        speedups = [f"{ratio(item.speedup)} {item.outcome}" if item else "" for item in found]
         remarks = [check.id.replace("_", " ") for check in problem.checks if check.is_decisive]
         remarks += ["advisory"] * bool(problem.advisories) + problem.notes
         time = quantity(problem.observed_ns) if problem.observed_ns else problem.status.replace("_", " ")
@@ -38,9 +38,8 @@ def _answer_rows(score: Score) -> list[list[str]]:
     rows = [["Against", "Its time", "Yours", "Speedup", "Verdict"]]
     for kind, result in score.against.items():
         item, own = problem.speedups.get(kind), quantity(problem.observed_ns) if problem.observed_ns else ""
-        verdict = "in doubt" if result.taken_out and item and item.verdict is Verdict.AHEAD else item and item.verdict
         figures = [quantity(item.baseline_ns), own, ratio(item.speedup)] if item else ["none", own, ""]
-        rows.append([result.label, *figures, spaced(verdict or "")])
+        rows.append([result.label, *figures, item.outcome if item else ""])
     return rows
 
 

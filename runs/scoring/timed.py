@@ -29,7 +29,9 @@ class OverBaseline(Shape):
     verdict: Verdict | None = None
 
     @classmethod
-    def of(cls, speedup: Speedup | None) -> "OverBaseline":
+    def of(cls, speedup: Speedup | None, *, is_doubted: bool) -> "OverBaseline":
+        if speedup and is_doubted and speedup.verdict is Verdict.AHEAD:
+            speedup = speedup._replace(verdict=Verdict.IN_DOUBT)
         return cls(**speedup._asdict()) if speedup else cls()
 
     def line(self, title: str) -> Iterator[str]:
@@ -80,15 +82,16 @@ def kernel_result(sitting: Sitting, result: Timed) -> KernelResult:
     entries, notes = [one for one in read if isinstance(one, Entry)], outcome.notes + [_CONSTANT] * outcome.is_constant
     notes += [f"A site would not take it: {one.reason}." for one in read if isinstance(one, Skipped)]
     advisories = shipped_advice(()).get(entries[0].subject.definition.digest, []) if entries else []
+    is_doubted = outcome.is_constant or any(Timing.of(one).doubts(has_advisory=bool(advisories)) for one in entries)
     return KernelResult(
-        **dict(OverBaseline.of(outcome.over_eager)),
+        **dict(OverBaseline.of(outcome.over_eager, is_doubted=is_doubted)),
         **outcome.model_dump(include={"status", "reason", "trick"}),
         name=result.entrant.name,
         problem=result.entrant.reference.name,
         correct=outcome.correct,
         time_ns=outcome.time_ns,
         rounds=len(outcome.samples),
-        compiled=OverBaseline.of(outcome.over_compiled) if outcome.compiled_samples else None,
+        compiled=OverBaseline.of(outcome.over_compiled, is_doubted=is_doubted) if outcome.compiled_samples else None,
         floors=[one for entry in entries for one in Timing.of(entry).checks if one.id in FLOORS and outcome.correct],
         notes=[*notes, *(f"Advisory: {one.text}" for one in advisories)],
     )

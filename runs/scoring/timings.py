@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from runs.evidence.checks import FLOORS, Observation
+from runs.evidence.checks import FLOORS, Observation, Result
+from runs.evidence.doubts import Doubt, doubts_about
 from runs.evidence.ranking import Contender, value_range
 from runs.importers.base import Entry
 from runs.manifests import primary_measurement
@@ -20,6 +21,15 @@ class Timing:
     checks: list[CheckRecord]
     dispute: str = ""  # of a published run
     seen: Observation | None = None
+    is_baseline: bool = False  # PyTorch ran the problem's own code
+
+    def doubts(self, *, has_advisory: bool = False) -> list[Doubt]:
+        return doubts_about(
+            warnings=[check.id for check in self.checks if check.result is Result.WARNING],
+            is_disputed=bool(self.dispute),
+            has_advisory=has_advisory,
+            is_baseline=self.is_baseline,
+        )
 
     @classmethod
     def of(cls, entry: Entry) -> "Timing":
@@ -41,6 +51,7 @@ class Timings:
     level: int
     timed: dict[int, Timing] = field(default_factory=dict)
     unusable: dict[int, str] = field(default_factory=dict)  # with the reason
+    is_precision_known: bool = True
 
     @property
     def gpus(self) -> list[str]:

@@ -8,11 +8,10 @@ from typing import Any
 
 import duckdb
 
-from runs.evidence.gpus import KnownGpu, known_gpu
-from runs.evidence.ranking import SetAside
+from runs.importers.aiconfigurator.collectors import doubt_sql
 from runs.importers.aiconfigurator.digests import KEY_DIGITS, templates
 from runs.importers.aiconfigurator.kernels import SAME_KERNEL, Kernel
-from runs.importers.aiconfigurator.tables import DTYPE_BY_BITS, TABLES, Table
+from runs.importers.aiconfigurator.tables import TABLES, Table
 from runs.importers.aiconfigurator.timings import Grid
 from runs.importers.aiconfigurator.wheel import Wheel
 from runs.importers.base import Skipped
@@ -29,6 +28,7 @@ _UNUSED = {"op_name", "power", "power_limit"}
 _WHOLE = re.compile("U?(TINY|SMALL|BIG)?INT(EGER)?")
 _KERNEL = "framework, version, kernel"
 _FORMAT = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"
+_SURVEY_FORMAT = f"{_FORMAT}, ROW_GROUP_SIZE 16384"
 
 
 @dataclass
@@ -98,14 +98,10 @@ class Building:
     def _sort(self, table: Table, system: str, device: str) -> Built:
         path, columns, first = self.folder / f"{table.name}-{system}.parquet", ", ".join(table.columns), table.types[0]
         kernels = self._all(f"SELECT DISTINCT {first}, framework, version, kernel_source FROM given ORDER BY ALL")
-        plain = ["/".join(row) for row in kernels if Kernel(*row[1:]).skips_graph(table.name, row[0])]
         self._all(
             f"""COPY (
-                SELECT dense_rank() OVER (ORDER BY {columns})::INTEGER AS point, *, CASE
-                    WHEN concat_ws('/', {first}, {_KERNEL}) IN (SELECT unnest($2::VARCHAR[]))
-                        THEN '{SetAside.OTHER_PROTOCOL}'
-                    WHEN {_beats(table, known_gpu(device))} THEN '{SetAside.BEATS_HARDWARE}' ELSE ''
-                END AS set_aside
+                SELECT dense_rank() OVER (ORDER BY {columns})::INTEGER AS point, *,
+                    {doubt_sql(table, device)} AS set_aside
                 FROM (
                     SELECT {columns}, {_KERNEL}, round(list_avg(times))::BIGINT AS ns,
                         CASE WHEN len(times) > 1 THEN list_sort(times) END AS repeats
@@ -115,9 +111,8 @@ class Building:
                         FROM given GROUP BY ALL
                     )
                 ) ORDER BY point, {_KERNEL}
-            ) TO $1 ({_FORMAT}, ROW_GROUP_SIZE 16384)""",
+            ) TO $1 ({_SURVEY_FORMAT})""",
             str(path),
-            plain,
         )
         measured = ", ".join(f"list_sort(list(DISTINCT {name}))" for name in table.columns)
         [(rows, *values)] = self._all(f"SELECT count(*), {measured} FROM given")
@@ -195,12 +190,8 @@ def _fault_in(table: Table) -> str:
     return f"CASE {' '.join(f'WHEN ({test}) IS NOT TRUE THEN {fault!r}' for fault, test in tests.items())} END"
 
 
-def _beats(table: Table, gpu: KnownGpu | None) -> str:
-    """SQL for whether a timing is under one of the floors of `runs.evidence.checks`."""
-    if gpu is None:
-        return "false"
-    peaks = " ".join(f"WHEN {bits} THEN {gpu.peak_for(bits) or 'NULL'}" for bits in DTYPE_BY_BITS)
-    return (
-        f"ns < ({table.read_bytes}) / {gpu.gigabytes_per_second or 'NULL'}"
-        f" OR ({table.flops}) / ns / 1e3 > (CASE {table.arithmetic_bits} {peaks} END)"
-    )
+def rewrite_doubts(table: Table, device: str, path: Path, target: Path) -> None:
+    """Copy a survey's file, with its `set_aside` column worked out again."""
+    rows = f"SELECT * REPLACE ({doubt_sql(table, device)} AS set_aside) FROM read_parquet($1)"
+    with connect("500MB", 2) as db:
+        db.execute(f"COPY ({rows}) TO $2 ({_SURVEY_FORMAT})", [str(path), str(target)])

@@ -20,6 +20,7 @@ PRECISIONS = {
     "mxfp4": ("bfloat16", "w4a16_mxfp4", "bf16"),
     "int4": ("int4_wo", "int4_wo", "bf16"),
 }
+_SAME_WEIGHTS = {"w4a16_mxfp4": ["w4a8_mxfp4_mxfp8"]}  # only the activations' type differs
 # Their shapes were checked against the frameworks' code. Any other is read by the same keys, and its page says so.
 _CHECKED = {"llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", "qwen3_vl_text", "qwen3_vl_moe_text"}
 _CHECKED |= {"deepseek_v3", "kimi_k2", "gpt_oss", "llama4_text", "minimax_m2"}
@@ -52,7 +53,7 @@ class Serving(Input):
 
 @dataclass(frozen=True)
 class Need:
-    """One step. It has a table and its ways to spell the workload there, the likeliest first, or a reason for none."""
+    """One step. It has a table and the workloads there that would serve, the likeliest first, or a reason for none."""
 
     name: str
     table: str | None = None
@@ -193,7 +194,8 @@ class Layer:
         }
         if latent := config.moe_latent_size:
             yield self._gemm("Into the experts’ space", latent, config.hidden_size)
-        yield Need("Experts", "moe", (workload,))
+        types = [self.moe_dtype, *_SAME_WEIGHTS.get(self.moe_dtype, ())]
+        yield Need("Experts", "moe", tuple(workload | {"moe_dtype": dtype} for dtype in types))
         if latent:
             yield self._gemm("Out of the experts’ space", config.hidden_size, latent)
         if config.shared_expert_size:

@@ -16,7 +16,7 @@ from runs.records.groups import GroupSummary
 from runs.records.values import Link
 from runs.surveys.configurations import UnusableConfiguration, read_configuration
 from runs.surveys.finding import USUAL_SYSTEM, on_gpu, shown
-from runs.surveys.judging import Judge, corrections_in
+from runs.surveys.judging import Judge, SurveyCorrections
 from runs.surveys.layers import Layer, Serving
 from runs.surveys.points import Credit, gpu_of
 from runs.surveys.steps import Step, step_of
@@ -115,7 +115,7 @@ def page_of_model(name: str, slug: str | None, configuration: str, serving: Serv
     except UnusableConfiguration as error:
         page.why_not = str(error)
         return page
-    corrections = corrections_in(surveys[0].source)
+    corrections = SurveyCorrections()
     judges = {survey.table_name: Judge(survey, corrections) for survey in surveys}
     filled = {"gpu": gpu.slug, "batch": layer.batch, "dtype": layer.dtype}
     page.serving, page.notes = serving.model_copy(update=filled), layer.notes()

@@ -9,10 +9,10 @@ from kernelindex.api.shapes import Shape
 from kernelindex.refusals import NotFound
 from runs.evidence.gpus import known_gpu
 from runs.evidence.metrics import TIME
-from runs.evidence.ranking import CLOSE_PERCENT, SetAside, Verdict
+from runs.evidence.ranking import CLOSE_PERCENT, Verdict
 from runs.importers.aiconfigurator.digests import digest_of_row
-from runs.importers.aiconfigurator.tables import Table, Value, Workload
-from runs.importers.aiconfigurator.timings import SNAPSHOT_DIGITS, Row, id_of, key_of
+from runs.importers.aiconfigurator.tables import Value, Workload
+from runs.importers.aiconfigurator.timings import SNAPSHOT_DIGITS, Row, id_of, key_of, workload_in
 from runs.models import Survey
 from runs.records.values import Caution, Link
 from runs.rendering.text import dotted
@@ -42,6 +42,7 @@ class Timing(Shape):
     ineligible_reasons: list[str]
     cautions: list[str] = Field(description="Whatever should be quoted along with its figure.")
     caution_records: SkipJsonSchema[list[Caution]] = Field(exclude=True)
+    extra_ns: SkipJsonSchema[float] = Field(exclude=True)
 
     @property
     def title(self) -> str:
@@ -113,8 +114,8 @@ def point_of(judge: Judge, rows: list[Row]) -> SurveyPoint:
     survey, workload = judge.survey, rows[0].workload
     timings = [_timing(judge, standing) for standing in judge.standings(rows)]
     headline, sentence = _outcome(timings, survey.margin_percent)
-    if any(SetAside.BEATS_HARDWARE in one.ineligible_reasons for one in timings):
-        sentence += " A figure that beats the hardware is shown, and not ranked."
+    if timings[0].rank and any(one.time_ns < timings[0].time_ns for one in timings):
+        sentence += " A lower figure is in doubt, and is not ranked."
     return SurveyPoint(
         url=survey.point_path(workload),
         workload=survey.table.named(workload),
@@ -154,6 +155,7 @@ def _timing(judge: Judge, standing: Standing) -> Timing:
         ineligible_reasons=standing.ineligible_reasons,
         cautions=list(map(str, cautions)),
         caution_records=cautions,
+        extra_ns=row.extra_ns,
     )
 
 
@@ -168,22 +170,16 @@ def _outcome(timings: list[Timing], margin_percent: float | None) -> tuple[str, 
     margin = f"the margin of {margin_percent or CLOSE_PERCENT:g}%"
     if ranked[0].verdict is Verdict.AHEAD:
         return f"{first} wins.", f"{gap}, which is beyond {margin}."
+    if ranked[1].time_ns > ranked[0].time_ns * (1 + (margin_percent or CLOSE_PERCENT) / 100) and ranked[1].extra_ns:
+        margin += ", once its RoPE is allowed for"
     return "Too close to call.", f"{first} has the lowest figure, and {gap}, which is within {margin}."
-
-
-def _workload_in(table: Table, key: str) -> dict[str, Value]:
-    texts = key.split(",")
-    if len(texts) != len(table.columns):
-        return {}
-    sizes = (int(text) if text.isdecimal() and len(text) < 11 else -1 for text in texts[len(table.types) :])
-    return table.named((*texts[: len(table.types)], *sizes))
 
 
 def rows_at(table: str, snapshot: str, system: str, key: str) -> tuple[Survey, list[Row]]:
     named = Survey.objects.whole().filter(table_name=table, system=system)
     [survey, *_] = shown([one for one in named if one.wheel.snapshot.digest[7:][:SNAPSHOT_DIGITS] == snapshot])
-    wanted = _workload_in(survey.table, key)
-    for workload, rows in points_in(survey, wanted).items() if wanted else ():
+    wanted = workload_in(survey.table, key)
+    for workload, rows in points_in(survey, survey.table.named(wanted)).items() if wanted else ():
         if key_of(workload) == key:
             return survey, rows
     raise NotFound("This survey has no such point. Its own page finds the nearest.")

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
+from runs.importers.aiconfigurator.collectors import doubt_sql, extra_ns_sql
 from runs.importers.aiconfigurator.digests import KEY_DIGITS, digest_of_row
 from runs.importers.aiconfigurator.kernels import Kernel
-from runs.importers.aiconfigurator.tables import Value, Workload
+from runs.importers.aiconfigurator.tables import Table, Value, Workload
 from runs.importers.aiconfigurator.timings import Row, id_of
 from runs.models import Survey, SurveySnapshot
 from runs.records.addresses import Reference
@@ -33,14 +34,27 @@ def conditions(wanted: Wanted) -> tuple[str, list[Any]]:
     return " AND ".join(tests), values
 
 
-def points_in(survey: Survey, wanted: Wanted) -> Points:
-    table, (where, values) = survey.table, conditions(wanted)
-    work = f"{table.flops}, {table.arithmetic_bits}, {table.read_bytes}"
+def _rows(table: Table, device: str, source: str, values: Sequence[Any]) -> list[Row]:
+    work = f"{table.flops}, {table.arithmetic_bits}, {table.read_bytes}, {extra_ns_sql(table, device)}"
     columns = f"framework, version, kernel, ns, repeats, set_aside, {work}, {', '.join(table.columns)}"
+    found = select(f"SELECT {columns} FROM {source}", values)
+    return [Row(row[10:], Kernel(*row[:3]), row[3], row[4] or (), *row[5:10]) for row in found]
+
+
+def points_in(survey: Survey, wanted: Wanted) -> Points:
+    where, values = conditions(wanted)
     points = defaultdict(list)
-    for row in select(f"SELECT {columns} FROM read_parquet(?) WHERE {where}", [survey.file.path, *values]):
-        points[row[9:]].append(Row(row[9:], Kernel(*row[:3]), row[3], row[4] or (), *row[5:9]))
+    for row in _rows(survey.table, survey.device, f"read_parquet(?) WHERE {where}", [survey.file.path, *values]):
+        points[row.workload].append(row)
     return dict(points)
+
+
+def row_of(table: Table, device: str, workload: Workload, kernel: Kernel, ns: int) -> Row:
+    """Return the row that a survey's file would have for one timing, without that file."""
+    typed = [f"?::VARCHAR AS {name}" for name in ("framework", "version", "kernel", *table.types)]
+    typed += [f"?::BIGINT AS {name}" for name in (*table.sizes, "ns")]
+    source = f"(SELECT *, NULL AS repeats, {doubt_sql(table, device)} AS set_aside FROM (SELECT {', '.join(typed)}))"
+    return _rows(table, device, source, [*kernel, *workload, ns])[0]
 
 
 def page_of_points(survey: Survey, wanted: Wanted, after: int, limit: int) -> tuple[Points, int | None]:
@@ -60,7 +74,7 @@ def closest(survey: Survey, workload: Workload, fixed: Wanted) -> list[Workload]
     free = {name: value for name, value in table.named(workload).items() if name not in fixed}
     sizes = {name: value for name, value in free.items() if name in table.sizes}
     differing = " + ".join([*(f"({name} <> ?)::INTEGER" for name in free), "0 * point"])
-    distance = " + ".join([*(f"abs(ln(({name} + 1) / (? + 1)))" for name in sizes), "0 * point"])
+    distance = " + ".join([*(f"abs(ln(({name} + 1) / (?::BIGINT + 1)))" for name in sizes), "0 * point"])
     sql = f"SELECT {', '.join(table.columns)} FROM read_parquet(?) WHERE {where}"
     sql += f" ORDER BY {differing}, {distance}, point LIMIT {_CLOSEST_ROWS}"
     return list(dict.fromkeys(select(sql, [survey.file.path, *values, *free.values(), *sizes.values()])))

@@ -6,10 +6,15 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from kernelindex.api.shapes import Shape
+from runs.evidence.doubts import Doubt
 from runs.evidence.ranking import Verdict
+from runs.importers.aiconfigurator.collectors import caveats_of
 from runs.importers.aiconfigurator.tables import Value
 from runs.surveys.judging import Judge, Standing
 from runs.surveys.rows import points_in
+
+# These hold all over a map, which says so once.
+_THROUGHOUT = {Doubt.OTHER_PROTOCOL, Doubt.ADVISORY}
 
 
 class Figure(Shape):
@@ -42,7 +47,7 @@ class Cell(Shape):
     url: str
     leader: int | None = Field(description="Which of the map's releases has the lowest ranked figure.")
     is_clear: bool = Field(description="It wins by more than the margin.")
-    is_doubted: bool = Field(description="A timing there beats the hardware, or has been corrected.")
+    is_doubted: bool = Field(description="A timing there is in doubt, and so is not ranked.")
     mark: str = Field(description="The leader's code, in capitals if it is clear, with `!` for a doubt.")
 
 
@@ -75,13 +80,16 @@ def _swept(judge: Judge, workload: Mapping[str, Value], *free: str) -> dict[tupl
 
 def _shared_cautions(judge: Judge, swept: Mapping[tuple[int, ...], list[Standing]]) -> list[str]:
     rows = {one.row.kernel: one.row for standings in swept.values() for one in standings}.values()
-    caveats = (f"{row.kernel.release}: {text}" for row in rows for text in row.caveats(judge.table))
+    caveats = (
+        f"{row.kernel.release}: {text}" for row in rows for text in caveats_of(judge.table, row.workload, row.kernel)
+    )
     advisories = (f"Advisory: {item.text}" for row in rows for item in judge.advisories(row.workload))
     return list(dict.fromkeys([*caveats, *advisories]))
 
 
 def curve_of(judge: Judge, workload: Mapping[str, Value], along: str) -> Curve:
     swept = _swept(judge, workload, along)
+    shared = _shared_cautions(judge, swept)
     releases = sorted({one.row.kernel.release for standings in swept.values() for one in standings})
     points = []
     for (size,), standings in swept.items():
@@ -92,12 +100,13 @@ def curve_of(judge: Judge, workload: Mapping[str, Value], along: str) -> Curve:
         cautions = [
             f"{one.row.kernel.release}: {caution}"
             for one in standings
-            for caution in (judge.cautions(one.row) if judge.is_doubted(one.row) else ())
-            if caution.kind not in ("protocol", "advisory")
+            if not one.rank
+            for caution in judge.cautions(one.row)
+            if caution.kind != "advisory" and f"{one.row.kernel.release}: {caution.text}" not in shared
         ]
         url = judge.survey.point_path(standings[0].row.workload)
         points.append(CurvePoint(size=size, url=url, figures=list(map(figures.get, releases)), cautions=cautions))
-    return Curve(along=along, releases=releases, cautions=_shared_cautions(judge, swept), points=points)
+    return Curve(along=along, releases=releases, cautions=shared, points=points)
 
 
 def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) -> LeaderMap:
@@ -108,10 +117,8 @@ def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) 
     cells = {}
     for place, standings in swept.items():
         leader = names.index(leaders[place]) if place in leaders else None
-        is_clear, is_doubted = (
-            standings[0].verdict is Verdict.AHEAD,
-            any(judge.is_doubted(one.row) for one in standings),
-        )
+        is_clear = standings[0].verdict is Verdict.AHEAD
+        is_doubted = any(set(one.ineligible_reasons) - _THROUGHOUT for one in standings)
         mark = "–" if leader is None else codes[leader] if is_clear else codes[leader].lower()
         url = judge.survey.point_path(standings[0].row.workload)
         cells[place] = Cell(

@@ -10,10 +10,10 @@ from pydantic import Field
 from kernelindex.api.shapes import Shape
 from kernelindex.refusals import InvalidFields
 from runs.evidence.ranking import CLOSE_PERCENT
+from runs.importers.aiconfigurator.collectors import caveats_of, extra_ns_sql
 from runs.importers.aiconfigurator.kernels import Kernel
 from runs.importers.aiconfigurator.tables import Value
-from runs.models.runs import why_unranked
-from runs.surveys.judging import Judge
+from runs.surveys.judging import Judge, without_snapshot
 from runs.surveys.parquet import select
 from runs.surveys.points import label_of
 from runs.surveys.rows import conditions, points_in
@@ -43,7 +43,7 @@ class Gap(Shape):
     first_ns: int
     second_ns: int
     ratio: float
-    cautions: list[str]
+    cautions: list[str] = Field(description="Empty, since a timing that is in doubt is not compared.")
 
 
 class Versus(Scoreline):
@@ -91,7 +91,10 @@ def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, se
         second=other.release,
         along=table.scales[0],
     )
-    bands, extremes = _scores(judge, types, one, other)
+    at = table.ordered(workload)
+    result.cautions = [f"{side.release}: {text}" for side in (one, other) for text in caveats_of(table, at, side)]
+    result.cautions += [f"Advisory: {item.text}" for item in judge.advisories(at)]
+    bands, extremes = ([], []) if judge.advisories(at) else _scores(judge, types, one, other)
     if not bands:
         return result
     (result.points, result.first_faster, result.second_faster, result.ratio), *_ = (row[1:5] for row in bands)
@@ -99,9 +102,6 @@ def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, se
     result.bands = [Band(**dict(zip(names, row[1:7], strict=True))) for row in bands[1:]]
     gaps = _gaps(judge, extremes, result)
     result.slower, result.faster = [gap for gap in gaps[::-1] if gap.ratio > 1], [gap for gap in gaps if gap.ratio < 1]
-    dtype = str(types[table.types[0]])
-    result.cautions = [f"{side.release}: {text}" for side in (one, other) for text in side.caveats(table.name, dtype)]
-    result.cautions += [f"Advisory: {item.text}" for item in judge.advisories(table.ordered(workload))]
     return result
 
 
@@ -109,25 +109,30 @@ def _scores(judge: Judge, types: Mapping[str, Value], one: Kernel, other: Kernel
     """The whole and then each band, by powers of four; and the points furthest apart on either side."""
     survey, along, (where, values) = judge.survey, judge.table.scales[0], conditions(types)
     factor = 1 + (survey.margin_percent or CLOSE_PERCENT) / 100
-    taken_back = [(ns, stated) for ns, runs in judge.corrections.items() for stated, run in runs if why_unranked(run)]
-    if taken_back:
+    corrected = [(ns, without_snapshot(name)) for ns, runs in judge.corrections.by_time.items() for name in runs]
+    if corrected:
         key = f"concat_ws(',', {', '.join(judge.table.columns)})"
-        named = f"concat_ws('/', ?, {key}, framework, version, kernel)"
+        named = f"concat_ws('/', ?, {key}, framework, version, kernel, ns)"
         where += f" AND CASE WHEN list_contains(?, ns) THEN NOT list_contains(?, {named}) ELSE true END"
-        values += [*map(list, zip(*taken_back, strict=True)), judge.grid.address]
-    best = "min(ns) FILTER (framework = ? AND version = ?)"
+        values += [[ns for ns, _ in corrected], [f"{name}/{ns}" for ns, name in corrected]]
+        values.append(f"{judge.table.name}/{survey.system}")
+    least = f"ns - ({extra_ns_sql(judge.table, survey.device)})"
     rows = select(
-        f"""WITH pairs AS (
-            SELECT point, any_value({along}) AS size, {best} / {best} AS ratio
-            FROM read_parquet(?) WHERE version IN (?, ?) AND set_aside = '' AND {where} GROUP BY point
+        f"""WITH sides AS (
+            SELECT point, {along} AS size, ns, {least} AS least,
+                framework = ? AND version = ? AS is_first, framework = ? AND version = ? AS is_second
+            FROM read_parquet(?) WHERE version IN (?, ?) AND set_aside = '' AND {where}
+        ), pairs AS (
+            SELECT point, any_value(size) AS size, min(ns) FILTER (is_second) / min(ns) FILTER (is_first) AS ratio,
+                min(least) FILTER (is_second) > min(ns) FILTER (is_first) * {factor} AS first_wins,
+                min(least) FILTER (is_first) > min(ns) FILTER (is_second) * {factor} AS second_wins
+            FROM sides GROUP BY point
         )
         SELECT ceil(log2(greatest(size, 1)) / 2) AS band, count(*),
-            count(*) FILTER (ratio > {factor}), count(*) FILTER (ratio * {factor} < 1), geomean(ratio),
-            min(size), max(size),
-            max_by(point, ratio, {EXTREMES}) FILTER (ratio > {factor}),
-            min_by(point, ratio, {EXTREMES}) FILTER (ratio * {factor} < 1)
+            count(*) FILTER (first_wins), count(*) FILTER (second_wins), geomean(ratio), min(size), max(size),
+            max_by(point, ratio, {EXTREMES}) FILTER (first_wins), min_by(point, ratio, {EXTREMES}) FILTER (second_wins)
         FROM pairs WHERE ratio NOT NULL GROUP BY ROLLUP (band) ORDER BY band NULLS FIRST""",
-        [*other[:2], *one[:2], survey.file.path, one.version, other.version, *values],
+        [*one[:2], *other[:2], survey.file.path, one.version, other.version, *values],
     )
     return (rows, (rows[0][7] or []) + (rows[0][8] or [])) if len(rows) > 1 else ([], [])
 
@@ -137,12 +142,7 @@ def _gaps(judge: Judge, numbers: list[int], versus: Versus) -> list[Gap]:
     for workload, rows in points_in(judge.survey, {"point": numbers}).items() if numbers else ():
         best = {one.row.kernel.release: one.row for one in reversed(judge.standings(rows)) if one.rank}
         sides = best[versus.first], best[versus.second]
-        cautions = [
-            f"{row.kernel.release}: {caution}"
-            for row in filter(judge.is_doubted, sides)
-            for caution in judge.cautions(row)
-        ]
         about = {"url": judge.survey.point_path(workload), "label": label_of(judge.survey, workload)}
         times = {"first_ns": sides[0].ns, "second_ns": sides[1].ns, "ratio": sides[1].ns / sides[0].ns}
-        gaps.append(Gap.model_validate(about | times | {"cautions": cautions}))
+        gaps.append(Gap.model_validate(about | times | {"cautions": []}))
     return sorted(gaps, key=lambda gap: gap.ratio)

@@ -30,7 +30,9 @@ class ScoreForm(Form):
     gpu = forms.CharField(
         label="Your GPU", required=False, help_text="Where no file names it.", widget=forms.TextInput({"list": "gpus"})
     )
-    dtype = forms.ChoiceField(label="Timed in", required=False, choices=[(name, name) for name in PRECISIONS])
+    dtype = forms.ChoiceField(
+        label="Timed in", required=False, choices=[("", "Not stated"), *((name, name) for name in PRECISIONS)]
+    )
     baseline = forms.Field(
         label="Your own timing files",
         required=False,

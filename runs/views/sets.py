@@ -1,18 +1,21 @@
 """A result set's page and its downloads."""
 
-from tempfile import TemporaryFile
+from contextlib import suppress
 
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
+from kernelindex.refusals import BeingBuilt
+from kernelindex.web.downloads import download
 from kernelindex.web.pages import query_of, site_address
-from kernelindex.web.throttles import SiteThrottle
-from runs.catalog.set_archives import manifest_text, write_archive
+from runs.catalog.jobs import ready_set_file
+from runs.catalog.set_archives import manifest_text
 from runs.citations import Citation
 from runs.models import SetVersion
+from runs.models.exports import SET_ARCHIVE
 from runs.scoring.set_pages import SetQuery, public_version, set_page
 from runs.views.citing import citation_file, in_each_format
 from runs.views.pages import catalogue_page
@@ -62,11 +65,10 @@ def manifest(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 @require_safe
 def archive(request: HttpRequest, slug: str, number: int) -> HttpResponseBase:
-    """Built each time, so that it has every correction."""
+    """A job builds it, and again after any change to its runs."""
     version = public_version(slug, number)
-    SiteThrottle("score").allow_request(request)
-    write_archive(version, stream := TemporaryFile())  # noqa: SIM115 - the response closes it
-    stream.seek(0)
-    return FileResponse(
-        stream, as_attachment=True, filename=_file_name(version, "zip"), headers={"Cache-Control": "no-store"}
-    )
+    with suppress(FileNotFoundError):  # a newer build has just replaced it
+        if stored := ready_set_file(version, SET_ARCHIVE):
+            name = _file_name(version, "zip")
+            return download(request, stored.file, name, "application/zip", stored.digest, stored.built_at)
+    raise BeingBuilt("The archive")

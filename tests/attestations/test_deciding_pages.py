@@ -71,7 +71,7 @@ def test_a_run_is_corrected_without_a_report(run, runner_up, moderator, browser,
     made = post_json(
         program_of(moderator), f"/api/v1/runs/{run.uuid}/corrections", {"action": "dispute", "notice": "Odd."}
     )
-    assert (made.json()["case"]["state"], Run.objects.get(pk=run.pk).rank) == ("disputed", 1)
+    assert (made.json()["case"]["state"], Run.objects.get(pk=run.pk).rank) == ("disputed", None)
 
 
 def test_a_successor_is_compared_before_it_supersedes(sweep, member, browser):

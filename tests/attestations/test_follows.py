@@ -66,7 +66,7 @@ def test_other_news_is_gathered_for_a_day_and_told_as_it_then_stands(member, dig
     assert digests(member) == []
     time_machine.move_to(timezone.now() + timedelta(days=1, seconds=1))
     [mail] = digests(member)
-    assert (mail.body.count("[Disputed]"), mail.subject.endswith("and 1 more"), digests(member)) == (2, True, [])
+    assert (mail.body.count("[Disputed]"), "ecord" in mail.body, digests(member)) == (1, False, [])
 
 
 def test_one_click_stops_every_mail_and_looking_at_the_link_does_not(member, other, run, digests):
@@ -88,7 +88,7 @@ def test_a_models_feed_has_the_corrections_of_its_own_shapes(surveys, client):
     timing = stored_run(wheels.timings_at(client)["TRTLLM"]["digest"])
     corrections.dispute_run(timing.pk, "Throttled.")
     assert [title.startswith("[Disputed] GEMM") for title in titles()] == [True]
-    corrections.undo_dispute(timing.pk)
+    corrections.set_dispute(timing.pk, "")
     assert [title.startswith("[Correction undone]") for title in titles()] == [True]
 
 

@@ -38,7 +38,11 @@ def queued(moderator, query=""):
 
 @pytest.mark.parametrize(
     ("action", "banner", "ranks"),
-    [("dispute", "Disputed.", [1, 2]), ("retract", "Retracted on", [None, 1]), ("supersede", "Superseded.", [None, 1])],
+    [
+        ("dispute", "Disputed.", [None, 1]),
+        ("retract", "Retracted on", [None, 1]),
+        ("supersede", "Superseded.", [None, 1]),
+    ],
 )
 def test_a_correction_keeps_the_address_reranks_the_group_and_can_be_undone(
     run, runner_up, member, moderator, client, action, banner, ranks

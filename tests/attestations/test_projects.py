@@ -20,7 +20,7 @@ from runs.catalog.sources import save_source
 from runs.catalog.verify import catalogue_faults
 from runs.models import ProjectSource, Run, Source
 from tests.support import cast
-from tests.support.catalogue import RELU, Read, stats
+from tests.support.catalogue import SIGMOID, Read, stats
 from tests.support.pages import text_of
 from tests.support.projects import DETAILS, Job, ranked_revisions, requested, run_jobs, suite
 
@@ -154,7 +154,7 @@ def test_a_moderator_does_not_trust_their_own_project(moderator, admin):
 
 def test_an_impossible_time_is_held_and_the_revision_before_stays_ranked(job):
     for revision, ms in (("a", 8.0), ("b", 0.01)):
-        job.send(revision, json.dumps({"level1": {RELU: stats(ms)}}), name="heron")
+        job.send(revision, json.dumps({"level1": {SIGMOID: stats(ms)}}), name="heron", dtype="fp32")
     held = Run.objects.get(revision__name="b")
     assert (bool(held.hold_reason), ranked_revisions(), Case.objects.open().get().run) == (True, {"a"}, held)
 

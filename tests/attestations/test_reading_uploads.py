@@ -99,9 +99,10 @@ def test_a_program_answers_with_a_field_for_each_column(member):
     assert "HEADING=ROLE" in send("foo=nonsense")["errors"]["column"]
 
 
-def test_the_page_asks_a_kernelbench_files_precision_and_a_program_need_not_say(member):
+def test_a_program_and_a_page_are_both_asked_a_kernelbench_files_precision(member):
     content = json.dumps({"level1": {RELU: stats()}})
-    assert upload(member, content, EAGER_FILE).faults == []
+    assert "whether it was timed in fp32, fp16 or bf16" in upload(member, content, EAGER_FILE).faults[0]
+    assert upload(member, content, EAGER_FILE, dtype="fp32").faults == []
     sent = {"files": SimpleUploadedFile(EAGER_FILE, content.encode()), "license": "MIT", "machine": "other"}
     browser_of(member).post("/submit", sent)
     tasks.sweep_jobs()

@@ -96,7 +96,7 @@ def test_a_member_supersedes_only_their_own_runs(member, other, moderator):
 
 def test_a_baseline_under_a_curated_machines_name_gets_its_own_group(starter, member, moderator):
     content = json.dumps({"level1": {RELU: stats(hardware="NVIDIA H100 80GB HBM3")}})
-    approve_upload(moderator, upload(member, content, EAGER_FILE, machine="H100_Modal"))
+    approve_upload(moderator, upload(member, content, EAGER_FILE, machine="H100_Modal", dtype="fp32"))
     run = Run.objects.latest("pk")
     assert (run.source.kind, run.group.source, run.group.size) == ("member", run.source, 1)
     assert "Modal" not in run.group.protocol.canonical.replace("H100_Modal", "")

@@ -90,7 +90,7 @@ def test_odd_names_take_over_no_search_and_no_gpu(sweep, member, moderator, clie
 
 def test_members_groups_hide_no_curated_one_and_are_no_published_baseline(run, member, moderator, client, monkeypatch):
     timings = {"level2": {"31_Conv2d_Min_Add_Multiply.py": stats(hardware=run.group.gpu.name)}}
-    approve_upload(moderator, upload(member, json.dumps(timings), EAGER_FILE))
+    approve_upload(moderator, upload(member, json.dumps(timings), EAGER_FILE, dtype="fp32"))
     monkeypatch.setattr("runs.records.operations.GROUPS_SHOWN", 1)
     for shown in (run, Run.objects.latest("pk")):
         assert str(shown.uuid) in client.get(client.get(f"/api/v1/runs/{shown.uuid}").json()["cohort"]["url"]).text

@@ -39,6 +39,7 @@ def desk(site, open_page):
     def press(keys):
         with page.expect_navigation():
             page.keyboard.type(keys)
+            page.keyboard.press("Enter")
 
     return SimpleNamespace(page=page, file=file, states=states, press=press, program=program, members=members)
 
@@ -84,26 +85,40 @@ def test_enter_in_any_field_of_a_deciding_form_sends_nothing(site, desk, open_pa
         assert (address, pressed > 0, sent) == (address, True, [])
 
 
-@pytest.mark.parametrize("delay", [0, 150])
+@pytest.mark.parametrize("delay", [0, 600])
 def test_a_sentence_is_never_typed_as_shortcuts(desk, delay):
     desk.file(attestations=1, reports=1)
     page, message = desk.page, desk.page.get_by_label("Message to the contributor")
-    for keys, sentence in (
-        ("9", "a reason"),
-        ("8", "a spam run"),
-        ("1", "really, add more"),
-        ("", "and no reason"),
-        ("", "What?"),
-    ):
-        page.goto("/moderation/cases/1")
-        page.keyboard.type(keys + sentence, delay=delay)
-        expect(message).to_have_value(sentence)
+    for case, sentence in ((1, "7 ms is not what the log says"), (1, "add more"), (1, "no"), (2, "42 of"), (2, "xy")):
+        page.goto(f"/moderation/cases/{case}")
+        page.keyboard.type(sentence[:3], delay=delay)
+        page.keyboard.type(sentence[3:] + "\n")
+        expect(message).to_have_value(sentence + "\n")
+        expect(page.locator("[data-reason]:checked")).to_have_count(0)
+        expect(page.locator("details[name=offer][open]")).to_have_count(0)
     page.goto("/moderation/cases/2")
-    page.keyboard.type("xand so on", delay=delay)
+    page.keyboard.type("x\nand so on")
     expect(page.get_by_label("Notice for readers")).to_have_value("and so on")
     page.get_by_label("Superseding run").press("Enter")
     page.wait_for_timeout(700)
     assert desk.states() == ["pending"] * 2
+
+
+def test_a_key_chooses_escape_calls_it_off_and_enter_confirms(desk):
+    desk.file(attestations=2)
+    page = desk.page
+    page.goto("/moderation/cases/1")
+    for keys in ("a", "7r"):
+        page.keyboard.type(keys)
+        expect(page.get_by_text("Enter confirms, and Esc calls it off.")).to_be_visible()
+        page.wait_for_timeout(700)
+        page.keyboard.press("Escape")
+        page.keyboard.press("Enter")
+        expect(page.locator("[data-reason]:checked")).to_have_count(0)
+    page.wait_for_timeout(700)
+    assert desk.states() == ["pending"] * 2
+    desk.press("a")
+    assert desk.states() == ["approved", "pending"]
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -126,7 +141,8 @@ def test_a_note_keeps_the_message_and_a_large_file_is_refused_before_it_is_sent(
     desk.file(attestations=1)
     page = desk.page
     page.goto("/moderation/cases/1")
-    page.keyboard.type("9Half a sen")
+    page.keyboard.type("9")
+    page.get_by_label("Message to the contributor").fill("Half a sen")
     page.get_by_label("Private note").fill("Asked a colleague.")
     page.get_by_role("button", name="Add the note").click()
     expect(page.locator(".history")).to_contain_text("Asked a colleague.")
@@ -160,9 +176,9 @@ def test_thirty_mixed_cases_are_cleared_by_keyboard_and_in_bulk(desk):
     press("n")
     press("c")
     expect(page.get_by_text("claimed by Mo")).to_be_visible()
-    page.keyboard.type("9read and add")
+    page.keyboard.type("read and add")
     page.keyboard.press("Escape")
-    for keys in ["r", "a", "a", "1e", "r7r", "a", "e3e", "a", "a", "a"]:
+    for keys in ["9r", "a", "a", "1e", "r7", "a", "e3", "a", "a", "a"]:
         press(keys)
     expect(page).to_have_url(re.compile(r"/moderation\?kind=attestation$"))
 
@@ -171,9 +187,9 @@ def test_thirty_mixed_cases_are_cleared_by_keyboard_and_in_bulk(desk):
     press("4d")
     press("y")
     press("n")
-    for keys in ["5d", "d4d"]:
+    for keys in ["5d", "d4"]:
         press(keys)
-    page.keyboard.type("xThe bias was left out.")
+    page.keyboard.type("x\nThe bias was left out.")
     page.get_by_role("button", name="Retract the run").press("Enter")
     expect(page.get_by_text("Case 16: run retracted.")).to_be_visible()
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from runs.benchmark.site import free_port
 from tests.support.cast import PASSWORD
 from tests.support.live import LiveSite, Visitor, wait_until
 
@@ -54,3 +55,24 @@ def test_a_busy_port_is_explained(site):
     done = subprocess.run(command, env=site.environment, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert f"Port {site.port} is in use" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "named"),
+    [
+        (["-m", "kernelindex", "serve"], {"SITE_URL": "https://index.example.org"}, "set EMAIL_URL"),
+        (["-m", "kernelindex", "serve", "--host", "0.0.0.0"], {}, "set SITE_URL"),
+        (["-m", "kernelindex.wsgi"], {"SITE_URL": "https://index.example.org"}, "set EMAIL_URL"),
+        (
+            ["-m", "celery", "--app", "kernelindex", "worker"],
+            {"SITE_URL": "https://index.example.org"},
+            "set EMAIL_URL",
+        ),
+    ],
+)
+def test_a_public_site_does_not_start_without_its_settings(site, arguments, settings, named):
+    port = ["--port", str(free_port())] if "serve" in arguments else []
+    command, environment = [sys.executable, *arguments, *port], site.environment | settings
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert named in done.stderr

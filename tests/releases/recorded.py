@@ -5,25 +5,60 @@ from pathlib import Path
 
 FIRST = Path(__file__).with_name("0.1.0")
 
+# Those releases ranked a disputed run, and kernels on a problem with an advisory. By operation, implementation and
+# time, these are the ranks that their groups have now. All else of these runs is as it was recorded.
+RANKS_NOW = {
+    ("Add", "a", 10): None,
+    ("Add", "b", 20): 1,
+    ("Add", "c", 30): None,
+    ("Add", "d", 40): None,
+    ("Add", "alpha", 500): None,
+    ("Add", "alpha", 600): 2,
+    ("ReLU", "mine (sample 0)", 4.5e6): None,
+    ("ReLU", "heron (sample 0)", 50e6): None,
+    ("ReLU", "heron (sample 1)", 60e6): None,
+    ("ReLU", "PyTorch eager", 100e6): 1,
+}
+
 
 def recorded(release, name):
     return json.loads((release / f"{name}.json").read_text())
 
 
 def as_far_as(old, new):
-    """`new`, without the fields and the actions on a case that were added since."""
+    """`new`, without the fields, the cautions and the actions on a case that were added since."""
     if isinstance(old, dict) and isinstance(new, dict):
         if "actions" in old:
             new = new | {"actions": [action for action in new["actions"] if action in old["actions"]]}
+        if "cautions" in old:
+            new = new | {"cautions": [caution for caution in new["cautions"] if caution in old["cautions"]]}
         return {name: as_far_as(old[name], new[name]) for name in old.keys() & new.keys()}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return list(map(as_far_as, old, new))
     return new
 
 
+def answers_now(release):
+    """What that release answered, with the places that doubted figures no longer have."""
+    answers = recorded(release, "answers")
+    for path, answer in answers.items():
+        if "cohort" in answer and answer["primary"]:
+            key = answer["operation"]["name"], answer["implementation"]["name"], answer["primary"]["value"]
+            if key in RANKS_NOW:
+                kept = {name: answer["cohort"][name] for name in ("comparisonKey", "profile")}
+                answer["cohort"] = kept | {"rank": RANKS_NOW[key]}
+        elif path.startswith("/api/v1/sets/"):
+            answer["problems"][0]["verdict"] = "in_doubt"
+            for run in answer["runs"]:
+                rank = RANKS_NOW[run["operation"], run["implementation"], run["value"]]
+                run |= {"rank": rank, "verdict": "alone" if rank else None, "recordOn": None}
+                run["ineligibleReasons"] = [] if rank else ["ADVISORY"]
+    return answers
+
+
 def assert_whole(site, release):
     """It answers as that release did, and the upload that was waiting can be published."""
-    expected = recorded(release, "answers")
+    expected = answers_now(release)
     assert as_far_as(expected, site.ask(f"answers({recorded(release, 'keys')!r})")) == expected
     site.ask("approve_waiting_uploads()")
     assert f"All {sum(path.startswith('/api/v1/runs/') for path in expected) + 2} runs" in site.command("verify")

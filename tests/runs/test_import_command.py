@@ -21,7 +21,7 @@ from tests.support.samples import LIGER_HEADER, liger_row
 @pytest.fixture
 def run_import(db, capsys):
     def call(*arguments):
-        call_command("import", *map(str, arguments), "--json")
+        call_command("import", *map(str, arguments), "--json", "--dtype", "fp32")
         return json.loads(capsys.readouterr().out)
 
     return call
@@ -30,9 +30,9 @@ def run_import(db, capsys):
 def test_the_pinned_files_make_1000_runs_in_500_groups_once(shared, run_import):
     folder = shared / "data/kernelbench/results/timing"
     assert run_import(folder) == {"created": 1000, "unchanged": 0, "superseded": 0, "skipped": []}
-    assert Counter(ComparisonGroup.objects.values_list("size", flat=True)) == {2: 500}
-    assert Counter(Run.objects.values_list("rank", flat=True)) == {1: 500 + 15, 2: 500 - 15}
-    assert Run.objects.filter(verdict="too_close_to_call").values("group").distinct().count() == 111
+    assert Counter(ComparisonGroup.objects.values_list("size", flat=True)) == {2: 495, 0: 5}  # older than their problem
+    assert Counter(Run.objects.values_list("rank", flat=True)) == {1: 495 + 14, 2: 495 - 14, None: 10}
+    assert Run.objects.filter(verdict="too_close_to_call").values("group").distinct().count() == 108
     assert run_import(folder) == {"created": 0, "unchanged": 1000, "superseded": 0, "skipped": []}
 
 
@@ -52,7 +52,7 @@ def test_new_figures_from_a_named_machine_supersede(run_import, tmp_path):
 
 
 def test_the_report_warns_of_an_unnamed_machine_and_an_unknown_licence(db, tmp_path, capsys):
-    call_command("import", timing_file(tmp_path, {RELU: stats()}))
+    call_command("import", timing_file(tmp_path, {RELU: stats()}), dtype="fp32")
     printed = capsys.readouterr()
     assert "1 created, 0 unchanged" in printed.out
     assert "machine is unnamed" in printed.err
@@ -122,7 +122,7 @@ def test_the_command_exits_1_with_the_cause_and_no_traceback(tmp_path):
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     site, (ours, theirs) = ThrowawaySite(migrated_home(tmp_path / "home"), {"TERM": "xterm"}), pty.openpty()
-    command = [*site.program, "import", str(timing_file(tmp_path, {RELU: stats()})), "--json"]
+    command = [*site.program, "import", str(timing_file(tmp_path, {RELU: stats()})), "--json", "--dtype", "fp32"]
     done = subprocess.run(command, env=site.environment, stdout=subprocess.PIPE, stderr=theirs)
     os.close(theirs)
     with os.fdopen(ours, "rb", buffering=0) as terminal:
@@ -145,7 +145,7 @@ def test_a_killed_import_leaves_ranked_groups_and_is_completed_by_running_it_aga
         assert rows("PRAGMA foreign_key_check") == []
         return len(ranked)
 
-    with subprocess.Popen([*site.program, "import", str(files)], env=site.environment) as importing:
+    with subprocess.Popen([*site.program, "import", str(files), "--dtype", "fp32"], env=site.environment) as importing:
         while importing.poll() is None:
             with suppress(sqlite3.OperationalError):  # until the tables exist
                 if rows("SELECT COUNT(*) FROM runs_run")[0][0] >= 400:
@@ -153,7 +153,7 @@ def test_a_killed_import_leaves_ranked_groups_and_is_completed_by_running_it_aga
             time.sleep(0.01)
     kept = check_ranks()
     assert 0 < kept < total
-    assert json.loads(site.command("import", str(files), "--json"))["created"] == total - kept
+    assert json.loads(site.command("import", str(files), "--json", "--dtype", "fp32"))["created"] == total - kept
     assert check_ranks() == total
 
 

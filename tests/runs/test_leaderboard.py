@@ -80,7 +80,7 @@ def test_the_best_of_several_samples_is_ranked_apart(member, moderator, client):
 def test_baselines_that_come_later_count_from_the_next_version(member, moderator, client):
     version = published_set(member, moderator, {19: 50.0}, baseline_ms=None)
     baselines = json.dumps({"level1": {RELU: stats(100.0, hardware=GPU)}})
-    cast.approve_upload(moderator, cast.upload(member, baselines, "baseline_time_torch.json"))
+    cast.approve_upload(moderator, cast.upload(member, baselines, "baseline_time_torch.json", dtype="fp32"))
     assert ranks(boards(client)[0]["entries"]) == [("heron", None)]
     cast.decide(
         moderator, proposed(member, runs=version.manifest.spec.runs, version_of=version.result_set.slug).case, "approve"
@@ -120,7 +120,8 @@ def test_a_correction_or_an_advisory_moves_the_board_at_once_and_says_why(member
             "#21. Retracted: It cheats.",
             "#22. Disputed: Odd.",
             "Baseline of #24. Disputed: Slow.",
-            "#22, #24. Disputed.",
+            "#22. Disputed.",
+            "#24. Its baseline is disputed.",
         ],
     )
     save_advisory(

@@ -163,7 +163,7 @@ def test_one_time_against_a_published_baseline_stores_nothing_and_sets_no_cookie
     assert {sql.split()[0] for sql in statements} == {"SELECT"}
     assert (score["problems"], score["results"][0]["speedups"]["best"]) == (
         1,
-        {"speedup": 2, "baselineNs": 3540000, "verdict": "ahead"},
+        {"speedup": 2, "baselineNs": 3540000, "verdict": "ahead", "doubts": [], "baselineDoubts": []},
     )
     assert "another machine (Modal)" in score["warnings"][0]
     assert "423217d9" in score["citations"][0]
@@ -198,10 +198,10 @@ def test_scoring_is_throttled_and_limited_in_size(db, client, settings, time_mac
     assert statuses == [413, 429]
 
 
-def test_a_gpu_with_no_variant_is_told_that_no_floor_was_checked(starter, client):
+def test_a_gpu_with_no_variant_is_told_whose_floors_it_got(starter, client):
     asked = {"level": 2, "problem": 31, "time": "1 ms", "published": "kernelbench/Modal"}
     warnings = {gpu: client.post("/api/v1/score", asked | {"gpu": gpu}).json()["warnings"] for gpu in ("H100", "L4")}
-    assert warnings["H100"][-1].endswith("Name its variant: NVIDIA H100 80GB HBM3 or NVIDIA H100 PCIe.")
+    assert warnings["H100"][-1].endswith("NVIDIA H100 80GB HBM3 or NVIDIA H100 PCIe or NVIDIA H100 NVL.")
     assert "floor" not in str(warnings["L4"])
 
 
@@ -241,17 +241,15 @@ def one_time(client, **fields):
     return client.post("/api/v1/score", asked | {"baseline": SimpleUploadedFile("a.json", baseline.encode())}).json()
 
 
-@pytest.mark.parametrize(
-    ("on", "floors"), [("NVIDIA H100 PCIe", "NVIDIA H100 PCIe"), ("Acme 1", "AMD Instinct MI355X")]
-)
-def test_a_time_with_no_gpu_meets_the_baselines_floors_or_the_most_generous(db, client, on, floors):
+@pytest.mark.parametrize(("on", "peak"), [("NVIDIA H100 PCIe", "756"), ("Acme 1", "2,517")])
+def test_a_time_with_no_gpu_meets_the_baselines_floors_or_the_most_generous(db, client, on, peak):
     score = one_time(client, on=on)
     assert (score["strict"]["fastP"]["1"], score["takenOut"][0]["reasons"]) == (0, ["under a floor"])
-    assert any(f"the floors are those of {floors}" in warning for warning in score["warnings"])
+    assert f"most generous peak of {peak}." in score["markdown"]
 
 
 def test_one_time_gets_an_answer_of_its_own(db, client):
     a100 = "NVIDIA A100-SXM4-80GB"
-    score = one_time(client, on=a100, gpu=a100, time="1.1ms")
+    score = one_time(client, on=a100, gpu=a100, time="1.1ms", dtype="fp32")
     assert "| PyTorch eager | 7.30 ms | 1.10 ms | 6.64× | ahead |" in score["markdown"]
     assert ("above the fp32 peak" in score["markdown"], "fast" in score["markdown"] + score["latex"]) == (True, False)

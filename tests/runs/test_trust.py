@@ -56,16 +56,16 @@ def test_a_site_starts_with_eleven_advisories_and_keeps_a_curators_changes(db, c
     assert list(Advisory.objects.values_list("is_shown", flat=True)) == [False] * 11
 
 
-def test_an_operators_impossible_run_is_warned_of_in_view_but_not_held(db, client):
+def test_an_operators_impossible_run_is_unranked_and_warned_of_but_not_held(db, client):
     publish(read_timings(TOO_FAST))
     run = Run.objects.get()
-    assert (run.rank, Case.objects.count()) == (1, 0)
+    assert (run.rank, run.ineligible_reasons, Case.objects.count()) == (None, ["BEATS_HARDWARE"], 0)
     assert '<p class="banner warning"><b>Memory floor.</b>' in client.get(run.get_absolute_url()).text
 
 
 @pytest.fixture
 def held(member, moderator):
-    submission = cast.upload(member, json.dumps({"level1": TOO_FAST}), EAGER_FILE)
+    submission = cast.upload(member, json.dumps({"level1": TOO_FAST}), EAGER_FILE, dtype="fp32")
     assert len(submission.preview["held"]) == 1
     cast.approve_upload(moderator, submission)
     return Run.objects.get()
@@ -74,7 +74,7 @@ def held(member, moderator):
 def test_a_submitted_relu_at_half_a_millisecond_is_held_with_the_arithmetic(held, client, moderator):
     arithmetic = "Reading 6.44 GB of inputs at the GPU's peak of 3,350 GB/s takes 1.92 ms, so 500 µs is not possible"
     assert f"Held for a moderator. {arithmetic}" in text_of(client.get(held.get_absolute_url()))
-    assert client.get(f"/api/v1/runs/{held.uuid}").json()["cohort"]["ineligibleReasons"] == ["HELD"]
+    assert client.get(f"/api/v1/runs/{held.uuid}").json()["cohort"]["ineligibleReasons"] == ["HELD", "BEATS_HARDWARE"]
     review = text_of(cast.browser_of(moderator).get(f"/moderation/cases/{held.cases.get().pk}"))
     assert arithmetic in review
     assert "former member" not in review
@@ -85,16 +85,16 @@ def test_the_hold_lasts_while_its_case_is_open(held, moderator, other):
         return Run.objects.get().ineligible_reasons
 
     case = cast.decide(other, cast.report(other, held), "withdraw")
-    assert (case, reasons()) == (held.cases.get(), ["HELD"])
+    assert (case, reasons()) == (held.cases.get(), ["HELD", "BEATS_HARDWARE"])
     for action, expected in (("dismiss", []), ("reopen", ["HELD"]), ("retract", ["RETRACTED"])):
         cast.decide(moderator, case, action)
-        assert reasons() == expected
-        assert Run.objects.get().rank == (None if expected else 1)
+        assert reasons() == [*expected, "BEATS_HARDWARE"]
+        assert Run.objects.get().rank is None
 
 
 def test_the_review_of_a_held_run_says_what_dismissing_does(held, moderator):
     review = text_of(cast.browser_of(moderator).get(f"/moderation/cases/{held.cases.get().pk}"))
-    assert "Rank it anyway" in review
+    assert "Lift the hold" in review
     assert "Dismiss" not in review
 
 

@@ -1,10 +1,12 @@
 """NVIDIA's own wheel, from the package index, against a reader of the test's own."""
 
+import os
 import random
 import re
 import statistics
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import product
 
 import duckdb
 import pytest
@@ -150,3 +152,52 @@ def test_slowdowns_are_found_among_real_repeats_and_noise_is_not(files):
     alarms = sum(map(bool, slower(0, 1))), sum(map(bool, slower(40, 1.05))), sum(0 in one for one in slower(1, 1.6))
     print(len(repeats), alarms)
     assert (alarms[0] <= 5, alarms[1] >= 90, alarms[2] >= 90) == (True, True, True), alarms
+
+
+L2_MEBIBYTES = {"a100": 40, "h100": 50, "h200": 60, "l40s": 96, "b60": 18}  # the others have at least 126
+STORED_BITS = {"bfloat16": 16, "nvfp4": 4, "int4_wo": 4}  # the other types of GEMM have 8
+
+
+def is_suspect(step, timing, gpu):
+    """By what is known of the collectors, and not by the site's own rules."""
+    sizes, release, kernel = timing["workload"], timing["release"], timing["kernel"]
+    cache = 2**20 * next((size for name, size in L2_MEBIBYTES.items() if name in gpu), 126)
+    if step["table"] == "gemm":
+        fits = sizes["n"] * sizes["k"] * STORED_BITS.get(sizes["gemm_dtype"], 8) / 8 <= cache
+        has_no_graph = "vLLM" in release and sizes["gemm_dtype"] == "fp8_block"
+        if has_no_graph or (release == "SGLang 0.5.6.post2" and fits):
+            return True
+    is_absorbed = step["table"] == "context_mla" and "SGLang" in release and kernel != "trtllm_mla"
+    return is_absorbed or max(timing["shareOfPeakBandwidth"] or 0, timing["shareOfPeakArithmetic"] or 0) > 1
+
+
+def test_no_step_of_a_model_is_won_by_a_doubted_timing(api):
+    """EVERY_SET_UP=1 tries every GPU, precision and phase, which takes a quarter of an hour."""
+    set_ups = [("h100", None, "decode"), ("h100", "fp8", "prefill"), ("b200", "nvfp4", "decode")]
+    if os.environ.get("EVERY_SET_UP"):
+        gpus = api("/surveys")["surveys"][0]["gpus"]
+        set_ups = product(gpus, ("bf16", "fp8", "fp8_block", "nvfp4", "mxfp4", "int4"), ("decode", "prefill"))
+    counts = Counter()
+    for (gpu, dtype, phase), model in product(set_ups, api("/models")["models"]):
+        for step in api(f"/models/{model['slug']}", gpu=gpu, dtype=dtype, phase=phase)["steps"]:
+            counts["steps"] += 1
+            for timing in step["timings"]:
+                assert not (timing["rank"] and is_suspect(step, timing, gpu)), (model["slug"], gpu, timing)
+                counts["wins"] += timing["verdict"] == "ahead"
+                counts["doubted"] += not timing["rank"]
+    print(dict(counts))
+    assert min(counts["wins"], counts["doubted"]) > 0
+
+
+def test_llama_in_fp8_and_deepseeks_prefill_have_no_false_winner(api):
+    llama = api("/models/meta-llama-meta-llama-3-1-8b", dtype="fp8")
+    old = [one for step in llama["steps"] for one in step["timings"] if one["release"] == "SGLang 0.5.6.post2"]
+    assert [one["ineligibleReasons"] for one in old] == [["IN_CACHE"]] * 2
+    assert llama["totalNs"]
+    [attention] = [
+        step for step in api("/models/deepseek-ai-deepseek-v3", phase="prefill")["steps"] if step["name"] == "Attention"
+    ]
+    assert [(one["verdict"], one["ineligibleReasons"]) for one in attention["timings"]] == [
+        ("alone", []),
+        (None, ["OTHER_WORK"]),
+    ]

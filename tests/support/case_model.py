@@ -70,6 +70,7 @@ class Attestation(Model):
 class Report(Model):
     reason: str = ""
     holds: bool = False
+    dispute: str = ""  # the notice of its last one
     on_its_run: list = field(default_factory=list)
 
     def others(self, *states):
@@ -103,7 +104,7 @@ class Report(Model):
         """A lifted correction closes its case, unless the run goes back to being disputed or held."""
         was_corrected = self.state in CORRECTIONS.values()
         super().undo()
-        stays = (self.state == "disputed" and not self.others("disputed")) or (self.holds and self.state in OPEN)
+        stays = self.state == "disputed" or (self.holds and self.state in OPEN)
         if was_corrected and not stays:
             self.state = "undone"
 

@@ -1,6 +1,7 @@
 """Small inputs written for the tests."""
 
 import json
+import re
 from pathlib import Path
 
 from runs.importers.base import Batch, Contestant, Entry, ImportOptions, Notice, Origin, Skipped, Subject
@@ -24,6 +25,7 @@ from runs.models import Run
 RELU, SIGMOID = "19_ReLU.py", "21_Sigmoid.py"
 EAGER_FILE = "baseline_time_torch.json"
 COMPILED_FILE = "baseline_time_torch_compile_inductor_default.json"
+KERNELBENCH_FILE = re.compile("baseline_time|eval_results")
 
 
 def stats(mean=5.0, **changes):
@@ -38,7 +40,7 @@ def timing_file(folder: Path, problems, name=EAGER_FILE):
 
 def read_timings(problems, file_name=EAGER_FILE, **options):
     file = InputFile.of(file_name, json.dumps({"level1": problems}).encode())
-    return list(baselines.read(file, Batch([file], ImportOptions(**{"machine": "box"} | options))))
+    return list(baselines.read(file, Batch([file], ImportOptions(**{"machine": "box", "dtype": "fp32"} | options))))
 
 
 class Read:
@@ -51,6 +53,9 @@ class Read:
                 files += map(InputFile.at, find_files(item))
             else:
                 files.append(InputFile.of(item[0], item[1].encode() if isinstance(item[1], str) else item[1]))
+        names = [file.name for file in files]
+        if any(map(KERNELBENCH_FILE.match, names)) and "generation_config.yaml" not in names:
+            options.setdefault("dtype", "fp32")  # or it would be asked for
         batch = Batch(files, ImportOptions(**options), catalogue, is_upload)
         items = [item for file in files for item in read_file(file, batch)[1]]
         self.entries = [item for item in items if isinstance(item, Entry)]

@@ -20,14 +20,14 @@ from tests.support.upstream import CODE
 PCIE = "NVIDIA H100 PCIe"
 
 
-def curated_run(folder):
+def curated_run(folder, path="timing.json"):
     """5 ms on an H100 PCIe, observed long ago."""
     (folder / "KernelBench/level1").mkdir(parents=True)
     (folder / "KernelBench/level1" / RELU).write_text(CODE)
     origin = Origin("kernelbench", "timing.json", "sha256:" + "1" * 64, 1, "test/1")
     file = baselines.TimingFile(
         origin,
-        "timing.json",
+        path,
         Machine("kernelbench", "box"),
         EAGER,
         "2020-01-01T00:00:00.000Z",

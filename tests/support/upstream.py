@@ -30,7 +30,7 @@ def serving_folder(folder):
 def commit_all(root, day):
     """Returns the commit, which plain HTTP can now fetch from `root/.git`."""
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-    environment = os.environ | {"GIT_COMMITTER_DATE": f"2026-02-{day:02}T00:00:00Z"}
+    environment = os.environ | {"GIT_COMMITTER_DATE": f"2025-02-{day:02}T00:00:00Z"}
     for arguments in ("init --quiet", "add .", "commit -m Change", "update-server-info", "rev-parse HEAD"):
         said = subprocess.check_output(["git", *identity, *arguments.split()], cwd=root, env=environment, text=True)
     return said.strip()

@@ -2,6 +2,7 @@
 
 import re
 
+from allauth.mfa.totp.internal.auth import TOTP
 from django.contrib.contenttypes.models import ContentType
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
@@ -34,6 +35,7 @@ class World:
         self.run, self.member, self.colleague = run, self.people["member"], cast.person("Colleague", "moderator")
         banned, target = cast.person("Banned"), cast.person("Target")
         User.objects.filter(pk=banned.pk).update(suspended_at=timezone.now())
+        TOTP.activate(target, "JBSWY3DPEHPK3PXP")
         case = cast.attest(self.member, run)
         published = cast.upload(self.member, machine="another")
         cast.approve_upload(self.colleague, published)
@@ -108,7 +110,9 @@ class World:
             elif path.startswith("/api/"):
                 response = cast.post_json(cast.program_of(person), path, body, method.lower())
             else:
-                client = cast.browser_of(person, confirmed=path.startswith(("/account", "/projects")))
+                client = cast.browser_of(
+                    person, confirmed=path.startswith(("/account", "/projects")) or "two-factor" in path
+                )
                 response = getattr(client, method.lower())(path, body)
                 while re.match(r"/admin/(login/|$)", response.get("Location", "")) and not (
                     person and person.role in ("curator", "admin")

@@ -86,13 +86,15 @@ def test_one_command_goes_from_a_file_to_a_submission_and_anyone_can_reproduce_i
     (tmp_path / "mine.py").write_text(kernels.kernel("return (y.T @ x.T).T  # <b>mine</b>"))
     (wrong := tmp_path / "zeros.py").write_text(kernels.kernel("return torch.zeros(192, 192)"))
 
-    alone = command_of(machine, "time", wrong, "--reference", reference, "--post")
+    alone = command_of(machine, "time", wrong, "--reference", reference, "--post", "--license", "MIT")
     assert (alone.returncode, "Constant output" in alone.stdout, "Nothing was posted" in alone.stderr) == (
         1,
         True,
         True,
     )
-    done = run_lines("Time your own kernel", tmp_path, machine.environment, "--device", "cpu", "--post", "--json")
+    done = run_lines(
+        "Time your own kernel", tmp_path, machine.environment, "--device", "cpu", "--post", "--license", "MIT", "--json"
+    )
     assert done.returncode == 0, done.stderr
     [result] = json.loads(done.stdout)["results"]
     assert result["speedup"] == result["baselineNs"] / result["timeNs"]

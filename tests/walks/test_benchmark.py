@@ -10,13 +10,13 @@ from tests.support.wheels import wheel
 ONLY_WRITES = (
     "corrections retraction verify set "
     "claim decisions leases notes release reports reruns results revoke submissions suspension {attestation_id} "
-    "attestations compare distrust kernel batch trust"
+    "attestations compare distrust kernel batch trust delete"
 )
 
 
 def test_the_benchmark_states_every_page_against_the_floor(capsys, tmp_path):
     given = {"against": Path(__file__).resolve().parents[2], "surveys": wheel(tmp_path)}
-    call_command("benchmark", runs=300, samples=5, json=True, **given)
+    call_command("benchmark", runs=300, samples=5, load_seconds=0.5, json=True, **given)
     report = json.loads(capsys.readouterr().out)
     floor, *others = report["figures"]
     timed = {figure["name"].replace("}, curve", "}"): figure for figure in others}
@@ -34,6 +34,11 @@ def test_the_benchmark_states_every_page_against_the_floor(capsys, tmp_path):
     assert all(figure["timesFloor"] == figure["medianMs"] / floor["medianMs"] for figure in others)
     assert set(report["requestsPerSecond"]) == {floor["name"], *hot}
     assert min(report["import"][name] for name in ("seconds", "parsingSeconds", "otherSeconds")) > 0
+    assert len(report["underLoad"]) == 6
+    for load in report["underLoad"]:
+        assert set(load["slowestMs"]) == {floor["name"], "A cached page"}
+        assert set(load["statuses"]) <= {"200", "202", "429, retry", "503, retry", "dropped"}, load
+        assert load["statuses"].keys() & {"200", "202", "503, retry"}, load
 
     ours = {template for _, template in routes() if not template.startswith(("/admin/", "/accounts/"))}
     unshown = {template for template in ours & timed.keys() if timed[template]["status"] >= 400}

@@ -64,6 +64,8 @@ class Site(RuleBasedStateMachine):
     def start(self, rng):
         self.rng = rng
         self.appetite = [rng.choice([0.2, 1, 3]) for _ in range(3)]  # for each kind, so that some walks go deep
+        if rng.random() < 0.25:
+            self.appetite = [0, 1, 0]  # many cases on the one run
         if rng.random() < 0.4:
             set_hold(self.run.pk, "Too fast.")
             filing.file_system_report(self.run.pk, "Held.")
@@ -83,6 +85,8 @@ class Site(RuleBasedStateMachine):
             case = self.rng.choice(live)
             weights = {action: ENDS_A_CASE if action == "withdraw" else 1 for action in case.moves()}
             weights |= {"approve": 4} if isinstance(case, Upload) and "approve" in weights else {}
+            if isinstance(case, Report):
+                weights |= {action: 3 for action in ("dispute", "retract") if action in weights}
             self.act(case, self.rng.choices(list(weights), list(weights.values()))[0])
 
     def words(self):
@@ -112,7 +116,9 @@ class Site(RuleBasedStateMachine):
             case.state == CORRECTIONS[action] or (not case.reason and case.state in OPEN) for case in self.reports
         ):
             draft = CorrectionDraft(action=action, notice=self.words().upper(), successor=self.runner_up.digest)
-            self.add_report(filing.correct_run(self.moderators[0], self.run.uuid, draft, "").case, []).take(action)
+            model = self.add_report(filing.correct_run(self.moderators[0], self.run.uuid, draft, "").case, [])
+            model.take(action)
+            model.dispute = draft.notice
             self.log.append(action)
 
     def add_report(self, case, authors, holds=False):
@@ -175,17 +181,21 @@ class Site(RuleBasedStateMachine):
         elif action in MEMBERS_ACTIONS:
             cast.decide(author, case, action)
         else:
-            self.decide(case, action)
+            self.decide(case, action, notice := self.words().upper())
             self.log.append(action)
+            if action == "dispute":
+                model.dispute = notice
+        if action == "undo" and isinstance(model, Report) and model.state == "disputed" and model.others("disputed"):
+            self.taken["report", "one of two disputes undone"] += 1
         model.take(action, text)
         if action == "withdraw" and model.state in OPEN:
             model.authors.remove(author)
         self.taken[case.kind, action] += 1
 
-    def decide(self, case, action):
+    def decide(self, case, action, notice):
         moderator = next(other for other in self.moderators if other.pk != case.appealed_against_id)
         try:
-            cast.decide(moderator, case, action, successor=self.runner_up.digest, notice=self.words().upper())
+            cast.decide(moderator, case, action, successor=self.runner_up.digest, notice=notice)
         except Refusal:
             if (
                 Decision.objects.latest("pk").action != "recheck"
@@ -225,8 +235,10 @@ class Site(RuleBasedStateMachine):
         lifecycle, states = record.json()["lifecycle"], {case.state for case in self.reports}
         stated = [lifecycle["disputed"], lifecycle["retracted"], lifecycle["supersededById"]]
         assert [bool(value) for value in stated] == [state in states for state in CORRECTIONS.values()]
+        if lifecycle["disputed"]:
+            assert lifecycle["disputed"]["reason"] in [one.dispute for one in self.reports if one.state == "disputed"]
         is_held = any(case.holds and case.state in OPEN for case in self.reports)
-        is_ranked = not (is_held or states & {"retracted", "superseded"})
+        is_ranked = not (is_held or states & set(CORRECTIONS.values()))
         assert (record.json()["cohort"]["rank"], "Rank 1 in" in page) == (1 if is_ranked else None, is_ranked)
         assert record.json()["evidence"] == "reported"
 
@@ -249,4 +261,5 @@ def test_the_site_follows_the_model_through_every_action(run, runner_up, member,
             break
     print(f"{taken['steps']:,} steps")
     wanted = STEPS | {("submission", what) for what in ("correction", "retraction", "restoration")}
+    wanted.add(("report", "one of two disputes undone"))
     assert wanted - set(taken) == set(), "the walk no longer takes every action"

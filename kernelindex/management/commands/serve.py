@@ -1,6 +1,5 @@
 import errno
 import multiprocessing
-import os
 import socket
 from argparse import ArgumentParser
 from typing import Any
@@ -15,11 +14,10 @@ from granian.log import LogLevels
 
 from kernelindex import hooks
 from kernelindex.accounts.members import renew_setup_link
+from kernelindex.checks import require_mail_if_public
 from kernelindex.jobs.embedded import start_embedded_worker
 from kernelindex.refusals import Refusal
-
-# Enough to keep serving while one request waits for the database. granian's default is 512.
-THREADS_PER_WORKER = 4
+from kernelindex.web.admission import THREADS
 
 
 class Command(BaseCommand):
@@ -40,8 +38,12 @@ class Command(BaseCommand):
         everywhere = ip in ("0.0.0.0", "::")
         shown = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         address = settings.SITE_URL or f"http://{shown}:{port}"
-        if shown not in settings.ALLOWED_HOSTS and not settings.SITE_URL:
-            os.environ["SITE_URL"] = address  # the web processes read their settings afresh
+        if not settings.SITE_URL and (everywhere or shown not in settings.ALLOWED_HOSTS):
+            raise CommandError(
+                f"Others can reach a site on {host}, so set SITE_URL to its public address, and EMAIL_URL. "
+                "Without them it has no limits on requests, and no check of members' addresses."
+            )
+        require_mail_if_public()
 
         try:
             lines = [hook(options["sync"]) for hook in hooks.before_serving]
@@ -49,8 +51,6 @@ class Command(BaseCommand):
             raise CommandError(refusal.message) from None
         folder = settings.KERNELINDEX_HOME if connection.vendor == "sqlite" else settings.MEDIA_ROOT
         lines += [f"KernelIndex is at {address}", f"Its files are in {folder}"]
-        if everywhere and not settings.SITE_URL:
-            lines.append("To reach it under another name than localhost, set SITE_URL to that address.")
         if token := renew_setup_link():
             lines.append(f"No admin yet. This link creates one, once: {address}{reverse('setup', args=[token])}")
         connection.close()
@@ -65,7 +65,7 @@ class Command(BaseCommand):
             http=HTTPModes.http1,
             websockets=False,
             workers=workers,
-            blocking_threads=THREADS_PER_WORKER,
+            blocking_threads=THREADS,
             respawn_failed_workers=True,
             workers_kill_timeout=5,
             log_level=LogLevels.error,

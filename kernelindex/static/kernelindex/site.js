@@ -52,67 +52,100 @@ document.addEventListener("submit", (event) => {
 document.querySelector("textarea[aria-invalid=true], input[type=text][aria-invalid=true]")?.focus();
 
 const message = document.querySelector("textarea[name=message]");
-const chosenReason = () => document.querySelector("[data-reason]:checked");
 
 for (const reason of document.querySelectorAll("[data-needs-message]")) {
   reason.addEventListener("click", () => message.focus());
 }
 
-function chooseReason(key) {
-  const listed = `[data-reason="${CSS.escape(key)}"]`;
-  const reason = document.querySelector(`details[open] ${listed}`) ?? document.querySelector(listed);
-  reason?.closest("details")?.setAttribute("open", "");
-  reason?.focus();
-  reason?.click();
-  return reason;
-}
-
-function press(control) {
-  const panel = control.closest("details[name=offer]");
-  if (panel) {
-    // An action that needs a reason shows its reasons, until one of them is chosen.
-    const reason = panel.querySelector(`[data-reason="${chosenReason()?.dataset.reason}"]`);
+for (const summary of document.querySelectorAll("summary[data-key]")) {
+  const panel = summary.parentElement;
+  summary.addEventListener("click", (event) => {
+    if (panel.open) return;
+    event.preventDefault();
     panel.open = true;
-    if (!reason) return panel.querySelector("summary").focus();
-    reason.checked = true;
-  }
-  control.click();
-  control.closest("details[open]:not([name=offer])")?.querySelector("[name=notice]")?.focus();
+    panel.querySelector("[name=notice]")?.focus();
+  });
 }
 
-function typeIntoMessage(text) {
-  message.closest("details")?.setAttribute("open", "");
-  message.focus();
-  message.value += text;
+// A key only chooses: a letter an action, and a digit its reason. Enter then presses the chosen button, as it would
+// anywhere. Keys that make no such choice are the start of a sentence, however slowly they come.
+const hint = Object.assign(document.createElement("span"), { className: "help", role: "status" });
+const reasonFor = (key, within = document) => within.querySelector(`[data-reason="${CSS.escape(key)}"]`);
+const controlFor = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+let typed = "";
+let takeBack = () => {};
+
+function forgetKeys() {
+  typed = "";
+  takeBack = () => {};
+  hint.remove();
 }
 
-// Beside a message, a letter is a shortcut only if no other follows it at once. Otherwise it starts a sentence.
-let waiting = null;
+function callOff() {
+  takeBack();
+  forgetKeys();
+}
+
+function choiceIn(keys) {
+  const digits = [...keys].filter((key) => /\d/.test(key));
+  const others = [...keys].filter((key) => !/\d/.test(key));
+  if (digits.length > 1 || others.length > 1) return null;
+  const control = others.length ? controlFor(others[0]) : null;
+  if (others.length && !control) return null;
+  const panel = control ? control.closest("details[name=offer]") : document.querySelector("details[name=offer][open]");
+  if (!digits.length) return { control, reason: null };
+  const reason = (panel && reasonFor(digits[0], panel)) ?? (control ? null : reasonFor(digits[0]));
+  return reason && { control, reason };
+}
+
+function choose({ control, reason }) {
+  const checked = document.querySelector("[data-reason]:checked");
+  const opened = document.querySelector("details[name=offer][open]");
+  const focused = document.activeElement;
+  const panel = (control ?? reason).closest("details[name=offer]");
+  takeBack = () => {
+    if (reason) reason.checked = false;
+    if (checked) checked.checked = true;
+    if (panel) panel.open = false;
+    if (opened) opened.open = true;
+    document.activeElement.blur();
+    focused.focus();
+  };
+  if (panel) panel.open = true;
+  // A reason that was clicked under another action carries over, where this one has it too.
+  const chosen = reason ?? (panel && checked && reasonFor(checked.dataset.reason, panel));
+  if (chosen) chosen.checked = true;
+  (control ?? reason).focus();
+  hint.textContent = control ? " Enter confirms, and Esc calls it off." : " Now choose the action.";
+  if (control?.matches("summary")) control.append(hint);
+  else (control ?? reason.parentElement).after(hint);
+}
+
+document.addEventListener("click", forgetKeys);
 document.addEventListener("keydown", (event) => {
+  if (!document.querySelector("[data-key], [data-reason]")) return;
   // A held key must not decide the next case too.
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.repeat && event.key === "Enter" && !event.target.matches("textarea")) return event.preventDefault();
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])")) {
     if (event.key === "Escape") event.target.blur();
     return;
   }
-  if (event.key === "Escape" && chosenReason()) chosenReason().checked = false;
-  if (event.key.length > 1) return;
-  if (waiting) {
-    const { key, timer, control } = waiting;
-    clearTimeout(timer);
-    waiting = null;
-    const opensReasons = /\d/.test(event.key) && control.closest("details[name=offer]");
-    if (!opensReasons) return typeIntoMessage(key);
-    opensReasons.open = true;
-  }
-  if (chooseReason(event.key)) return event.preventDefault();
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
-  if (control && !(control.value === "approve" && chosenReason())) {
-    event.preventDefault();
-    if (!message || control.matches("summary")) return press(control);
-    const timer = setTimeout(() => ((waiting = null), press(control)), 400);
-    waiting = { key: event.key, timer, control };
-  } else if (message && document.querySelector("[data-reason]") && /\p{L}/u.test(event.key)) {
-    typeIntoMessage("");
+  if (event.key === "Escape" || event.key === "Backspace") return callOff();
+  if (event.key === "Enter" || event.key === "Tab") return forgetKeys();
+  if (event.key.length > 1 || (event.key === " " && !typed)) return;
+  event.preventDefault();
+  const keys = typed + event.key;
+  const choice = choiceIn(keys);
+  callOff();
+  if (choice) {
+    typed = keys;
+    choose(choice);
+  } else if (message) {
+    message.closest("details")?.setAttribute("open", "");
+    message.focus();
+    message.value += keys;
+  } else {
+    typed = keys; // no later key of this sentence chooses anything
   }
 });

@@ -11,6 +11,7 @@ from kernelindex.refusals import Conflict, Refusal
 from kernelindex.revision import public_write
 from runs import hooks
 from runs.catalog.artifacts import derive_levels, write_artifacts
+from runs.catalog.corrections import set_hold
 from runs.catalog.known_parts import PublicParts
 from runs.catalog.publish import publish
 from runs.catalog.reruns.leases import CLOCK_SKEW, LEASE
@@ -19,6 +20,7 @@ from runs.evidence.levels import Agreement, agreement
 from runs.evidence.quantities import quantity
 from runs.harness.bundles import HARNESS_VERSION, TRIALS, Bundle, protocol_for
 from runs.harness.envelopes import RESULT, Opened
+from runs.harness.reproduction import predates_flush
 from runs.importers.base import Entry, Origin, UnusableEntry
 from runs.importers.facts import RunFacts
 from runs.importers.samples import with_samples
@@ -26,6 +28,7 @@ from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests import InvalidDocument, canonical_bytes, digest_of, digest_of_bytes
 from runs.manifests.faults import printable
 from runs.manifests.specs.environment import Hardware
+from runs.manifests.specs.run import RunSpec
 from runs.models import Rerun, Run, Runner
 from runs.models.reruns import RerunState
 
@@ -71,10 +74,13 @@ def _accept(runner: Runner, opened: Opened) -> Receipt:
         rerun.state, rerun.outcome, rerun.result = RerunState.DONE, outcome, _published(bundle, rerun, runner)
         rerun.save()
         derive_levels(Run.objects.filter(pk=original.pk))
-        for tell in hooks.needs_moderator if outcome is Agreement.DISAGREES else ():
-            tell(
-                original.pk, f"A controlled rerun on the same GPU took {quantity(measured)}, not {quantity(published)}."
-            )
+        if outcome is Agreement.DISAGREES:
+            reason = f"A controlled rerun on the same GPU took {quantity(measured)}, not {quantity(published)}."
+            native = RunSpec.model_validate(from_json(original.canonical)["spec"]).source_native
+            if not (measured > published and predates_flush(native)):
+                set_hold(original.pk, reason)
+            for tell in hooks.needs_moderator:
+                tell(original.pk, reason)
     message = f"Published as {rerun.result.uuid}: {quantity(measured)}, {outcome.replace('_', ' ')}."
     return Receipt(message=message, run_id=rerun.result.uuid, outcome=outcome)
 

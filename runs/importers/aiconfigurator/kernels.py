@@ -1,4 +1,4 @@
-"""Whose kernel a row times, and how its collector timed it. The facts are from the collectors' source."""
+"""Whose kernel a row times."""
 
 import re
 from typing import NamedTuple
@@ -18,11 +18,6 @@ _LIBRARIES = {
 }
 # Both are bf16 `F.linear`, so what lies between them is the collectors' doing.
 SAME_KERNEL = ("sglang_torch_linear", "torch.nn.functional.linear")
-
-_NO_GRAPH = "It was timed without a CUDA graph, so its time includes launches that the others’ does not."
-_ROPE = "TensorRT-LLM’s attention can include RoPE, which the other frameworks time apart."
-_CACHED = "This release’s GEMMs beat the memory at some sizes, so a weight that fits in L2 may be read from there."
-_STAND_IN = "SiLU stood in for the model’s own activation."
 
 
 class Kernel(NamedTuple):
@@ -53,12 +48,3 @@ class Kernel(NamedTuple):
 
     def skips_graph(self, table: str, dtype: str) -> bool:
         return (table, dtype, self.framework) == ("gemm", "fp8_block", "VLLM")
-
-    def caveats(self, table: str, dtype: str) -> tuple[str, ...]:
-        applies = {
-            _NO_GRAPH: self.skips_graph(table, dtype),
-            _ROPE: self.framework == "TRTLLM" and table.endswith("attention") and "flashinfer" not in self.name,
-            _CACHED: (table, self.framework, self.version) == ("gemm", "SGLang", "0.5.6.post2"),
-            _STAND_IN: self.name.endswith("_situ_as_silu"),
-        }
-        return tuple(text for text, holds in applies.items() if holds)

@@ -71,6 +71,8 @@ class Table:
     arithmetic_bits: str
     read_bytes: str
     what_is_read: str
+    grows_with: str = ""  # a size that those bytes are proportional to, from next to none
+    most_bytes: str = ""  # of all the calls together, where those do not all read the same
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -98,6 +100,8 @@ _EXPERT = (
     " * hidden_size::DOUBLE * inter_size / moe_tp_size"
 )
 _EXPERTS_READ = "(CASE distribution WHEN 'balanced' THEN least(num_experts, num_tokens * topk) ELSE topk END)"
+# Under a power law the collectors take turns with five routings.
+_EXPERTS_TOUCHED = "least(num_experts, (CASE distribution WHEN 'balanced' THEN 1 ELSE 5 END) * num_tokens * topk)"
 _HEADS: dict[str, Value] = {
     "num_heads": 32,
     "num_key_value_heads": 8,
@@ -125,6 +129,7 @@ _ALL = (
         arithmetic_bits=_bits("gemm_dtype", 1),
         read_bytes=f"n::DOUBLE * k * {_bytes('gemm_dtype')}",
         what_is_read="weights",
+        grows_with="k",
     ),
     Table(
         "moe",
@@ -136,6 +141,7 @@ _ALL = (
         arithmetic_bits=_bits("moe_dtype", 1),
         read_bytes=f"{_EXPERT} * ({_EXPERTS_READ} // moe_ep_size) * {_bytes('moe_dtype')}",
         what_is_read="experts’ weights",
+        most_bytes=f"{_EXPERT} * ceil({_EXPERTS_TOUCHED} / moe_ep_size) * {_bytes('moe_dtype')}",
     ),
     Table(
         "context_attention",
@@ -158,6 +164,7 @@ _ALL = (
         arithmetic_bits=_CACHE_BITS,
         read_bytes=f"2 * head_dim::DOUBLE * num_key_value_heads * batch_size * {_SEEN} * {_bytes('kv_cache_dtype')}",
         what_is_read="cached keys and values",
+        grows_with="step",
     ),
     Table(
         "context_mla",
@@ -180,6 +187,7 @@ _ALL = (
         arithmetic_bits=_CACHE_BITS,
         read_bytes=f"576 * (step::DOUBLE + 1) * batch_size * {_bytes('kv_cache_dtype')}",
         what_is_read="cached latents",
+        grows_with="step",
     ),
 )
 TABLES = {table.name: table for table in _ALL}

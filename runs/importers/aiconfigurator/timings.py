@@ -7,8 +7,9 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
-from runs.evidence.ranking import SetAside
+from runs.evidence.doubts import Doubt
 from runs.evidence.work import Least
+from runs.importers.aiconfigurator.collectors import caveats_of
 from runs.importers.aiconfigurator.kernels import Kernel
 from runs.importers.aiconfigurator.tables import DTYPE_BY_BITS, TABLES, Table, Workload
 from runs.importers.base import Contestant, Entry, History, Origin, Subject
@@ -58,14 +59,14 @@ class Row(NamedTuple):
     flops: float | None = None
     arithmetic_bits: int | None = None
     read_bytes: float | None = None
+    extra_ns: float = 0  # the most that went on work which its rivals leave out
+    said_elsewhere: tuple[str, ...] = ()  # the corrections of the same figure in other snapshots
+    is_refiled: bool = False  # it stands among the timings of the type that it really works in
 
     def least(self, table: Table) -> Least | None:
         if self.flops is None or self.arithmetic_bits is None or self.read_bytes is None:
             return None
         return Least(self.flops, DTYPE_BY_BITS[self.arithmetic_bits], self.read_bytes, table.what_is_read)
-
-    def caveats(self, table: Table) -> tuple[str, ...]:
-        return self.kernel.caveats(table.name, str(self.workload[0]))
 
 
 def key_of(workload: Workload) -> str:
@@ -74,6 +75,36 @@ def key_of(workload: Workload) -> str:
 
 def external_id(grid: Grid, row: Row) -> str:
     return "/".join((grid.address, key_of(row.workload), *row.kernel))
+
+
+def timing_named(text: str) -> tuple[Table, Workload, Kernel] | None:
+    """Return what an external id names, or None if no survey could have given it."""
+    parts = text.split("/", 6)
+    if len(parts) != 7 or parts[0] not in TABLES:
+        return None
+    workload = workload_in(TABLES[parts[0]], parts[3])
+    return (TABLES[parts[0]], workload, Kernel(*parts[4:])) if workload else None
+
+
+def workload_in(table: Table, key: str) -> Workload | None:
+    """The inverse of `key_of`."""
+    texts = key.split(",")
+    types, sizes = texts[: len(table.types)], texts[len(table.types) :]
+    if len(texts) != len(table.columns) or not all(text.isdecimal() and len(text) < 11 for text in sizes):
+        return None
+    return *types, *map(int, sizes)
+
+
+def point_facts(table: Table, row: Row, address: str, margin_percent: float | None) -> PointFacts:
+    set_aside = row.set_aside or (Doubt.SAME_AS_CORRECTED if row.said_elsewhere else None)
+    return PointFacts(
+        address=address,
+        margin_percent=margin_percent,
+        set_aside=Doubt(set_aside) if set_aside else None,
+        caveats=caveats_of(table, row.workload, row.kernel, row.set_aside),
+        extra_ns=row.extra_ns,
+        said_elsewhere=row.said_elsewhere,
+    )
 
 
 def id_of(digest: str) -> UUID:
@@ -100,12 +131,7 @@ def entry_of(grid: Grid, row: Row) -> Entry:
         _contestant(row.kernel, subject.definition),
         environment_named(grid.device),
         timing_fields("mean", figures, len(row.repeats)) | native,
-        point=PointFacts(
-            address=f"{grid.address}/{key_of(row.workload)}",
-            margin_percent=grid.margin_percent,
-            set_aside=SetAside(row.set_aside) if row.set_aside else None,
-            caveats=row.caveats(grid.table),
-        ),
+        point=point_facts(grid.table, row, f"{grid.address}/{key_of(row.workload)}", grid.margin_percent),
     )
     return replace(entry, history=History(id_of(entry.run.digest), grid.published_at))
 

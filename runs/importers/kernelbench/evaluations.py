@@ -17,7 +17,7 @@ from runs.importers.kernelbench.folders import MAX_KERNEL_BYTES, RESULTS, run_fo
 from runs.importers.kernelbench.index import find_problem, level_problems
 from runs.importers.kernelbench.machines import machine_for
 from runs.importers.kernelbench.modes import Mode
-from runs.importers.kernelbench.precisions import precision_in
+from runs.importers.kernelbench.precisions import UNSTATED_PRECISION, precision_in
 from runs.importers.kernelbench.sizes import without_old_sizes
 from runs.importers.kernelbench.subjects import ProblemName, subject_of
 from runs.manifests.documents import load_json
@@ -65,7 +65,9 @@ def read(file: InputFile, batch: Batch) -> Reading:
     batch, kernels = (
         (replace(batch, options=folder.completed(batch.options)), folder.kernels) if folder else (batch, {})
     )
-    batch.options.require(level="which level its problems are from", name="who or what wrote the kernels")
+    batch.options.require(
+        level="which level its problems are from", name="who or what wrote the kernels", dtype=UNSTATED_PRECISION
+    )
     check_level(results, batch.options.level or 0)
     precision_in(batch.options)
     if not machine_for(file, batch).label:

@@ -25,6 +25,13 @@ COMPILED = Mode("torch-compile-inductor", "torch.compile (inductor)", "torch_com
 _PYTORCH = SoftwareProject.build(
     {"name": "PyTorch", "kind": "library", "repository": "https://github.com/pytorch/pytorch"}, name="pytorch"
 )
+EAGER_SLUG = slugify(EAGER.title)
+COMPILED_SLUGS = "torch-compile-"  # how they start. Any other implementation's starts with its source's.
+
+
+def is_baseline(implementation_slug: str) -> bool:
+    """Return whether PyTorch ran the problem's own code, eagerly or compiled."""
+    return implementation_slug == EAGER_SLUG or implementation_slug.startswith(COMPILED_SLUGS)
 
 
 def mode_of(file_name: str, given_name: str | None) -> Mode:

@@ -41,6 +41,7 @@ class Identity(NamedTuple):
 class Measured:
     where: str
     status: str = "passed"
+    is_marked_passed: bool = False  # a column says so
     figures: dict[str, float] = field(default_factory=dict)  # by statistic, the one to rank by first
     step: float = 0  # of that one's last digit
     samples: int | None = None
@@ -76,6 +77,8 @@ class RowReader:
         measured, cell = Measured(where), record.cells[series.ranked.index]
         has_figure = any(readings(split_figure(cell).digits).values())
         measured.status = self._status(record, cell, has_figure) or "passed"
+        said = (record.cells[column.index].lower() for column in self.columns[Role.STATUS])
+        measured.is_marked_passed = measured.status == "passed" and any(text not in words.MISSING for text in said)
         unit = self._unit(record, series.ranked, split_figure(cell), series)
         try:
             self._read_figures(record, series, measured)

@@ -250,6 +250,7 @@ def _entry(identity: Identity, rows: list[Measured], harness: Harness, has_repea
         moment=last.moment,
         rounding_step=(max(step, 1) if identity.unit == "ns" else step) if figures else None,
         protocol_settings=how or None,
+        is_marked_passed=all(row.is_marked_passed for row in rows),
     )
     return with_samples(entry, samples) if has_samples else entry
 

@@ -1,6 +1,7 @@
 import json
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,6 +10,7 @@ from django.core.management import BaseCommand, CommandError
 from pydantic.alias_generators import to_camel
 
 from runs.benchmark.building import parsing_seconds, timed_import
+from runs.benchmark.loads import LOAD_CONNECTIONS, TARGET_MS
 from runs.benchmark.measure import CONNECTIONS
 from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port, peak_megabytes
 from runs.benchmark.synthetic import write_catalogue
@@ -25,6 +27,10 @@ class Command(BaseCommand):
         parser.add_argument("--runs", type=int, default=2000, help="the catalogue's size (default: %(default)s)")
         parser.add_argument("--samples", type=int, default=500, help="requests to a hot page (default: %(default)s)")
         parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database to fill (default: SQLite)")
+        parser.add_argument("--redis", metavar="URL", help="run jobs through this Redis, in a Celery worker")
+        parser.add_argument(
+            "--load-seconds", type=float, default=20, help="how long each load lasts (default: %(default)s)"
+        )
         parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the catalogue here, and use it again")
         parser.add_argument("--surveys", type=Path, metavar="WHEEL", help="also load AIConfigurator's wheel")
         parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="also time this other release's import")
@@ -35,20 +41,22 @@ class Command(BaseCommand):
         database, other = options["database"], options["against"]
         if runs < MIN_RUNS or not 2 <= samples <= runs:
             raise CommandError(f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {max(runs, MIN_RUNS)}.")
+        if not 0 < options["load_seconds"] <= 60:
+            raise CommandError("--load-seconds must be above 0, and at most 60.")
         if other and not (other / "kernelindex").is_dir():
             raise CommandError(f"{other} is not a checkout of KernelIndex.")
         if bool(other and database) != bool(options["against_database"]):
             raise CommandError("--against-database goes with --against and --database, and they need it.")
         with TemporaryDirectory() as scratch:
             folder, port = keep or Path(scratch), free_port()
-            site = ThrowawaySite(folder / "home", {"DATABASE_URL": database or ""})
+            site = ThrowawaySite(folder / "home", {"DATABASE_URL": database or "", "REDIS_URL": options["redis"] or ""})
             settings = {"DATABASE_URL": options["against_database"] or "", "PYTHONPATH": str(other)}
             try:
                 cost = _built(site, other and ThrowawaySite(Path(scratch, "other"), settings), folder, runs)
                 if options["surveys"]:
                     site.command("import", str(options["surveys"]))
-                with site.serving(port) as server:
-                    report = site.inside(f"measure({port}, {runs}, {samples})")
+                with site.serving(port) as server, site.working() if options["redis"] else nullcontext():
+                    report = site.inside(f"measure({port}, {runs}, {samples}, {options['load_seconds']})")
                     report |= {"webMegabytes": peak_megabytes(server), "import": cost}
             except SiteFailed as error:
                 raise CommandError(str(error)) from None
@@ -78,6 +86,12 @@ def _lines(report: dict[str, Any], runs: int) -> Iterator[str]:
         yield f"{row['name']:<55}{row['status']}{times}{met}"
     for name, rate in report["requestsPerSecond"].items():
         yield f"{name}: {rate:,.0f} requests a second over {CONNECTIONS} connections"
+    for load in report["underLoad"]:
+        times = ", ".join(f"{name} {ms:,.0f} ms" for name, ms in load["slowestMs"].items())
+        outcome = "met" if max(load["slowestMs"].values()) <= TARGET_MS else "MISSED"
+        statuses = "; ".join(f"{count:,} × {status}" for status, count in load["statuses"].items())
+        yield f"{load['name']}, on {LOAD_CONNECTIONS} connections ({statuses})"
+        yield f"  at the slowest: {times} (target: {TARGET_MS:,} ms, {outcome})"
     cost, memory = report["import"], report["webMegabytes"]
     yield f"Web process at its peak: {f'{memory:.0f} MB' if memory else 'not known'} (target: under 250)"
     yield f"Import: {cost['seconds']:,.1f} s, {runs / cost['seconds']:,.0f} a second, in {cost['peakMegabytes']:.0f} MB"

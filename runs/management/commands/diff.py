@@ -16,7 +16,7 @@ from runs.scoring.differences import Figure, difference, figures_of
 
 SKIPS_SHOWN = 10
 # A catalogue needs these names. Two files that lack one alike can be compared without it.
-_STAND_INS = {"gpu": "unnamed GPU", "operation": "unnamed", "name": "unnamed"}
+_STAND_INS = {"gpu": "unnamed GPU", "operation": "unnamed", "name": "unnamed", "dtype": "fp32"}
 
 
 def percent(text: str) -> float:

@@ -1,7 +1,8 @@
 import json
 import re
 from argparse import ArgumentParser
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -11,6 +12,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
+from kernelindex.revision import public_write
+from runs.catalog.doubts import rejudge_timings, stored_timings
 from runs.catalog.imports import Intake
 from runs.catalog.options import MAX_LABEL_LENGTH
 from runs.catalog.publish import Report, publish
@@ -18,13 +21,15 @@ from runs.catalog.sets import collect_baselines, import_set
 from runs.catalog.sources import source_warnings
 from runs.catalog.sync import import_wheel
 from runs.importers.aiconfigurator.wheel import is_wheel
-from runs.importers.base import LOCAL_SOURCE, ImportOptions
+from runs.importers.base import LOCAL_SOURCE, Entry, ImportOptions, SourceDetails
 from runs.importers.inputs import UnreadableFile
-from runs.importers.sources import AICONFIGURATOR, MEMBER_PREFIX, RERUNS_SOURCE
+from runs.importers.sources import AICONFIGURATOR, CURATED_SOURCES, MEMBER_PREFIX, RERUNS_SOURCE
 from runs.management.import_options import add_import_options, import_options
 from runs.management.progress import progress_bar
 from runs.manifests.fields import SLUG
+from runs.manifests.licences import normalise_spdx
 from runs.manifests.sets import SetManifest
+from runs.models import Source
 
 SKIPS_SHOWN = 100
 
@@ -36,6 +41,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
         parser.add_argument("--source", default=LOCAL_SOURCE, metavar="SLUG", help="default: %(default)s")
+        parser.add_argument("--license", metavar="SPDX", help="of a new source, which a public site has to state")
         add_import_options(parser)
         parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
         parser.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -49,7 +55,7 @@ class Command(BaseCommand):
             raise CommandError(f"Only this site's runners add to {source}; choose another --source.")
         given = import_options(source, options)
         if any(map(is_wheel, paths)):
-            if len(paths) > 1 or given != ImportOptions() or options["format"]:
+            if len(paths) > 1 or given != ImportOptions() or options["format"] or options["license"]:
                 raise CommandError("A wheel is imported alone. It goes to its curated source, so no option applies.")
             report, notices = _from_wheel(paths[0], dry_run)
             self._tell(report, notices, dry_run, options["json"])
@@ -59,11 +65,15 @@ class Command(BaseCommand):
             intake.read_paths(paths, given, options["format"], parallel=True)
             if intake.faults:
                 raise CommandError("\n".join(["Nothing was imported.", *intake.faults]))
+            entries = _licensed(intake, options["license"])
             writing = partial(bar.advance, bar.add_task("Publishing", total=intake.count))
-            report = publish(intake.entries(), dry_run=dry_run, advance=writing)
+            report = publish(entries, dry_run=dry_run, advance=writing)
         report.skipped[:0] = intake.skipped
         if not dry_run:
             collect_baselines()
+            if AICONFIGURATOR.slug in intake.sources:  # an export has them as the release that wrote it judged them
+                with public_write():
+                    rejudge_timings(stored_timings())
             for text in intake.sets:
                 version = import_set(SetManifest.model_validate_json(text))
                 lacking = version.run_count - version.members.count()
@@ -73,12 +83,6 @@ class Command(BaseCommand):
                 )
 
         warnings = [warning for slug in sorted(intake.sources) for warning in source_warnings(slug)]
-        if not (given.dtype or intake.has_configuration) and any(
-            kind.startswith("KernelBench") for kind in intake.formats.values()
-        ):
-            warnings.append(
-                "KernelBench's files do not say their precision, and were read as fp32. Give --dtype if not."
-            )
         self._tell(report, intake.notices + warnings, dry_run, options["json"])
         if not (intake.count or intake.sets):
             raise CommandError("No entry could be used.")
@@ -87,6 +91,36 @@ class Command(BaseCommand):
         for notice in notices:
             self.stderr.write(f"Note: {notice}", style_func=self.style.WARNING)
         self.stdout.write(json.dumps(asdict(report)) if as_json else _in_words(report, dry_run))
+
+
+def _licensed(intake: Intake, licence: str | None) -> Iterator[Entry]:
+    """Return the entries, with this licence for each source that is new here and states none."""
+    known = Source.objects.select_related("licence").in_bulk(intake.sources, field_name="slug")
+    unlicensed = sorted(intake.sources - known.keys() - intake.licensed_sources - CURATED_SOURCES.keys())
+    if not licence:
+        if unlicensed and settings.SITE_URL:
+            raise CommandError(
+                f"Nothing was imported. The new source {unlicensed[0]} would be public at {settings.SITE_URL}, "
+                "so give its licence, such as --license CC-BY-4.0."
+            )
+        return intake.entries()
+    try:
+        licence = normalise_spdx(licence)
+    except ValueError as error:
+        raise CommandError(f"--license: {error}") from None
+    others = [one for one in known.values() if one.licence_label != licence and one.slug not in CURATED_SOURCES]
+    if others and not unlicensed:
+        raise CommandError(
+            f"Nothing was imported. The source {others[0].slug} is here already, under "
+            f"{others[0].licence_label or 'no known licence'}. A curator can change that in the admin, or "
+            "--source can start another."
+        )
+    return (_under(licence, entry) if entry.origin.source in unlicensed else entry for entry in intake.entries())
+
+
+def _under(licence: str, entry: Entry) -> Entry:
+    details = replace(entry.origin.details or SourceDetails(entry.origin.source), licence=licence)
+    return replace(entry, origin=replace(entry.origin, details=details))
 
 
 def _from_wheel(path: Path, dry_run: bool) -> tuple[Report, list[str]]:

@@ -9,7 +9,7 @@ from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.index import INDEXED_LEVELS
 from runs.importers.kernelbench.precisions import PRECISIONS
 from runs.rendering.tables import as_markdown
-from runs.scoring.files import baseline_in, one_result, results_in
+from runs.scoring.files import baseline_in, is_published, one_result, precision_of, results_in
 from runs.scoring.score import score, shipped_advice
 from runs.scoring.tables import problem_rows
 
@@ -35,18 +35,20 @@ class Command(BaseCommand):
         parser.add_argument("--level", type=int, choices=INDEXED_LEVELS, required=True)
         parser.add_argument("--problem", help="score one time, of the problem with this number or file name")
         parser.add_argument("--gpu", metavar="NAME", help="your GPU, where the results do not name it")
-        parser.add_argument("--dtype", choices=PRECISIONS, help="what both were timed in; default: fp32")
+        parser.add_argument("--dtype", choices=PRECISIONS, help="what both were timed in, which sets the floors")
         parser.add_argument("--json", action="store_true", help="print everything as JSON")
         parser.add_argument("--latex", action="store_true", help="print the summary as LaTeX")
 
     def handle(self, *args: Any, results: str, baseline: list[Path], level: int, **options: Any) -> None:
         problem, gpu, dtype = options["problem"], options["gpu"], options["dtype"]
         try:
+            files = list(map(InputFile.at, baseline))
+            dtype = precision_of(dtype, against_published=any(map(is_published, files)))
             if problem:
                 own = one_result(level, problem, results, gpu, dtype)
             else:
                 own = results_in(InputFile.at(Path(results)), level, gpu, dtype)
-            baselines = [baseline_in(InputFile.at(path), level, dtype) for path in baseline]
+            baselines = [baseline_in(file, level, dtype) for file in files]
             result = score(own, baselines, shipped_advice, whole_level=not problem)
         except InvalidFields as invalid:
             raise CommandError(" ".join(invalid.errors.values())) from None

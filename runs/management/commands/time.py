@@ -1,4 +1,5 @@
 import json
+import sys
 import textwrap
 from argparse import ArgumentParser
 from pathlib import Path
@@ -48,7 +49,7 @@ class Command(UserSideCommand):
         add_site_options(parser, with_key=True)
         add("--name", type=label, help="of the kernels on a site; default: the file's, or a folder's model")
         add("--machine", type=label, metavar="LABEL", help="public; default: one made from a hash of the host's name")
-        add("--license", default="MIT", metavar="SPDX", help="of what --post submits; default: %(default)s")
+        add("--license", metavar="SPDX", help="of the figures and code that --post submits; asked for if not given")
 
     def run(self, kernels: list[Path], output: Path | None, post: bool, **options: Any) -> None:
         site = site_from(options) if post or options["site"] else None
@@ -122,7 +123,15 @@ class Command(UserSideCommand):
         return address
 
 
-def _licence(text: str) -> str:
+def _licence(text: str | None) -> str:
+    """Ask in a terminal, before anything is timed. Nobody's code gets a licence that they did not name."""
+    if not text and sys.stdin.isatty():
+        print(
+            "--post makes your code public. Under which licence, such as MIT or Apache-2.0? ", end="", file=sys.stderr
+        )
+        text = sys.stdin.readline().strip()
+    if not text:
+        raise HarnessFailed("--post makes your code public, so give its licence, such as --license Apache-2.0.")
     try:
         return normalise_spdx(text)
     except ValueError as error:

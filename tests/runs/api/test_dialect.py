@@ -180,12 +180,13 @@ def test_rows_past_200_are_counted(db, ki):
     assert (len(found["groups"]["exact"]), found["overflow"]["exact"]) == (200, 3)
 
 
-def test_what_is_not_known_is_null_and_a_dispute_is_said(run, member, moderator, ki):
+def test_what_is_not_known_is_null_and_a_dispute_is_said(run, runner_up, member, moderator, ki):
     cast.decide(moderator, cast.attest(member, run), "approve")
-    corrections.dispute_run(run.pk, "It skips the bias.")
     row = ki("/search", "Envelope", q="level:2 #31")["groups"]["exact"][0]
-    assert (row["solScore"], row["install"], row["attestations"], row["disputed"]) == (None, None, 1, True)
-    assert row["caveats"] == ["Disputed: It skips the bias."]
+    assert (row["solScore"], row["install"], row["attestations"], row["disputed"]) == (None, None, 1, False)
+    corrections.dispute_run(run.pk, "It skips the bias.")
+    assert str(run.uuid) not in str(ki("/search", "Envelope", q="level:2 #31")["groups"]["exact"])
+    assert "Disputed: It skips the bias." in str(ki("/compare", "Comparison", {"runs": [run.digest, runner_up.digest]}))
 
 
 def test_records_and_runs_page_from_the_newest(db, ki, client):

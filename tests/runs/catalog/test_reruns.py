@@ -104,9 +104,19 @@ def test_a_rerun_that_disagrees_is_shown_and_opens_a_case(ask, standing, client,
     banner = "A controlled rerun on the same GPU disagrees: it took 5.50 ms."
     assert banner in text_of(client.get(original.get_absolute_url()))
     assert (standing(), Case.objects.open().get().run) == (("reported", True), original)
+    assert Run.objects.get(pk=original.pk).ineligible_reasons == ["HELD"]
     revoke(admin, operator)
     assert banner not in text_of(client.get(original.get_absolute_url()))
     assert "now revoked" in Case.objects.get().contributions.last().latest.body
+
+
+@pytest.mark.parametrize(("ns", "reasons"), [(6_000_000, []), (4_000_000, ["HELD"])])
+def test_only_a_faster_rerun_holds_a_baseline_that_was_timed_from_a_warm_cache(db, tmp_path, moderator, ns, reasons):
+    original = curated_run(tmp_path, "H100_PCIe_LambdaLabs/baseline_time_torch.json")
+    request_rerun(moderator, original.uuid, "")
+    assert Operator("Acme").rerun(ns)["outcome"] == "disagrees"
+    assert Case.objects.open().get().run == original
+    assert Run.objects.get(pk=original.pk).ineligible_reasons == reasons
 
 
 @pytest.mark.parametrize("hardware", ["CPU", "NVIDIA H100 80GB HBM3"])

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import tarfile
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 import time_machine
@@ -85,7 +85,7 @@ def test_kernelbench_comes_at_its_pinned_commit_with_its_code_and_dates(reposito
     call_command("sync", "kernelbench")
     record = client.get(f"/api/v1/runs/{Run.objects.get().uuid}").json()
     assert record["primary"]["value"] == 5_000_000
-    assert (record["operation"]["changedOn"], record["provenance"]["figuresChangedOn"]) == ("2026-02-01", "2026-02-10")
+    assert (record["operation"]["changedOn"], record["provenance"]["figuresChangedOn"]) == ("2025-02-01", "2025-02-10")
     assert "size = 64 # <b>kept</b>" in text_of(client.get(f"/operations/{record['operation']['slug']}"))
 
 
@@ -146,3 +146,11 @@ def test_a_curator_syncs_by_button_and_on_a_schedule(release, curator):
             sweep_jobs()
             sweep_jobs()
     assert Sync.objects.filter(error="").count() == 3
+
+
+def test_baselines_that_changed_since_upstream_asks_for_bf16_are_not_taken_for_fp32(repository, monkeypatch, capsys):
+    monkeypatch.setattr("runs.catalog.sync.BF16_BASELINES_SINCE", date(2025, 2, 10))
+    call_command("sync", "kernelbench", "--json")
+    [skipped] = json.loads(capsys.readouterr().out)["skipped"]
+    assert "import it with --dtype" in skipped["reason"]
+    assert not Run.objects.exists()

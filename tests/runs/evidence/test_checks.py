@@ -26,7 +26,9 @@ DAY, LATER = date(2026, 1, 1), date(2026, 1, 2)
         ("memory_floor", {}, "ok", "takes 500 µs, so 1.00 ms is 50% of peak"),
         ("memory_floor", {"ns": 500_000}, "ok", "100% of peak"),
         ("memory_floor", {"ns": 499_000}, "warning", "1.00 GB of inputs at the GPU's peak of 2,000 GB/s"),
-        ("memory_floor", {"ns": 1, "gpu": "NVIDIA H100"}, "cannot_tell", "not known"),
+        ("memory_floor", {"ns": 1, "gpu": "Acme 1"}, "cannot_tell", "not known"),
+        ("memory_floor", {"ns": 1, "gpu": "NVIDIA H100"}, "warning", "peak of 3,938 GB/s"),
+        ("memory_floor", {"ns": 1, "gpu": "H100 SXM"}, "warning", "peak of 3,350 GB/s"),
         ("memory_floor", {"ns": 1, "gpu_count": 8}, "cannot_tell", "8 ×"),
         (
             "memory_floor",

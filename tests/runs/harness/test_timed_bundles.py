@@ -104,7 +104,7 @@ def test_a_damaged_bundle_names_its_fault(member, change, fault):
 def test_a_time_that_beats_the_memory_says_so():
     result = kernel_result(SITTING, timed(ns=100_000, shape=(2**15, 2**15)))
     assert "Under a floor: Reading 4.29 GB" in result.text()
-    assert (result.verdict, round(result.speedup)) == (Verdict.AHEAD, 20)
+    assert (result.verdict, round(result.speedup)) == (Verdict.IN_DOUBT, 20)
 
 
 def test_the_verdict_asks_for_more_than_a_narrow_interval():
@@ -150,7 +150,8 @@ def test_a_file_has_one_text_however_it_was_saved(tmp_path):
         (["--level", "1", "--problem", "19"], "inside a KernelBench checkout"),
         (["--reference", "absent.py"], "absent.py is not there"),
         (["--reference", "kernel.py", "--post"], "Name a site"),
-        (["--reference", "kernel.py", "--post", "--site", "http://127.0.0.1:9"], "needs an API key"),
+        (["--reference", "kernel.py", "--post", "--site", "http://127.0.0.1:9"], "give its licence"),
+        (["--reference", "kernel.py", "--post", "--license", "MIT", "--site", "http://127.0.0.1:9"], "an API key"),
         (["--reference", "kernel.py", "--post", "--site", "http://127.0.0.1:9", "--license", "mine"], "--license"),
         (["--reference", "kernel.py", "--output", "absent/out.json"], "--output takes a file"),
     ],

@@ -40,7 +40,7 @@ def test_every_format_is_recognised_by_content_in_any_encoding(name, encoding):
         (file if name == "baselines" else "data.txt", text.replace("\n", "\r\n").encode(encoding))
         for file, text in SAMPLES[name]
     ]
-    read, clean = Read(*saved, **OPTIONS), Read(*SAMPLES[name], **OPTIONS)
+    read, clean = Read(*saved, **OPTIONS, dtype="fp32"), Read(*SAMPLES[name], **OPTIONS)
     assert read.times == clean.times != []
 
 

@@ -103,7 +103,7 @@ def test_cutlass_types_that_are_chosen_at_run_time_tell_workloads_apart():
 
 def test_a_half_precision_baseline_has_its_own_group_series_and_floor():
     file = EAGER_FILE, json.dumps({"level1": {RELU: stats(2.2, hardware="NVIDIA H100 PCIe")}})
-    full, said, half = (Read(file, machine="box", dtype=dtype).entries[0] for dtype in (None, "float32", "bf16"))
+    full, said, half = (Read(file, machine="box", dtype=dtype).entries[0] for dtype in ("fp32", "float32", "bf16"))
     assert full.run.digest == said.run.digest
     assert [floor_of(entry, "memory_floor") for entry in (full, half)] == ["warning", "ok"]
     assert full.subject.workload != half.subject.workload

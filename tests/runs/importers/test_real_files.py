@@ -109,7 +109,8 @@ def test_evaluated_kernels_keep_their_times_and_failures(data, folder):
 
 def test_results_rank_with_the_baselines_of_their_machine(db, data):
     publish(Read(data / COMMUNITY / "S4000", machine="box", **EVALUATED).entries)
-    assert Run.objects.filter(group__size=2).count() == 2 * 99
+    assert Run.objects.filter(group__size=2).count() == 2 * 94
+    assert Run.objects.filter(status="passed", set_aside="ADVISORY", group__size=1).count() == 5
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_folder_and_its_zip_give_the_same_runs_with_their_code(tmp_path, capsy
 def test_a_results_file_that_is_named_alone_keeps_its_digests_and_its_folder_supersedes_it(tmp_path, capsys):
     files = run_folder({19: 50.0})
     folder = written(tmp_path, files) / "runs/heron"
-    imported(capsys, folder / "eval_results.json", level=1, name="heron")
+    imported(capsys, folder / "eval_results.json", level=1, name="heron", dtype="fp32")
     alone = Read(("eval_results.json", files["runs/heron/eval_results.json"]), level=1, name="heron", machine="box")
     assert list(Run.objects.values_list("digest", flat=True)) == alone.digests
     assert imported(capsys, folder)["superseded"] == 1

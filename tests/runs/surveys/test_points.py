@@ -55,7 +55,7 @@ def test_another_protocol_and_a_time_that_beats_the_hardware_are_not_ranked(clie
     point = survey(client, m=1)["point"]
     cached = point["timings"][-1]
     assert (cached["timeNs"], cached["rank"], len(cached["cautions"])) == (3300, None, 1)
-    assert "beats the hardware" in point["sentence"]
+    assert "A lower figure is in doubt, and is not ranked." in point["sentence"]
     assert "RoPE" in timings_at(client, "generation_attention", ATTENTION)["TRTLLM"]["cautions"][0]
 
 

@@ -122,7 +122,7 @@ def test_a_point_and_its_digests_outlast_a_newer_snapshot(surveys, tmp_path, cli
     assert client.get(f"/api/v1/runs/{before['VLLM']['digest']}").json()["run"]["id"] == before["VLLM"]["id"]
     newer = timings_at(client)["TRTLLM"]
     assert newer["digest"] != before["TRTLLM"]["digest"]
-    assert "of the same figure in another snapshot: A stale build." in newer["cautions"][0]
+    assert newer["cautions"] == ["Same figure: In another snapshot it is retracted: A stale build."]
 
 
 def test_a_withdrawal_takes_down_every_page_and_restoring_brings_them_back(surveys, client, admin):

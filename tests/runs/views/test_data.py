@@ -123,7 +123,7 @@ def test_a_table_keeps_its_filters_and_cautions_and_goes_past_the_page(db, clien
     corrections.dispute_run(stored(disputed).pk, "Too good.")
     rows = rows_in(client.get("/search?q=add&csv=groups.leaders"))
     assert (len(rows), rows[0]["implementation"], rows[0]["groups.operation.name"]) == (14, "'=k0", "Add 0")
-    assert [row["cautions"] for row in rows_in(client.get("/search?q=mul&csv=groups.leaders"))] == [
+    assert [row["cautions"] for row in rows_in(client.get("/search?q=mul&csv=groups.inDoubt"))] == [
         "disputed: Too good."
     ]
     monkeypatch.setattr("runs.views.tables.MAX_ROWS", 5)

@@ -20,10 +20,11 @@ def test_the_home_page_has_an_answer_for_each_job(sweep, surveys, member, modera
     found = client.get("/api/v1/overview").json()
     dispute_run(Run.objects.get(uuid=found["group"]["leaders"][0]["id"]).pk, "It ran alone.")
     headings = "Pick kernels for a model", "Check a speedup", "Publish results", "Watch a library"
-    answers = found["model"]["model"]["name"], "It ran alone.", "A paper", "1 slower"
+    answers = found["model"]["model"]["name"], " wins.", "A paper", "1 slower"
     cards = re.findall(r'(?s)<section class="card">.*?</section>', client.get("/").text)
     for card, heading, answer in zip(cards, headings, answers, strict=True):
         assert (heading in card, answer in card) == (True, True), card
+    assert found["group"]["leaders"][0]["id"] not in cards[1]  # a disputed figure is no example
 
 
 def test_about_says_what_the_operator_set_as_text(db, client, settings):

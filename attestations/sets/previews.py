@@ -1,0 +1,94 @@
+"""What the reviewers' link shows, and to whom. A large set's is worked out once, by a job."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from attestations.models import SetPreview, SetProposal, Submission
+from attestations.moderation.history import standing_steps
+from attestations.sets.contents import proposed_content, stated_digests
+from attestations.vocabulary import Preset, State
+from kernelindex.jobs.tasks import queue_once
+from kernelindex.refusals import BeingBuilt
+from kernelindex.revision import exclusive_write
+from runs.manifests import digest_of
+from runs.models.sets import SMALL_SET_RUNS
+from runs.records.collected import CollectedRun, collect
+from runs.records.summaries import ROWS
+from runs.scoring.entry_records import ProblemRow
+from runs.scoring.set_pages import SetContent, SetQuery, chosen_entry
+
+RUNS_SHOWN = 50
+_SUMMARY = TypeAdapter(tuple[SetContent, list[list[ProblemRow]]])
+
+
+def is_open_to_reviewers(proposal: SetProposal) -> bool:
+    """Return whether the link works. It ends when the set or any of its uploads is turned down or taken back."""
+    if proposal.case.contributions.exclude(author__suspended_at=None).exists():
+        return False
+    for case in (proposal.case, *proposal.uploads.all()):
+        if case.state == State.CHANGES_REQUESTED:
+            if any(step.decision.preset == Preset.PERSONAL_DATA for step in standing_steps(case)):
+                return False
+        elif case.state not in (State.PENDING, State.APPROVED):
+            return False
+    return True
+
+
+def preview_page(proposal: SetProposal, query: SetQuery) -> SetContent:
+    """Raises BeingBuilt for a large set whose job has not ended."""
+    start = int(query.cursor or 0)
+    end = start + RUNS_SHOWN
+    stored = SetPreview.objects.filter(proposal=proposal, state_digest=_state_digest(proposal)).exclude(summary="")
+    if preview := stored.first():
+        content, problems = _SUMMARY.validate_json(preview.summary)
+        lines = preview.runs.split("\n")
+        runs, count = (
+            _as_they_stand(list(map(CollectedRun.model_validate_json, filter(None, lines[start:end])))),
+            len(lines),
+        )
+    elif queue_preview(proposal):
+        raise BeingBuilt("This set’s page")
+    else:
+        content, problems = proposed_content(proposal)
+        runs, count = content.runs[start:end], len(content.runs)
+    content.runs, content.next_cursor = runs, str(end) if count > end else None
+    if (place := chosen_entry(content.entries, query.entry)) is not None:
+        content.entry, content.problems = content.entries[place].id, problems[place]
+    return content
+
+
+def queue_preview(proposal: SetProposal) -> bool:
+    """Return whether the set is large enough to need a job."""
+    if len(stated_digests(proposal)) <= SMALL_SET_RUNS:
+        return False
+    queue_once("set_preview", {"proposal_id": proposal.pk})
+    return True
+
+
+def build_preview(proposal_id: int) -> None:
+    with exclusive_write():
+        if (proposal := SetProposal.objects.filter(pk=proposal_id, version=None).first()) is None:
+            return
+        SetPreview.objects.filter(proposal=proposal).delete()
+        preview = SetPreview.objects.create(proposal=proposal, state_digest=_state_digest(proposal))
+    content, problems = proposed_content(proposal)
+    lines = "\n".join(run.model_dump_json() for run in content.runs)
+    summary = _SUMMARY.dump_json((content.model_copy(update={"runs": []}), problems)).decode()
+    SetPreview.objects.filter(pk=preview.pk).update(summary=summary, runs=lines)
+
+
+def forget_previews(**signal: Any) -> None:
+    """A correction can change any set's score."""
+    SetPreview.objects.all().delete()
+
+
+def _state_digest(proposal: SetProposal) -> str:
+    uploads = Submission.objects.filter(case__set_proposals=proposal).order_by("pk").values_list("pk", "stage")
+    return digest_of([proposal.case.version, list(map(list, uploads))])
+
+
+def _as_they_stand(runs: list[CollectedRun]) -> list[CollectedRun]:
+    """Return the same runs, with the published ones' ranks as they are now."""
+    published = {run.digest: run for run in collect(ROWS.filter(digest__in=[run.digest for run in runs]))}
+    return [published.get(run.digest, run) for run in runs]

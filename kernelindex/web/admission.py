@@ -1,0 +1,115 @@
+"""Bounds how many requests a process works on at once, so that no load keeps `/healthz` or a cached page waiting.
+
+The server has a thread for every place in every lane, and some to spare. So a request that needs no place, or that is
+turned away, always finds a thread.
+"""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import close_old_connections
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+
+from kernelindex.refusals import Busy, Refusal
+from kernelindex.web.errors import refuse
+from kernelindex.web.throttles import SiteThrottle
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+SPARE_THREADS = 8
+# Once half of a lane's places are taken, an address with this many gets no more. A browser opens about as many.
+FAIR_SHARE = 6
+
+
+class Lane:
+    """A few requests run, some more wait their turn for a while, and the rest are refused."""
+
+    def __init__(self, running: int, waiting: int, wait_seconds: float) -> None:
+        self.places, self.wait_seconds = running + waiting, wait_seconds
+        self._running, self._lock, self._by_address = threading.Semaphore(running), threading.Lock(), Counter[str]()
+        self._limit = running
+
+    def enter(self, address: str) -> None:
+        """Return once the request may run. Raises Busy."""
+        with self._lock:
+            taken = self._by_address.total()
+            is_greedy = taken >= self.places / 2 and self._by_address[address] >= FAIR_SHARE
+            if taken >= self.places or is_greedy:
+                raise Busy
+            self._by_address[address] += 1
+        if taken >= self._limit:
+            close_old_connections()  # so that it holds none of the pool's while it waits
+        if not self._running.acquire(timeout=self.wait_seconds):
+            self._forget(address)
+            raise Busy
+
+    def leave(self, address: str) -> None:
+        self._running.release()
+        self._forget(address)
+
+    def _forget(self, address: str) -> None:
+        with self._lock:
+            self._by_address -= Counter([address])
+
+
+# Python runs one thread at a time, so more would only slow each other. Writers wait for the write lock in their own
+# lane, and what visitors post, such as a score or a sign-in, cannot crowd out either.
+READS, MEMBERS_WRITES, VISITORS_POSTS = Lane(3, 25, 5), Lane(3, 21, 30), Lane(2, 10, 10)
+THREADS = READS.places + MEMBERS_WRITES.places + VISITORS_POSTS.places + SPARE_THREADS
+
+
+def is_personal(request: HttpRequest) -> bool:
+    return settings.SESSION_COOKIE_NAME in request.COOKIES or "HTTP_AUTHORIZATION" in request.META
+
+
+def admits_itself(view: View) -> View:
+    """Mark a view that answers some or all requests at next to no cost. For the others it calls `admit`."""
+    vars(view)["admits_itself"] = True
+    return view
+
+
+def admit(request: HttpRequest) -> None:
+    """Wait for a place, which the middleware gives back. Raises Busy, or Throttled past an address's rate of pages."""
+    if vars(request).get("place", True):  # it has one, or came through no middleware
+        return
+    throttle = SiteThrottle("page")
+    if _is_read(request):
+        lane = READS
+        if not request.path.startswith("/api/"):  # the API has rates of its own
+            throttle.allow_request(request)
+    else:
+        lane = MEMBERS_WRITES if is_personal(request) else VISITORS_POSTS
+    address = throttle.get_ident(request)  # type: ignore[arg-type]
+    lane.enter(address)
+    vars(request)["place"] = lane, address
+
+
+def _is_read(request: HttpRequest) -> bool:
+    return request.method in ("GET", "HEAD", "OPTIONS")
+
+
+class AdmissionMiddleware:
+    """It comes before any middleware that reads a request's body."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        vars(request)["place"] = None
+        try:
+            return self.get_response(request)
+        finally:
+            if place := vars(request).pop("place"):
+                lane, address = place
+                lane.leave(address)
+
+    def process_view(self, request: HttpRequest, view: Any, *arguments: object) -> HttpResponse | None:
+        try:
+            if not (getattr(view, "admits_itself", False) and _is_read(request)):
+                admit(request)
+        except Refusal as refusal:
+            return refuse(request, refusal)
+        return None
