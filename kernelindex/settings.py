@@ -4,6 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from kernelindex import __version__, environment
+from kernelindex.web.logs import is_news
 
 KERNELINDEX_HOME = environment.home()
 SECRET_KEY = environment.secret_key(KERNELINDEX_HOME)
@@ -243,6 +244,7 @@ LOGGING = {
         "psycopg.pool": {"level": "ERROR"},  # it warns of every attempt to reconnect
         "runs.catalog": {"level": "INFO"},  # a line for each sync and rebuild
         "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"filters": [is_news]},
         # The client's own faults, which its reply explains.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
         "django.security.RequestDataTooBig": {"level": "CRITICAL"},

@@ -85,7 +85,8 @@ def _send(job_id: int, kind: str) -> None:
         logger.warning("Job %s waits for the next sweep, since the broker is away: %s", job_id, error)
 
 
-@app.task(name="kernelindex.run_job")
+# Celery binds a lazy task at its first call, which is not safe among a web process's threads.
+@app.task(name="kernelindex.run_job", lazy=False)
 def run_job(job_id: int) -> None:
     now = timezone.now()
     with transaction.atomic():
@@ -122,7 +123,7 @@ def _fail(job: Job, ours: QuerySet[Job], cause: str) -> None:
         AWAITED[job.kind].give_up(**job.arguments)
 
 
-@app.task(name="kernelindex.sweep_jobs")
+@app.task(name="kernelindex.sweep_jobs", lazy=False)
 def sweep_jobs(queue: str = "") -> None:
     """Sends again whatever was lost or is due for a retry. With no broker, runs it here: all, or one queue's."""
     now = timezone.now()

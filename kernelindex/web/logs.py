@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from http import HTTPStatus
 from typing import Any
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -23,6 +24,11 @@ _SECRET = re.compile(
 
 def _redacted(text: str) -> str:
     return _SECRET.sub("[secret]", text)
+
+
+def is_news(record: logging.LogRecord) -> bool:
+    """Leave out Django's line for a 503: a flood would fill the log with them, and an outage logs its own cause."""
+    return getattr(record, "status_code", None) != HTTPStatus.SERVICE_UNAVAILABLE or bool(record.exc_info)
 
 
 class PlainFormatter(logging.Formatter):

@@ -70,7 +70,7 @@ def test_any_other_address_is_verified_by_a_link_that_returns_to_the_run(world, 
     sign_up(page, "octo@example.org")
     expect(page.get_by_role("button", name="Send the link again")).to_be_visible()
     expect(page.get_by_label("Your time")).to_be_hidden()
-    [mail] = wait_until(lambda: world.inbox)
+    [mail] = wait_until(lambda: [mail for mail in world.inbox if mail["To"] == "octo@example.org"])
     page.goto(re.search(r"http://127\S+", mail.get_content())[0])
     page.get_by_role("button", name="Confirm").click()
     expect(page).to_have_url(world.form)

@@ -8,8 +8,12 @@ from tests.support.samples import sample
 
 
 def test_a_visitor_scores_a_file_and_copies_the_table(site, open_page, tmp_path):
-    (results := tmp_path / "eval_results.json").write_text(json.dumps({"19": sample(5.0), "21": sample(4.0)}))
-    baseline = timing_file(tmp_path, {RELU: stats(10), SIGMOID: stats(10, hardware="NVIDIA L4")})
+    (results := tmp_path / "eval_results.json").write_text(
+        json.dumps({"19": sample(5.0), "21": sample(4.0), "22": sample(5.0)})
+    )
+    baseline = timing_file(
+        tmp_path, {RELU: stats(10), SIGMOID: stats(10), "22_Tanh.py": stats(10, hardware="NVIDIA L4")}
+    )
     page = open_page(site, viewport={"width": 390, "height": 800})
     page.goto("/")
     page.get_by_role("link", name="Check a speedup").first.click()
@@ -25,4 +29,4 @@ def test_a_visitor_scores_a_file_and_copies_the_table(site, open_page, tmp_path)
     page.get_by_text("Markdown", exact=True).click()
     assert faults_of(page) == []
     page.get_by_role("button", name="Copy Markdown").click()
-    assert "| PyTorch eager | 2 of 100 | 2.2361 |" in page.evaluate("navigator.clipboard.readText()")
+    assert "| PyTorch eager | 3 of 100 | 2.1544 |" in page.evaluate("navigator.clipboard.readText()")

@@ -40,6 +40,12 @@ def test_with_every_place_taken_health_and_cached_pages_answer_and_the_rest_are_
     assert [client.get(path).status_code for path in ("/operations", "/runs/none", "/gpus")] == [200, 404, 200]
 
 
+def test_a_flood_of_refusals_does_not_fill_the_log(db, client, fill, caplog):
+    fill("READS")
+    assert client.get("/operations").status_code == 503
+    assert caplog.records == []
+
+
 def test_writers_who_wait_keep_no_reader_waiting(run, member, client, fill):
     fill("MEMBERS_WRITES")
     note = {"type": "reproduced", "body": "Same."}

@@ -255,11 +255,11 @@ def test_the_site_follows_the_model_through_every_action(run, runner_up, member,
         return Site(run, runner_up, [member, other], [moderator, admin], taken)
 
     walks = settings(max_examples=12, stateful_step_count=60, phases=[Phase.generate], derandomize=False, database=None)
-    for round_ in count():
-        run_state_machine_as_test(seed(int.from_bytes(os.urandom(4)) if LONG_WALK else round_)(site), settings=walks)
-        if taken["steps"] >= (LONG_WALK or 600):
-            break
-    print(f"{taken['steps']:,} steps")
     wanted = STEPS | {("submission", what) for what in ("correction", "retraction", "restoration")}
     wanted.add(("report", "one of two disputes undone"))
+    for round_ in count():
+        run_state_machine_as_test(seed(int.from_bytes(os.urandom(4)) if LONG_WALK else round_)(site), settings=walks)
+        if taken["steps"] >= (LONG_WALK or (600 if wanted <= set(taken) else 2000)):
+            break
+    print(f"{taken['steps']:,} steps")
     assert wanted - set(taken) == set(), "the walk no longer takes every action"

@@ -22,7 +22,7 @@ from runs.catalog.timings import stored_run
 from runs.evidence.quantities import quantity
 from runs.models import Advisory, BoardEntry, Run
 from tests.support import cast, projects, wheels
-from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, Read, read_timings, stats
+from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, SIGMOID, Read, read_timings, stats
 from tests.support.pages import routes, text_of
 from tests.support.reruns import Operator, curated_run
 from tests.support.run_folders import proposed, published_set
@@ -74,7 +74,11 @@ def cautioned(admin, surveys, client, tmp_path):
     for revision, ms in (("a", 31.3), ("b", 71.9)):
         job.send(revision, table.format(ms))
         corrections.dispute_run(run_of(ms).pk, f"MARK-{revision}-revision")
+    # An advisory spares baselines, so this is the one caution that a record or a leader can carry.
+    publish(read_timings({SIGMOID: stats(9.73)}, COMPILED_FILE) + read_timings({SIGMOID: stats(17.9)}, EAGER_FILE))
+    advise(run_of(9.73), "MARK-baseline")
     return {
+        run_of(9.73): ("advisory", "MARK-baseline"),
         run_of(31.3): ("disputed", "MARK-a-revision"),
         run_of(71.9): ("disputed", "MARK-b-revision"),
         run_of(51.7): ("disputed", "MARK-collected"),
@@ -118,6 +122,7 @@ def addresses(cautioned):
             "q=rms_norm H=1500",
             "q=gemm bf16 m=64 n=6144 k=4096",
             "q=liger--rms-norm H=1024",
+            "q=sigmoid",
             "limit=200&csv=groups.leaders",
         ],
         "surveys/": ["", "m=70", "m=128", "view=map", "view=versus", "csv=curve.points"],
@@ -190,7 +195,7 @@ def test_no_route_shows_a_figure_without_its_caution(cautioned, admin):
 def test_the_walk_would_notice(cautioned, client, monkeypatch):
     monkeypatch.setattr("runs.records.summaries.cautions_of", lambda *given: [])
     _, bare = walk(client, cautioned, ("home", "api_runs", "records_feed"))
-    assert {"/?: disputed", "/api/v1/runs?: held", "/records.atom?: advisory"} <= bare
+    assert {"/?: advisory", "/api/v1/runs?: held", "/records.atom?: advisory"} <= bare
 
 
 def test_a_surveys_file_names_its_own_corrections_and_no_others(surveys, client):
@@ -201,11 +206,11 @@ def test_a_surveys_file_names_its_own_corrections_and_no_others(surveys, client)
     assert set(named.values()) == {""}
 
 
-def test_the_fastest_of_a_comparison_is_said_to_be_disputed(run, runner_up, client):
+def test_a_disputed_run_wins_no_comparison(run, runner_up, client):
     corrections.dispute_run(run.pk, "It skips the bias.")
-    summary = client.get("/api/v1/compare", {"run": [run.uuid, runner_up.uuid]}).json()["summary"]
-    assert summary.startswith("torch.compile (inductor) is the fastest.")
-    assert summary.endswith("The figure of torch.compile (inductor) is disputed.")
+    compared = client.get("/api/v1/compare", {"run": [run.uuid, runner_up.uuid]}).json()
+    assert (compared["winnerId"], compared["summary"].endswith("so none is the winner.")) == (None, True)
+    assert ["It skips the bias." in caution for caution in compared["cautions"]] == [True]
 
 
 def test_a_score_against_a_disputed_baseline_says_so_in_every_form(run, client):
