@@ -60,7 +60,7 @@ def _of_groups(found: replies.Search) -> Iterator[Answer]:
     for group, differs in [*((one, "") for one in found.groups), *((one.group, one.differs) for one in found.nearest)]:
         title = f"{group.operation.name} · {group.place} · {group.workload}"
         title += " · no run is ranked" * (not group.leaders)
-        yield Answer(title, group.url, list(map(Entrant.of, group.leaders)), differs)
+        yield Answer(title, group.url, list(map(Entrant.of, group.leaders + group.in_doubt)), differs)
 
 
 def why_none(found: replies.Search) -> str:

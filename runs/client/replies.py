@@ -101,6 +101,7 @@ class Group(Reply):
     size: int
     verdict: str | None
     leaders: list[ListedRun]
+    in_doubt: list[ListedRun] = []
 
     @property
     def place(self) -> str:

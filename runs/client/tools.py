@@ -68,13 +68,15 @@ class Tools:
             raise SiteError(why_none(found))
         groups = []
         for answer in answers:
-            shown = answer.entrants[:ENTRANTS]
+            shown = [one for one in answer.entrants if one.rank][:ENTRANTS]
+            doubted = [_entrant(one) for one in answer.entrants if not one.rank][:1]
             shared = [
                 text for one in shown[:1] for text in one.cautions if all(text in other.cautions for other in shown)
             ]
             about = {"of": as_data(answer.title), "notAMatch": answer.differs and as_data(answer.differs)}
             runs = [_entrant(one, shared) for one in shown]
-            groups.append(_filled(**about, runs=runs, cautions=_cautions(shared), url=self.site.url + answer.path))
+            url = self.site.url + answer.path
+            groups.append(_filled(**about, runs=runs, cautions=_cautions(shared), notRanked=doubted, url=url))
         address = self.site.url + (found.go_to or f"/search?{urlencode({'q': words})}")
         return _filled(groups=groups, groupsInAll=found.total or None, ignored=found.ignored, url=address)
 

@@ -29,4 +29,4 @@ def test_a_visitor_scores_a_file_and_copies_the_table(site, open_page, tmp_path)
     page.get_by_text("Markdown", exact=True).click()
     assert faults_of(page) == []
     page.get_by_role("button", name="Copy Markdown").click()
-    assert "| PyTorch eager | 3 of 100 | 2.1544 |" in page.evaluate("navigator.clipboard.readText()")
+    assert "| PyTorch eager, strict | 2 of 100 | 2.5000 |" in page.evaluate("navigator.clipboard.readText()")

@@ -16,9 +16,14 @@ from tests.support.live import LiveSite, wait_until
 from tests.support.services import Process, Redis, Smtp
 
 
+def about_cases(smtp):
+    """A new account's first password is announced too."""
+    return [mail for mail in smtp.inbox if ", case " in mail["Subject"]]
+
+
 def test_mail_goes_through_the_worker_and_outlasts_the_mail_server_and_the_broker(tmp_path):
     redis, smtp = Redis(tmp_path), Smtp()
-    inbox, settings = smtp.inbox, {"REDIS_URL": redis.url, "EMAIL_URL": smtp.url}
+    settings = {"REDIS_URL": redis.url, "EMAIL_URL": smtp.url}
 
     def last_job():
         with closing(sqlite3.connect(tmp_path / "home/kernelindex.sqlite3")) as database:
@@ -45,10 +50,10 @@ def test_mail_goes_through_the_worker_and_outlasts_the_mail_server_and_the_broke
         with redis:
             with smtp:
                 time.sleep(2)
-                assert inbox == []  # `serve` leaves jobs to the workers
+                assert smtp.inbox == []  # `serve` leaves jobs to the workers
                 decide("Filed with everything up.", action="reject", reason="Which GPU was it?")
                 with worker():  # with no scheduler, only a message in Redis can start a job
-                    [mail] = wait_until(lambda: inbox)
+                    [mail] = wait_until(lambda: about_cases(smtp))
                 assert (mail["To"], mail["Subject"]) == (
                     "ada@example.org",
                     "[KernelIndex] Your attestation, case 2: rejected",
@@ -59,8 +64,9 @@ def test_mail_goes_through_the_worker_and_outlasts_the_mail_server_and_the_broke
                 decide("Filed while the mail server is away.", action="approve")
                 wait_until(lambda: last_job() == ("waiting", 1))
                 with smtp:
-                    wait_until(lambda: len(inbox) == 3, seconds=120)
-                assert sorted(mail["Subject"][-16:] for mail in inbox[1:]) == ["case 1: approved", "case 3: approved"]
+                    wait_until(lambda: len(about_cases(smtp)) == 3, seconds=120)
+                later = about_cases(smtp)[1:]
+                assert sorted(mail["Subject"][-16:] for mail in later) == ["case 1: approved", "case 3: approved"]
 
 
 def test_mail_and_pages_go_on_while_a_costly_upload_is_read(tmp_path):
@@ -86,7 +92,7 @@ def test_mail_and_pages_go_on_while_a_costly_upload_is_read(tmp_path):
             filed = member.post(f"/api/v1/runs/{run}/attestations", json={"type": "reproduced", "body": "Same here."})
             decision = {"action": "approve", "version": 1}
             moderator.post(f"/api/v1/cases/{filed.json()['case']['id']}/decisions", json=decision).raise_for_status()
-            wait_until(lambda: smtp.inbox)
+            wait_until(lambda: about_cases(smtp))
             assert ("waiting",) in reading()
 
 
