@@ -8,13 +8,12 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from kernelindex import hooks
-        from runs.catalog.jobs import stored_runs_of, sync_behind_serve
+        from runs.catalog.jobs import sync_behind_serve
         from runs.catalog.starter import publish_starter_runs
         from runs.catalog.timings import unstored_run
         from runs.catalog.upgrades import after_migrating
-        from runs.hooks import stored_set_runs, unstored_runs
+        from runs.hooks import unstored_runs
 
         post_migrate.connect(after_migrating, sender=self)
         unstored_runs.append(unstored_run)
-        stored_set_runs.append(stored_runs_of)
         hooks.before_serving += [lambda sources: publish_starter_runs(), sync_behind_serve]

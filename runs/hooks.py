@@ -12,8 +12,6 @@ from runs.records.run import AttestationRecord, RecentAttestation, RunRecord
 
 # For an address that no stored run has.
 unstored_runs: list[Callable[[Reference], Run | None]] = []
-# The JSON of all of a large set's runs, if it is stored and up to date.
-stored_set_runs: list[Callable[[SetVersion], bytes | None]] = []
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 # Called inside the write that gives the cause, with the run's row id and the cause in words.

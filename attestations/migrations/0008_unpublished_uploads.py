@@ -62,7 +62,6 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("state_digest", models.CharField(max_length=71)),
                 ("summary", models.TextField(blank=True)),
-                ("runs", models.TextField(blank=True)),
                 (
                     "proposal",
                     models.OneToOneField(
@@ -70,5 +69,25 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="PreviewedRun",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("position", models.IntegerField()),
+                ("collected", models.TextField()),
+                (
+                    "preview",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="attestations.setpreview",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("preview", "position"), name="one_run_at_a_position")],
+            },
         ),
     ]

@@ -45,7 +45,18 @@ class SetPreview(models.Model):
     proposal = models.OneToOneField(SetProposal, models.CASCADE, related_name="+")
     state_digest = models.CharField(max_length=71)  # of what it was made from
     summary = models.TextField(blank=True)  # empty until it is whole
-    runs = models.TextField(blank=True)  # a line for each
 
     def __str__(self) -> str:
         return f"Preview of {self.proposal_id}"
+
+
+class PreviewedRun(models.Model):
+    preview = models.ForeignKey(SetPreview, models.CASCADE, related_name="runs", db_index=False)
+    position = models.IntegerField()
+    collected = models.TextField()  # as JSON
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["preview", "position"], name="one_run_at_a_position")]
+
+    def __str__(self) -> str:
+        return f"Run {self.position} of preview {self.preview_id}"

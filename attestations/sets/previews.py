@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from attestations.models import SetPreview, SetProposal, Submission
+from attestations.models import PreviewedRun, SetPreview, SetProposal, Submission
 from attestations.moderation.history import standing_steps
 from attestations.sets.contents import proposed_content, stated_digests
 from attestations.vocabulary import Preset, State
@@ -42,11 +42,9 @@ def preview_page(proposal: SetProposal, query: SetQuery) -> SetContent:
     stored = SetPreview.objects.filter(proposal=proposal, state_digest=_state_digest(proposal)).exclude(summary="")
     if preview := stored.first():
         content, problems = _SUMMARY.validate_json(preview.summary)
-        lines = preview.runs.split("\n")
-        runs, count = (
-            _as_they_stand(list(map(CollectedRun.model_validate_json, filter(None, lines[start:end])))),
-            len(lines),
-        )
+        rows = preview.runs.filter(position__gte=start, position__lt=end).order_by("position")
+        runs = _as_they_stand([CollectedRun.model_validate_json(row.collected) for row in rows])
+        count = preview.runs.count()
     elif queue_preview(proposal):
         raise BeingBuilt("This set’s page")
     else:
@@ -73,9 +71,14 @@ def build_preview(proposal_id: int) -> None:
         SetPreview.objects.filter(proposal=proposal).delete()
         preview = SetPreview.objects.create(proposal=proposal, state_digest=_state_digest(proposal))
     content, problems = proposed_content(proposal)
-    lines = "\n".join(run.model_dump_json() for run in content.runs)
+    rows = [
+        PreviewedRun(preview=preview, position=position, collected=run.model_dump_json())
+        for position, run in enumerate(content.runs)
+    ]
     summary = _SUMMARY.dump_json((content.model_copy(update={"runs": []}), problems)).decode()
-    SetPreview.objects.filter(pk=preview.pk).update(summary=summary, runs=lines)
+    with exclusive_write():
+        if SetPreview.objects.filter(pk=preview.pk).update(summary=summary):
+            PreviewedRun.objects.bulk_create(rows, batch_size=500)
 
 
 def forget_previews(**signal: Any) -> None:

@@ -10,7 +10,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import close_old_connections
+from django.core.signals import request_finished
+from django.db import close_old_connections, connection
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from kernelindex.refusals import Busy, Refusal
@@ -22,6 +24,14 @@ View = TypeVar("View", bound=Callable[..., Any])
 SPARE_THREADS = 8
 # Once half of a lane's places are taken, an address with this many gets no more. A browser opens about as many.
 FAIR_SHARE = 6
+# A connection's buffers take this much whether or not its client reads.
+BUFFERED_BYTES = 2**18
+
+
+def _give_back_connection() -> None:
+    """A request that waits, for a place or for its client, must hold none of the database pool's connections."""
+    if not connection.in_atomic_block:
+        close_old_connections()
 
 
 class Lane:
@@ -41,7 +51,7 @@ class Lane:
                 raise Busy
             self._by_address[address] += 1
         if taken >= self._limit:
-            close_old_connections()  # so that it holds none of the pool's while it waits
+            _give_back_connection()
         if not self._running.acquire(timeout=self.wait_seconds):
             self._forget(address)
             raise Busy
@@ -58,7 +68,11 @@ class Lane:
 # Python runs one thread at a time, so more would only slow each other. Writers wait for the write lock in their own
 # lane, and what visitors post, such as a score or a sign-in, cannot crowd out either.
 READS, MEMBERS_WRITES, VISITORS_POSTS = Lane(3, 25, 5), Lane(3, 21, 30), Lane(2, 10, 10)
-THREADS = READS.places + MEMBERS_WRITES.places + VISITORS_POSTS.places + SPARE_THREADS
+# A file keeps its thread until its client has read it, however slowly.
+DOWNLOADS = Lane(12, 0, 0)
+THREADS = sum(lane.places for lane in (READS, MEMBERS_WRITES, VISITORS_POSTS, DOWNLOADS)) + SPARE_THREADS
+
+_download = threading.local()
 
 
 def is_personal(request: HttpRequest) -> bool:
@@ -91,6 +105,28 @@ def _is_read(request: HttpRequest) -> bool:
     return request.method in ("GET", "HEAD", "OPTIONS")
 
 
+def _admitted_download(request: HttpRequest, response: HttpResponseBase, address: str) -> HttpResponseBase:
+    if not response.streaming or int(response.get("Content-Length") or BUFFERED_BYTES) < BUFFERED_BYTES:
+        return response
+    _end_download()
+    try:
+        DOWNLOADS.enter(address)
+    except Busy as busy:
+        response.close()
+        return refuse(request, busy)
+    _download.place = DOWNLOADS, address
+    _give_back_connection()
+    return response
+
+
+@receiver(request_finished)
+def _end_download(**signal: Any) -> None:
+    """The thread that made a reply also sends it, and then closes it."""
+    if place := vars(_download).pop("place", None):
+        lane, address = place
+        lane.leave(address)
+
+
 class AdmissionMiddleware:
     """It comes before any middleware that reads a request's body."""
 
@@ -100,11 +136,12 @@ class AdmissionMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         vars(request)["place"] = None
         try:
-            return self.get_response(request)
+            response = self.get_response(request)
         finally:
             if place := vars(request).pop("place"):
                 lane, address = place
                 lane.leave(address)
+        return _admitted_download(request, response, address) if place else response
 
     def process_view(self, request: HttpRequest, view: Any, *arguments: object) -> HttpResponse | None:
         try:

@@ -9,6 +9,10 @@ from django.utils.http import http_date
 from whitenoise.responders import SlicedFile
 
 
+class FileDownload(FileResponse):
+    block_size = 2**16  # each block waits for its turn among the process's threads
+
+
 def download(
     request: HttpRequest, file: FieldFile, name: str, media_type: str, digest: str, made_at: datetime
 ) -> HttpResponseBase:
@@ -22,10 +26,10 @@ def download(
     }
     asked = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", request.headers.get("Range", ""))
     if asked is None or request.headers.get("If-Range", etag) != etag:
-        return FileResponse(file.open(), as_attachment=True, filename=name, content_type=media_type, headers=headers)
+        return FileDownload(file.open(), as_attachment=True, filename=name, content_type=media_type, headers=headers)
     first = int(asked[1]) if asked[1] else max(size - int(asked[3]), 0)
     last = min(int(asked[2] or size), size - 1)
     if first > last:
         return HttpResponse(status=416, headers=headers | {"Content-Range": f"bytes */{size}"})
     headers |= {"Content-Range": f"bytes {first}-{last}/{size}", "Content-Length": str(last - first + 1)}
-    return FileResponse(SlicedFile(file.open(), first, last), status=206, content_type=media_type, headers=headers)
+    return FileDownload(SlicedFile(file.open(), first, last), status=206, content_type=media_type, headers=headers)

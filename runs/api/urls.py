@@ -1,7 +1,7 @@
 from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 
 from kernelindex.api.endpoints import endpoint, twin
-from runs.api import exports, reruns, runs, score
+from runs.api import exports, reruns, runs, score, sets
 from runs.catalog.data_files import ROUTES
 from runs.overview import overview
 from runs.projects import pages as projects
@@ -9,7 +9,6 @@ from runs.records import directory, profiles
 from runs.records.leaders import record_list
 from runs.records.operations import operation_record
 from runs.scoring.leaderboard import entry_pair, leaderboard
-from runs.scoring.set_pages import set_page
 from runs.search.find import search
 from runs.search.related import model_page
 from runs.surveys.model_pages import model_list
@@ -41,7 +40,7 @@ urlpatterns = [
     twin("sources/<slug:slug>", "getSource", profiles.source_profile, "One source, with its terms", 404, 451),
     twin("compare", "compareRuns", runs.compare, "Two to eight runs side by side", 404, 451),
     twin("records", "listRecords", record_list, "The leader of each group with more than one ranked run"),
-    twin("sets/<slug:slug>", "getSet", set_page, "One version of a result set", 404, 451),
+    endpoint("sets/<slug:slug>", "api_get_set", sets.get_set),
     twin("projects/<slug:slug>", "getProject", projects.project_page, "A project, with its series", 404, 451),
     twin(
         "projects/<slug:slug>/revisions",

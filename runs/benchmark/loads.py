@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from itertools import count
 from typing import Any, NamedTuple
@@ -14,15 +16,18 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.urls import reverse
 
+from kernelindex.jobs.models import UNFINISHED, Job
 from kernelindex.revision import exclusive_write
 from runs.benchmark.measure import Browser
 from runs.benchmark.pages import Page
 from runs.catalog.exports import build_export
+from runs.catalog.sets import queue_set_files
 from runs.models import Export, LanguageModel, SetVersion
 
 LOAD_CONNECTIONS = 128
 TARGET_MS = 1000
 PROBE_EVERY_SECONDS = 0.05
+BUILD_SECONDS = 120
 _TABLE = b"operation,implementation,gpu,n,time (ms)\nsoftmax,loaded,NVIDIA L4,8,1.5\n"
 
 
@@ -36,13 +41,17 @@ class Load(NamedTuple):
     name: str
     request: Callable[[int], Request]  # by its number
     around: Callable[[], AbstractContextManager[Any]] = nullcontext
+    reads_replies: bool = True
 
 
 def loads(version: SetVersion, review_path: str, authorization: str) -> Iterator[Load]:
     slug = version.result_set.slug
     archive = reverse("set_archive", args=[slug, version.number])
-    yield Load("A large set's archive", lambda number: Request(archive))
-    yield Load("Its JSON", lambda number: Request(reverse("api_get_set", args=[slug])))
+    whole, built = reverse("api_get_set", args=[slug]), partial(_built, version)
+    yield Load("A large set's archive, while it is built", lambda number: Request(archive))
+    yield Load("Its archive", lambda number: Request(archive), built)
+    yield Load("Its JSON", lambda number: Request(whole), built)
+    yield Load("Its JSON, for clients that do not read", lambda number: Request(whole), built, reads_replies=False)
     yield Load("Its next version's review link", lambda number: Request(review_path))
     upload = {"files": SimpleUploadedFile("times.csv", _TABLE), "license": "MIT", "machine": "box"}
     headers = {"Authorization": authorization, "Content-Type": MULTIPART_CONTENT}
@@ -55,6 +64,14 @@ def loads(version: SetVersion, review_path: str, authorization: str) -> Iterator
 
         yield Load("Uncached model pages", model_page)
     yield Load("An export whose file is missing", lambda number: Request(reverse("api_export_csv")), _lost_export)
+
+
+@contextmanager
+def _built(version: SetVersion) -> Iterator[None]:
+    job, end = queue_set_files(version), time.monotonic() + BUILD_SECONDS
+    while Job.objects.filter(pk=job.pk, state__in=UNFINISHED).exists() and time.monotonic() < end:
+        time.sleep(PROBE_EVERY_SECONDS)
+    yield
 
 
 @contextmanager
@@ -93,6 +110,8 @@ def _keep_asking(port: int, load: Load, numbers: Iterator[int], stop: threading.
             try:
                 connection.request("POST" if body else "GET", path, body, headers)
                 response = connection.getresponse()
+                if response.status == HTTPStatus.OK and not load.reads_replies:
+                    stop.wait()
                 while response.read(2**20):
                     pass
             except (OSError, HTTPException):  # a request that is refused unread can lose its connection

@@ -13,11 +13,11 @@ from kernelindex.revision import current_revision, exclusive_write
 from runs.batches import in_order  # noqa: F401 - 0.1.0 had it here
 from runs.catalog.export_lines import write_export
 from runs.catalog.flat_exports import write_csv, write_parquet
-from runs.catalog.set_archives import write_archive, write_runs
+from runs.catalog.set_archives import write_archive, write_runs, write_table
 from runs.hooks import cautions_changed
 from runs.importers.inputs import InputFile
 from runs.models import Export, SetVersion
-from runs.models.exports import CATALOGUE, SET_ARCHIVE, SET_RUNS
+from runs.models.exports import CATALOGUE, SET_ARCHIVE, SET_RUNS, SET_TABLE
 
 # New runs can wait this long to be exported. A withdrawal, correction or advisory cannot wait at all.
 REBUILD_AFTER = timedelta(hours=1)
@@ -33,7 +33,7 @@ EXPORTS = {
     "runs.csv": ExportFormat(write_csv, "text/csv"),
     CATALOGUE: ExportFormat(write_export, "application/zstd"),
 }
-SET_FILES = {SET_ARCHIVE: write_archive, SET_RUNS: write_runs}
+SET_FILES = {SET_RUNS: write_runs, SET_ARCHIVE: write_archive, SET_TABLE: write_table}
 
 
 def retire_exports() -> None:

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from typing import IO
 
 from django.utils import timezone
 
 from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import HANDLERS, LEASE, keep_lease, queue_once, run_job
+from kernelindex.refusals import BeingBuilt
 from kernelindex.revision import exclusive_write
-from runs.catalog.exports import EXPORTS, build_export, is_due, servable_export
+from runs.catalog.exports import EXPORTS, SET_FILES, build_export, is_due, servable_export
 from runs.catalog.sets import queue_set_files
 from runs.catalog.sources import source_for
 from runs.catalog.sync import curated_slugs, summary_of, sync_source
@@ -71,17 +73,18 @@ def ready_set_file(version: SetVersion, name: str) -> Export | None:
     return servable_export(name, version)
 
 
-def stored_runs_of(version: SetVersion) -> bytes | None:
+def open_set_runs(version: SetVersion) -> IO[bytes]:
+    """Return the JSON list of all of a large set's runs. Raises BeingBuilt."""
     with suppress(FileNotFoundError):  # a newer build has just replaced it
         if export := ready_set_file(version, SET_RUNS):
-            with export.file.open() as stream:
-                return bytes(stream.read())
-    return None
+            runs: IO[bytes] = export.file.open()
+            return runs
+    raise BeingBuilt("This set’s list of runs")
 
 
 def _set_files(version_id: int) -> None:
     version = SetVersion.objects.get(pk=version_id)
-    for name in (SET_RUNS, SET_ARCHIVE) if version.is_large else (SET_ARCHIVE,):
+    for name in SET_FILES if version.is_large else [SET_ARCHIVE]:
         if servable_export(name, version) is None:
             build_export(heartbeat(), name, version)
 

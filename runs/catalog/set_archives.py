@@ -1,7 +1,7 @@
 """A version of a result set as files: the zip that `runs.importers.set_archives` reads, and the list of its runs."""
 
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from pydantic_core import to_json
@@ -14,6 +14,7 @@ from runs.models import Artifact, SetVersion
 from runs.records.collected import CollectedRun, collect_in_order
 from runs.records.flat import FlatRun, flat_runs
 from runs.records.queries import WHOLE_RUNS
+from runs.rendering.flattening import rows_at, with_header
 from runs.rendering.tables import as_csv
 
 
@@ -21,13 +22,23 @@ def manifest_text(version: SetVersion) -> bytes:
     return to_json(version.manifest.as_json(), indent=2) + b"\n"
 
 
+def _collected(version: SetVersion, advance: Callable[[int], None]) -> Iterator[CollectedRun]:
+    for some in batches(version.members.order_by("pk").values_list("run", flat=True)):
+        yield from collect_in_order(some)
+        advance(len(some))
+
+
 def write_runs(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
     """Write the `runs` of its JSON, and return how many there are."""
-    runs: list[CollectedRun] = []
-    for some in batches(version.members.order_by("pk").values_list("run", flat=True)):
-        runs += collect_in_order(some)
-        advance(len(some))
+    runs = list(_collected(version, advance))
     stream.write(to_json(runs))
+    return len(runs)
+
+
+def write_table(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
+    """Write its page's table of runs as CSV, and return how many there are."""
+    runs = [run.model_dump(mode="json") for run in _collected(version, advance)]
+    stream.write(as_csv(with_header(list(rows_at({"runs": runs}, ["runs"])))).encode())
     return len(runs)
 
 

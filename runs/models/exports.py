@@ -2,7 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 CATALOGUE = "catalog.jsonl.zst"
-SET_ARCHIVE, SET_RUNS = "archive.zip", "runs.json"
+SET_ARCHIVE, SET_RUNS, SET_TABLE = "archive.zip", "runs.json", "table.csv"
 
 
 class ExportQuerySet(models.QuerySet["Export"]):

@@ -42,3 +42,8 @@ def _cells(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]
                 for one in item
             )
             yield prefix + key, "\n".join(map(str, texts))
+
+
+def with_header(rows: Sequence[Row]) -> list[list[Cell]]:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return [list(names), *([row.get(name) for name in names] for row in rows)]

@@ -9,7 +9,6 @@ from pydantic import Field, TypeAdapter
 from kernelindex.api.paging import Cursor, Filter, NewestFirstQuery, PageQuery
 from kernelindex.api.shapes import Input, Moment, Shape
 from kernelindex.refusals import InvalidFields, NotFound, Withdrawn
-from runs import hooks
 from runs.manifests.sets import SetManifest
 from runs.models import Run, SetVersion
 from runs.records.collected import CollectedRun, collect, collect_in_order
@@ -19,7 +18,6 @@ from runs.scoring.entry_records import ProblemRow, ScoredEntry
 
 SHOWN = 20  # of the runs that were added, removed or corrected
 PROBLEM_ROWS = TypeAdapter(list[ProblemRow])
-COLLECTED_RUNS = TypeAdapter(list[CollectedRun])
 
 
 class ListedSet(Shape):
@@ -50,6 +48,10 @@ class SetQuery(Input):
     )
     cursor: Cursor | None = Field(None, description="A reply's `nextCursor`.")
     limit: int | None = Field(None, ge=1, le=200, description="Of the runs. Without it they all come.")
+
+    @property
+    def is_for_all_runs(self) -> bool:
+        return not (self.cursor or self.limit)
 
 
 class Person(Shape):
@@ -166,17 +168,6 @@ def content_of(
     }
 
 
-def _runs_of(version: SetVersion, query: SetQuery) -> tuple[list[CollectedRun], str | None]:
-    """Return a page of its runs and the next cursor. All of a large set's come from their stored file."""
-    if version.is_large and not (query.cursor or query.limit):
-        for load in hooks.stored_set_runs:
-            if content := load(version):
-                return COLLECTED_RUNS.validate_json(content), None
-    paging = PageQuery.model_construct(cursor=query.cursor, limit=query.limit or version.run_count)
-    members, cursor = paging.page(version.members.all())
-    return collect_in_order([member.run_id for member in members]), cursor
-
-
 def set_page(slug: str, query: SetQuery) -> SetPage:
     version = public_version(slug, query.version)
     versions = list(version.result_set.versions.filter(hidden_reason="").defer("canonical"))
@@ -185,7 +176,8 @@ def set_page(slug: str, query: SetQuery) -> SetPage:
     entries = [ScoredEntry.model_validate_json(one.summary) for one in stored]
     place = chosen_entry(entries, query.entry)
     problems = [] if place is None else PROBLEM_ROWS.validate_json(stored[place].problems)
-    runs, cursor = _runs_of(version, query)
+    paging = PageQuery.model_construct(cursor=query.cursor, limit=query.limit or version.run_count)
+    members, cursor = paging.page(version.members.all())
     public = Run.objects.public().filter(collections__version=version)
     corrected = list(public.corrected().order_by("collections").values_list("pk", flat=True))
     columns = ("source__name", "source__slug", "source__licence__spdx", "source__licence__name")
@@ -203,7 +195,7 @@ def set_page(slug: str, query: SetQuery) -> SetPage:
         entries=entries,
         entry=None if place is None else entries[place].id,
         problems=[row for row in problems if row.status != "missing"],
-        runs=runs,
+        runs=collect_in_order([member.run_id for member in members]),
         next_cursor=cursor,
         sources=sources,
         unavailable_count=version.run_count - sum(source.runs for source in sources),

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
+from kernelindex.api.paging import MAX_LIMIT
 from kernelindex.refusals import BeingBuilt
 from kernelindex.web.downloads import download
 from kernelindex.web.pages import query_of, site_address
@@ -15,7 +16,7 @@ from runs.catalog.jobs import ready_set_file
 from runs.catalog.set_archives import manifest_text
 from runs.citations import Citation
 from runs.models import SetVersion
-from runs.models.exports import SET_ARCHIVE
+from runs.models.exports import SET_ARCHIVE, SET_TABLE
 from runs.scoring.set_pages import SetQuery, public_version, set_page
 from runs.views.citing import citation_file, in_each_format
 from runs.views.pages import catalogue_page
@@ -33,11 +34,21 @@ def newest(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(public_version(slug))
 
 
+def _table(request: HttpRequest, version: SetVersion, query: SetQuery) -> HttpResponseBase:
+    slug = version.result_set.slug
+    if not (version.is_large and query.is_for_all_runs):
+        return as_table(request, set_page(slug, query))
+    if request.GET["csv"] == "runs":
+        return _stored_file(request, version, SET_TABLE, "text/csv; charset=utf-8")
+    page = set_page(slug, query.model_copy(update={"limit": MAX_LIMIT}))
+    return as_table(request, page if "runs" in request.GET["csv"] else page.model_copy(update={"next_cursor": None}))
+
+
 @catalogue_page
-def page(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+def page(request: HttpRequest, slug: str, number: int) -> HttpResponseBase:
     version, asked = public_version(slug, number), query_of(request, SetQuery)
     if "csv" in request.GET:
-        return as_table(request, set_page(slug, asked.model_copy(update={"version": number})))
+        return _table(request, version, asked.model_copy(update={"version": number}))
     context = {
         "page": set_page(slug, asked.model_copy(update={"version": number, "limit": asked.limit or RUNS_SHOWN})),
         "twin": reverse("api_get_set", args=[slug], query={"version": number}),
@@ -65,10 +76,13 @@ def manifest(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 @require_safe
 def archive(request: HttpRequest, slug: str, number: int) -> HttpResponseBase:
+    return _stored_file(request, public_version(slug, number), SET_ARCHIVE, "application/zip")
+
+
+def _stored_file(request: HttpRequest, version: SetVersion, name: str, media_type: str) -> HttpResponseBase:
     """A job builds it, and again after any change to its runs."""
-    version = public_version(slug, number)
     with suppress(FileNotFoundError):  # a newer build has just replaced it
-        if stored := ready_set_file(version, SET_ARCHIVE):
-            name = _file_name(version, "zip")
-            return download(request, stored.file, name, "application/zip", stored.digest, stored.built_at)
-    raise BeingBuilt("The archive")
+        if stored := ready_set_file(version, name):
+            saved_as = _file_name(version, name.rpartition(".")[2])
+            return download(request, stored.file, saved_as, media_type, stored.digest, stored.built_at)
+    raise BeingBuilt("This file")

@@ -11,8 +11,8 @@ from kernelindex.refusals import InvalidFields
 from kernelindex.web.pages import site_address
 from kernelindex.web.throttles import SiteThrottle
 from runs.manifests.fields import slugify
-from runs.rendering.flattening import Row, rows_at
-from runs.rendering.tables import Cell, as_csv
+from runs.rendering.flattening import Row, rows_at, with_header
+from runs.rendering.tables import as_csv
 
 MAX_PAGES, MAX_ROWS = 25, 10_000  # past either, its last line gives the address of the rest
 
@@ -33,8 +33,7 @@ def as_table(
         if not number:
             SiteThrottle("score").allow_request(request)
         page = more(query=query.model_copy(update={"cursor": cursor, "limit": MAX_LIMIT}))
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    lines: list[list[Cell]] = [list(names), *([row.get(name) for name in names] for row in rows)]
+    lines = with_header(rows)
     headers = {"Content-Disposition": f'attachment; filename="kernelindex-{slugify(request.path) or "home"}.csv"'}
     if cursor:
         (asked := request.GET.copy())["cursor"] = cursor

@@ -1,6 +1,7 @@
 """What takes seconds is built once by a job, stored, and never served stale."""
 
 import io
+import json
 import zipfile
 
 import pytest
@@ -16,7 +17,7 @@ from tests.support.catalogue import entry, stored
 from tests.support.pages import text_of
 from tests.support.run_folders import proposed, upload_run
 
-ARCHIVE, JSON = "/sets/large/1/archive.zip", "/api/v1/sets/large"
+ARCHIVE, JSON, CSV = "/sets/large/1/archive.zip", "/api/v1/sets/large", "/sets/large/1?csv=runs"
 
 
 @pytest.fixture(autouse=True)
@@ -55,13 +56,17 @@ def test_an_archive_is_built_once_by_a_job_and_again_after_a_correction(alpha, c
 
 def test_its_json_comes_from_the_stored_runs_and_is_never_stale(alpha, member, monkeypatch):
     program = cast.program_of(member)
-    fresh = program.get(JSON).json()
-    sweep_jobs()
+    assert program.get(JSON).status_code == program.get(CSV).status_code == 503
     with monkeypatch.context() as patch:
-        patch.delattr("runs.scoring.set_pages.collect_in_order")
-        assert program.get(JSON).json() == fresh
+        patch.setattr("runs.models.sets.SMALL_SET_RUNS", 100)
+        fresh, table = program.get(JSON).json(), program.get(CSV).text
+    sweep_jobs()
+    assert (json.loads(program.get(JSON).getvalue()), program.get(CSV).getvalue().decode()) == (fresh, table)
     publish([entry("gamma", 10)])
-    assert [run["rank"] for run in program.get(JSON).json()["runs"]] == [2, 3]
+    assert program.get(JSON).status_code == 503
+    assert [run["rank"] for run in program.get(JSON, {"limit": 5}).json()["runs"]] == [2, 3]
+    sweep_jobs()
+    assert [run["rank"] for run in json.loads(program.get(JSON).getvalue())["runs"]] == [2, 3]
 
 
 @pytest.mark.parametrize("address", [ARCHIVE, "/api/v1/exports/runs.csv"])

@@ -11,11 +11,6 @@ from tests.support import cast
 from tests.support.live import wait_until
 
 
-@pytest.fixture(autouse=True)
-def _keep_the_tests_connection(monkeypatch):
-    monkeypatch.setattr(admission, "close_old_connections", lambda: None)
-
-
 @pytest.fixture
 def fill(monkeypatch):
     """Gives one of the lanes a single place, and takes it."""
@@ -56,6 +51,20 @@ def test_writers_who_wait_keep_no_reader_waiting(run, member, client, fill):
     assert client.post("/score").status_code == 400
 
 
+def test_a_download_keeps_a_place_until_it_has_been_read(run, client, monkeypatch):
+    monkeypatch.setattr(admission, "DOWNLOADS", lane := Lane(1, 0, 0))
+    monkeypatch.setattr(admission, "BUFFERED_BYTES", 10)
+    slow = client.get("/api/v1/exports/runs.csv")
+    with pytest.raises(Busy):
+        lane.enter("someone else")
+    assert run.digest.encode() in slow.getvalue()
+    lane.enter("someone else")
+    part = client.get("/api/v1/exports/runs.csv", headers={"Range": "bytes=0-3"})
+    assert (part.status_code, len(part.getvalue())) == (206, 4)
+    monkeypatch.setattr("django.http.response.signals.request_finished.send", lambda sender: None)
+    assert client.get("/api/v1/exports/runs.csv").json()["code"] == "busy"
+
+
 def test_a_request_that_fails_gives_its_place_back(db, client, monkeypatch):
     monkeypatch.setattr(admission, "READS", Lane(1, 0, 0))
     monkeypatch.setattr("runs.views.about.render", lambda *arguments: 1 / 0)
@@ -64,7 +73,7 @@ def test_a_request_that_fails_gives_its_place_back(db, client, monkeypatch):
     assert client.get("/gpus").status_code == 200
 
 
-def test_one_address_cannot_take_every_place():
+def test_one_address_cannot_take_every_place(db):
     lane, entered = Lane(1, 2 * FAIR_SHARE - 1, 60), []
 
     def ask(address):
@@ -85,7 +94,7 @@ def test_one_address_cannot_take_every_place():
     assert sorted(entered) == ["greedy"] * (FAIR_SHARE - 1) + ["other"]
 
 
-def test_a_request_does_not_wait_for_ever():
+def test_a_request_does_not_wait_for_ever(db):
     (lane := Lane(1, 1, 0.01)).enter("first")
     with pytest.raises(Busy):
         lane.enter("second")

@@ -34,7 +34,7 @@ def test_the_benchmark_states_every_page_against_the_floor(capsys, tmp_path):
     assert all(figure["timesFloor"] == figure["medianMs"] / floor["medianMs"] for figure in others)
     assert set(report["requestsPerSecond"]) == {floor["name"], *hot}
     assert min(report["import"][name] for name in ("seconds", "parsingSeconds", "otherSeconds")) > 0
-    assert len(report["underLoad"]) == 6
+    assert len(report["underLoad"]) == 8
     for load in report["underLoad"]:
         assert set(load["slowestMs"]) == {floor["name"], "A cached page"}
         assert set(load["statuses"]) <= {"200", "202", "429, retry", "503, retry", "dropped"}, load

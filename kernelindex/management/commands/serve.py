@@ -1,5 +1,6 @@
 import errno
 import multiprocessing
+import os
 import socket
 from argparse import ArgumentParser
 from typing import Any
@@ -55,6 +56,8 @@ class Command(BaseCommand):
             lines.append(f"No admin yet. This link creates one, once: {address}{reverse('setup', args=[token])}")
         connection.close()
 
+        # glibc would give threads heaps of their own, each of which stays as large as it has ever been.
+        os.environ.setdefault("MALLOC_ARENA_MAX", "2")
         # Forking is unsafe once the job thread runs.
         multiprocessing.set_start_method("spawn", force=True)
         server = Granian(
