@@ -15,6 +15,7 @@ from runs.benchmark.history import add_synthetic_project
 from runs.benchmark.loads import loads, under_load
 from runs.benchmark.measure import Browser, latencies, requests_per_second
 from runs.benchmark.pages import pages
+from runs.benchmark.site import peak_megabytes
 from runs.catalog.publish import publish
 from runs.catalog.sets import collect_baselines
 from runs.importers.kernelbench.starter import starter_entries
@@ -36,7 +37,7 @@ def finish(runs: int) -> None:
             cursor.execute("VACUUM ANALYZE")  # as autovacuum would have, on a site that grew more slowly
 
 
-def measure(port: int, runs: int, samples: int, load_seconds: float) -> None:
+def measure(port: int, server: int, runs: int, samples: int, load_seconds: float) -> None:
     admin = User.objects.filter(role=Role.ADMIN).first() or create_account("synthetic@example.org", role=Role.ADMIN)
     (client := Client()).force_login(admin)
     admin.api_keys.all().delete()
@@ -45,7 +46,9 @@ def measure(port: int, runs: int, samples: int, load_seconds: float) -> None:
     with closing(Browser(port, credentials)) as browser:
         figures = latencies(browser, found, samples)
         rates = {page.name: requests_per_second(browser, page, samples) for page in found if page.is_hot}
+        megabytes = peak_megabytes(server)
         [(version, review_path)] = [make(admin) for make in hooks.large_sets]
         costly = loads(version, review_path, credentials["Authorization"])
         loaded = [under_load(browser, found[:2], load, load_seconds) for load in costly]
-    print(json.dumps({"figures": figures, "requestsPerSecond": rates, "underLoad": loaded}))
+    memory = {"webMegabytes": megabytes, "webMegabytesUnderLoad": peak_megabytes(server)}
+    print(json.dumps({"figures": figures, "requestsPerSecond": rates, "underLoad": loaded, **memory}))

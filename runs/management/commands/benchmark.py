@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from runs.benchmark.building import parsing_seconds, timed_import
 from runs.benchmark.loads import LOAD_CONNECTIONS, TARGET_MS
 from runs.benchmark.measure import CONNECTIONS
-from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port, peak_megabytes
+from runs.benchmark.site import SiteFailed, ThrowawaySite, free_port
 from runs.benchmark.synthetic import write_catalogue
 
 MIN_RUNS = 300
@@ -56,8 +56,8 @@ class Command(BaseCommand):
                 if options["surveys"]:
                     site.command("import", str(options["surveys"]))
                 with site.serving(port) as server, site.working() if options["redis"] else nullcontext():
-                    report = site.inside(f"measure({port}, {runs}, {samples}, {options['load_seconds']})")
-                    report |= {"webMegabytes": peak_megabytes(server), "import": cost}
+                    report = site.inside(f"measure({port}, {server}, {runs}, {samples}, {options['load_seconds']})")
+                    report |= {"import": cost}
             except SiteFailed as error:
                 raise CommandError(str(error)) from None
         heading = f"{runs:,} synthetic runs on {'PostgreSQL' if database else 'SQLite'}; signed in, and after a write."
@@ -93,7 +93,9 @@ def _lines(report: dict[str, Any], runs: int) -> Iterator[str]:
         yield f"{load['name']}, on {LOAD_CONNECTIONS} connections ({statuses})"
         yield f"  at the slowest: {times} (target: {TARGET_MS:,} ms, {outcome})"
     cost, memory = report["import"], report["webMegabytes"]
-    yield f"Web process at its peak: {f'{memory:.0f} MB' if memory else 'not known'} (target: under 250)"
+    if memory:
+        loaded = report["webMegabytesUnderLoad"]
+        yield f"Web process at its peak: {memory:.0f} MB (target: under 250), and under those loads {loaded:.0f} MB"
     yield f"Import: {cost['seconds']:,.1f} s, {runs / cost['seconds']:,.0f} a second, in {cost['peakMegabytes']:.0f} MB"
     if other := cost.get("otherSeconds"):
         yield f"The other release's: {other:,.1f} s, {other / cost['seconds']:.2f}× as long"
