@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from django.conf import settings
-from django.core.checks import CheckMessage, Warning, register
+from django.core.checks import CheckMessage, Error, Warning, register
 from django.core.exceptions import ImproperlyConfigured
 
 
@@ -19,11 +19,11 @@ def require_mail_if_public() -> None:
 
 @register(deploy=True)
 def production_settings(**arguments: Any) -> list[CheckMessage]:
-    has_key = bool(os.environ.get("SECRET_KEY"))
-    lacks = {
-        "SECRET_KEY is not set, so each machine makes its own, and cannot read the others' sessions.": not has_key,
-        "EMAIL_URL is not set, and a site with SITE_URL does not start without it.": (
-            not settings.CONTRIBUTORS_VERIFY_EMAIL
-        ),
-    }
-    return [Warning(text, id=f"kernelindex.W00{n}") for n, (text, lacking) in enumerate(lacks.items(), 1) if lacking]
+    found: list[CheckMessage] = []
+    if not os.environ.get("SECRET_KEY"):
+        text = "SECRET_KEY is not set, so each machine makes its own, and cannot read the others' sessions."
+        found.append(Warning(text, id="kernelindex.W001"))
+    if not settings.CONTRIBUTORS_VERIFY_EMAIL:
+        text = "EMAIL_URL is not set, and a site with SITE_URL does not start without it."
+        found.append(Error(text, id="kernelindex.E001"))
+    return found

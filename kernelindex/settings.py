@@ -170,6 +170,7 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = "[KernelIndex] "
 ACCOUNT_EMAIL_VERIFICATION = "optional" if CONTRIBUTORS_VERIFY_EMAIL else "none"
 ACCOUNT_FORMS = {
     "change_password": "kernelindex.accounts.passwords.ChangePasswordForm",
+    "reset_password": "kernelindex.accounts.passwords.ResetPasswordForm",
     "reset_password_from_key": "kernelindex.accounts.passwords.ResetPasswordKeyForm",
 }
 ACCOUNT_LOGIN_METHODS = {"email"}

@@ -70,7 +70,9 @@ class SubmissionKind(CaseKind):
 
     def buttons(self, case: Case) -> Buttons:
         is_retraction = _corrects(case) and case.submission.is_retraction
-        also = ", with its set" * case.set_proposals.filter(case__state=State.PENDING).exists()
+        waiting = case.set_proposals.filter(case__state=State.PENDING)
+        is_last = any(not one.uploads.exclude(pk=case.pk).exclude(state=State.APPROVED).exists() for one in waiting)
+        also = ", with its set" if is_last else ""
         return {
             Action.APPROVE: ("Approve and retract" if is_retraction else f"Approve and publish for good{also}", None)
         }

@@ -4,9 +4,11 @@ import secrets
 from typing import Any
 
 from django.db import models
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from attestations.models.cases import Case
+from attestations.vocabulary import State
 from runs.models import ResultSet, SetVersion
 
 
@@ -30,6 +32,10 @@ class SetProposal(models.Model):
     @property
     def review_path(self) -> str:
         return reverse("review_set", args=[self.token])
+
+    def stopped_uploads(self) -> "QuerySet[Case]":
+        """Return those that were withdrawn or rejected, and so keep it from being published."""
+        return self.uploads.filter(state__in=[State.WITHDRAWN, State.REJECTED])
 
     def record(self) -> dict[str, Any]:
         """For the API's case, and its author's data."""

@@ -49,9 +49,9 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return super().pre_login(request, user, **login)
 
     def clean_email(self, email: str) -> str:
-        """An unconfirmed new address must not keep its real owner out, who could not get past the second factor."""
+        """An unconfirmed new address must not keep its real owner from signing up with it."""
         pending = EmailAddress.objects.filter(email__iexact=email, verified=False, primary=False)
-        pending.filter(user__authenticator__isnull=False).exclude(user=context.request.user.pk).delete()
+        pending.exclude(user=context.request.user.pk).delete()
         return email
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:

@@ -1,4 +1,4 @@
-"""What setting a password does to API keys."""
+"""Who may reset a password, and what setting one does to API keys."""
 
 from allauth.account import forms
 from allauth.core import context
@@ -7,7 +7,16 @@ from django.db import transaction
 from django.template.defaultfilters import pluralize
 
 from kernelindex.accounts.keys import revoke_keys
+from kernelindex.accounts.models import User
 from kernelindex.jobs.mail import queue_mail
+
+
+class ResetPasswordForm(forms.ResetPasswordForm):  # type: ignore[misc]
+    def clean_email(self) -> str:
+        """allauth's own also mails a new address that is not confirmed, which after a typing slip is a stranger's."""
+        address: str = self.cleaned_data["email"].lower()
+        self.users = list(User.objects.filter(email=address))
+        return address
 
 
 class ResetPasswordKeyForm(forms.ResetPasswordKeyForm):  # type: ignore[misc]

@@ -15,6 +15,8 @@ from runs.evidence.work import LARGE_INPUT_BYTES, Least, Work
 LAUNCH_BOUND_NS = 10_000
 # Half precision honestly halves a floor that was worked out for fp32. Nothing honest goes further.
 HOLD_BELOW = 0.5
+# Generous bounds for inputs that a cache may hold. Under a mebibyte, a time may be of one step inside a kernel.
+CACHE_SPEEDUP, SHORTEST_KERNEL_NS, CACHE_FLOOR_FROM_BYTES = 10, 500, 2**20
 LOWER_PRECISION = "so it probably ran in lower precision."
 
 
@@ -69,8 +71,12 @@ def memory_floor(run: Observation) -> Finding:
         return _known_reading(run.work.least, run.ns, bandwidth)
     if not 0 < size < math.inf:
         return _unknown("The source states no tensors.")
+    has_no_floor = size <= LARGE_INPUT_BYTES or not run.work.reads_all_inputs
+    if has_no_floor and size >= CACHE_FLOOR_FROM_BYTES and bandwidth and run.ns < SHORTEST_KERNEL_NS:
+        never = f"No kernel runs in under {quantity(SHORTEST_KERNEL_NS)}, so {quantity(run.ns)} is not possible."
+        return _found(True, never, run.ns / SHORTEST_KERNEL_NS)
     if size <= LARGE_INPUT_BYTES:
-        return _unknown(f"Its inputs are {quantity(size, 'bytes')}, and up to 256 MiB may be served from a cache.")
+        return _maybe_cached(run, run.ns, bandwidth)
     if not run.work.reads_all_inputs:
         return _unknown(f"It may not have to read all of its {quantity(size, 'bytes')} of inputs.")
     if not bandwidth:
@@ -81,6 +87,18 @@ def memory_floor(run: Observation) -> Finding:
     if run.ns < floor:
         return _found(True, f"{least}, so {quantity(run.ns)} is not possible at these sizes and types.", run.ns / floor)
     return _found(False, f"{least}, so {quantity(run.ns)} is {floor / run.ns:.0%} of peak.", run.ns / floor)
+
+
+def _maybe_cached(run: Observation, ns: float, bandwidth: float | None) -> Finding:
+    """Such inputs can honestly beat the memory, so only a time that beats any cache is impossible."""
+    size = run.work.input_bytes
+    if bandwidth and size >= CACHE_FLOOR_FROM_BYTES and run.work.reads_all_inputs:
+        floor = size / (bandwidth * CACHE_SPEEDUP)
+        if ns < floor:
+            least = f"Reading {quantity(size, 'bytes')} of inputs takes {quantity(floor)} even from a cache that is"
+            least += f" {CACHE_SPEEDUP} times as fast as the GPU's memory"
+            return _found(True, f"{least}, so {quantity(ns)} is not possible at these sizes and types.", ns / floor)
+    return _unknown(f"Its inputs are {quantity(size, 'bytes')}, and up to 256 MiB may be served from a cache.")
 
 
 def _known_reading(least: Least, ns: float, bandwidth: float) -> Finding:

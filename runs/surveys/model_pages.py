@@ -38,6 +38,11 @@ class ReleaseTotal(Shape):
     total_ns: int
 
 
+class IncompleteRelease(Shape):
+    release: str
+    steps: list[str] = Field(description="Those for which it has no ranked timing and no estimate.")
+
+
 class RelatedRuns(Shape):
     query: str = Field(description="The search that finds them all.")
     total: int
@@ -58,6 +63,7 @@ class ModelPage(Shape):
     partial_ns: int | None = Field(None, description="Of the steps that have a time, if others have none.")
     is_estimate: bool = Field(False, description="One of the steps is.")
     by_release: list[ReleaseTotal] = Field([], description="The same sum, for each release that has all those steps.")
+    incomplete: list[IncompleteRelease] = Field([], description="The releases that have only some of those steps.")
     related: RelatedRuns | None = Field(None, description="The catalogue's runs for the same model.")
 
     @property
@@ -157,3 +163,7 @@ def _add_up(page: ModelPage) -> None:
     times = [step.by_release() for step in timed]
     complete = sorted(set(times[0]).intersection(*times))
     page.by_release = [ReleaseTotal(release=name, total_ns=sum(own[name] for own in times)) for name in complete]
+    page.incomplete = [
+        IncompleteRelease(release=name, steps=[step.name for step in timed if name not in step.by_release()])
+        for name in sorted(set[str]().union(*times).difference(complete))
+    ]

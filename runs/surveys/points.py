@@ -172,7 +172,12 @@ def _outcome(timings: list[Timing], margin_percent: float | None) -> tuple[str, 
         return f"{first} wins.", f"{gap}, which is beyond {margin}."
     if ranked[1].time_ns > ranked[0].time_ns * (1 + (margin_percent or CLOSE_PERCENT) / 100) and ranked[1].extra_ns:
         margin += ", once its RoPE is allowed for"
-    return "Too close to call.", f"{first} has the lowest figure, and {gap}, which is within {margin}."
+    sentence = f"{first} has the lowest figure, and {gap}, which is within {margin}."
+    others = [one for one in ranked if one.framework != ranked[0].framework]
+    if others and all(one.verdict is Verdict.BEHIND for one in others):
+        behind = f"{others[0].release} takes {TIME.gap(others[0].time_ns, ranked[0].time_ns)}"
+        sentence += f" The other frameworks are clearly behind: {behind}."
+    return "Too close to call.", sentence
 
 
 def rows_at(table: str, snapshot: str, system: str, key: str) -> tuple[Survey, list[Row]]:

@@ -45,6 +45,18 @@ def test_an_upload_that_is_turned_down_or_taken_back_leaves_the_review_link(memb
     assert "does not work while" in text_of(cast.browser_of(member).get(proposal.case.get_absolute_url()))
 
 
+def test_a_set_whose_upload_is_withdrawn_is_promised_to_nobody(member, moderator):
+    kept, gone = upload_run(member, {19: 50.0}), upload_run(member, {21: 60.0}, machine="another")
+    proposal, author = proposed(member, uploads=[kept.uuid, gone.uuid]), cast.browser_of(member)
+    assert "its link for reviewers stops" in text_of(author.get(gone.case.get_absolute_url()))
+    cast.decide(member, gone.case, "withdraw")
+    review = text_of(cast.browser_of(moderator).get(f"/moderation/cases/{kept.case_id}"))
+    assert ("Its result set will not be published with it." in review, "with its set" in review) == (True, False)
+    own = author.get(proposal.case.get_absolute_url())
+    assert f"Its upload, case {gone.case_id}, is withdrawn." in text_of(own)
+    assert proposal.review_path not in own.text
+
+
 def test_the_link_works_again_once_a_rejection_is_undone(member, moderator, client):
     upload = upload_run(member, {19: 50.0})
     link = proposed(member, uploads=[upload.uuid]).review_path

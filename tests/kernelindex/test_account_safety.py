@@ -35,6 +35,14 @@ def test_the_old_address_is_told_of_the_new_one(member, mailoutbox):
     assert "thief@example.org" in mailoutbox[1].body
 
 
+def test_an_unconfirmed_new_address_resets_no_password_and_stays_pending(member, client, mailoutbox):
+    browser_of(member, confirmed=True).post("/accounts/email/", NEW_ADDRESS)
+    for address in (NEW_ADDRESS["email"], member.email.upper()):
+        client.post("/accounts/password/reset/", {"email": address})
+    assert [mail.to[0].lower() for mail in deliver(mailoutbox) if "/reset/key/" in mail.body] == [member.email]
+    assert EmailAddress.objects.filter(email=NEW_ADDRESS["email"]).exists()
+
+
 def test_the_owner_is_told_of_a_new_password(member, mailoutbox):
     passwords = {"oldpassword": PASSWORD, "password1": "another horse 10", "password2": "another horse 10"}
     browser_of(member).post("/accounts/password/change/", passwords)

@@ -44,7 +44,7 @@ def test_a_kernel_on_a_problem_with_an_advisory_has_no_rank_or_record(zeros, cli
 def test_it_is_no_agents_best_kernel_and_a_search_still_shows_it(zeros, client):
     found = client.get("/api/v1/search?q=level 2 problem 80").json()
     [answer] = answers_in(replies.Search.model_validate(found))
-    assert [one.name for one in answer.entrants] == ["torch.compile (inductor)", "PyTorch eager"]
+    assert [one.name for one in answer.entrants if one.rank] == ["torch.compile (inductor)", "PyTorch eager"]
     assert [run["id"] for run in found["groups"][0]["inDoubt"]] == [str(zeros.uuid)]
 
 

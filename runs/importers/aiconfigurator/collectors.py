@@ -44,7 +44,11 @@ _NO_GRAPH = "It was timed without a CUDA graph, so its time includes launches th
 _ROPE = "TensorRT-LLM’s attention can include RoPE, which the other frameworks time apart."
 _ONE_REPLAY = "Its figure is one replay of five routings after one warm-up, and not the mean that its protocol states."
 _IN_CACHE = "Its {} fit in the GPU’s L2 cache, which was not flushed. In a model they come from memory."
-_IN_FP8 = "Its queries are FP8, though its row says bfloat16. It is the work of the fp8 type."
+_FEW_COPIES = (
+    "Its collector took turns with too few copies of its weights to push them out of the GPU’s L2 cache. "
+    "In a model they come from memory."
+)
+_IN_FP8 = "Its queries are FP8, though its row says bfloat16. So a model ranks it as fp8, and its own point does not."
 _SILU = "SiLU stood in for the model’s own activation."
 _CHUNKS = "It attends within chunks of 8,192 tokens, where the others slide a window."
 _OTHER_WORK_TEXTS = {
@@ -90,7 +94,7 @@ def caveats_of(table: Table, workload: Workload, kernel: Kernel, set_aside: str 
     if set_aside == Doubt.OTHER_WORK:
         found.append(_SILU if kernel.name.endswith(_STAND_IN) else _OTHER_WORK_TEXTS[table.name])
     elif set_aside == Doubt.IN_CACHE:
-        found.append(_IN_CACHE.format(table.what_is_read))
+        found.append(_FEW_COPIES if table.name == "gemm" else _IN_CACHE.format(table.what_is_read))
     elif set_aside == Doubt.OTHER_TYPE:
         found.append(_IN_FP8)
     return tuple(found)

@@ -13,6 +13,7 @@ from tests.support.catalogue import Read, read_timings, stats
 from tests.support.samples import CUTLASS, LIGER_HEADER, liger_row
 
 GIGABYTE = Work("ReLU", "activation", [Tensor([250_000_000], "fp32")], {}, ["fp32"])
+CACHEABLE = replace(GIGABYTE, tensors=[Tensor([2**26], "fp32")])
 PRODUCT = Work(
     "product", "gemm", [Tensor([1000, 500], "fp32", "mk"), Tensor([500, 1000], "fp32", "kn")], {}, ["fp32"]
 )  # a GFLOP
@@ -30,14 +31,12 @@ DAY, LATER = date(2026, 1, 1), date(2026, 1, 2)
         ("memory_floor", {"ns": 1, "gpu": "NVIDIA H100"}, "warning", "peak of 3,938 GB/s"),
         ("memory_floor", {"ns": 1, "gpu": "H100 SXM"}, "warning", "peak of 3,350 GB/s"),
         ("memory_floor", {"ns": 1, "gpu_count": 8}, "cannot_tell", "8 ×"),
-        (
-            "memory_floor",
-            {"ns": 1, "work": replace(GIGABYTE, tensors=[Tensor([2**26], "fp32")])},
-            "cannot_tell",
-            "cache",
-        ),
-        ("memory_floor", {"ns": 1, "work": replace(GIGABYTE, name="gqa_paged_decode")}, "cannot_tell", "read all"),
-        ("memory_floor", {"ns": 1, "work": replace(GIGABYTE, settings={"stride": 2})}, "cannot_tell", "read all"),
+        ("memory_floor", {"ns": 13_500, "work": CACHEABLE}, "cannot_tell", "may be served from a cache"),
+        ("memory_floor", {"ns": 13_400, "work": CACHEABLE}, "warning", "takes 13.4 µs even from a cache"),
+        ("memory_floor", {"ns": 1, "work": replace(GIGABYTE, tensors=[Tensor([8], "fp32")])}, "cannot_tell", "cache"),
+        ("memory_floor", {"ns": 500, "work": replace(GIGABYTE, name="gqa_paged_decode")}, "cannot_tell", "read all"),
+        ("memory_floor", {"ns": 500, "work": replace(GIGABYTE, settings={"stride": 2})}, "cannot_tell", "read all"),
+        ("memory_floor", {"ns": 499, "work": replace(GIGABYTE, settings={"stride": 2})}, "warning", "No kernel runs"),
         (
             "memory_floor",
             {"work": replace(GIGABYTE, tensors=[*GIGABYTE.tensors, Tensor([8], "int32")])},

@@ -168,3 +168,22 @@ def test_the_largest_size_that_can_be_asked_for_gets_its_neighbours(surveys, cli
         for view in ("curve", "map", "versus"):
             assert client.get(f"/surveys/{table}", {name: 2**31 - 1, "view": view}).status_code == 200
         assert client.get(f"/api/v1/surveys/{table}/timings", {name: 2**31 - 1}).json()["nearest"]
+
+
+@pytest.mark.parametrize(("vllm_us", "is_said"), [(150, True), (105, False)])
+def test_two_releases_that_tie_do_not_hide_their_frameworks_lead(survey_of, client, vllm_us, is_said):
+    sizes = GEMM | {"n": 8192, "k": 8192}
+    survey_of(gemm=[row("SGLang", 100, sizes, **OLD_SGLANG), row("SGLang", 101, sizes), row("VLLM", vllm_us, sizes)])
+    text = text_of(client.get("/surveys/gemm", sizes))
+    assert "Too close to call." in text
+    assert ("The other frameworks are clearly behind: vLLM 0.30.0 takes 50% longer." in text) == is_said
+
+
+def test_a_framework_with_no_sum_says_which_step_it_lacks(surveys, client, member, moderator):
+    address = "/api/v1/models/acme-heron-8b"
+    release = client.get(address).json()["byRelease"][0]["release"]
+    step = next(step for step in client.get(address).json()["steps"] if step["measured"])
+    [timing] = [one for one in step["timings"] if one["release"] == release]
+    cast.decide(moderator, cast.report(member, public_run(timing["digest"])), "dispute")
+    assert {"release": release, "steps": [step["name"]]} in client.get(address).json()["incomplete"]
+    assert f"{release} No sum: nothing is ranked for {step['name']}." in text_of(client.get("/models/acme-heron-8b"))
