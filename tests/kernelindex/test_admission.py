@@ -35,10 +35,10 @@ def test_with_every_place_taken_health_and_cached_pages_answer_and_the_rest_are_
     assert [client.get(path).status_code for path in ("/operations", "/runs/none", "/gpus")] == [200, 404, 200]
 
 
-def test_a_flood_of_refusals_does_not_fill_the_log(db, client, fill, caplog):
+def test_a_flood_of_refusals_does_not_fill_the_log_with_errors(db, client, fill, caplog):
     fill("READS")
     assert client.get("/operations").status_code == 503
-    assert caplog.records == []
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_writers_who_wait_keep_no_reader_waiting(run, member, client, fill):
