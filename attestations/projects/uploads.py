@@ -21,11 +21,15 @@ from kernelindex.jobs.tasks import queue_job
 from kernelindex.refusals import Conflict, NotFound, Withdrawn
 from kernelindex.revision import retire_pages
 from runs.catalog.series import revision_for
+from runs.evidence.checks import decisive_warnings
+from runs.evidence.doubts import doubts_about
+from runs.importers.base import Entry
 from runs.importers.facts import REVISION
 from runs.models import ProjectRevision, ProjectSource
 from runs.projects.pages import RevisionRecord, project_named, revision_records
 from runs.projects.timeline import Timeline, with_cautions
-from runs.scoring.differences import SuiteDifference, figures_of
+from runs.records.observations import observation_of
+from runs.scoring.differences import Figure, SuiteDifference, figures_of
 
 USUAL_MACHINE = "CI"
 
@@ -111,10 +115,15 @@ def comparison_of(submission: Submission) -> UploadComparison:
         revision_for(project.source_id, first, submission.created_at),
         submission.stage == Stage.PUBLISHED,
     )
-    own = None if is_published else figures_of(entries_of(submission))
+    own = None if is_published else figures_of(entries_of(submission), _checked_figure)
     found = Timeline(project.source_id, revision.machine).judge(revision, unpublished=own)
     record = revision_records(project, [revision])[0] if is_published and revision.pk else None
     return UploadComparison(revision=record, difference=with_cautions(found), remarks=_remarks(submission, revision))
+
+
+def _checked_figure(entry: Entry) -> Figure:
+    doubts = doubts_about(warnings=decisive_warnings(observation_of(entry)))
+    return Figure.of(entry)._replace(is_doubted=bool(doubts))
 
 
 def _remarks(submission: Submission, revision: ProjectRevision) -> list[str]:

@@ -7,6 +7,7 @@ from pydantic_core import from_json
 
 from runs.batches import batches, update_rows
 from runs.catalog.ranks import changing
+from runs.catalog.series import rework_series
 from runs.evidence.ranking import margin_range
 from runs.importers.aiconfigurator.timings import point_facts, timing_named
 from runs.importers.facts import RunFacts
@@ -25,6 +26,7 @@ def refresh_doubts(group_ids: Iterable[int]) -> None:
             for run in runs:
                 run.set_aside = reason_to_set_aside(run, RunFacts.model_validate_json(run.facts), run.group)
             update_rows(runs, "set_aside")
+        rework_series(Run.objects.filter(group__in=ids))
 
 
 def stored_timings() -> QuerySet[Run]:

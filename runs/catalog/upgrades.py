@@ -15,6 +15,7 @@ from runs.catalog.counts import tally_snapshots
 from runs.catalog.doubts import rejudge_timings, stored_timings
 from runs.catalog.publish import figure_columns
 from runs.catalog.ranks import choose_rivals, drift_in, store_ranks
+from runs.catalog.series import rework_series
 from runs.catalog.sets import collect_baselines
 from runs.catalog.surveys import rejudge_surveys
 from runs.catalog.words import index_runs
@@ -64,5 +65,6 @@ def rebuild() -> None:
     with public_write():
         rejudge_timings(stored_timings())
         mark_advised()
+        rework_series(Run.objects.all())
         tally_snapshots(Snapshot.objects.filter(tally=None))
         SiteRevision.objects.update(needs_rebuild=False)

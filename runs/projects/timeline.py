@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Q
 
 from runs.batches import batches
+from runs.evidence.doubts import doubts_about
 from runs.evidence.metrics import Metric
 from runs.models import ChangePoint, ComparisonGroup, ProjectRevision, Run, Series
 from runs.records.summaries import ROWS, Listing, RunSummary
@@ -16,11 +17,13 @@ from runs.scoring.differences import ChangedWork, Figure, SuiteDifference, Timed
 
 HISTORY = 16  # revisions, over which a series' noise is taken and its last figure is looked for
 _STANDING = Run.objects.standing().order_by("observed_at", "pk")  # of reruns, the last counts
-_IS_TIMED = Q(value__gt=0, status="passed")
+_IS_SOUND = Q(value__gt=0, status="passed", set_aside="", dispute_reason="")
 _FIGURES = _STANDING.values_list(
-    "revision", "series", "group_id", "value", "range_low", "range_high", "status", "uuid", named=True
+    *("revision", "series", "group_id", "value", "range_low", "range_high", "status", "uuid"),
+    *("set_aside", "dispute_reason"),
+    named=True,
 )
-_VALUES = _STANDING.filter(_IS_TIMED).values_list("revision", "series", "group", "value")
+_VALUES = _STANDING.filter(_IS_SOUND).values_list("revision", "series", "group", "value")
 
 
 class Timeline:
@@ -36,7 +39,7 @@ class Timeline:
     def judge(
         self, new: ProjectRevision, old: ProjectRevision | None = None, unpublished: Mapping[str, Figure] | None = None
     ) -> SuiteDifference:
-        """Without `old`, each series is held against its own last figure."""
+        """Without `old`, each series is held against its own last figure that is not in doubt."""
         after = self._figures(_FIGURES.filter(revision=new) if new.pk else ()) | dict(unpublished or {})
         earlier = new.on_its_machine.standing().before(new.dated_at, new.pk).newest_first()
         history = self._history(list(earlier.values_list("pk", flat=True)[:HISTORY]))
@@ -46,7 +49,7 @@ class Timeline:
             last = {series: own[0][0] for series, own in history.items()}
             newest = next(iter(last.values()), None)
             wanted = {series: at for series, at in last.items() if at == newest or self.series[series][0] in after}
-            found = _FIGURES.filter(_IS_TIMED, revision__in=set(wanted.values()))
+            found = _FIGURES.filter(_IS_SOUND, revision__in=set(wanted.values()))
             before = self._figures(row for row in found if wanted.get(row.series) == row.revision)
         for series, own in history.items():
             if figure := before.get(work := self.series[series][0]):
@@ -77,7 +80,8 @@ class Timeline:
             ends = (
                 (row.value, row.range_low, row.range_high) if row.status == "passed" and (row.value or 0) > 0 else None
             )
-            figures[work] = Figure(named, row.status, metric, ends, group, row.uuid)
+            doubts = doubts_about(set_aside=row.set_aside, is_disputed=bool(row.dispute_reason))
+            figures[work] = Figure(named, row.status, metric, ends, group, row.uuid, is_doubted=bool(doubts))
         return figures
 
 

@@ -1,6 +1,6 @@
 """Two sets of results for the same work: what got slower or faster, by how much, and how surely."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 from uuid import UUID
 
@@ -36,6 +36,7 @@ class Figure(NamedTuple):
     # In a project's series.
     run_id: UUID | None = None
     steps: Sequence[float] = ()  # as in `Pair`
+    is_doubted: bool = False
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -105,6 +106,7 @@ class SuiteDifference(Shape):
     other_setup: int = Field(
         0, description="Timed with another statistic, or in a project another driver: not compared."
     )
+    in_doubt: int = Field(0, description="In a project, where the site doubts either figure: not compared.")
     noise: float = Field(description="The change that nine in ten workloads stay under by chance.")
 
     @property
@@ -121,6 +123,8 @@ class SuiteDifference(Shape):
         counts = [len(self.slower), len(self.faster), self.unchanged, self.added, self.removed]
         told = "{:,} slower, {:,} faster, {:,} unchanged, {:,} added, {:,} removed.".format(*counts)
         told += f" The set-up of {self.other_setup:,} changed, so they are not compared." * bool(self.other_setup)
+        if self.in_doubt:
+            told += f" The figures of {self.in_doubt:,} are in doubt, so they are not compared."
         return told + f" Chance moves a workload by up to about {significant(100 * self.noise)}%." * bool(self.compared)
 
     @property
@@ -142,9 +146,9 @@ class SuiteDifference(Shape):
         return "\n".join(parts)
 
 
-def figures_of(entries: Iterable[Entry]) -> dict[str, Figure]:
+def figures_of(entries: Iterable[Entry], figure_of: Callable[[Entry], Figure] = Figure.of) -> dict[str, Figure]:
     """By `work_key`. Of one that was timed on several days, the last."""
-    dated = [(entry.run.spec.observed, work_key(entry, figure := Figure.of(entry)), figure) for entry in entries]
+    dated = [(entry.run.spec.observed, work_key(entry, figure := figure_of(entry)), figure) for entry in entries]
     return {key: figure for _, key, figure in sorted(dated, key=lambda row: row[0])}
 
 
@@ -156,7 +160,8 @@ def difference(
         for key, after in new.items()
         if (before := old.get(key)) and before.ends and after.ends
     ]
-    met = [row for row in timed if (old[row[0]].metric, old[row[0]].group) == (new[row[0]].metric, new[row[0]].group)]
+    sound = [row for row in timed if not (old[row[0]].is_doubted or new[row[0]].is_doubted)]
+    met = [row for row in sound if (old[row[0]].metric, old[row[0]].group) == (new[row[0]].metric, new[row[0]].group)]
     pairs = [
         Pair(new[key].metric.cost(now[0], was[0]) or 1, spread_of(was, now), old[key].steps) for key, was, now in met
     ]
@@ -188,6 +193,7 @@ def difference(
         unchanged=len(met) - len(judged.slower) - len(judged.faster),
         added=sum(bool(figure.ends) for figure in new.values()) - len(timed),
         removed=sum(bool(figure.ends) for figure in old.values()) - len(timed),
-        other_setup=len(timed) - len(met),
+        other_setup=len(sound) - len(met),
+        in_doubt=len(timed) - len(sound),
         noise=judged.noise,
     )

@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from attestations.models import Case, Submission
 from attestations.projects import trust
+from attestations.projects.uploads import comparison_of
 from kernelindex.accounts.keys import revoke_key
 from kernelindex.accounts.members import delete_account
 from kernelindex.accounts.models import User
 from kernelindex.jobs.tasks import sweep_jobs
 from kernelindex.refusals import Forbidden, InvalidFields
-from runs.catalog.corrections import dispute_run
+from runs.catalog.corrections import dispute_run, set_dispute
 from runs.catalog.publish import publish
 from runs.catalog.sources import save_source
 from runs.catalog.verify import catalogue_faults
@@ -274,9 +275,21 @@ def test_a_dry_run_goes_after_30_days_with_its_files(job, time_machine, django_c
     assert (set(Submission.objects.all()), any(map(default_storage.exists, files))) == ({published, new}, False)
 
 
-def test_a_slowdown_is_told_with_the_cautions_of_the_run_before(job, client):
+def test_a_disputed_figure_makes_no_slowdown_until_the_dispute_is_undone(job, client):
     job.send("a")
     job.send("b", suite("b", n3=3))
     dispute_run(job.run_at("a", 3).pk, "It ran alone.")
-    feed, badge = (client.get(f"/projects/heron/{name}").text for name in ("news.atom", "badge.svg"))
-    assert ("sure. Disputed: It ran alone." in feed, "1 slower at b · 1 disputed" in badge) == (True, True)
+    assert (job.outcomes()[-1], list(catalogue_faults(int))) == (("b", 0, 0), [])
+    compared = client.get("/api/v1/projects/heron/compare", {"old": "a", "new": "b"}).json()["difference"]
+    assert (compared["slower"], compared["inDoubt"]) == ([], 1)
+    set_dispute(job.run_at("a", 3).pk, "")
+    assert job.outcomes()[-1] == ("b", 1, 0)
+
+
+def test_an_impossible_figure_is_no_speedup_and_the_next_revision_no_slowdown(job):
+    for revision, ms in (("a", 8.0), ("b", 2.5), ("c", 8.0)):  # its floor is 3.2 ms
+        job.send(revision, json.dumps({"level1": {SIGMOID: stats(ms)}}), name="heron", dtype="fp32")
+    assert Run.objects.get(revision__name="b").ineligible_reasons == ["OLDER_REVISION", "BEATS_HARDWARE"]
+    assert job.outcomes() == [("a", 0, 0), ("b", 0, 0), ("c", 0, 0)]
+    dry = job.send("d", json.dumps({"level1": {SIGMOID: stats(2.5)}}), name="heron", dtype="fp32", dryRun="true")
+    assert (comparison_of(dry).difference.faster, comparison_of(dry).difference.in_doubt) == ([], 1)

@@ -77,7 +77,10 @@ def cautioned(admin, surveys, client, tmp_path):
     # An advisory spares baselines, so this is the one caution that a record or a leader can carry.
     publish(read_timings({SIGMOID: stats(9.73)}, COMPILED_FILE) + read_timings({SIGMOID: stats(17.9)}, EAGER_FILE))
     advise(run_of(9.73), "MARK-baseline")
+    for revision, ms in (("c", 19.3), ("d", 43.7)):
+        job.send(revision, json.dumps({"level1": {SIGMOID: stats(ms)}}), name="PyTorch eager", dtype="fp32")
     return {
+        run_of(43.7): ("advisory", "MARK-baseline"),
         run_of(9.73): ("advisory", "MARK-baseline"),
         run_of(31.3): ("disputed", "MARK-a-revision"),
         run_of(71.9): ("disputed", "MARK-b-revision"),
