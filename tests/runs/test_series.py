@@ -183,7 +183,7 @@ def test_a_badge_follows_its_runs_and_names_their_cautions(job, client):
     job.send("a")
     job.send("b", suite(2, n3=2))
     corrections.dispute_run((slow := job.run_at("b", 3)).pk, "<Noisy> & shared.")
-    assert face("/projects/heron") == "1 slower at b · 1 disputed"
+    assert face("/projects/heron") == "no slowdown at b · 1 disputed"
     assert face(slow.get_absolute_url()).endswith("µs · not ranked · disputed")
     assert "<Noisy> & shared." in ElementTree.fromstring(client.get("/projects/heron/badge.svg").content)[0].text
     corrections.retract_run(slow.pk, "A slip.")
