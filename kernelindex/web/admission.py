@@ -22,8 +22,8 @@ from kernelindex.web.throttles import SiteThrottle
 View = TypeVar("View", bound=Callable[..., Any])
 
 SPARE_THREADS = 8
-# Once half of a lane's places are taken, an address with this many gets no more. A browser opens about as many.
-FAIR_SHARE = 6
+# The most of a lane's places that one address gets. Many CI jobs can share an address.
+FAIR_SHARE = 2 / 3
 # A connection's buffers take this much whether or not its client reads.
 BUFFERED_BYTES = 2**18
 
@@ -46,7 +46,7 @@ class Lane:
         """Return once the request may run. Raises Busy."""
         with self._lock:
             taken = self._by_address.total()
-            is_greedy = taken >= self.places / 2 and self._by_address[address] >= FAIR_SHARE
+            is_greedy = self._by_address[address] >= round(self.places * FAIR_SHARE)
             if taken >= self.places or is_greedy:
                 raise Busy
             self._by_address[address] += 1

@@ -6,7 +6,7 @@ import pytest
 
 from kernelindex.refusals import Busy
 from kernelindex.web import admission
-from kernelindex.web.admission import FAIR_SHARE, Lane
+from kernelindex.web.admission import Lane
 from tests.support import cast
 from tests.support.live import wait_until
 
@@ -74,7 +74,7 @@ def test_a_request_that_fails_gives_its_place_back(db, client, monkeypatch):
 
 
 def test_one_address_cannot_take_every_place(db):
-    lane, entered = Lane(1, 2 * FAIR_SHARE - 1, 60), []
+    lane, entered = Lane(1, 8, 60), []
 
     def ask(address):
         lane.enter(address)
@@ -82,7 +82,7 @@ def test_one_address_cannot_take_every_place(db):
         lane.leave(address)
 
     lane.enter("greedy")
-    waiting = [threading.Thread(target=ask, args=[address]) for address in ["greedy"] * (FAIR_SHARE - 1) + ["other"]]
+    waiting = [threading.Thread(target=ask, args=[address]) for address in ["greedy"] * 5 + ["other"]]
     for count, thread in enumerate(waiting, 2):
         thread.start()
         wait_until(lambda count=count: lane._by_address.total() == count)
@@ -91,7 +91,7 @@ def test_one_address_cannot_take_every_place(db):
     lane.leave("greedy")
     for thread in waiting:
         thread.join()
-    assert sorted(entered) == ["greedy"] * (FAIR_SHARE - 1) + ["other"]
+    assert sorted(entered) == ["greedy"] * 5 + ["other"]
 
 
 def test_a_request_does_not_wait_for_ever(db):
