@@ -69,7 +69,7 @@ class Lane:
 # lane, and what visitors post, such as a score or a sign-in, cannot crowd out either.
 READS, MEMBERS_WRITES, VISITORS_POSTS = Lane(3, 25, 5), Lane(3, 21, 30), Lane(2, 10, 10)
 # A file keeps its thread until its client has read it, however slowly.
-DOWNLOADS = Lane(12, 0, 0)
+DOWNLOADS = Lane(6, 0, 0)
 THREADS = sum(lane.places for lane in (READS, MEMBERS_WRITES, VISITORS_POSTS, DOWNLOADS)) + SPARE_THREADS
 
 _download = threading.local()
