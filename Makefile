@@ -2,7 +2,7 @@
 
 PORT ?= 8000
 # The curated sources to fetch behind the running site. `SYNC=` fetches nothing.
-SYNC ?= kernelbench liger aiconfigurator
+SYNC ?= all
 KERNELINDEX_HOME ?= $(CURDIR)/.state
 BIN := .venv/bin
 SUITABLE := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
@@ -14,7 +14,7 @@ PYTEST_ON_ALL_CORES := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist
 .PHONY: run test test-walks lint test-browser test-services test-faults test-torch
 
 run: .venv/installed
-	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(SYNC))
+	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(filter-out all,$(SYNC)))
 
 test: .venv/installed-test
 	$(PYTEST_ON_ALL_CORES) $(ARGS)

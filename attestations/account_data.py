@@ -4,19 +4,19 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from attestations.models import Case, ProjectRequest, Revision
+from attestations.models import Case, ContributionText, ProjectRequest
 from attestations.models.texts import MessageKind
 from attestations.moderation.deciding import contributor_step
-from attestations.moderation.filing import draft_of
 from attestations.moderation.machine import possible
 from attestations.moderation.steps import contribution_of, outcomes_for, position_of
 from attestations.sets.publishing import erase_proposals
 from attestations.submissions.credit import erase_submissions
-from attestations.submissions.records import SubmissionRecord
+from attestations.submissions.records import submission_record
+from attestations.texts.filing import draft_of
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
-from kernelindex.revision import retire_pages
+from kernelindex.writes import retire_pages
 
 
 def own_cases(user: User) -> Any:
@@ -39,9 +39,9 @@ def _export(user: User) -> dict[str, Any]:
                 "withdrawn": own.is_withdrawn,
                 "details": case.rules.details(case),
                 "revisions": [
-                    {to_camel(name): value for name, value in draft_of(revision).items() if value}
-                    | {"at": revision.created_at, "public": revision.pk == own.published_id}
-                    for revision in own.revisions.all()
+                    {to_camel(name): value for name, value in draft_of(wording).items() if value}
+                    | {"at": wording.created_at, "public": wording.pk == own.published_id}
+                    for wording in own.texts.all()
                 ],
                 "decisions": [
                     {"action": item.action, "reason": item.reason_for_contributor, "at": item.created_at}
@@ -54,7 +54,7 @@ def _export(user: User) -> dict[str, Any]:
         for item in user.case_messages.all()
     ]
     uploads = [
-        SubmissionRecord.of(item).model_dump(mode="json")
+        submission_record(item).model_dump(mode="json")
         for item in user.submissions.select_related("source", "case", "project")
     ]
     follows = list(user.follows.values("kind", "name"))
@@ -72,9 +72,9 @@ def _erase(user: User, stay_credited: bool) -> None:
     published = user.contributions.filter(published__isnull=False).values("published")
     if published.exists():
         retire_pages()
-    Revision.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
+    ContributionText.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
     if not stay_credited:
-        Revision.objects.filter(contribution__author=user).update(byline="")
+        ContributionText.objects.filter(contribution__author=user).update(byline="")
     user.contributions.update(former_author=user.pk)
     user.case_messages.filter(kind=MessageKind.APPEAL).delete()
     ProjectRequest.objects.filter(case__contributions__author=user).delete()

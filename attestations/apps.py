@@ -8,35 +8,34 @@ class AttestationsConfig(AppConfig):
     verbose_name = "Moderation"
 
     def ready(self) -> None:
-        from attestations import account_data, follows, published, synthetic
+        from attestations import account_data
+        from attestations.follows import following
         from attestations.moderation.claims import release_if_unfit
         from attestations.moderation.curators import log_withdrawal
-        from attestations.moderation.filing import file_system_report
         from attestations.moderation.limits import daily_allowance
         from attestations.moderation.outcome_mail import send_outcome
+        from attestations.moderation.signals import case_decided
         from attestations.sets.previews import build_preview, forget_previews
         from attestations.sets.publishing import follow_decision
-        from attestations.signals import case_decided
         from attestations.submissions import expiry, jobs, publishing, upgrades
+        from attestations.texts import published
+        from attestations.texts.filing import file_system_report
         from kernelindex import hooks as site_hooks
         from kernelindex.jobs.tasks import AWAITED, FILE_KINDS, HANDLERS, Awaited
-        from runs import hooks as run_hooks
+        from runs.site import hooks as run_hooks
 
         run_hooks.attestation_loaders.append(published.attestations_of)
         case_decided.connect(send_outcome)
         case_decided.connect(follow_decision)
-        case_decided.connect(follows.follow_own_project)
-        run_hooks.news_listeners.append(follows.queue_digests)
+        case_decided.connect(following.follow_own_project)
+        run_hooks.news_listeners.append(following.queue_digests)
         run_hooks.cautions_changed.connect(forget_previews)
-        HANDLERS.update(digests=follows.send_digests, set_preview=build_preview, expire_upload=expiry.expire_upload)
+        HANDLERS.update(digests=following.send_digests, set_preview=build_preview, expire_upload=expiry.expire_upload)
         post_save.connect(release_if_unfit, settings.AUTH_USER_MODEL)
         post_migrate.connect(upgrades.after_migrating, self)
         run_hooks.recent_attestations.append(published.recent_attestations)
         run_hooks.needs_moderator.append(file_system_report)
         run_hooks.source_switched.append(log_withdrawal)
-        run_hooks.synthetic_data.append(synthetic.add_synthetic_cases)
-        run_hooks.sample_parameters.append(synthetic.sample_parameters)
-        run_hooks.large_sets.append(synthetic.large_set)
         site_hooks.account_data.append(account_data.CONTRIBUTIONS)
         site_hooks.daily_allowances.append(daily_allowance)
         HANDLERS.update(read_submission=jobs.read_submission, publish_submission=publishing.publish_submission)

@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 
 from attestations.markdown import render_markdown
 from attestations.vocabulary import Action, AttestationType, Preset, ReportReason
-from kernelindex.api.shapes import Input, text_schema
-from kernelindex.text import clean_line, clean_text
 from runs.evidence.durations import MAX_NANOSECONDS, check_duration
-from runs.models.sources import WEB_ADDRESS
+from runs.replies.base import ApiInput, text_schema
+from runs.site.models.sources import WEB_ADDRESS
+from runs.text.cleaning import clean_line, clean_text
 
 MAX_TEXT_LENGTH = 4000
 MAX_RENDERED_LENGTH = 32_000
@@ -78,7 +78,7 @@ Nanoseconds = Annotated[
 Samples = Annotated[list[Nanoseconds], Field(max_length=1000)]
 
 
-class AttestationDraft(Input):
+class AttestationDraft(ApiInput):
     type: AttestationType
     body: Markdown = Field(description="Markdown, up to 4,000 characters.")
     evidence_url: WebLink = ""
@@ -95,20 +95,20 @@ class AttestationDraft(Input):
         return samples
 
 
-class ReportDraft(Input):
+class ReportDraft(ApiInput):
     reason: ReportReason
     detail: Markdown = Field(description="Markdown, up to 4,000 characters. Only moderators read it.")
     evidence_url: WebLink = ""
 
 
-class NoteDraft(Input):
+class NoteDraft(ApiInput):
     text: RequiredText
     to_curators: StrictBool = Field(
         False, description="Also mail it to the curators, with links to the run and its source."
     )
 
 
-class Grounds(Input):
+class Grounds(ApiInput):
     preset: Preset | None = Field(None, description="A preset reason. Public.")
     message: Text = Field("", description="Private: a moderator's words to the contributor, or an appeal's text.")
 
@@ -120,7 +120,7 @@ class DecisionDraft(Grounds):
     successor: Successor = ""
 
 
-class CorrectionDraft(Input):
+class CorrectionDraft(ApiInput):
     action: Literal[Action.DISPUTE, Action.RETRACT, Action.SUPERSEDE]
     notice: Notice = Field(description="Public: why the run is corrected.")
     successor: Successor = ""

@@ -5,10 +5,11 @@ from django.db.models import TextChoices
 
 from attestations.drafts import MAX_TEXT_LENGTH, AttestationDraft, ReportDraft
 from attestations.vocabulary import AttestationType, ReportReason
-from kernelindex.api.shapes import Input, parse
-from kernelindex.refusals import InvalidFields
+from kernelindex.api.bodies import parse
 from kernelindex.web.forms import Form
 from runs.evidence.durations import parse_duration
+from runs.refusals import InvalidFields
+from runs.replies.base import ApiInput
 
 
 def text_field(
@@ -35,7 +36,7 @@ def _link() -> forms.CharField:
 class DraftForm(Form):
     """Shows the draft's faults along with the form's own, so that one round of corrections is enough."""
 
-    shape: type[Input]
+    shape: type[ApiInput]
 
     def clean(self) -> None:
         try:

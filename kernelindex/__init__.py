@@ -1,9 +1,1 @@
-"""The site: settings, command line, accounts, jobs and API conventions."""
-
-import sys
-
-from kernelindex.moved import MovedModules
-
-__version__ = "0.2.0"
-
-sys.meta_path.append(MovedModules())
+"""What the whole site rests on: settings, accounts, jobs, backups, and the conventions of its pages and API."""

@@ -19,10 +19,10 @@ from kernelindex.accounts.models import Role, User
 from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import retry_failed
-from kernelindex.refusals import Conflict
-from kernelindex.revision import exclusive_write
 from kernelindex.web.typed import restore_typed, sign_in_and_return
 from kernelindex.web.versions import VersionedForm
+from kernelindex.writes import exclusive_write
+from runs.refusals import Conflict
 
 Row = TypeVar("Row", bound=Model)
 

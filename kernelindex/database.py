@@ -24,4 +24,4 @@ def prepare_database() -> None:
 
 
 def _is_behind() -> bool:
-    return not is_migrated() or apps.get_model("kernelindex.SiteRevision").objects.filter(needs_rebuild=True).exists()
+    return not is_migrated() or apps.get_model("kernelindex.SiteState").objects.filter(needs_rebuild=True).exists()

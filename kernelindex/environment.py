@@ -7,9 +7,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
-import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
+
+from runs.home import home_folder
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -28,15 +29,11 @@ def url_setting(name: str, schemes: tuple[str, ...]) -> str:
 
 
 def home() -> Path:
-    # `make run` keeps its state in the clone, and commands run from that clone should see the same catalogue.
-    clone_state = PACKAGE.parent / ".state"
-    default = clone_state if clone_state.is_dir() else platformdirs.user_data_path("kernelindex", appauthor=False)
-    folder = Path(os.environ.get("KERNELINDEX_HOME") or default).expanduser().resolve()
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return home_folder()
     except OSError as error:
-        raise ImproperlyConfigured(f"KERNELINDEX_HOME: cannot make the folder {folder}: {error.strerror}") from None
-    return folder
+        cause = f"cannot make the folder {error.filename}: {error.strerror}"
+        raise ImproperlyConfigured(f"KERNELINDEX_HOME: {cause}") from None
 
 
 def secret_key(folder: Path) -> str:

@@ -1,3 +1,3 @@
 from kernelindex.accounts.models import ApiKey, SetupLink, User
 from kernelindex.jobs.models import Job
-from kernelindex.revision import SiteRevision
+from kernelindex.writes import SiteState

@@ -3,8 +3,9 @@
 import os
 from urllib.parse import urlsplit
 
-from kernelindex import __version__, environment
+from kernelindex import environment
 from kernelindex.web.logs import is_news
+from runs import __version__
 
 KERNELINDEX_HOME = environment.home()
 SECRET_KEY = environment.secret_key(KERNELINDEX_HOME)
@@ -35,7 +36,7 @@ SOCIALACCOUNT_PROVIDERS = environment.sign_in_providers()
 
 INSTALLED_APPS = [
     "kernelindex",
-    "runs",
+    "runs.site",
     "attestations",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -243,7 +244,7 @@ LOGGING = {
     "loggers": {
         "kernelindex.requests": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
         "psycopg.pool": {"level": "ERROR"},  # it warns of every attempt to reconnect
-        "runs.catalog": {"level": "INFO"},  # a line for each sync and rebuild
+        "runs.site": {"level": "INFO"},  # a line for each sync and rebuild
         "django": {"handlers": [], "level": "ERROR"},
         "django.request": {"filters": [is_news]},
         # The client's own faults, which its reply explains.

@@ -5,7 +5,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from kernelindex.checks import require_mail_if_public
-from kernelindex.cli import spare_the_collector
+from kernelindex.memory import freeze_gc
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelindex.settings")
 # WhiteNoise serves each app's files where they lie, so there is no STATIC_ROOT to find.
@@ -15,4 +15,4 @@ application = get_wsgi_application()
 require_mail_if_public()
 
 get_resolver().url_patterns  # noqa: B018  (loads every view)
-spare_the_collector()
+freeze_gc()

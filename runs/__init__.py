@@ -1,3 +1,3 @@
-"""The catalogue of benchmark runs."""
+"""Benchmark runs: the toolkit that runs on a user's machine, and in `runs.site` the catalogue."""
 
-import kernelindex  # for its moved modules
+__version__ = "0.2.0"

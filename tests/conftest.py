@@ -5,10 +5,10 @@ import pytest
 from django.core.cache import caches
 from hypothesis import HealthCheck, settings
 
-from runs.catalog.publish import publish
-from runs.importers.apart import Work
 from runs.importers.kernelbench.starter import starter_entries
-from runs.models import Run
+from runs.importers.subprocesses import ReadTask
+from runs.site.catalog.publish import publish
+from runs.site.models import Run
 from tests.support import cast, wheels
 from tests.support.catalogue import Read
 from tests.support.samples import LIGER_HEADER, liger_row
@@ -42,9 +42,9 @@ def _empty_page_cache():
 
 @pytest.fixture(autouse=True)
 def _read_uploads_here(request, monkeypatch):
-    """Starting a process for each would be slow. Tests marked `apart`, and running sites, do."""
-    if not request.node.get_closest_marker("apart"):
-        monkeypatch.setattr("attestations.submissions.jobs.read_apart", Work.do)
+    """Starting a process for each would be slow. Tests marked `subprocess`, and running sites, do."""
+    if not request.node.get_closest_marker("subprocess"):
+        monkeypatch.setattr("attestations.submissions.jobs.read_in_subprocess", ReadTask.do)
 
 
 @pytest.fixture

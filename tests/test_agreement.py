@@ -9,12 +9,12 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs.catalog import corrections
-from runs.catalog.exports import write_export
-from runs.catalog.publish import publish
-from runs.catalog.sources import save_source
-from runs.catalog.verify import catalogue_faults
-from runs.models import Run
+from runs.site.catalog import corrections
+from runs.site.catalog.publish import publish
+from runs.site.catalog.verify import catalogue_faults
+from runs.site.exports.catalogue import write_export
+from runs.site.models import Run
+from runs.site.sources.editing import save_source
 from tests.support.catalogue import entry
 from tests.support.pages import text_of
 

@@ -8,9 +8,9 @@ from django.db import connection
 
 from attestations.models import Case, Decision
 from kernelindex.jobs.models import Job
-from kernelindex.refusals import Conflict
-from runs.catalog.publish import publish
-from runs.models import Run
+from runs.refusals import Conflict
+from runs.site.catalog.publish import publish
+from runs.site.models import Run
 from tests.support.cast import attest, decide, person, report
 from tests.support.catalogue import entry
 

@@ -5,12 +5,12 @@ import re
 import pytest
 from django.db import connection
 
-from attestations.synthetic import add_synthetic_cases
-from runs.benchmark.synthetic import questions, write_catalogue
-from runs.catalog.imports import Intake
-from runs.catalog.publish import publish
 from runs.importers.base import ImportOptions
-from runs.models import Run
+from runs.site.catalog.imports import Intake
+from runs.site.catalog.publish import publish
+from runs.site.models import Run
+from tests.benchmark.cases import add_synthetic_cases
+from tests.benchmark.synthetic import questions, write_catalogue
 from tests.support.cast import browser_of
 
 pytestmark = pytest.mark.skipif(

@@ -1,13 +1,8 @@
-"""Markup is in templates, addresses are in the URL configuration, and a moved module keeps its old name."""
+"""Markup is in templates, and addresses are in the URL configuration."""
 
 import ast
 import re
-from importlib import import_module
 from pathlib import Path
-
-import pytest
-
-from kernelindex.moved import MOVED
 
 ROOT = Path(__file__).resolve().parents[1]
 TAG = r"</[a-z]+\d?>|<(a|br|div|input|li|line|option|p|span|svg|td|text)[ >]"
@@ -29,8 +24,3 @@ def test_no_template_types_an_address_by_hand():
     templates = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "templates").rglob("*.html")}
     assert len(templates) > 50
     assert [name for name, text in templates.items() if re.search(r'(href|action|src)="/|next=/', text)] == []
-
-
-@pytest.mark.parametrize("old", MOVED)
-def test_a_moved_module_is_the_same_under_its_old_name(old):
-    assert import_module(old) is import_module(MOVED[old])

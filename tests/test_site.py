@@ -10,8 +10,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 
-from runs.catalog.publish import publish
-from runs.models import Run
+from runs.site.catalog.publish import publish
+from runs.site.models import Run
 from tests.support import cast
 from tests.support.catalogue import Read, entry
 from tests.support.samples import LIGER_HEADER, liger_row

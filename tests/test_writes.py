@@ -6,16 +6,16 @@ from django.db import connection
 
 from attestations.drafts import NoteDraft
 from attestations.moderation import claims
-from attestations.signals import case_decided
+from attestations.moderation.signals import case_decided
 from kernelindex.accounts.members import delete_account, rename
-from kernelindex.refusals import Forbidden
-from kernelindex.revision import current_revision
-from runs.catalog.advisories import save_advisory
-from runs.catalog.jobs import sync_behind_serve
-from runs.catalog.publish import publish
-from runs.catalog.sources import save_licence, save_source
+from kernelindex.writes import current_generation
 from runs.importers.kernelbench.starter import starter_entries
-from runs.models import Advisory, Artifact
+from runs.refusals import Forbidden
+from runs.site.catalog.advisories import save_advisory
+from runs.site.catalog.publish import publish
+from runs.site.models import Advisory, Artifact
+from runs.site.sources.editing import save_licence, save_source
+from runs.site.sources.jobs import sync_behind_serve
 from tests.support import cast
 from tests.support.reruns import Operator, curated_run
 
@@ -23,7 +23,7 @@ from tests.support.reruns import Operator, curated_run
 def test_a_private_write_retires_no_public_page(run, member, other, moderator):
     rejected = cast.decide(moderator, cast.attest(member, run, body="First."), "reject")
     approved = cast.decide(moderator, cast.attest(member, run), "approve")
-    before = current_revision()
+    before = current_generation()
     report = cast.report(member, run)
     cast.report(other, run)
     claims.claim_case(moderator, report.pk)
@@ -37,9 +37,9 @@ def test_a_private_write_retires_no_public_page(run, member, other, moderator):
     delete_account(other)
     publish(starter_entries())
     sync_behind_serve(["kernelbench"])
-    assert current_revision() == before
+    assert current_generation() == before
     cast.decide(member, approved, "withdraw")
-    assert current_revision() > before
+    assert current_generation() > before
 
 
 @pytest.mark.django_db(transaction=True)

@@ -5,4 +5,4 @@ from attestations.models.decisions import Decision
 from attestations.models.projects import Follow, ProjectRequest
 from attestations.models.sets import PreviewedRun, SetPreview, SetProposal
 from attestations.models.submissions import Change, MemberSource, Submission, Upload
-from attestations.models.texts import Contribution, Message, Revision
+from attestations.models.texts import Contribution, ContributionText, Message

@@ -6,10 +6,10 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from attestations.kinds import KINDS, CaseKind
+from attestations.moderation.kinds import KINDS, CaseKind
 from attestations.vocabulary import Kind, ReportReason, State
 from kernelindex.accounts.models import User
-from runs.models import Run
+from runs.site.models import Run
 
 if TYPE_CHECKING:
     from attestations.models.texts import Contribution

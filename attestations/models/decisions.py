@@ -4,10 +4,10 @@ from django.db import models
 from django.utils import timezone
 
 from attestations.models.cases import Case
-from attestations.models.texts import Revision
+from attestations.models.texts import ContributionText
 from attestations.vocabulary import Action, Preset, State
 from kernelindex.accounts.models import User
-from runs.models import Source
+from runs.site.models import Source
 
 
 class AppendOnly(TypeError):
@@ -36,7 +36,7 @@ class Decision(models.Model):
     actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     action = models.CharField(max_length=24, choices=Action)
     to_state = models.CharField(max_length=24, choices=State, blank=True)
-    revision = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")  # the text it was about
+    wording = models.ForeignKey(ContributionText, models.SET_NULL, null=True, related_name="+")  # the text it was about
     undoes = models.OneToOneField("self", models.PROTECT, null=True, related_name="undone_by")
     is_moderation = models.BooleanField(default=False)
     by_system = models.BooleanField(default=False)

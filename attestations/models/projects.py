@@ -25,7 +25,7 @@ class ProjectRequest(models.Model):
 
 class Follow(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="follows")
-    kind = models.CharField(max_length=16)  # of `runs.projects.news.TOPICS`
+    kind = models.CharField(max_length=16)  # of `runs.site.news.topics.TOPICS`
     name = models.CharField(max_length=200)  # a slug, or a run's id
     site = models.CharField(max_length=300)  # the address for its mail's links, where `SITE_URL` is not set
     told_until = models.DateTimeField(default=timezone.now)

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from attestations.models.cases import Case
 from attestations.vocabulary import State
-from runs.models import ResultSet, SetVersion
+from runs.site.models import ResultSet, SetVersion
 
 
 def new_token() -> str:

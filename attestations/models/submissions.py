@@ -11,7 +11,7 @@ from attestations.vocabulary import OPEN_STATES, State
 from kernelindex.accounts.models import User
 from kernelindex.ids import new_id
 from runs.importers.sources import MEMBER_PREFIX
-from runs.models import ProjectSource
+from runs.site.models import Project
 
 
 def opaque_slug() -> str:
@@ -61,7 +61,7 @@ class Submission(models.Model):
     uuid = models.UUIDField(unique=True, default=new_id)
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="submissions")
     source = models.ForeignKey(MemberSource, models.PROTECT, related_name="submissions")
-    project = models.ForeignKey(ProjectSource, models.PROTECT, null=True, related_name="submissions")
+    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="submissions")
     is_dry_run = models.BooleanField(default=False)  # a project's, which is only compared with its series
     was_trusted = models.BooleanField(default=False)  # when it was sent, so it counts against its project's limit
     byline = models.CharField(max_length=60, blank=True)  # the credit that the moderator sees
@@ -70,11 +70,11 @@ class Submission(models.Model):
     fingerprint = models.CharField(max_length=71)
     created_at = models.DateTimeField(default=timezone.now)
 
-    revises = models.ForeignKey("self", models.SET_NULL, null=True, related_name="revisions")  # an unpublished one
+    revises = models.ForeignKey("self", models.SET_NULL, null=True, related_name="resubmissions")  # an unpublished one
     corrects = models.ForeignKey("self", models.SET_NULL, null=True, related_name="corrections")  # a published one
     is_retraction = models.BooleanField(default=False)  # a correction with no files
     reason = models.TextField(blank=True)  # a correction's; it is public
-    # Its place among its author's uploads. A correction or a revision keeps the place of what it replaces.
+    # Its place among its author's uploads. A correction or a resubmission keeps the place of what it replaces.
     first_sent_at = models.DateTimeField(default=timezone.now)
 
     stage = models.CharField(max_length=12, choices=Stage, default=Stage.READING)
@@ -106,10 +106,12 @@ class Submission(models.Model):
     @property
     def follower(self) -> "Submission | None":
         """What has replaced it, or would."""
-        revisions = (
-            self.revisions.exclude(stage=Stage.FAILED) if self.stage == Stage.REPLACED else self.revisions.live()
+        resubmissions = (
+            self.resubmissions.exclude(stage=Stage.FAILED)
+            if self.stage == Stage.REPLACED
+            else self.resubmissions.live()
         )
-        return self.corrections.live().last() or revisions.last()
+        return self.corrections.live().last() or resubmissions.last()
 
     @property
     def notice(self) -> str:

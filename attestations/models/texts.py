@@ -18,9 +18,9 @@ class Contribution(models.Model):
     uuid = models.UUIDField(unique=True, default=new_id)
     case = models.ForeignKey(Case, models.PROTECT, related_name="contributions")
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="contributions")
-    latest = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
+    latest = models.ForeignKey("ContributionText", models.SET_NULL, null=True, related_name="+")
     # The only text that the public sees. An edit leaves it up until the edit is approved.
-    published = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
+    published = models.ForeignKey("ContributionText", models.SET_NULL, null=True, related_name="+")
     former_author = models.BigIntegerField(null=True)  # a deleted account's number, so that it still counts once
     by_system = models.BooleanField(default=False)
     is_withdrawn = models.BooleanField(default=False)
@@ -41,8 +41,10 @@ class Contribution(models.Model):
         return self.published_id is not None and self.published_id != self.latest_id
 
 
-class Revision(models.Model):
-    contribution = models.ForeignKey(Contribution, models.CASCADE, related_name="revisions")
+class ContributionText(models.Model):
+    """One wording of a contribution. Each edit adds another."""
+
+    contribution = models.ForeignKey(Contribution, models.CASCADE, related_name="texts")
     created_at = models.DateTimeField(default=timezone.now)
     fingerprint = models.CharField(max_length=71)  # tells a repeated request from a new one
     # The name is public with the text, so it is reviewed with the text: renaming an account changes no page.
@@ -61,7 +63,7 @@ class Revision(models.Model):
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return f"Revision {self.pk}"
+        return f"Text {self.pk}"
 
 
 class MessageKind(models.TextChoices):

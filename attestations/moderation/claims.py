@@ -12,8 +12,8 @@ from attestations.moderation.standing import moderator_refusal
 from attestations.moderation.steps import case_numbered
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
-from kernelindex.refusals import Conflict
-from kernelindex.revision import exclusive_write
+from kernelindex.writes import exclusive_write
+from runs.refusals import Conflict
 
 # Long enough to look into a case, short enough that a closed tab holds nobody up.
 CLAIM_LENGTH = timedelta(minutes=30)

@@ -7,15 +7,15 @@ from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, roles_with
 from kernelindex.jobs.mail import queue_mail
-from kernelindex.refusals import InvalidFields
-from runs.models import Source
+from runs.refusals import InvalidFields
+from runs.site.models import Source
 
 
 def refer_to_curators(case: Case, moderator: User, note: str, site_address: str) -> None:
     if case.run is None:
         raise InvalidFields({"toCurators": "Only a case about a published run has a source for them to look at."})
     context = {"case": case, "moderator": moderator, "note": note, "site": site_address}
-    body = render_to_string("attestations/referral_mail.txt", context)
+    body = render_to_string("attestations/moderation/referral_mail.txt", context)
     for curator in User.objects.filter(role__in=roles_with(Permission.CURATE), suspended_at=None):
         queue_mail(curator.email, f"[KernelIndex] Case {case.pk} needs a curator", body, curator)
 

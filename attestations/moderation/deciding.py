@@ -6,16 +6,17 @@ from attestations.drafts import DecisionDraft, Grounds
 from attestations.models import Case, Decision, Message
 from attestations.models.texts import MessageKind
 from attestations.moderation.history import standing_steps
-from attestations.moderation.machine import PARTIES, WRITING_ACTIONS, Needs, Party, Transition
+from attestations.moderation.machine import PARTIES, WRITING_ACTIONS
+from attestations.moderation.signals import case_decided
 from attestations.moderation.standing import contributor_refusal, moderator_refusal
 from attestations.moderation.steps import case_numbered, contribution_of, take_step, transition_for
-from attestations.signals import case_decided
+from attestations.moderation.transitions import Needs, Party, Transition
 from attestations.vocabulary import OPEN_STATES, Action, Preset, State
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
-from kernelindex.refusals import Conflict, InvalidFields
-from kernelindex.revision import exclusive_write, retire_pages
+from kernelindex.writes import exclusive_write, retire_pages
+from runs.refusals import Conflict, InvalidFields
 
 
 def decide(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -> Decision:

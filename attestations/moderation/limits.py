@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from attestations.models import Revision
+from attestations.models import ContributionText
 from attestations.vocabulary import Kind
 from kernelindex.accounts.models import User
 from kernelindex.hooks import Allowance
-from kernelindex.refusals import LimitReached
-from runs.models import ProjectSource
+from runs.refusals import LimitReached
+from runs.site.models import Project
 
 # A throwaway account should cost the moderators minutes, not an evening.
 NEW_ACCOUNT_AGE = timedelta(days=7)
@@ -21,7 +21,7 @@ TRUSTED_DAILY_LIMIT = 500  # uploads of a trusted project, which cost the modera
 def daily_allowance(user: User) -> Allowance:
     """Attestations, reports, edits and uploads since midnight UTC."""
     now = timezone.now()
-    texts = Revision.objects.filter(contribution__author=user).exclude(contribution__case__kind=Kind.SUBMISSION)
+    texts = ContributionText.objects.filter(contribution__author=user).exclude(contribution__case__kind=Kind.SUBMISSION)
     used = sum(
         rows.filter(created_at__date=now.date()).count() for rows in (texts, user.submissions.filter(was_trusted=False))
     )
@@ -36,7 +36,7 @@ def check_daily_limit(user: User) -> None:
         raise LimitReached(message + later, code="daily_limit")
 
 
-def check_project_limit(project: ProjectSource) -> None:
+def check_project_limit(project: Project) -> None:
     if project.submissions.filter(created_at__date=timezone.now().date()).count() >= TRUSTED_DAILY_LIMIT:
         message = (
             f"This project has reached its limit of {TRUSTED_DAILY_LIMIT} uploads a day. It resets at midnight UTC."

@@ -1,16 +1,13 @@
-"""The one table of transitions that moves every case. Each module of `attestations.kinds` brings its rows."""
+"""The one table of transitions that moves every case. Each kind of case brings its rows."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
-from attestations import kinds
-from attestations.moderation.transitions import CONTRIBUTOR, MODERATOR, Needs, Party, Position, Transition
+import attestations.projects.case_kind
+import attestations.sets.case_kind
+import attestations.submissions.case_kind
+import attestations.texts.attestation_kind
+import attestations.texts.report_kind  # noqa: F401 - each registers its kind
+from attestations.moderation import kinds
+from attestations.moderation.transitions import Needs, Position, Transition
 from attestations.vocabulary import Action
-
-__all__ = ["CONTRIBUTOR", "MODERATOR", "Needs", "Party", "Position", "Transition", "possible"]
-
-for module in iter_modules(kinds.__path__):
-    import_module(f"{kinds.__name__}.{module.name}")
 
 TRANSITIONS = tuple(transition for rules in kinds.KINDS.values() for transition in rules.transitions)
 PARTIES = {transition.action: transition.party for transition in TRANSITIONS}

@@ -19,5 +19,7 @@ def send_outcome(case: Case, decision: Decision, site_address: str, **signal: ob
     subject = f"[KernelIndex] Your {case.kind}, case {case.pk}: {decision.label.lower()}"
     for contribution in live_contributions(case):
         if (author := contribution.author) and author != decision.actor:
-            body = render_to_string("attestations/outcome_mail.txt", context | {"contribution": contribution})
+            body = render_to_string(
+                "attestations/moderation/outcome_mail.txt", context | {"contribution": contribution}
+            )
             queue_mail(author.email, subject, body, author)

@@ -8,8 +8,8 @@ from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.jobs.mail import queue_mail
-from kernelindex.refusals import Conflict, InvalidFields
-from kernelindex.revision import public_write
+from kernelindex.writes import public_write
+from runs.refusals import Conflict, InvalidFields
 
 
 @public_write()

@@ -1,12 +1,13 @@
 """Whether a person may act on one particular case, given what their role allows."""
 
 from attestations.models import Case
-from attestations.moderation.machine import WRITING_ACTIONS, Party, possible
+from attestations.moderation.machine import WRITING_ACTIONS, possible
 from attestations.moderation.steps import contribution_of, no_such_case, position_of
+from attestations.moderation.transitions import Party
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, refusal_of, roles_with
-from kernelindex.refusals import Conflict, Forbidden, Refusal
+from runs.refusals import Conflict, Forbidden, Refusal
 
 
 def moderator_refusal(case: Case, moderator: User) -> Refusal | None:

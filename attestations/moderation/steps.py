@@ -6,12 +6,13 @@ from django.utils import timezone
 
 from attestations.models import Case, Contribution, Decision
 from attestations.moderation.history import standing_steps
-from attestations.moderation.machine import TRANSITIONS, Party, Position, Transition, possible
+from attestations.moderation.machine import TRANSITIONS, possible
 from attestations.moderation.priority import priority_of
+from attestations.moderation.transitions import Party, Position, Transition
 from attestations.vocabulary import OPEN_STATES, Action, State
 from kernelindex.accounts.models import User
-from kernelindex.refusals import Conflict, NotFound
-from runs.catalog.corrections import set_hold
+from runs.refusals import Conflict, NotFound
+from runs.site.catalog.corrections import set_hold
 
 
 def case_numbered(case_id: int) -> Case:

@@ -5,14 +5,14 @@ from django.utils import timezone
 from attestations.drafts import Grounds
 from attestations.models import Decision
 from attestations.moderation.deciding import check_grounds
-from attestations.moderation.machine import Needs
+from attestations.moderation.transitions import Needs
 from attestations.vocabulary import Action, Preset
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may_suspend, require
 from kernelindex.jobs.mail import queue_mail
-from kernelindex.refusals import Conflict, Forbidden, NotFound
-from kernelindex.revision import public_write
+from kernelindex.writes import public_write
+from runs.refusals import Conflict, Forbidden, NotFound
 
 SUSPENSION_REASONS = (Preset.PERSONAL_DATA, Preset.ABUSE, Preset.SPAM, Preset.OTHER)
 

@@ -6,22 +6,22 @@ from pydantic import AfterValidator, Field
 
 from attestations.drafts import Markdown, Title, WebLink
 from attestations.forms import DraftForm, text_field
-from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, ProjectRequest
-from attestations.moderation.filing import fingerprint_of, write_text
 from attestations.moderation.steps import case_numbered
+from attestations.submissions.case_kind import UNDECIDED
+from attestations.texts.filing import fingerprint_of, write_text
 from attestations.vocabulary import Action, Kind
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
-from kernelindex.api.shapes import Input
-from kernelindex.refusals import Forbidden, InvalidFields
-from kernelindex.revision import exclusive_write
-from kernelindex.text import clean_line
-from runs.catalog.projects import obstacle_to_project
+from kernelindex.writes import exclusive_write
 from runs.manifests.fields import slugify
 from runs.manifests.licences import normalise_spdx
-from runs.models import ProjectSource, Source
+from runs.refusals import Forbidden, InvalidFields
+from runs.replies.base import ApiInput
+from runs.site.models import Project, Source
+from runs.site.projects.editing import obstacle_to_project
+from runs.text.cleaning import clean_line
 
 MAX_SLUG_LENGTH = 60
 
@@ -40,7 +40,7 @@ def _repository(link: str) -> str:
     return link
 
 
-class ProjectDraft(Input):
+class ProjectDraft(ApiInput):
     slug: Annotated[str, AfterValidator(_slug)] = Field(description="A source's or a project's claims that one.")
     name: Title
     repository: Annotated[WebLink, AfterValidator(_repository)]
@@ -78,7 +78,7 @@ def starting_point(member: User, slug: str) -> dict[str, str]:
     """For the form: their request that is waiting, or what is public under that name."""
     if (waiting := _waiting(member, slug)) and (text := waiting.case.lead.latest):
         return waiting.record() | {"evidence": text.body, "evidence_url": text.evidence_url}
-    project = ProjectSource.objects.public().filter(slug=slug).first()
+    project = Project.objects.public().filter(slug=slug).first()
     if source := project.source if project else Source.objects.filter(slug=slug, may_redistribute=True).first():
         return {"slug": slug, "name": source.name, "repository": source.url, "license": source.licence_label or ""}
     return {"slug": slug}
@@ -105,6 +105,6 @@ def request_project(member: User, draft: ProjectDraft) -> Case:
     return case_numbered(case.pk)
 
 
-def require_maintainer(project: ProjectSource, user: User) -> None:
+def require_maintainer(project: Project, user: User) -> None:
     if not project.maintainers.filter(user=user).exists():
         raise Forbidden(f"You do not maintain the project {project.slug}.", code="not_maintainer")

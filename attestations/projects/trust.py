@@ -13,16 +13,16 @@ from attestations.vocabulary import Action
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
-from kernelindex.api.shapes import Input
 from kernelindex.jobs.mail import queue_mail
-from kernelindex.refusals import Conflict, Forbidden, InvalidFields, NotFound
-from kernelindex.revision import public_write
-from runs.catalog.amendments import retract_all, undo_retractions
-from runs.models import ProjectSource
-from runs.projects.pages import project_named
+from kernelindex.writes import public_write
+from runs.refusals import Conflict, Forbidden, InvalidFields, NotFound
+from runs.replies.base import ApiInput
+from runs.site.catalog.amendments import retract_all, undo_retractions
+from runs.site.models import Project
+from runs.site.projects.pages import project_named
 
 
-class Distrust(Input):
+class Distrust(ApiInput):
     notice: Notice = Field("", description="Public: why. It is required with `since`, and shown on each run.")
     since: date | None = Field(None, description="Also retracts every run published on or after this day, in UTC.")
 
@@ -31,7 +31,7 @@ class Distrust(Input):
 def trust(moderator: User, slug: str) -> None:
     project = _within_reach(moderator, slug)
     if not project.is_trusted:
-        ProjectSource.objects.filter(pk=project.pk).update(is_trusted=True)
+        Project.objects.filter(pk=project.pk).update(is_trusted=True)
         _log(moderator, project, Action.TRUST, "From now on its uploads are published at once.")
 
 
@@ -41,7 +41,7 @@ def distrust(moderator: User, slug: str, grounds: Distrust) -> None:
     if grounds.since and not grounds.notice:
         raise InvalidFields({"notice": "Write the reason that readers will see."})
     if project.is_trusted:
-        ProjectSource.objects.filter(pk=project.pk).update(is_trusted=False)
+        Project.objects.filter(pk=project.pk).update(is_trusted=False)
         _log(
             moderator, project, Action.DISTRUST, "From now on its uploads wait for a moderator.", notice=grounds.notice
         )
@@ -75,11 +75,11 @@ def undo_retraction(moderator: User, slug: str, decision_id: int) -> None:
     _log(moderator, project, Action.UNDO, f"{count:,} runs stand again.", undoes=undone)
 
 
-def decisions_on(project: ProjectSource) -> QuerySet[Decision]:
+def decisions_on(project: Project) -> QuerySet[Decision]:
     return Decision.objects.filter(source=project.source).select_related("actor", "undoes", "undone_by").order_by("-pk")
 
 
-def _within_reach(moderator: User, slug: str) -> ProjectSource:
+def _within_reach(moderator: User, slug: str) -> Project:
     require(moderator := as_stored(moderator), Permission.MODERATE)
     project = project_named(slug)
     if project.maintainers.filter(user=moderator).exists() and not may(moderator, Permission.DECIDE_OWN_CASE):
@@ -87,7 +87,7 @@ def _within_reach(moderator: User, slug: str) -> ProjectSource:
     return project
 
 
-def _log(moderator: User, project: ProjectSource, action: Action, told: str, **details: object) -> None:
+def _log(moderator: User, project: Project, action: Action, told: str, **details: object) -> None:
     is_own = project.maintainers.filter(user=moderator).exists()
     decision = Decision.objects.create(
         source=project.source,

@@ -16,20 +16,20 @@ from attestations.submissions.statements import entries_of
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may
-from kernelindex.api.shapes import Input, Shape
 from kernelindex.jobs.tasks import queue_job
-from kernelindex.refusals import Conflict, NotFound, Withdrawn
-from kernelindex.revision import retire_pages
-from runs.catalog.series import revision_for
+from kernelindex.writes import retire_pages
 from runs.evidence.checks import decisive_warnings
 from runs.evidence.doubts import doubts_about
 from runs.importers.base import Entry
 from runs.importers.facts import REVISION
-from runs.models import ProjectRevision, ProjectSource
-from runs.projects.pages import RevisionRecord, project_named, revision_records
-from runs.projects.timeline import Timeline, with_cautions
-from runs.records.observations import observation_of
-from runs.scoring.differences import Figure, SuiteDifference, figures_of
+from runs.importers.observations import observation_of
+from runs.refusals import Conflict, NotFound, Withdrawn
+from runs.replies.base import ApiInput, ApiModel
+from runs.scoring.differences import SuiteDifference, SuiteFigure, figures_of
+from runs.site.models import Project, ProjectRevision
+from runs.site.projects.change_points import revision_for
+from runs.site.projects.pages import RevisionRecord, project_named, revision_records
+from runs.site.projects.timeline import Timeline, with_cautions
 
 USUAL_MACHINE = "CI"
 
@@ -51,7 +51,7 @@ def _past_moment(text: str) -> str:
     return moment.isoformat()
 
 
-class Destination(Input):
+class Destination(ApiInput):
     project: Annotated[str, Field(pattern="^[a-z0-9-]+$")] = Field(
         description="The slug of a project that you maintain."
     )
@@ -93,11 +93,11 @@ def _other_date(revision: ProjectRevision) -> datetime | None:
 
 
 def is_trusted(submission: Submission) -> bool:
-    trusted = ProjectSource.objects.filter(pk=submission.project_id or 0, is_trusted=True)
+    trusted = Project.objects.filter(pk=submission.project_id or 0, is_trusted=True)
     return trusted.exists() and bool(submission.author and may(submission.author, Permission.CONTRIBUTE))
 
 
-class UploadComparison(Shape):
+class UploadComparison(ApiModel):
     revision: RevisionRecord | None = Field(description="Null until it is published.")
     difference: SuiteDifference
     remarks: list[str] = Field(description="What else it does to the series, or has happened to it since.")
@@ -121,9 +121,9 @@ def comparison_of(submission: Submission) -> UploadComparison:
     return UploadComparison(revision=record, difference=with_cautions(found), remarks=_remarks(submission, revision))
 
 
-def _checked_figure(entry: Entry) -> Figure:
+def _checked_figure(entry: Entry) -> SuiteFigure:
     doubts = doubts_about(warnings=decisive_warnings(observation_of(entry)))
-    return Figure.of(entry)._replace(is_doubted=bool(doubts))
+    return SuiteFigure.of(entry)._replace(is_doubted=bool(doubts))
 
 
 def _remarks(submission: Submission, revision: ProjectRevision) -> list[str]:

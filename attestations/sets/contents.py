@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from attestations.models import Change, SetProposal, Submission
 from attestations.models.submissions import Stage
 from attestations.submissions.statements import entries_of
-from runs.batches import batches
-from runs.catalog.publish import as_if_published
-from runs.catalog.sets import next_manifest, with_baselines
 from runs.importers.base import Entry
 from runs.importers.kernelbench.modes import EAGER_SLUG
 from runs.manifests.sets import SetManifest
-from runs.models import Run, Snapshot, Source
-from runs.records.cautions import advisories_of
-from runs.records.collected import CollectedRun, collect, collected
-from runs.records.summaries import ROWS
-from runs.scoring.entries import scorings
-from runs.scoring.entry_records import ProblemRow
-from runs.scoring.set_pages import SetContent, content_of
+from runs.site.batches import batches
+from runs.site.catalog.cautions import advisories_of
+from runs.site.catalog.publish import as_if_published
+from runs.site.catalog.summaries import ROWS
+from runs.site.models import Run, Snapshot, Source
+from runs.site.sets.collected import CollectedRun, collect, collected
+from runs.site.sets.entry_records import ProblemRow
+from runs.site.sets.pages import SetContent, content_of
+from runs.site.sets.publishing import next_manifest, with_baselines
+from runs.site.sets.scoring import scorings
 
 
 def stated_digests(proposal: SetProposal) -> set[str]:

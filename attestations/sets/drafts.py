@@ -9,11 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from attestations.drafts import OptionalMarkdown, Title, WebLink
 from attestations.forms import DraftForm, text_field
-from kernelindex.api.paging import Filter
-from kernelindex.api.shapes import Input
 from runs.manifests.faults import printable
+from runs.manifests.references import reference_in
 from runs.manifests.sets import ORCID, is_orcid
-from runs.records.addresses import reference_in
+from runs.replies.base import ApiInput, Filter
 
 MAX_RUNS = 10_000
 
@@ -25,7 +24,7 @@ def _orcid(text: str) -> str:
     return found[1]
 
 
-class AuthorDraft(Input):
+class AuthorDraft(ApiInput):
     name: Title
     orcid: Annotated[str, AfterValidator(_orcid)] | None = None
 
@@ -49,7 +48,7 @@ def _addresses(given: Any) -> Any:
     return list(given.values()) if isinstance(given, dict) else given
 
 
-class SetDraft(Input):
+class SetDraft(ApiInput):
     title: Title
     authors: list[Annotated[AuthorDraft, BeforeValidator(_author, json_schema_input_type=str | AuthorDraft)]] = Field(
         min_length=1, max_length=100, description="Names. An ORCID iD may follow one."

@@ -9,14 +9,14 @@ from attestations.moderation.history import standing_steps
 from attestations.sets.contents import proposed_content, stated_digests
 from attestations.vocabulary import Preset, State
 from kernelindex.jobs.tasks import queue_once
-from kernelindex.refusals import BeingBuilt
-from kernelindex.revision import exclusive_write
+from kernelindex.writes import exclusive_write
 from runs.manifests import digest_of
-from runs.models.sets import SMALL_SET_RUNS
-from runs.records.collected import CollectedRun, collect
-from runs.records.summaries import ROWS
-from runs.scoring.entry_records import ProblemRow
-from runs.scoring.set_pages import SetContent, SetQuery, chosen_entry
+from runs.refusals import BeingBuilt
+from runs.site.catalog.summaries import ROWS
+from runs.site.models.sets import SMALL_SET_RUNS
+from runs.site.sets.collected import CollectedRun, collect
+from runs.site.sets.entry_records import ProblemRow
+from runs.site.sets.pages import SetContent, SetQuery, chosen_entry
 
 RUNS_SHOWN = 50
 _SUMMARY = TypeAdapter(tuple[SetContent, list[list[ProblemRow]]])

@@ -4,23 +4,23 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, SetProposal, Submission
-from attestations.moderation.filing import fingerprint_of, write_text
 from attestations.moderation.steps import case_numbered, no_such_case, take_step, transition_for
 from attestations.sets.contents import manifest_of
 from attestations.sets.drafts import MAX_RUNS, SetDraft
 from attestations.sets.previews import queue_preview
+from attestations.submissions.case_kind import UNDECIDED
+from attestations.texts.filing import fingerprint_of, write_text
 from attestations.vocabulary import Action, Kind, State
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
-from kernelindex.refusals import Conflict, InvalidFields, NotFound, Refusal
-from kernelindex.revision import exclusive_write
-from runs.batches import batches
-from runs.catalog.sets import free_slug, is_as_before, new_set
-from runs.catalog.timings import stored_run
-from runs.models import ResultSet, Run
+from kernelindex.writes import exclusive_write
+from runs.refusals import Conflict, InvalidFields, NotFound, Refusal
+from runs.site.batches import batches
+from runs.site.models import ResultSet, Run
+from runs.site.sets.publishing import free_slug, is_as_before, new_set
+from runs.site.surveys.stored_runs import stored_run
 
 MAX_NEW_TIMINGS = 100  # of surveys. Each point that is not stored yet takes a tenth of a second, under the lock.
 

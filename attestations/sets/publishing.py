@@ -8,8 +8,8 @@ from attestations.moderation.deciding import decide
 from attestations.sets.contents import manifest_of, unpublished_uploads
 from attestations.vocabulary import Action, Kind, State
 from kernelindex.accounts.models import User
-from kernelindex.refusals import Refusal
-from runs.catalog.sets import publish_version, set_hidden
+from runs.refusals import Refusal
+from runs.site.sets.publishing import publish_version, set_hidden
 
 
 def follow_decision(case: Case, decision: Decision, site_address: str, **signal: object) -> None:

@@ -14,9 +14,9 @@ from attestations.models.submissions import Effect, Stage
 from attestations.vocabulary import State
 from kernelindex.accounts.members import DELETED_MEMBER
 from kernelindex.accounts.models import User
-from runs.catalog.provenance import forget_file_names
-from runs.catalog.sources import save_source
-from runs.models import Run, Snapshot, Source
+from runs.site.catalog.provenance import forget_file_names
+from runs.site.models import Run, Snapshot, Source
+from runs.site.sources.editing import save_source
 
 KEEP_DRY_RUNS = timedelta(days=30)
 _FROM = "Results from "
@@ -77,7 +77,7 @@ def forget_names_in(submissions: QuerySet[Submission]) -> None:
 
 def forget_old_dry_runs(project_id: int) -> None:
     old = Submission.objects.filter(project=project_id, is_dry_run=True, created_at__lt=timezone.now() - KEEP_DRY_RUNS)
-    old = old.filter(revises=None, revisions=None)  # or they share their files
+    old = old.filter(revises=None, resubmissions=None)  # or they share their files
     delete_later(Upload.objects.filter(submission__in=old).values_list("file", flat=True))
     drop_spools(old)
     old.delete()

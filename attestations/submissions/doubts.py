@@ -6,13 +6,13 @@ from django.db.models import F, Q
 
 from attestations.models import Case, Change, MemberSource, Submission
 from attestations.models.submissions import Effect
-from attestations.moderation.filing import file_system_report
 from attestations.submissions.matching import marks_of
+from attestations.texts.filing import file_system_report
 from attestations.vocabulary import Kind
-from kernelindex.revision import exclusive_write
-from runs.catalog.amendments import runs_by_digest
-from runs.catalog.corrections import set_hold
-from runs.models import Run
+from kernelindex.writes import exclusive_write
+from runs.site.catalog.amendments import runs_by_digest
+from runs.site.catalog.corrections import set_hold
+from runs.site.models import Run
 
 
 def reasons_to_hold(submission: Submission, changes: Iterable[Change]) -> dict[str, str]:

@@ -15,8 +15,8 @@ from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.jobs.tasks import queue_job
-from kernelindex.refusals import Conflict, LimitReached
-from kernelindex.revision import exclusive_write, retire_pages
+from kernelindex.writes import exclusive_write, retire_pages
+from runs.refusals import Conflict, LimitReached
 
 KEEP_FILES = timedelta(days=7)
 # Four of the largest uploads.

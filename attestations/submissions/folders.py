@@ -10,11 +10,11 @@ from typing import Any
 from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 
 from attestations.models import Upload
-from kernelindex.refusals import InvalidFields
 from runs.importers.archives import is_archive, members_of
 from runs.importers.files import may_hold_results
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.folders import CONFIGURATION, KERNEL, RESULTS, settings_in
+from runs.refusals import InvalidFields
 
 
 def _zipped(files: Iterable[tuple[PurePath, InputFile]]) -> bytes:

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from kernelindex.web.forms import Form, ManyFiles
-from runs.catalog.options import OPTIONS
+from runs.importers.options import OPTIONS
 from runs.importers.tables.roles import MEANINGS, Role
 from runs.manifests import digest_of
 

@@ -11,25 +11,25 @@ from typing import IO
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, Submission
 from attestations.models.submissions import Effect, Stage
-from attestations.moderation.filing import file_submission
 from attestations.projects.uploads import publish_if_trusted
+from attestations.submissions.case_kind import UNDECIDED
 from attestations.submissions.credit import forget_old_dry_runs, sources_to_credit
 from attestations.submissions.expiry import schedule_expiry
 from attestations.submissions.folders import forget_secrets
 from attestations.submissions.preview import Rehearsal, rehearse
 from attestations.submissions.rechecks import store
-from kernelindex.refusals import DiskFull, is_full_disk
-from kernelindex.revision import exclusive_write
-from runs.catalog.jobs import heartbeat
-from runs.catalog.known_parts import PublicParts
-from runs.catalog.options import OPTIONS, last_answers
-from runs.catalog.projects import remember_columns
-from runs.importers.apart import Work, read_apart
+from attestations.texts.filing import file_submission
+from kernelindex.jobs.tasks import heartbeat
+from kernelindex.writes import exclusive_write
 from runs.importers.base import Entry, ImportOptions
+from runs.importers.options import OPTIONS, last_answers
 from runs.importers.spool import read_spool
+from runs.importers.subprocesses import ReadTask, read_in_subprocess
+from runs.refusals import DiskFull, is_full_disk
+from runs.site.catalog.known_parts import PublicParts
+from runs.site.projects.editing import remember_columns
 
 logger = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ def read_submission(submission_id: int) -> None:
     )
     try:
         with NamedTemporaryFile() as spool:
-            found = read_apart(
-                Work(files, options, Path(spool.name), is_upload=True), PublicParts(), _progress(submission)
+            found = read_in_subprocess(
+                ReadTask(files, options, Path(spool.name), is_upload=True), PublicParts(), _progress(submission)
             )
             for upload in submission.uploads.all():
                 forget_secrets(upload)
@@ -132,9 +132,9 @@ def _faults_of(submission: Submission, rehearsal: Rehearsal) -> list[str]:
     return ["It holds no run that is new here."]
 
 
-def _take_over(revision: Submission) -> Case | None:
+def _take_over(resubmission: Submission) -> Case | None:
     """The case of what it revises, unless that has been decided."""
-    case = Case.objects.filter(submission=revision.revises_id or 0, state__in=UNDECIDED).first()
+    case = Case.objects.filter(submission=resubmission.revises_id or 0, state__in=UNDECIDED).first()
     if case:
         schedule_expiry(Submission.objects.filter(case=case))
         Submission.objects.filter(case=case).update(case=None, stage=Stage.REPLACED)

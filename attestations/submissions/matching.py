@@ -7,8 +7,9 @@ from itertools import combinations
 from attestations.models import Change
 from runs.evidence.dtypes import known_dtype
 from runs.importers.base import Entry
+from runs.importers.sizes import workload_label
 from runs.manifests import primary_measurement
-from runs.rendering.text import dotted, workload_label
+from runs.text.wording import dotted
 
 _NAMES = range(5)
 # `_SIZES` is not stored: it is the workload without its types.
@@ -31,7 +32,7 @@ def traits_of(entry: Entry) -> list[str]:
     """Without the machine and the source, which are the same throughout a submission."""
     subject, primary = entry.subject, primary_measurement(entry.run.spec)
     return [
-        entry.contestant.revision.title,
+        entry.implementation.revision.title,
         subject.definition.title,
         workload_label(subject.workload.spec, subject.workload_facts),
         entry.environment.spec.hardware.exact_name,

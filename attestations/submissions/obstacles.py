@@ -2,7 +2,7 @@
 
 from attestations.models import MemberSource, Submission
 from attestations.models.submissions import Effect, Stage
-from runs.models import Source
+from runs.site.models import Source
 
 
 def fault_of(own: MemberSource) -> str:
@@ -21,9 +21,9 @@ def obstacle_to(submission: Submission) -> str:
         return f"{fault} Its author can send the files again under a corrected licence, which starts a new source."
     if submission.corrects and submission.corrects.corrections.filter(stage=Stage.PUBLISHED).exists():
         return "Another correction has replaced the submission that this one corrects."
-    if submission.revisions.filter(stage=Stage.READING).exists():
+    if submission.resubmissions.filter(stage=Stage.READING).exists():
         return "Its author has just sent files to replace these. They will be here in a moment."
-    if submission.revisions.live().exists():
+    if submission.resubmissions.live().exists():
         return "Its author has since sent other files in its place."
     if submission.project and not submission.project.maintainers.filter(user=submission.author_id or 0).exists():
         return "Its author no longer maintains its project."

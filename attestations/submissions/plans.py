@@ -10,10 +10,10 @@ from attestations.models import Change, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.submissions.matching import successors_of
 from attestations.submissions.statements import Statement
-from runs.batches import batches
-from runs.catalog.amendments import runs_by_digest
-from runs.catalog.lineage import Member, runs_in_lineages, successors_among
-from runs.models import Run
+from runs.site.batches import batches
+from runs.site.catalog.amendments import runs_by_digest
+from runs.site.catalog.lineage import Member, runs_in_lineages, successors_among
+from runs.site.models import Run
 
 # Why a run was superseded on arrival. It stands if that later one is retracted.
 OVERTAKEN = "Its author sent a later result, which was published first."

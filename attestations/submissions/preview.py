@@ -9,16 +9,17 @@ from attestations.models import Change, Submission
 from attestations.models.submissions import Effect
 from attestations.submissions.doubts import reasons_to_hold
 from attestations.submissions.plans import changes_of, series_corrected
-from attestations.submissions.records import Counts, Preview, PreviewedGroup, PreviewedRun, Skip
 from attestations.submissions.statements import result_of, statements
-from runs.catalog.jobs import heartbeat
-from runs.catalog.publish import Report, publish
+from kernelindex.jobs.tasks import heartbeat
 from runs.evidence.checks import reason_to_hold
 from runs.importers.base import Entry, Skipped
 from runs.importers.intake import Found
+from runs.importers.observations import observation_of
+from runs.importers.sizes import workload_label
 from runs.manifests import comparison_key
-from runs.records.observations import observation_of
-from runs.rendering.text import dotted, workload_label
+from runs.replies.submissions import Counts, Preview, PreviewedGroup, PreviewedRun, Skip
+from runs.site.catalog.publish import Report, publish
+from runs.text.wording import dotted
 
 GROUPS_SHOWN = 100
 RUNS_SHOWN = 10
@@ -120,20 +121,20 @@ def _group(entry: Entry) -> PreviewedGroup:
 
 
 def _run(entry: Entry) -> PreviewedRun:
-    title = entry.contestant.revision.title
+    title = entry.implementation.revision.title
     return PreviewedRun(digest=entry.run.digest, implementation=title, result=result_of(entry))
 
 
 def manifests_of(entry: Entry) -> dict[str, Any]:
-    subject, contestant = entry.subject, entry.contestant
+    subject, implementation = entry.subject, entry.implementation
     parts = {
         "run": entry.run,
         "protocol": entry.protocol,
         "environment": entry.environment,
         "operation": subject.definition,
         "workload": subject.workload,
-        "implementation": contestant.revision,
-        "project": contestant.project,
+        "implementation": implementation.revision,
+        "project": implementation.project,
     }
     return {name: part.as_json() for name, part in parts.items()}
 

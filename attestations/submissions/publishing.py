@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from django.db.models import Max, Q
 
-from attestations.kinds.submission import UNDECIDED
 from attestations.models import Case, Decision, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.moderation.steps import take_step, transition_for
 from attestations.projects.trust import retract_if_overtaken
 from attestations.projects.uploads import is_trusted
 from attestations.sets.publishing import publish_sets_of
+from attestations.submissions.case_kind import UNDECIDED
 from attestations.submissions.credit import credit, drop_spools, forget_names_in, give_credit, sources_to_credit
 from attestations.submissions.doubts import hold_doubted
 from attestations.submissions.obstacles import obstacle_to
@@ -19,15 +19,14 @@ from attestations.submissions.preview import counts_of
 from attestations.submissions.rechecks import recheck
 from attestations.submissions.statements import entries_of
 from attestations.vocabulary import Action
-from kernelindex.jobs.tasks import queue_job
-from kernelindex.revision import exclusive_write, public_write
-from runs.catalog.amendments import reinstate, runs_by_digest, take_back
-from runs.catalog.jobs import heartbeat
-from runs.catalog.provenance import move_runs
-from runs.catalog.publish import publish
-from runs.catalog.sources import licence_for
-from runs.models import Source
-from runs.models.sources import SourceKind
+from kernelindex.jobs.tasks import heartbeat, queue_job
+from kernelindex.writes import exclusive_write, public_write
+from runs.site.catalog.amendments import reinstate, runs_by_digest, take_back
+from runs.site.catalog.provenance import move_runs
+from runs.site.catalog.publish import publish
+from runs.site.models import Source
+from runs.site.models.sources import SourceKind
+from runs.site.sources.editing import licence_for
 
 TURN_DELAY = timedelta(seconds=1)
 

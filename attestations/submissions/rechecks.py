@@ -6,10 +6,10 @@ from attestations.models import Case, Change, Submission
 from attestations.models.submissions import Stage
 from attestations.moderation.steps import take_step, transition_for
 from attestations.submissions.preview import Rehearsal, rehearse
-from attestations.submissions.records import Preview
 from attestations.submissions.statements import entries_of
 from attestations.vocabulary import OPEN_STATES, Action, State
-from kernelindex.revision import exclusive_write
+from kernelindex.writes import exclusive_write
+from runs.replies.submissions import Preview
 
 # A larger one would keep the moderator waiting. Its job checks it, and sends it back to the queue if need be.
 CHECKED_IN_A_REQUEST = 2000

@@ -1,59 +1,17 @@
 """What a submission would publish, for its author, its moderator and the API."""
 
-from uuid import UUID
+from typing import cast
 
 from django.db.models import Q
-from pydantic import Field
 
 from attestations.models import Change, Submission
 from attestations.models.submissions import Effect, Stage
-from attestations.vocabulary import State
 from kernelindex.api.paging import PageQuery
-from kernelindex.api.shapes import Moment, Shape
-from runs.records.summaries import ROWS, Listing, RunSummary
-from runs.records.values import Caution
-
-
-class Skip(Shape):
-    where: str
-    reason: str
-
-
-class Counts(Shape):
-    created: int
-    unchanged: int
-    superseded: int
-    retracted: int = 0
-    restored: int = 0
-    moved: int = 0  # to another of their author's sources, for its licence
-    skipped: list[Skip]  # the first of them
-    skipped_count: int
-
-
-class PreviewedRun(Shape):
-    digest: str
-    implementation: str
-    result: str
-    cautions: list[Caution] = []  # once it is published
-
-
-class PreviewedGroup(Shape):
-    title: str
-    workload: str
-    size: int
-    runs: list[PreviewedRun]  # the first of them
-
-
-class Preview(Shape):
-    formats: list[str]
-    notices: list[str]
-    held: list[str]  # the first of the runs that wait for a moderator before they are ranked
-    report: Counts
-    group_count: int
-    code_count: int = Field(0, description="The runs whose code would become public.")
-    groups: list[PreviewedGroup]  # the first of them
-    words: list[str]  # every distinct piece of the member's own text that would become public
-    more_words: bool
+from runs.replies.base import ApiModel
+from runs.replies.listings import RunSummary
+from runs.replies.submissions import CaseState, Preview, SubmissionRecord, SubmissionStage
+from runs.replies.values import Caution
+from runs.site.catalog.summaries import ROWS, Listing
 
 
 def current_preview(submission: Submission) -> Preview | None:
@@ -73,62 +31,31 @@ def _cautions(digests: list[str]) -> dict[str, list[Caution]]:
     return {run.digest: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}
 
 
-class UploadedTable(Shape):
-    file: str
-    headings: list[str]
-    roles: list[str] = Field(description="Empty for the column that `faults` asks about.")
-    rows: list[list[str]] = Field(description="The first of them.")
-
-
-class SubmissionRecord(Shape):
-    id: UUID
-    stage: Stage
-    created_at: Moment
-    source: str
-    license: str
-    files: list[str]
-    entries_read: int
-    faults: list[str]
-    tables: list[UploadedTable]
-    preview: Preview | None
-    case_id: int | None
-    case_state: State | None = Field(
-        description="While it is `approved` and `stage` is `filed`, it is being published."
+def submission_record(submission: Submission) -> SubmissionRecord:
+    return SubmissionRecord(
+        id=submission.uuid,
+        stage=cast(SubmissionStage, submission.stage),
+        created_at=submission.created_at,
+        source=submission.source.slug,
+        license=submission.source.licence,
+        files=[upload.name for upload in submission.uploads.all()],
+        entries_read=submission.entries_read,
+        faults=submission.faults,
+        tables=submission.tables,
+        preview=current_preview(submission),
+        case_id=submission.case_id,
+        case_state=cast(CaseState, submission.case.state) if submission.case else None,
+        project=submission.project.slug if submission.project else None,
+        revision=submission.options.get("revision"),
+        report=submission.report,
+        corrects=submission.corrects.uuid if submission.corrects else None,
+        is_retraction=submission.is_retraction,
+        reason=submission.reason or None,
+        replaced_by=follower.uuid if (follower := submission.follower) else None,
     )
-    project: str | None
-    revision: str | None
-    report: Counts | None
-    corrects: UUID | None  # the published submission that it replaces
-    is_retraction: bool
-    reason: str | None
-    replaced_by: UUID | None  # a correction of it, published or on its way
-
-    @classmethod
-    def of(cls, submission: Submission) -> "SubmissionRecord":
-        return cls(
-            id=submission.uuid,
-            stage=Stage(submission.stage),
-            created_at=submission.created_at,
-            source=submission.source.slug,
-            license=submission.source.licence,
-            files=[upload.name for upload in submission.uploads.all()],
-            entries_read=submission.entries_read,
-            faults=submission.faults,
-            tables=submission.tables,
-            preview=current_preview(submission),
-            case_id=submission.case_id,
-            case_state=State(submission.case.state) if submission.case else None,
-            project=submission.project.slug if submission.project else None,
-            revision=submission.options.get("revision"),
-            report=submission.report,
-            corrects=submission.corrects.uuid if submission.corrects else None,
-            is_retraction=submission.is_retraction,
-            reason=submission.reason or None,
-            replaced_by=follower.uuid if (follower := submission.follower) else None,
-        )
 
 
-class ChangedRun(Shape):
+class ChangedRun(ApiModel):
     digest: str
     effect: Effect
     title: str
@@ -138,7 +65,7 @@ class ChangedRun(Shape):
     successor: "ChangedRun | None"
 
 
-class Changes(Shape):
+class Changes(ApiModel):
     changes: list[ChangedRun]
     next_cursor: str | None
 

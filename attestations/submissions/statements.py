@@ -6,16 +6,16 @@ from typing import NamedTuple
 from attestations.models import Change, MemberSource, Submission
 from attestations.models.submissions import Effect
 from attestations.submissions.matching import traits_of
-from runs.batches import batches
-from runs.catalog.amendments import runs_by_digest
-from runs.catalog.lineage import Member, figures_key, lineage_key
 from runs.evidence.quantities import quantity
 from runs.importers.base import Entry
 from runs.importers.spool import read_spool
 from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT
-from runs.models import Run
-from runs.rendering.text import dotted, spaced
+from runs.site.batches import batches
+from runs.site.catalog.amendments import runs_by_digest
+from runs.site.catalog.lineage import Member, figures_key, lineage_key
+from runs.site.models import Run
+from runs.text.wording import dotted, spaced
 
 
 class Statement(NamedTuple):

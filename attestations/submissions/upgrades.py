@@ -9,11 +9,11 @@ from attestations.models.submissions import Effect, Stage
 from attestations.submissions.jobs import give_up_reading
 from attestations.submissions.preview import rehearse
 from attestations.submissions.rechecks import store
-from attestations.submissions.records import Preview
 from attestations.submissions.statements import entries_of, statements
 from kernelindex.database import is_migrated
 from kernelindex.jobs.models import Job, JobState
-from kernelindex.revision import exclusive_write
+from kernelindex.writes import exclusive_write
+from runs.replies.submissions import Preview
 
 
 def after_migrating(**signal: Any) -> None:

@@ -24,16 +24,16 @@ from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.ids import new_id
 from kernelindex.jobs.tasks import queue_job
-from kernelindex.refusals import Conflict, InvalidFields, NotFound
-from kernelindex.revision import exclusive_write
-from kernelindex.text import clean_line, clean_text
 from kernelindex.web.uploads import check_size
-from runs.catalog.options import options_from
+from kernelindex.writes import exclusive_write
 from runs.importers.inputs import InputFile
+from runs.importers.options import options_from
 from runs.manifests import digest_of
 from runs.manifests.faults import printable
 from runs.manifests.licences import normalise_spdx
-from runs.models import ProjectSource
+from runs.refusals import Conflict, InvalidFields, NotFound
+from runs.site.models import Project
+from runs.text.cleaning import clean_line, clean_text
 
 MAX_FILES = 50
 _OF_A_REVISION = ("revision", "revised_at", "driver")  # the options that a correction keeps
@@ -207,7 +207,7 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
     return submission
 
 
-def _source_for(author: User, licence: str, project: ProjectSource | None) -> MemberSource:
+def _source_for(author: User, licence: str, project: Project | None) -> MemberSource:
     if project:
         require_maintainer(project, author)
         if licence != project.source.licence_label:
@@ -224,7 +224,7 @@ def _check_followed(submission: Submission) -> None:
     """One correction at a time, each of the last, so that it is plain what each replaces."""
     if submission.revises_id:
         revised = Submission.objects.get(pk=submission.revises_id)
-        if revised.stage == Stage.REPLACED or revised.revisions.live().exists():
+        if revised.stage == Stage.REPLACED or revised.resubmissions.live().exists():
             raise Conflict("You have replaced this one already. Correct the newer one.", code="already_corrected")
         if revised.stage == Stage.READING or (revised.case and revised.case.state == State.APPROVED):
             message = "It is being read or has just been approved. Open it again, and correct it from there."

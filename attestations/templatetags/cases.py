@@ -4,19 +4,20 @@ from django.template import Library
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
-from attestations.kinds.result_set import obstacle_to_set
 from attestations.markdown import hides_words, plain_text, render_markdown
-from attestations.models import Case, MemberSource, ProjectRequest, Revision, SetProposal, Submission
+from attestations.models import Case, ContributionText, MemberSource, ProjectRequest, SetProposal, Submission
 from attestations.projects.uploads import comparison_of
+from attestations.sets.case_kind import obstacle_to_set
 from attestations.sets.previews import is_open_to_reviewers
 from attestations.submissions.obstacles import obstacle_to
-from attestations.submissions.records import Changes, PreviewedGroup, changes_page, current_preview
+from attestations.submissions.records import Changes, changes_page, current_preview
 from attestations.vocabulary import State
 from kernelindex.api.paging import PageQuery
 from runs.evidence.quantities import quantity
-from runs.models import ProjectSource, Source
-from runs.models.sources import SourceKind
-from runs.rendering.text import dotted
+from runs.replies.submissions import PreviewedGroup
+from runs.site.models import Project, Source
+from runs.site.models.sources import SourceKind
+from runs.text.wording import dotted
 
 register = Library()
 
@@ -36,7 +37,7 @@ def is_among(case: Case, versions: dict[int, int]) -> bool:
 
 
 @register.filter
-def particulars(text: Revision) -> str:
+def particulars(text: ContributionText) -> str:
     time = quantity(text.observed_ns) if text.observed_ns else None
     samples = f"{len(ns)} samples, {quantity(min(ns))} to {quantity(max(ns))}" if (ns := text.samples_ns) else None
     return dotted([text.byline, time, samples, text.gpu, text.environment_summary, text.evidence_url])
@@ -67,8 +68,8 @@ register.filter(comparison_of)
 
 @register.filter
 def already_here(request: ProjectRequest) -> dict[str, object]:
-    project = ProjectSource.objects.filter(slug=request.slug).first()
-    is_known = project and (project.is_trusted or ProjectSource.objects.listed().filter(pk=project.pk).exists())
+    project = Project.objects.filter(slug=request.slug).first()
+    is_known = project and (project.is_trusted or Project.objects.listed().filter(pk=project.pk).exists())
     sources = Source.objects.filter(slug=request.slug).exclude(kind=SourceKind.PROJECT)
     return {"project": is_known and project, "source": sources.first()}
 
@@ -93,7 +94,7 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
-def as_typed(text: Revision) -> str:
+def as_typed(text: ContributionText) -> str:
     """Only if that has words which are not shown otherwise."""
     return text.body if hides_words(text.body, text.body_html) else ""
 

@@ -9,15 +9,15 @@ from attestations.account_data import own_cases
 from attestations.models.submissions import Stage
 from attestations.moderation.limits import daily_allowance
 from attestations.moderation.steps import contribution_of, outcomes_for
-from attestations.published import attestation_text, published_on, records_of, summary
+from attestations.texts.published import attestation_text, published_on, records_of, summary
 from attestations.vocabulary import Kind
 from kernelindex.accounts.models import User
 from kernelindex.api.paging import PageQuery
 from kernelindex.web.pages import page_of, query_of
-from runs.models import ProjectSource
-from runs.records.run import AttestationRecord, RunRecord
-from runs.rendering.charts import Mark, range_chart
-from runs.rendering.text import dotted
+from runs.replies.run import AttestationRecord, RunRecord
+from runs.site.browse.charts import Mark, range_chart
+from runs.site.models import Project
+from runs.text.wording import dotted
 
 register = Library()
 
@@ -42,7 +42,7 @@ def _plot(record: RunRecord, attestations: list[AttestationRecord]) -> dict[str,
     }
 
 
-@register.inclusion_tag("attestations/run_section.html")
+@register.inclusion_tag("attestations/texts/run_section.html")
 def attestations_on(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
     if not record.is_attested:
         return {"record": record}
@@ -84,7 +84,7 @@ def own_contributions(context: Context) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("attestations/follows_section.html", takes_context=True)
+@register.inclusion_tag("attestations/follows/follows_section.html", takes_context=True)
 def own_projects_and_follows(context: Context, member: User) -> dict[str, Any]:
-    projects = ProjectSource.objects.filter(maintainers__user=member).select_related("source")
+    projects = Project.objects.filter(maintainers__user=member).select_related("source")
     return {"projects": projects, "follows": member.follows.all(), "csrf_token": context["csrf_token"]}

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from kernelindex.accounts.models import ApiKey, Scope, User
 from kernelindex.accounts.permissions import scopes_for
-from kernelindex.refusals import Conflict, Forbidden, LimitReached
+from runs.refusals import Conflict, Forbidden, LimitReached
 
 MAX_ACTIVE_KEYS = 20
 

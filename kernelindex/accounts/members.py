@@ -19,9 +19,9 @@ from pydantic.alias_generators import to_camel
 from kernelindex import hooks
 from kernelindex.accounts.keys import hash_of
 from kernelindex.accounts.models import Role, SetupLink, User, placeholder_name
-from kernelindex.refusals import Conflict, Forbidden, InvalidFields, NotFound
-from kernelindex.revision import exclusive_write
-from kernelindex.text import clean_line
+from kernelindex.writes import exclusive_write
+from runs.refusals import Conflict, Forbidden, InvalidFields, NotFound
+from runs.text.cleaning import clean_line
 
 MAX_NAME_LENGTH = 60
 DELETED_MEMBER = "A former member"

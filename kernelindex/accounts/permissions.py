@@ -11,8 +11,8 @@ from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponseBase
 
 from kernelindex.accounts.models import Role, Scope, User
-from kernelindex.refusals import Forbidden
 from kernelindex.web.typed import sign_in_and_return
+from runs.refusals import Forbidden
 
 View = Callable[..., HttpResponseBase]
 

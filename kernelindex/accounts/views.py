@@ -15,8 +15,8 @@ from kernelindex.accounts import keys, members
 from kernelindex.accounts.forms import DeleteAccountForm, FirstAdminForm, KeyForm, RenameForm
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs, refusal_of
-from kernelindex.refusals import NotFound
 from kernelindex.web.forms import form_for, form_page, submit
+from runs.refusals import NotFound
 
 own_account = page_needs(Permission.OWN_ACCOUNT)
 # Someone who only signs in through ORCID may have nothing to confirm with, and must still be able to leave.

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from kernelindex.accounts.keys import use_key
 from kernelindex.accounts.models import ApiKey, Scope, User
-from kernelindex.refusals import Forbidden
+from runs.refusals import Forbidden
 
 
 class ApiKeyAuthentication(BaseAuthentication):

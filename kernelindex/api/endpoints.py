@@ -1,4 +1,8 @@
-"""Routes made from functions, whose annotations both check a request and describe it to OpenAPI."""
+"""Routes made from functions, whose annotations both check a request and describe it to OpenAPI.
+
+DRF does the authentication, throttling, parsing, errors and OpenAPI. Only its serializers are replaced, by pydantic
+models: the toolkit, which has no Django, reads replies with the same classes, and pages are drawn from them too.
+"""
 
 from collections.abc import Callable
 from typing import Any, get_type_hints
@@ -7,7 +11,6 @@ from django.http import HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel
-from pydantic.alias_generators import to_snake
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
@@ -15,11 +18,12 @@ from rest_framework.views import APIView
 
 from kernelindex.accounts.models import Scope
 from kernelindex.api.authentication import key_with
+from kernelindex.api.bodies import parse, parse_query, reply
 from kernelindex.api.paging import query_parameters
 from kernelindex.api.problem_details import replies
-from kernelindex.api.shapes import parse, parse_query, reply
 from kernelindex.web.caching import public_page
 
+PREFIX = "api/v1/"
 Method = dict[str, Any]  # of an APIView, by its name
 
 
@@ -37,7 +41,7 @@ def given_in(request: Request) -> Any:
         raise ParseError("The JSON is nested too deeply.") from None
 
 
-def answers(
+def api_method(
     verb: str,
     operation_id: str,
     summary: str,
@@ -80,12 +84,10 @@ def answers(
     return describe
 
 
-def endpoint(route: str, name: str, *methods: Method, is_cached: bool = True, **attributes: Any) -> URLPattern:
+def endpoint(
+    route: str, name: str, *methods: Method, is_cached: bool = True, prefix: str = PREFIX, **attributes: Any
+) -> URLPattern:
+    """Return the URL pattern for some `api_method`s. `attributes` are those of its `APIView`."""
     attributes |= {"content_negotiation_class": _AlwaysJson, "metadata_class": None}
     view: Any = type("Endpoint", (APIView,), attributes | {verb: f for method in methods for verb, f in method.items()})
-    return path(route, public_page(view.as_view()) if is_cached else view.as_view(), name=name)
-
-
-def twin(route: str, operation_id: str, build: Callable[..., BaseModel], summary: str, *errors: int) -> URLPattern:
-    """Gives as JSON what a page shows, from the function that the page calls."""
-    return endpoint(route, f"api_{to_snake(operation_id)}", answers("GET", operation_id, summary, *errors)(build))
+    return path(prefix + route, public_page(view.as_view()) if is_cached else view.as_view(), name=name)

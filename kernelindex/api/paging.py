@@ -9,8 +9,7 @@ from django.db.models import Q, QuerySet, Subquery
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, BaseModel, Field
 
-from kernelindex.api.shapes import Input, text_schema
-from kernelindex.text import clean_line
+from runs.replies.base import ApiInput, Filter
 
 MAX_LIMIT = 200
 MAX_WORDS = 10
@@ -26,10 +25,9 @@ def _checked(cursor: str) -> str:
 
 
 Cursor = Annotated[str, AfterValidator(_checked), Field(json_schema_extra={"pattern": _CURSOR})]
-Filter = Annotated[str, AfterValidator(lambda text: clean_line(text, 200)), text_schema(200)]
 
 
-class PageQuery(Input):
+class PageQuery(ApiInput):
     cursor: Cursor | None = Field(None, description="A reply's `nextCursor`.")
     limit: int = Field(50, ge=1, le=MAX_LIMIT)
 

@@ -5,24 +5,12 @@ from typing import Any
 
 from django.http import HttpResponse, JsonResponse
 from drf_spectacular.utils import OpenApiResponse
-from pydantic import Field
 from rest_framework import exceptions
 
-from kernelindex.api.shapes import Shape
-from kernelindex.refusals import InvalidFields, Refusal, Withdrawn
+from runs.refusals import InvalidFields, Refusal, Withdrawn
+from runs.replies.general import ProblemDetails
 
 MEDIA_TYPE = "application/problem+json"
-
-
-class ProblemDetails(Shape):
-    type: str = "about:blank"
-    title: str
-    status: int
-    code: str
-    detail: str
-    errors: dict[str, str] | None = None
-    digest: str | None = None
-    request_id: str | None = Field(None, description="Under `/api/ki`, where `code` is in upper case.")
 
 
 def problem(refusal: Refusal) -> HttpResponse:

@@ -4,22 +4,11 @@ from typing import Any
 
 from django.http import JsonResponse
 from drf_spectacular.generators import SchemaGenerator
-from pydantic import Field
 
 from kernelindex import hooks
 from kernelindex.accounts.models import ApiKey, Scope
-from kernelindex.api.endpoints import answers
-from kernelindex.api.shapes import Shape
-
-
-class Me(Shape):
-    key_id: str
-    scopes: list[str]
-    name: str
-    role: str
-    project: str | None = Field(description="The only project that the key can upload to, if it is limited.")
-    used_today: int | None
-    quota_per_day: int | None
+from kernelindex.api.endpoints import api_method
+from runs.replies.general import Me
 
 
 def key_in_use(key: ApiKey) -> Me:
@@ -35,7 +24,7 @@ def key_in_use(key: ApiKey) -> Me:
     )
 
 
-me = answers("GET", "getMe", "The key in use, and its owner", scope=Scope.READ, for_projects=True)(key_in_use)
+me = api_method("GET", "getMe", "The key in use, and its owner", scope=Scope.READ, for_projects=True)(key_in_use)
 
 
 @cache
@@ -44,6 +33,6 @@ def openapi_document() -> dict[str, Any]:
     return document
 
 
-@answers("GET", "getOpenApi", "This document", exclude=True)
+@api_method("GET", "getOpenApi", "This document", exclude=True)
 def openapi() -> JsonResponse:
     return JsonResponse(openapi_document())

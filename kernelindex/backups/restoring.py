@@ -19,7 +19,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
-from kernelindex.revision import public_write
+from kernelindex.writes import public_write
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:

@@ -15,9 +15,9 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from pydantic_core import to_json
 
-from kernelindex import __version__
 from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
-from kernelindex.revision import snapshot
+from kernelindex.writes import snapshot
+from runs import __version__
 
 ROWS_PER_LINE = 500
 PIECE_BYTES = 2**20

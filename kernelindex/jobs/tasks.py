@@ -1,6 +1,7 @@
 """Queues, claims and retries jobs. The row is the truth; a Celery message only says to look at it."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import timedelta
@@ -17,11 +18,12 @@ from kernelindex.accounts.models import User
 from kernelindex.celery import app
 from kernelindex.jobs.models import UNFINISHED, Job, JobState
 from kernelindex.redis_outages import RedisAway, using_redis
-from kernelindex.revision import exclusive_write
+from kernelindex.writes import exclusive_write
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=settings.JOB_LEASE_SECONDS)
+HEARTBEAT_SECONDS = LEASE.total_seconds() / 12
 # The waits double from the first, so these attempts span about 23 hours.
 MAX_ATTEMPTS = 14
 FIRST_RETRY = timedelta(seconds=10)
@@ -143,3 +145,16 @@ def sweep_jobs(queue: str = "") -> None:
 def retry_failed(jobs: QuerySet[Job]) -> int:
     failed = jobs.filter(state=JobState.FAILED)
     return failed.update(state=JobState.WAITING, attempts=0, due_at=timezone.now(), finished_at=None)
+
+
+def heartbeat() -> Callable[[int], None]:
+    """A progress callback that keeps the running job's lease."""
+    last = time.monotonic()
+
+    def beat(count: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > HEARTBEAT_SECONDS:
+            keep_lease()
+            last = time.monotonic()
+
+    return beat

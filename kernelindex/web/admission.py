@@ -15,9 +15,9 @@ from django.db import close_old_connections, connection
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from kernelindex.refusals import Busy, Refusal
 from kernelindex.web.errors import refuse
 from kernelindex.web.throttles import SiteThrottle
+from runs.refusals import Busy, Refusal
 
 View = TypeVar("View", bound=Callable[..., Any])
 

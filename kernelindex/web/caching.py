@@ -1,4 +1,4 @@
-"""The page cache. A page is valid for one release, one UTC day and one revision, so it is never stale."""
+"""The page cache. A page is valid for one release, one UTC day and one generation, so it is never stale."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -10,10 +10,10 @@ from django.core.cache import caches
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotModified
 from django.utils import timezone
 
-from kernelindex.revision import current_revision
 from kernelindex.web.admission import admit, admits_itself, is_personal
 from kernelindex.web.compression import CompressText
 from kernelindex.web.release import release
+from kernelindex.writes import current_generation
 
 View = Callable[..., HttpResponseBase]
 
@@ -31,7 +31,7 @@ def public_page(view: View) -> View:
             admit(request)
             return view(request, *args, **kwargs)
         # Read before the view runs: a change in between leaves a page that is newer than its tag, never older.
-        etag = f'W/"{release()}-{timezone.now().date()}-{current_revision()}"'
+        etag = f'W/"{release()}-{timezone.now().date()}-{current_generation()}"'
         headers = {"ETag": etag, "Cache-Control": "no-cache", "Vary": "Cookie, Authorization, Accept-Encoding"}
         meta = request.META
         asked = (meta.get(name) for name in ("HTTP_HOST", "QUERY_STRING"))

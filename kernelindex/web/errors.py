@@ -13,9 +13,9 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from kernelindex.api.problem_details import problem
-from kernelindex.refusals import Busy, DiskFull, Forbidden, NotFound, Refusal, is_full_disk
 from kernelindex.web.typed import keep_typed, page_of_form
 from kernelindex.web.uploads import limit_upload
+from runs.refusals import Busy, DiskFull, Forbidden, NotFound, Refusal, is_full_disk
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_http_methods
 
-from kernelindex.refusals import InvalidFields, Refusal
 from kernelindex.web.typed import restore_typed
+from runs.refusals import InvalidFields, Refusal
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 

@@ -7,8 +7,8 @@ from django.core.paginator import InvalidPage, Page, Paginator
 from django.http import HttpRequest
 
 from kernelindex.accounts.permissions import Permission, may
-from kernelindex.api.shapes import Parsed, parse_query
-from kernelindex.refusals import NotFound
+from kernelindex.api.bodies import Parsed, parse_query
+from runs.refusals import NotFound
 
 _NAVIGATION = (Permission.MODERATE, Permission.CURATE, Permission.ADMINISTER)
 

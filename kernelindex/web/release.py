@@ -7,7 +7,7 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 
-from kernelindex import __version__
+from runs import __version__
 
 
 @cache

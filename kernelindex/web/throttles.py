@@ -9,7 +9,7 @@ from django.core.cache import caches
 from rest_framework.throttling import UserRateThrottle
 
 from kernelindex.redis_outages import RedisAway, using_redis
-from kernelindex.refusals import Throttled
+from runs.refusals import Throttled
 
 
 class SiteThrottle(UserRateThrottle):

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 from django.http import HttpRequest
 
-from kernelindex.refusals import TooLarge
+from runs.refusals import TooLarge
 
 IN_MEMORY_BYTES = 2**17
 OTHER_FIELDS_BYTES = 2**20

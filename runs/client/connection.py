@@ -9,30 +9,18 @@ from typing import Any, TypeVar
 import requests
 from pydantic import ValidationError
 
-from runs.client import replies
+from runs.client.errors import SiteAway, SiteError, SiteRefused
 from runs.manifests.faults import printable
+from runs.replies.base import READ_BY_CLIENT, ApiModel
+from runs.replies.general import ProblemDetails
 
 TIMEOUT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 90  # that a Retry-After is honoured for
 TRIES = 4
 API = "/api/v1/"
 
-Shape = TypeVar("Shape", bound=replies.Reply)
+Reply = TypeVar("Reply", bound=ApiModel)
 Query = Mapping[str, Any]
-
-
-class SiteError(Exception):
-    """The message says what went wrong, and is safe to print."""
-
-
-class SiteAway(SiteError):
-    """Asking again later may work."""
-
-
-class SiteRefused(SiteError):
-    def __init__(self, code: str, detail: str) -> None:
-        super().__init__(f"The site refused: {printable(detail, 1000)}")
-        self.code = code
 
 
 class Connection:
@@ -46,13 +34,13 @@ class Connection:
 
     def ask(self, path: str, body: bytes | None = None, query: Query | None = None) -> Any:
         """A GET, or with a JSON body a POST."""
-        kind = {} if body is None else {"Content-Type": "application/json"}
+        headers = {} if body is None else {"Content-Type": "application/json"}
         return self._answer_in(
-            self._request("GET" if body is None else "POST", API + path, kind, data=body, params=query)
+            self._request("GET" if body is None else "POST", API + path, headers, data=body, params=query)
         )
 
-    def get(self, shape: type[Shape], path: str, **query: Any) -> Shape:
-        return self._as(shape, self.ask(path, query=query))
+    def get(self, kind: type[Reply], path: str, **query: Any) -> Reply:
+        return self.read(kind, self.ask(path, query=query))
 
     def pages(self, path: str, name: str, **query: Any) -> Iterator[Any]:
         """Every item of the list `name`, page after page."""
@@ -63,8 +51,8 @@ class Connection:
                 return
             query["cursor"] = page["nextCursor"]
 
-    def post(self, shape: type[Shape], path: str, **fields: Any) -> Shape:
-        return self._as(shape, self.ask(path, json.dumps(fields).encode()))
+    def post(self, kind: type[Reply], path: str, **fields: Any) -> Reply:
+        return self.read(kind, self.ask(path, json.dumps(fields).encode()))
 
     def text(self, path: str) -> str:
         """A file of the site's that is not JSON, by its path from the site's root."""
@@ -73,9 +61,10 @@ class Connection:
             raise SiteError(f"{self.url}{printable(path)} answered {reply.status_code}.")
         return reply.content.decode(errors="replace")
 
-    def _as(self, shape: type[Shape], answer: Any) -> Shape:
+    def read(self, kind: type[Reply], answer: Any) -> Reply:
+        """Return a reply's JSON as its class. Fields that are newer than this release are left out."""
         try:
-            return shape.model_validate(answer)
+            return kind.model_validate(answer, extra="ignore", context=READ_BY_CLIENT)
         except ValidationError:
             raise SiteError(f"{self.url} sent a reply that this release cannot read.") from None
 
@@ -106,7 +95,8 @@ class Connection:
             raise SiteAway(f"{self.url} answered {reply.status_code}, and not as a working KernelIndex site does.")
         if reply.ok:
             return answer
-        problem = self._as(replies.Problem, answer)
+        problem = self.read(ProblemDetails, answer)
         if reply.status_code >= 500 or problem.code == "throttled":
             raise SiteAway(f"{self.url} answered {reply.status_code}. {printable(problem.detail, 500)}")
-        raise SiteRefused(problem.code, problem.explained)
+        fields = (f"{name}: {fault}" for name, fault in (problem.errors or {}).items() if fault not in problem.detail)
+        raise SiteRefused(problem.code, " ".join([problem.detail, *fields]))

@@ -9,7 +9,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic_core import to_json
 
-from runs.client.site import Site, SiteError
+from runs.client.errors import SiteError
+from runs.client.site import Site
 from runs.client.tools import Tools, as_data
 
 INSTRUCTIONS = (

@@ -7,13 +7,15 @@ from urllib.parse import urlencode, urlsplit
 
 from pydantic import Field
 
-from runs.client.answers import Entrant, answers_in, why_none
-from runs.client.site import Site, SiteError
+from runs.client.answers import AnswerRow, answers_in, why_none
+from runs.client.errors import SiteError
+from runs.client.site import Site
 from runs.evidence.gpus import gpu_key
 from runs.evidence.quantities import quantity, significant
 from runs.manifests.faults import printable
+from runs.manifests.references import reference_in
 
-ANSWERS, ENTRANTS = 2, 3
+ANSWERS, ROWS = 2, 3
 CAUTION_LENGTH = 200
 CODE_LENGTH = 2400  # characters at a time
 
@@ -35,7 +37,7 @@ def _cautions(texts: list[str]) -> list[str]:
     return [as_data(text, CAUTION_LENGTH) for text in dict.fromkeys(texts)]
 
 
-def _entrant(one: Entrant, said: list[str] | None = None) -> Reply:
+def _row(one: AnswerRow, said: list[str] | None = None) -> Reply:
     """`said` are the cautions that were given for its whole group."""
     own = _cautions([text for text in one.cautions if text not in (said or ())])
     return _filled(
@@ -44,8 +46,8 @@ def _entrant(one: Entrant, said: list[str] | None = None) -> Reply:
 
 
 def _reference(text: str) -> str:
-    if found := re.search(r"sha256:[0-9a-f]{64}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text.lower()):
-        return found[0]
+    if reference := reference_in(text.lower()):
+        return str(reference)
     raise SiteError("Give a run's id, digest or address, as best_kernel gives it in `run`.")
 
 
@@ -68,13 +70,13 @@ class Tools:
             raise SiteError(why_none(found))
         groups = []
         for answer in answers:
-            shown = [one for one in answer.entrants if one.rank][:ENTRANTS]
-            doubted = [_entrant(one) for one in answer.entrants if not one.rank][:1]
+            shown = [one for one in answer.rows if one.rank][:ROWS]
+            doubted = [_row(one) for one in answer.rows if not one.rank][:1]
             shared = [
                 text for one in shown[:1] for text in one.cautions if all(text in other.cautions for other in shown)
             ]
             about = {"of": as_data(answer.title), "notAMatch": answer.differs and as_data(answer.differs)}
-            runs = [_entrant(one, shared) for one in shown]
+            runs = [_row(one, shared) for one in shown]
             url = self.site.url + answer.path
             groups.append(_filled(**about, runs=runs, cautions=_cautions(shared), notRanked=doubted, url=url))
         address = self.site.url + (found.go_to or f"/search?{urlencode({'q': words})}")
@@ -101,7 +103,7 @@ class Tools:
         page, steps = self.site.model(path.rpartition("/")[2], **serving), []
         for step in page.steps:
             if best := next((timing for timing in step.timings if timing.rank), None):
-                told = _entrant(Entrant.of(best)._replace(rank=None))
+                told = _row(AnswerRow.of(best)._replace(rank=None))
             else:
                 cautions = [text for one in step.estimates for near in one.neighbours for text in near.cautions]
                 told = _filled(
@@ -114,7 +116,7 @@ class Tools:
         return _filled(
             model=as_data(page.name),
             gpu=as_data(page.gpu.name),
-            serving={name: page.serving[name] for name in ("phase", "batch", "context", "tp", "dtype")},
+            serving={name: getattr(page.serving, name) for name in ("phase", "batch", "context", "tp", "dtype")},
             whyNot=page.why_not,
             steps=steps,
             layerTotal=total,
@@ -153,7 +155,7 @@ class Tools:
         """Which of some runs is fastest, or why their figures cannot be compared."""
         found = self.site.compare(references := list(map(_reference, runs)))
         listed = [
-            _entrant(Entrant.of(run)._replace(rank=None, verdict=run.verdict or ""))
+            _row(AnswerRow.of(run)._replace(rank=None, verdict=run.verdict or ""))
             | _filled(timesTheFastest=run.ratio and significant(run.ratio))
             for run in found.runs
         ]

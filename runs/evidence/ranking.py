@@ -36,7 +36,7 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Contender:
+class RankCandidate:
     digest: str
     value: float
     range: Range
@@ -48,9 +48,6 @@ class Contender:
 class Placing:
     rank: int
     verdict: Verdict
-
-
-Standing = Placing  # its name in 0.1.0
 
 
 def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> Range:
@@ -85,46 +82,46 @@ def _spread(stated: dict[str, float], value: float) -> Sequence[float]:
     return next(((stated[low], value, stated[high]) for low, high in pairs if {low, high} <= stated.keys()), (value,))
 
 
-def too_close_to_call(one: Contender, other: Contender) -> bool:
+def too_close_to_call(one: RankCandidate, other: RankCandidate) -> bool:
     difference = abs(one.value - other.value)
     return (
         difference * 100 < min(one.value, other.value) * CLOSE_PERCENT or _common([one.range, other.range]) is not None
     )
 
 
-def rank_group(contenders: Iterable[Contender], profile: Profile, metric: Metric = TIME) -> dict[str, Placing]:
-    """Each contender's placing by digest, leader first. The digest orders equal values, so every site agrees."""
-    ordered = sorted(contenders, key=lambda contender: (metric.order(contender.value), contender.digest))
+def rank_group(candidates: Iterable[RankCandidate], profile: Profile, metric: Metric = TIME) -> dict[str, Placing]:
+    """Each candidate's placing by digest, leader first. The digest orders equal values, so every site agrees."""
+    ordered = sorted(candidates, key=lambda candidate: (metric.order(candidate.value), candidate.digest))
     placings, rival = {}, rival_of(ordered)
     rank = 0
     overlap: Range | None = None  # what the intervals at the current rank have in common
-    for _, run_of_equals in groupby(ordered, key=lambda contender: contender.value):
+    for _, run_of_equals in groupby(ordered, key=lambda candidate: candidate.value):
         equals = list(run_of_equals)
-        intervals = [contender.interval for contender in equals]
+        intervals = [candidate.interval for candidate in equals]
         overlap = _common([overlap, *intervals]) if profile is Profile.STRICT_EXACT else None
         if overlap is None:
             rank += 1
             overlap = _common(intervals)
-        for contender in equals:
-            placings[contender.digest] = Placing(rank, _verdict(contender, ordered[0], rival))
+        for candidate in equals:
+            placings[candidate.digest] = Placing(rank, _verdict(candidate, ordered[0], rival))
     return placings
 
 
-def rival_of(ordered: Sequence[Contender]) -> Contender | None:
+def rival_of(ordered: Sequence[RankCandidate]) -> RankCandidate | None:
     """The leader's: the best run of another implementation."""
     others = islice(ordered, 1, None)
     return next((c for c in others if c.implementation is None or c.implementation != ordered[0].implementation), None)
 
 
-def _verdict(contender: Contender, leader: Contender, rival: Contender | None) -> Verdict:
+def _verdict(candidate: RankCandidate, leader: RankCandidate, rival: RankCandidate | None) -> Verdict:
     if rival is None:
         return Verdict.ALONE
-    leads = contender is leader
-    if not leads and contender.implementation is not None and contender.implementation == leader.implementation:
+    leads = candidate is leader
+    if not leads and candidate.implementation is not None and candidate.implementation == leader.implementation:
         # A repeat of the leader does not lose to itself. It may still lose to the rival.
-        is_slower = abs(contender.value - leader.value) > abs(rival.value - leader.value)
-        return Verdict.BEHIND if is_slower and not too_close_to_call(contender, rival) else Verdict.TOO_CLOSE
-    if too_close_to_call(contender, rival if leads else leader):
+        is_slower = abs(candidate.value - leader.value) > abs(rival.value - leader.value)
+        return Verdict.BEHIND if is_slower and not too_close_to_call(candidate, rival) else Verdict.TOO_CLOSE
+    if too_close_to_call(candidate, rival if leads else leader):
         return Verdict.TOO_CLOSE
     return Verdict.AHEAD if leads else Verdict.BEHIND
 

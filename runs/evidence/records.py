@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import date
 
 from runs.evidence.metrics import TIME, Metric
-from runs.evidence.ranking import Contender, rival_of, too_close_to_call
+from runs.evidence.ranking import RankCandidate, rival_of, too_close_to_call
 
 
 @dataclass(frozen=True)
 class Spell:
     """The days on which a run stood in its group."""
 
-    contender: Contender
+    candidate: RankCandidate
     start: date
     end: date | None = None  # the day that it was superseded
 
@@ -24,15 +24,15 @@ def record_days(spells: Iterable[Spell], metric: Metric = TIME) -> dict[str, dat
     arrivals, departures = defaultdict(list), defaultdict(list)
     for spell in spells:
         if spell.end is None or spell.end > spell.start:
-            arrivals[spell.start].append(spell.contender)
-            departures[spell.end].append(spell.contender)
-    standing: list[Contender] = []
+            arrivals[spell.start].append(spell.candidate)
+            departures[spell.end].append(spell.candidate)
+    standing: list[RankCandidate] = []
     records: dict[str, date] = {}
     for day in sorted(filter(None, {*arrivals, *departures})):
-        for contender in arrivals[day]:
-            insort(standing, contender, key=lambda item: (metric.order(item.value), item.digest))
-        for contender in departures[day]:
-            standing.remove(contender)
+        for candidate in arrivals[day]:
+            insort(standing, candidate, key=lambda item: (metric.order(item.value), item.digest))
+        for candidate in departures[day]:
+            standing.remove(candidate)
         if (rival := rival_of(standing)) and not too_close_to_call(standing[0], rival):
             records.setdefault(standing[0].digest, day)
     return records

@@ -49,7 +49,7 @@ def spread_of(*figures: tuple[float, float, float]) -> float | None:
 def judge(pairs: Sequence[Pair], threshold_percent: float = THRESHOLD_PERCENT) -> Judgement:
     changes, least = [math.log(pair.ratio) for pair in pairs], math.log1p(threshold_percent / 100)
     noise = _suite_noise(changes, [pair.spread for pair in pairs if pair.spread])
-    # Samples from one sitting only ever understate how much two sittings differ.
+    # Samples from one session only ever understate how much two sittings differ.
     sizes = [
         change / max(_own_noise(pair.steps, noise), pair.spread or 0) if abs(change) >= least else 0
         for change, pair in zip(changes, pairs, strict=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from runs.evidence.ranking import Contender, Verdict, too_close_to_call
+from runs.evidence.ranking import RankCandidate, Verdict, too_close_to_call
 from runs.evidence.uncertainty import LEVEL, RESAMPLES
 from runs.harness import Failed
 from runs.importers.samples import quartiles
@@ -27,7 +27,7 @@ class Speedup(NamedTuple):
         rounds = np.random.default_rng(0).integers(len(own), size=(RESAMPLES, len(own)))
         ratios = np.median(np.array(baseline)[rounds], axis=1) / np.median(np.array(own)[rounds], axis=1)
         low, high = map(float, np.quantile(ratios, [LEVEL / 2, 1 - LEVEL / 2]))
-        kernel, other = (Contender("", round(median(samples)), quartiles(samples)) for samples in (own, baseline))
+        kernel, other = (RankCandidate("", round(median(samples)), quartiles(samples)) for samples in (own, baseline))
         decided = Verdict.AHEAD if kernel.value < other.value else Verdict.BEHIND
         verdict = Verdict.TOO_CLOSE if too_close_to_call(kernel, other) else decided
         return cls(round(other.value), other.value / kernel.value, (low, high), verdict)

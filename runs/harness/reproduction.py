@@ -12,8 +12,8 @@ from runs.harness.contest import time_kernel
 from runs.harness.outcomes import Outcome
 from runs.harness.timeable import Problem
 from runs.harness.timing import time_problem
+from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.index import shipped_index
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import ExecutionEnvironment
 from runs.manifests.faults import printable
 from runs.manifests.specs.run import SourceNative
@@ -49,7 +49,7 @@ def _where(environment: ExecutionEnvironment) -> dict[str, str]:
 def predates_flush(native: SourceNative | None) -> bool:
     """Return whether a run is one of KernelBench's from a warm cache, which a slower time does not refute."""
     pinned = shipped_index().timing_files.get(native.benchmark or "") if native else None
-    return bool(native and native.source == KERNELBENCH.slug and pinned and pinned.changed_on < FLUSHES_SINCE)
+    return bool(native and native.source == upstream.SLUG and pinned and pinned.changed_on < FLUSHES_SINCE)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from uuid import UUID
 
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.sources import CURATED_SOURCES
 from runs.manifests import (
     BenchmarkProtocol,
     BenchmarkRun,
@@ -102,7 +101,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Contestant:
+class TimedImplementation:
     """Whose code was timed. Revisions with one `slug` share an implementation page."""
 
     slug: str
@@ -142,13 +141,13 @@ class Entry:
     protocol: BenchmarkProtocol
     environment: ExecutionEnvironment
     subject: Subject
-    contestant: Contestant
+    implementation: TimedImplementation
     facts: RunFacts = field(default_factory=RunFacts)
     artifacts: Mapping[str, bytes] = field(default_factory=dict)  # by the digest that a manifest gives
     history: History | None = None
 
     def __post_init__(self) -> None:
-        run, subject, revision = self.run.spec, self.subject, self.contestant.revision
+        run, subject, revision = self.run.spec, self.subject, self.implementation.revision
         links = [
             ("implementationDigest", run.implementation_digest, revision.digest),
             ("workloadDigest", run.workload_digest, subject.workload.digest),
@@ -190,13 +189,15 @@ Reading = Iterator[Entry | Skipped | Notice]
 class KnownParts(Protocol):
     """The public catalogue, for manifests that point at what it holds already."""
 
+    def is_curated(self, source: str) -> bool: ...
+
     def holds_run(self, digest: str) -> bool: ...
 
     def subject(self, workload_digest: str) -> Subject | None: ...
 
     def definition(self, digest: str) -> tuple[str, OperationSpec] | None: ...
 
-    def contestant(self, digest: str) -> Contestant | None: ...
+    def implementation(self, digest: str) -> TimedImplementation | None: ...
 
     def protocol(self, digest: str) -> BenchmarkProtocol | None: ...
 
@@ -224,7 +225,8 @@ class Batch:
         return [] if self.options.machine else [UNNAMED_MACHINE]
 
     def origin(self, file: InputFile, parser_version: str) -> Origin:
-        if (source := self.options.source) in CURATED_SOURCES:
+        source = self.options.source
+        if self.catalogue and self.catalogue.is_curated(source):
             raise UnreadableFile(f"only its pinned files go to the curated source {source}; choose another --source")
         return Origin.of(source, file, parser_version)
 

@@ -6,7 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from runs.importers.base import Batch, Contestant, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
+from runs.importers.base import (
+    Batch,
+    Entry,
+    Origin,
+    Reading,
+    Skipped,
+    Subject,
+    TimedImplementation,
+    UnusableEntry,
+    attempt,
+)
 from runs.importers.facts import RunFacts
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.manifest_rules import check_curated_parts, check_figures, check_ownership
@@ -148,9 +158,9 @@ def _subject(digest: str, batch: Batch) -> Subject:
     return Subject(distinct_slug(batch.options.source, definition.metadata.name), definition, workload)
 
 
-def _contestant(digest: str, batch: Batch) -> Contestant:
-    if contestant := batch.catalogue and batch.catalogue.contestant(digest):
-        return contestant
+def _implementation(digest: str, batch: Batch) -> TimedImplementation:
+    if implementation := batch.catalogue and batch.catalogue.implementation(digest):
+        return implementation
     revision = _present(_part(batch, digest, ImplementationRevision), "implementation", digest)
     given, source = batch.once(_gather), batch.options.source
     name = given.by_digest[digest].project or "unknown"
@@ -159,7 +169,7 @@ def _contestant(digest: str, batch: Batch) -> Contestant:
     owned = SoftwareProject.build(
         project.spec.as_json(), name=distinct_slug(source, name), title=project.metadata.title
     )
-    return Contestant(distinct_slug(source, revision.title), revision, owned)
+    return TimedImplementation(distinct_slug(source, revision.title), revision, owned)
 
 
 def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: Batch) -> Entry:
@@ -175,15 +185,15 @@ def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: B
         _present(protocol, "protocol", spec.protocol_digest),
         _present(environment, "environment", spec.environment_digest),
         _subject(spec.workload_digest, batch),
-        _contestant(spec.implementation_digest, batch),
+        _implementation(spec.implementation_digest, batch),
     )
     if not (known and known.holds_run(run.digest)):
         check_figures(run)
         # Not asked of exports: kernelindex.com's has runs whose implementation names a twin of their operation.
-        if (named := entry.contestant.revision.spec.operation.spec_digest) != entry.subject.definition.digest:
+        if (named := entry.implementation.revision.spec.operation.spec_digest) != entry.subject.definition.digest:
             raise UnusableEntry(f"its implementation is of the operation {named}, and its workload is of another")
         check_ownership(entry)
-        if batch.is_upload:
+        if batch.is_upload and known:
             check_curated_parts(entry, known)
     entry = replace(entry, facts=RunFacts(machine=batch.options.machine, machine_title=batch.options.machine))
     if samples is None:

@@ -15,7 +15,6 @@ from pydantic.alias_generators import to_camel
 
 from runs.importers.base import (
     Batch,
-    Contestant,
     Entry,
     History,
     Origin,
@@ -24,6 +23,7 @@ from runs.importers.base import (
     Skipped,
     SourceDetails,
     Subject,
+    TimedImplementation,
     UnusableEntry,
     attempt,
 )
@@ -221,7 +221,7 @@ class _Resolver:
     def __init__(self, file: InputFile, parts: Scratch, artifacts: Mapping[str, InputFile]) -> None:
         self.file, self.parts, self.artifacts = file, parts, artifacts
         self.subject: Callable[[str], Subject] = lru_cache(256)(self._subject)
-        self.contestant: Callable[[str], Contestant] = lru_cache(256)(self._contestant)
+        self.implementation: Callable[[str], TimedImplementation] = lru_cache(256)(self._implementation)
 
     def _row(self, table: str, row_id: str, shape: Any) -> Any:
         if (row := self.parts.first([table, row_id])) is None:
@@ -237,10 +237,12 @@ class _Resolver:
         facts = operation.facts.model_copy(update={"models": models}) if models else operation.facts
         return Subject(operation.slug, definition, case, operation.label, facts, workload.facts)
 
-    def _contestant(self, implementation_id: str) -> Contestant:
+    def _implementation(self, implementation_id: str) -> TimedImplementation:
         row = self._row("implementations", implementation_id, ImplementationRow)
         project = _checked(self._row("projects", row.project_id, ProjectRow).manifest, None, SoftwareProject)
-        return Contestant(row.slug, _checked(row.manifest, row.implementation_digest, ImplementationRevision), project)
+        return TimedImplementation(
+            row.slug, _checked(row.manifest, row.implementation_digest, ImplementationRevision), project
+        )
 
     def _origin(self, row: RunRow) -> Origin:
         source = self._row("sources", row.source_id, SourceRow)
@@ -260,8 +262,8 @@ class _Resolver:
         links = self.parts.all(["links", str(row.id)])
         replacements = tuple(Replacement(UUID(earlier), UUID(later), reason) for earlier, later, reason in links)
         history = History(**row.model_dump(include=_HISTORY_FIELDS, exclude_none=True), replacements=replacements)
-        contestant = self.contestant(row.implementation_id)
-        code = contestant.revision.spec.source
+        implementation = self.implementation(row.implementation_id)
+        code = implementation.revision.spec.source
         named = [ref.digest for ref in run.spec.artifacts().values()] + ([code.content_digest] if code else [])
         return Entry(
             where,
@@ -270,7 +272,7 @@ class _Resolver:
             _checked(row.manifest.get("protocol"), None, BenchmarkProtocol),
             _checked(row.manifest.get("environment"), None, ExecutionEnvironment),
             self.subject(row.workload_id),
-            contestant,
+            implementation,
             row.facts or RunFacts(),
             {digest: self.artifacts[digest].content() for digest in named if digest in self.artifacts},
             history=history,

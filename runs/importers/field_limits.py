@@ -19,7 +19,7 @@ _CONTROL = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u00[01]|[bf])|[\x7f-\x9f\u202a-\u20
 
 
 def check_fields(entry: Entry) -> None:
-    subject, contestant = entry.subject, entry.contestant
+    subject, implementation = entry.subject, entry.implementation
     for item in subject.workload_facts.settings:
         if isinstance(item.value, str) and _CONTROL.search(to_json(item.value).decode()):
             raise UnusableEntry(f"{item.name} has a control character: “{printable(item.value, 40)}”")
@@ -30,8 +30,8 @@ def check_fields(entry: Entry) -> None:
         entry.environment,
         subject.definition,
         subject.workload,
-        contestant.revision,
-        contestant.project,
+        implementation.revision,
+        implementation.project,
     ):
         if fault := _fault_in_shared(part):
             raise UnusableEntry(fault)

@@ -11,7 +11,7 @@ from typing import Any
 
 from runs.evidence.dtypes import DTYPE_BY_SPELLING
 from runs.evidence.gpus import hardware_named
-from runs.importers.base import Batch, Contestant, Entry, ImportOptions, Notice, Origin, Subject, UnusableEntry
+from runs.importers.base import Batch, Entry, ImportOptions, Notice, Origin, Subject, TimedImplementation, UnusableEntry
 from runs.importers.facts import ModelArgument, RunFacts, WorkloadFacts
 from runs.importers.inputs import UnreadableFile
 from runs.importers.times import observed_at
@@ -135,14 +135,14 @@ def _definition(slug: str, name: str, expression: str, axes: tuple[str, ...], te
     return OperationSpec.build(spec, name=slug, title=name)
 
 
-def named_contestant(owner: str, name: str, definition: OperationSpec, **more: Any) -> Contestant:
+def named_implementation(owner: str, name: str, definition: OperationSpec, **more: Any) -> TimedImplementation:
     """An implementation known only by its name. The owner is in its spec, since two people can use one name."""
     name = checked_name("the implementation", name)
-    return _named_contestant(owner, name, definition.digest, json.dumps(more) if more else "{}")
+    return _named_implementation(owner, name, definition.digest, json.dumps(more) if more else "{}")
 
 
 @lru_cache(maxsize=256)
-def _named_contestant(owner: str, name: str, definition_digest: str, more_json: str) -> Contestant:
+def _named_implementation(owner: str, name: str, definition_digest: str, more_json: str) -> TimedImplementation:
     spec = {
         "projectRevision": {},
         "operation": {"specDigest": definition_digest},
@@ -152,7 +152,7 @@ def _named_contestant(owner: str, name: str, definition_digest: str, more_json: 
     }
     slug = distinct_slug(owner, name)
     revision = ImplementationRevision.build(spec | json.loads(more_json), name=slug, title=name)
-    return Contestant(slug, revision, _UNKNOWN_PROJECT)
+    return TimedImplementation(slug, revision, _UNKNOWN_PROJECT)
 
 
 def environment_named(
@@ -170,10 +170,13 @@ def _environment(gpu: str, architecture: str | None, software_json: str) -> Exec
 
 
 def digests_of(
-    subject: Subject, contestant: Contestant, protocol: BenchmarkProtocol, environment: ExecutionEnvironment
+    subject: Subject,
+    implementation: TimedImplementation,
+    protocol: BenchmarkProtocol,
+    environment: ExecutionEnvironment,
 ) -> dict[str, Any]:
     return {
-        "implementationDigest": contestant.revision.digest,
+        "implementationDigest": implementation.revision.digest,
         "workloadDigest": subject.workload.digest,
         "protocolDigest": protocol.digest,
         "environmentDigest": environment.digest,
@@ -196,7 +199,7 @@ class Harness:
         self,
         where: str,
         subject: Subject,
-        contestant: Contestant,
+        implementation: TimedImplementation,
         environment: ExecutionEnvironment,
         fields: Mapping[str, Any],
         *,
@@ -209,21 +212,30 @@ class Harness:
         where_timed = whose_machine(self.origin.source, self.machine)
         protocol = _protocol(self.name, self.method, self.statistic, where_timed, self.timed_pass, self.timer)
         gpu = environment.spec.hardware.exact_name
-        case = f"{subject.workload.digest[7:19]}-{contestant.revision.digest[7:19]}"
-        parts = (subject.definition.title[:120], contestant.revision.title[:120], self.timed_pass, gpu, variant, case)
+        case = f"{subject.workload.digest[7:19]}-{implementation.revision.digest[7:19]}"
+        parts = (
+            subject.definition.title[:120],
+            implementation.revision.title[:120],
+            self.timed_pass,
+            gpu,
+            variant,
+            case,
+        )
         native: dict[str, Any] = {"source": self.origin.source, "externalId": "/".join(filter(None, parts))}
         spec = {
-            **digests_of(subject, contestant, protocol, environment),
+            **digests_of(subject, implementation, protocol, environment),
             "status": "passed",
             "observedAt": observed_at(moment),
             "sourceNative": native | ({"metrics": dict(metrics)} if metrics else {}),
             **fields,
         }
-        title = " · ".join(filter(None, (subject.definition.title, contestant.revision.title, self.timed_pass, gpu)))
+        title = " · ".join(
+            filter(None, (subject.definition.title, implementation.revision.title, self.timed_pass, gpu))
+        )
         run = BenchmarkRun.build(spec, name=slugify(f"{self.origin.source}-{title}"), title=title)
         known = {"machine": self.machine, "machine_title": self.machine, "timed_pass": self.timed_pass}
         facts["is_local_time"] = bool(moment and not moment.tzinfo)
-        return Entry(where, self.origin, run, protocol, environment, subject, contestant, RunFacts(**known | facts))
+        return Entry(where, self.origin, run, protocol, environment, subject, implementation, RunFacts(**known | facts))
 
 
 @lru_cache(maxsize=64)

@@ -5,8 +5,9 @@ import re
 
 from runs.evidence.metrics import HIGHER_IS_BETTER, LOWER_IS_BETTER
 from runs.importers.base import Entry, KnownParts, UnusableEntry
+from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.machines import Machine, protocol_of
-from runs.importers.sources import CURATED_SOURCES, HARNESS_FAMILY, KERNELBENCH
+from runs.importers.sources import HARNESS_FAMILY
 from runs.manifests import BenchmarkRun, primary_measurement
 from runs.manifests.faults import printable
 
@@ -25,18 +26,17 @@ def check_figures(run: BenchmarkRun) -> None:
         raise UnusableEntry(f"its {primary.metric} is {primary.value:g}; it must be above zero")
 
 
-def check_curated_parts(entry: Entry, known: KnownParts | None) -> None:
+def check_curated_parts(entry: Entry, known: KnownParts) -> None:
     """Titles are outside the digests and the first one stays, so only a curated source may bring its own parts."""
-    definition, point = entry.subject.definition.spec, entry.contestant.revision.spec.callable
+    definition, point = entry.subject.definition.spec, entry.implementation.revision.spec.callable
     reference = definition.reference.artifact.uri if definition.reference and definition.reference.artifact else ""
-    is_curated = (
-        reference.startswith(KERNELBENCH.url)
-        or (definition.semantics.expression or "").partition(":")[0] in CURATED_SOURCES
+    is_curated = reference.startswith(upstream.URL) or known.is_curated(
+        (definition.semantics.expression or "").partition(":")[0]
     )
-    if is_curated and not (known and known.subject(entry.subject.workload.digest)):
+    if is_curated and not known.subject(entry.subject.workload.digest):
         raise UnusableEntry("its operation is a curated source's, which has no such workload here")
-    is_theirs = point.path in CURATED_SOURCES or (point.interface or "").startswith("torch_")
-    if is_curated and is_theirs and not (known and known.contestant(entry.contestant.revision.digest)):
+    is_theirs = known.is_curated(point.path or "") or (point.interface or "").startswith("torch_")
+    if is_curated and is_theirs and not known.implementation(entry.implementation.revision.digest):
         raise UnusableEntry("its implementation is written as a curated source's, which has no such run here")
 
 
@@ -50,8 +50,8 @@ def check_ownership(entry: Entry) -> None:
     if native and comparability and comparability.family == HARNESS_FAMILY:
         raise UnusableEntry("the harness's runs are strict exact ones; leave sourceNative out")
     owners = set(re.findall(r'of the source "([^"]*)"', (comparability and comparability.notes) or ""))
-    if entry.protocol.digest == protocol_of(Machine(KERNELBENCH.slug, "H100_Modal")).digest:
-        owners.add(KERNELBENCH.slug)
+    if entry.protocol.digest == protocol_of(Machine(upstream.SLUG, "H100_Modal")).digest:
+        owners.add(upstream.SLUG)
     if others := sorted(owners - {source}):
         raise UnusableEntry(
             f"its protocol would put it in a group of the source {json.dumps(others[0])}; "

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import model_validator
 
 from runs.importers.base import Batch, Entry, ImportOptions, Origin, Reading, UnusableEntry, attempt
-from runs.importers.fitting import Harness, Setting, environment_named, named_contestant, unspecified_subject
+from runs.importers.fitting import Harness, Setting, environment_named, named_implementation, unspecified_subject
 from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.roles import Role, answer_in
@@ -167,7 +167,7 @@ def _entry(
     return harness.entry(
         where,
         subject,
-        named_contestant(source, name or benchmark, subject.definition),
+        named_implementation(source, name or benchmark, subject.definition),
         environment_named(device.name, architecture),
         fields,
         metrics={"mean_s": float(seconds["mean"])},

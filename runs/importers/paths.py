@@ -7,10 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from runs.importers import intake
-from runs.importers.apart import Work, read_apart
 from runs.importers.base import Batch, ImportOptions, KnownParts
 from runs.importers.files import find_files, goes_with_another
 from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.subprocesses import ReadTask, read_in_subprocess
 from runs.manifests.faults import printable
 
 MAX_READERS = 4
@@ -48,8 +48,8 @@ class PathIntake(intake.Intake):
             for number, one in enumerate(large if parallel and len(large) > 1 and not options.columns else []):
                 assert one.file.path
                 alone = [(one.label, one.file.name, one.file.path)]
-                work = Work(alone, options, Path(folder, str(number)), format_name=format_name, named=one.named)
-                apart[one.label] = work, pool.submit(read_apart, work, None, self.advance)
+                work = ReadTask(alone, options, Path(folder, str(number)), format_name=format_name, named=one.named)
+                apart[one.label] = work, pool.submit(read_in_subprocess, work, self.catalogue, self.advance)
             for label, file, named in given:
                 if label in apart:
                     work, found = apart[label][0], apart[label][1].result()

@@ -19,12 +19,12 @@ def at_revision(entry: Entry, options: ImportOptions) -> Entry:
     """The revision is the implementation's, so the same figures at two revisions are two runs in one group."""
     if options.revision is None:
         return entry
-    revision = _revised(entry.contestant.revision.text, options.revision)
+    revision = _revised(entry.implementation.revision.text, options.revision)
     dated = datetime.fromisoformat(options.revised_at) if options.revised_at else None
     revised = replace(
         entry,
         run=_with(entry.run, implementationDigest=revision.digest),
-        contestant=replace(entry.contestant, revision=revision),
+        implementation=replace(entry.implementation, revision=revision),
         facts=entry.facts.model_copy(update={"revision": options.revision, "revised_at": dated}),
     )
     return with_software(revised, {"driver": options.driver} if options.driver else {})

@@ -11,7 +11,7 @@ import zstandard
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from runs.importers.base import Contestant, Entry, History, Origin, Subject
+from runs.importers.base import Entry, History, Origin, Subject, TimedImplementation
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.manifests import Manifest
 from runs.manifests.kinds import KINDS
@@ -28,9 +28,9 @@ class SpoolWriter:
         self.before: Sequence[Manifest | None] = [None] * 7
 
     def write(self, entry: Entry, prefix: str = "") -> None:
-        subject, contestant = entry.subject, entry.contestant
+        subject, implementation = entry.subject, entry.implementation
         manifests = (entry.run, entry.protocol, entry.environment, subject.definition, subject.workload)
-        parts = (*manifests, contestant.revision, contestant.project)
+        parts = (*manifests, implementation.revision, implementation.project)
         line = {
             "where": prefix + entry.where,
             "origin": _origin_text(entry.origin),
@@ -38,7 +38,7 @@ class SpoolWriter:
                 None if part is before else [part.kind, part.text, part.canonical]
                 for part, before in zip(parts, self.before, strict=True)
             ],
-            "names": [subject.slug, subject.label, contestant.slug],
+            "names": [subject.slug, subject.label, implementation.slug],
             "facts": [facts.stored() for facts in (entry.facts, subject.definition_facts, subject.workload_facts)],
             "artifacts": {digest: base64.b64encode(content) for digest, content in entry.artifacts.items()},
             "history": entry.history and _HISTORY.dump_json(entry.history),
@@ -76,7 +76,7 @@ def read_spool(stream: IO[bytes]) -> Iterator[Entry]:
             _manifest(*stored) if stored else before for stored, before in zip(line["manifests"], parts, strict=True)
         ]
         run, protocol, environment, definition, workload, revision, project = parts
-        (subject_slug, label, contestant_slug), facts = line["names"], line["facts"]
+        (subject_slug, label, implementation_slug), facts = line["names"], line["facts"]
         yield Entry(
             line["where"],
             _origin(line["origin"]),
@@ -84,7 +84,7 @@ def read_spool(stream: IO[bytes]) -> Iterator[Entry]:
             protocol,
             environment,
             Subject(subject_slug, definition, workload, label, _definition_facts(facts[1]), _workload_facts(facts[2])),
-            Contestant(contestant_slug, revision, project),
+            TimedImplementation(implementation_slug, revision, project),
             RunFacts.model_validate_json(facts[0]),
             {digest: base64.b64decode(content) for digest, content in line["artifacts"].items()},
             _HISTORY.validate_json(line["history"]) if line["history"] else None,

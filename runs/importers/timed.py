@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, Field, PlainSerializer
 
 from runs.evidence.gpus import CPU
-from runs.importers.base import Batch, Contestant, Entry, Reading, Skipped, Subject, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Reading, Skipped, Subject, TimedImplementation, UnusableEntry, attempt
 from runs.importers.facts import Facts
-from runs.importers.fitting import Harness, checked_hardware, checked_name, named_contestant
+from runs.importers.fitting import Harness, checked_hardware, checked_name, named_implementation
 from runs.importers.foreign_json import shaped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.folders import MAX_KERNEL_BYTES
 from runs.importers.kernelbench.index import find_problem
-from runs.importers.kernelbench.modes import COMPILED, EAGER, Mode, contestant_of
+from runs.importers.kernelbench.modes import COMPILED, EAGER, Mode, implementation_of
 from runs.importers.kernelbench.precisions import AS_WRITTEN
 from runs.importers.kernelbench.problem_code import read_problem
 from runs.importers.kernelbench.subjects import subject_of
@@ -113,27 +113,29 @@ def _entries(where: str, problem: TimedProblem, harness: Harness, environment: E
     else:
         subject = _own_subject(problem)
 
-    def entry(place: str, contestant: Contestant, run: TimedKernel) -> Entry:
+    def entry(place: str, implementation: TimedImplementation, run: TimedKernel) -> Entry:
         fields: dict[str, Any] = {"status": run.status}
         if run.status == "passed":
             fields |= quartile_fields(checked_samples(run.samples))
         if run.status == "passed" and run.largest_error is not None:
             fields["correctness"] = {"comparator": "against_eager", "maximumAbsoluteError": run.largest_error}
         facts: dict[str, Any] = {"flags": tuple(run.flags), "has_code": bool(run.code)}
-        made = harness.entry(place, subject, contestant, environment, fields, moment=run.at, **facts)
+        made = harness.entry(place, subject, implementation, environment, fields, moment=run.at, **facts)
         made = with_samples(made, run.samples) if run.status == "passed" else made
         files = {digest_of_bytes(own): own for own in [run.code.encode()] if own}
         return replace(made, artifacts={**made.artifacts, **files})
 
     def kernel_entry(place: str, kernel: TimedKernel) -> Entry:
         named = {"source": _source(kernel.code, kernel.file_name)} if kernel.code else {}
-        return entry(place, named_contestant(source, kernel.name, subject.definition, **named), kernel)
+        return entry(place, named_implementation(source, kernel.name, subject.definition, **named), kernel)
 
     for number, kernel in enumerate(problem.kernels, 1):
         yield attempt(place := f"{where}, kernel {number}", kernel_entry, place, kernel)
     for mode, run in _baselines(problem, is_pinned=is_pinned):
         place, named = f"{where}, {mode.title}", _source(problem.code, run.file_name)
-        yield attempt(place, entry, place, contestant_of(mode, source, subject, named, problem.dtype, is_pinned), run)
+        yield attempt(
+            place, entry, place, implementation_of(mode, source, subject, named, problem.dtype, is_pinned), run
+        )
 
 
 def _baselines(problem: TimedProblem, *, is_pinned: bool) -> Iterator[tuple[Mode, TimedKernel]]:

@@ -16,7 +16,7 @@ from runs.importers.fitting import (
     checked_name,
     dtype_named,
     environment_named,
-    named_contestant,
+    named_implementation,
     token,
     tokens,
     tolerance_in,
@@ -173,13 +173,22 @@ def _entry(where: str, document: Any, harness: Harness, batch: Batch) -> Entry:
         fields |= timing_fields(harness.statistic, {harness.statistic: latency})
         stated = _finite(performance, {name: name for name in ("latency_ms", "reference_latency_ms", "speedup_factor")})
         metrics = {name: value for name, value in stated.items() if value > 0}  # 0 means not measured
-    contestant = named_contestant(harness.origin.source, trace.solution or batch.options.name or "", subject.definition)
+    implementation = named_implementation(
+        harness.origin.source, trace.solution or batch.options.name or "", subject.definition
+    )
     machine = evaluation.environment
     gpu = machine.hardware or machine.device or batch.options.gpu
     environment = environment_named(gpu, software=_software(machine.libs or {}))
     more = tolerance_in((trace.workload.tolerance or Tolerance()).model_extra or {})
     return harness.entry(
-        where, subject, contestant, environment, fields, metrics=metrics, moment=evaluation.timestamp, tolerance=more
+        where,
+        subject,
+        implementation,
+        environment,
+        fields,
+        metrics=metrics,
+        moment=evaluation.timestamp,
+        tolerance=more,
     )
 
 

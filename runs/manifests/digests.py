@@ -1,4 +1,8 @@
-"""RFC 8785 bytes and their SHA-256."""
+"""RFC 8785 bytes and their SHA-256.
+
+`rfc8785` is pure Python, takes several times as long as `json`, and would be a fifth of an import. So `json` writes the
+values on which the two must agree, and `rfc8785` all others. A property test holds them to the same bytes.
+"""
 
 import hashlib
 import json
@@ -28,7 +32,6 @@ def _plain(value: Any) -> Any:
 
 
 def canonical_bytes(value: Any) -> bytes:
-    """`rfc8785` alone takes six times as long, which was a fifth of an import."""
     try:
         return _write(_plain(value)).encode()
     except (_NotPlain, UnicodeEncodeError):

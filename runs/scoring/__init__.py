@@ -1,1 +1,1 @@
-"""Scores a person's own KernelBench results against baselines, and stores nothing."""
+"""`score` and `diff`: results against a baseline, or against earlier results."""

@@ -6,28 +6,29 @@ from uuid import UUID
 
 from pydantic import Field
 
-from kernelindex.api.shapes import Shape
 from runs.evidence.metrics import Metric
 from runs.evidence.quantities import significant
 from runs.evidence.ranking import value_range
 from runs.evidence.slowdowns import THRESHOLD_PERCENT, Pair, Shift, judge, spread_of
 from runs.importers.base import Entry
+from runs.importers.sizes import workload_label
 from runs.manifests import comparison_key, digest_of, primary_measurement
-from runs.records.values import Caution
-from runs.rendering.tables import as_markdown, markdown_text
-from runs.rendering.text import dotted, spaced, workload_label
+from runs.replies.base import ApiModel
+from runs.replies.values import Caution
+from runs.text.tables import as_markdown, markdown_text
+from runs.text.wording import dotted, spaced
 
 ROWS_SHOWN = 50
 
 
-class TimedWork(Shape):
+class TimedWork(ApiModel):
     operation: str
     implementation: str
     workload: str
     gpu: str
 
 
-class Figure(NamedTuple):
+class SuiteFigure(NamedTuple):
     work: TimedWork
     status: str
     metric: Metric = Metric()
@@ -44,7 +45,7 @@ class Figure(NamedTuple):
         sizes = workload_label(subject.workload.spec, subject.workload_facts)
         work = TimedWork(
             operation=subject.definition.title,
-            implementation=entry.contestant.revision.title,
+            implementation=entry.implementation.revision.title,
             workload=dotted([sizes, facts.timed_pass, facts.protocol_settings]),
             gpu=entry.environment.spec.hardware.exact_name,
         )
@@ -55,7 +56,7 @@ class Figure(NamedTuple):
         return cls(work, spec.status, metric, ends, comparison_key(spec, subject.workload.spec))
 
 
-def work_key(entry: Entry, figure: Figure) -> str:
+def work_key(entry: Entry, figure: SuiteFigure) -> str:
     """What was timed, whatever its code and software. A failure has no unit, and goes with the times."""
     return digest_of([entry.subject.workload.digest, *dict(figure.work).values(), figure.metric.unit or "ns"])[7:23]
 
@@ -96,7 +97,7 @@ class BrokenWork(TimedWork):
     status: str
 
 
-class SuiteDifference(Shape):
+class SuiteDifference(ApiModel):
     slower: list[ChangedWork]
     faster: list[ChangedWork]
     failed: list[BrokenWork] = Field(description="They had a figure, and now fail. They count as removed.")
@@ -146,14 +147,16 @@ class SuiteDifference(Shape):
         return "\n".join(parts)
 
 
-def figures_of(entries: Iterable[Entry], figure_of: Callable[[Entry], Figure] = Figure.of) -> dict[str, Figure]:
+def figures_of(
+    entries: Iterable[Entry], figure_of: Callable[[Entry], SuiteFigure] = SuiteFigure.of
+) -> dict[str, SuiteFigure]:
     """By `work_key`. Of one that was timed on several days, the last."""
     dated = [(entry.run.spec.observed, work_key(entry, figure := figure_of(entry)), figure) for entry in entries]
     return {key: figure for _, key, figure in sorted(dated, key=lambda row: row[0])}
 
 
 def difference(
-    old: Mapping[str, Figure], new: Mapping[str, Figure], threshold_percent: float = THRESHOLD_PERCENT
+    old: Mapping[str, SuiteFigure], new: Mapping[str, SuiteFigure], threshold_percent: float = THRESHOLD_PERCENT
 ) -> SuiteDifference:
     timed = [
         (key, before.ends, after.ends)

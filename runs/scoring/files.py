@@ -6,19 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kernelindex.refusals import InvalidFields
 from runs.evidence.durations import parse_duration
 from runs.importers.base import Batch, Entry, ImportOptions, Notice, Reading
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.kernelbench import baselines, evaluations
+from runs.importers.kernelbench import baselines, evaluations, upstream
 from runs.importers.kernelbench.index import level_problems, shipped_index
 from runs.importers.kernelbench.modes import COMPILED, EAGER
 from runs.importers.kernelbench.precisions import AS_WRITTEN
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import InvalidDocument
 from runs.manifests.documents import load_json
 from runs.manifests.faults import printable
-from runs.scoring.timings import UNSTATED_GPU, Baseline, Timing, Timings
+from runs.refusals import InvalidFields
+from runs.scoring.results import UNSTATED_GPU, Baseline, LevelResults, ProblemResult
 
 MAX_ENTRIES = 2000  # KernelBench has 270 problems
 MOST_LENIENT = "bf16"  # its floors are the lowest, so a precision that is not stated accuses nobody
@@ -56,20 +55,20 @@ def precision_of(stated: str | None, *, against_published: bool) -> str | None:
     return AS_WRITTEN
 
 
-def _collect(reading: Reading, level: int) -> tuple[Timings, Entry | None]:
-    timings, example = Timings(level), None
+def _collect(reading: Reading, level: int) -> tuple[LevelResults, Entry | None]:
+    timings, example = LevelResults(level), None
     numbered = re.compile(rf"(?:level{level}/|problem )([0-9]{{1,6}})")
     for item in reading:
         if isinstance(item, Notice) or not (place := numbered.match(item.where)):
             continue
         if isinstance(item, Entry):
-            timings.timed[int(place[1])], example = Timing.of(item), item
+            timings.timed[int(place[1])], example = ProblemResult.of(item), item
         else:
             timings.unusable[int(place[1])] = item.reason
     return timings, example
 
 
-def results_in(file: InputFile, level: int, gpu: str | None, dtype: str | None = None) -> Timings:
+def results_in(file: InputFile, level: int, gpu: str | None, dtype: str | None = None) -> LevelResults:
     """Upstream scores sample 0."""
     with _blaming("results", file):
         document = load_json(file.content())
@@ -87,7 +86,7 @@ def _is_first(sample: Any) -> bool:
     return not isinstance(sample, dict) or sample.get("sample_id", 0) in (0, "0")
 
 
-def _evaluated(samples: dict[str, Any], level: int, gpu: str | None, dtype: str | None) -> Timings:
+def _evaluated(samples: dict[str, Any], level: int, gpu: str | None, dtype: str | None) -> LevelResults:
     file = InputFile.of("eval_results.json", json.dumps(samples).encode())
     timings, _ = _collect(evaluations.read(file, _batch(file, samples, gpu, dtype, level=level, name="yours")), level)
     timings.is_precision_known = bool(dtype)
@@ -95,7 +94,7 @@ def _evaluated(samples: dict[str, Any], level: int, gpu: str | None, dtype: str 
     return timings
 
 
-def one_result(level: int, problem: str, time: str, gpu: str | None, dtype: str | None = None) -> Timings:
+def one_result(level: int, problem: str, time: str, gpu: str | None, dtype: str | None = None) -> LevelResults:
     """`problem` is its number or its file's name."""
     problems, typed = level_problems(level), problem.lower().lstrip("#").removesuffix(".py")
     names = {name: n for n, key in problems.items() for name in (str(n), key.lower()[:-3], key.lower()[7:-3])}
@@ -126,10 +125,10 @@ def baseline_in(file: InputFile, level: int, dtype: str | None = None) -> Baseli
         timings, example = _collect(baselines.read(file, _batch(file, document, None, dtype, name=mode.title)), level)
         if example is None:
             raise UnreadableFile(f"it has no timings of level {level}; check --level")
-    name, origin, machine = example.contestant.revision.title, example.origin, example.facts.machine_title
+    name, origin, machine = example.implementation.revision.title, example.origin, example.facts.machine_title
     where = " and ".join(timings.gpus) or "a GPU that is not stated"
-    if origin.source == KERNELBENCH.slug:
-        citation = f"{KERNELBENCH.name} ({KERNELBENCH.licence}): {name} on {where} ({machine}). {origin.url}"
+    if origin.source == upstream.SLUG:
+        citation = f"{upstream.NAME} ({upstream.LICENCE}): {name} on {where} ({machine}). {origin.url}"
     else:
         citation, machine = f"{name} on {where}, from the file {origin.file}, {origin.digest}", None
     return Baseline(name, name != EAGER.title, citation, timings, machine)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from kernelindex.refusals import InvalidFields
 from runs.evidence.checks import LOWER_PRECISION
 from runs.evidence.doubts import Doubt
 from runs.evidence.gpus import KNOWN_GPUS, may_be_same, peaks_of, variants_of
@@ -13,19 +12,11 @@ from runs.evidence.scores import THRESHOLDS, fast_p, geomean
 from runs.importers.base import Subject
 from runs.importers.kernelbench.advisories import shipped_advisories
 from runs.importers.kernelbench.subjects import level_subjects
-from runs.records.values import AdvisoryRecord
-from runs.scoring.scorecard import (
-    DOUBT_LABELS,
-    Against,
-    BaselineScore,
-    Figures,
-    Score,
-    ScoredProblem,
-    Speedup,
-    TakenOut,
-)
+from runs.refusals import InvalidFields
+from runs.replies.scores import DOUBT_LABELS, Against, BaselineScore, Figures, Score, ScoredProblem, Speedup, TakenOut
+from runs.replies.values import AdvisoryRecord
+from runs.scoring.results import UNSTATED_GPU, Baseline, LevelResults, ProblemResult
 from runs.scoring.tables import with_tables
-from runs.scoring.timings import UNSTATED_GPU, Baseline, Timing, Timings
 
 # From the digests of problems to their advisories.
 Advise = Callable[[Iterable[str]], Mapping[str, list[AdvisoryRecord]]]
@@ -37,7 +28,7 @@ def shipped_advice(digests: Iterable[str]) -> dict[str, list[AdvisoryRecord]]:
     return {digest: [AdvisoryRecord(**advisory._asdict())] for digest, advisory in shipped_advisories().items()}
 
 
-def score(results: Timings, baselines: Sequence[Baseline], advise: Advise, *, whole_level: bool = True) -> Score:
+def score(results: LevelResults, baselines: Sequence[Baseline], advise: Advise, *, whole_level: bool = True) -> Score:
     kinds: dict[Against, Baseline] = {
         "compiled" if baseline.is_compiled else "eager": baseline
         for baseline in sorted(baselines, key=lambda b: b.is_compiled)
@@ -68,7 +59,7 @@ def score(results: Timings, baselines: Sequence[Baseline], advise: Advise, *, wh
     return with_tables(card)
 
 
-def _with_floors(own: Timing, baselines: Sequence[Baseline]) -> Timing:
+def _with_floors(own: ProblemResult, baselines: Sequence[Baseline]) -> ProblemResult:
     """A time on an unnamed GPU gets its baseline's floors. Otherwise it has to beat the fastest GPU to be accused."""
     if peaks_of(own.gpu):
         return own
@@ -90,7 +81,11 @@ def _generosity(gpu: str) -> tuple[float, float]:
 
 
 def _problem(
-    number: int, subject: Subject, results: Timings, kinds: dict[Against, Baseline], advisories: list[AdvisoryRecord]
+    number: int,
+    subject: Subject,
+    results: LevelResults,
+    kinds: dict[Against, Baseline],
+    advisories: list[AdvisoryRecord],
 ) -> ScoredProblem:
     own = results.timed.get(number)
     notes = [f"Not scored: {results.unusable[number]}."] if number in results.unusable else []
@@ -125,7 +120,7 @@ def _problem(
     )
 
 
-def _speedup(own: Timing, baseline: Timing, *, has_advisory: bool) -> Speedup | None:
+def _speedup(own: ProblemResult, baseline: ProblemResult, *, has_advisory: bool) -> Speedup | None:
     """None against a baseline with no time."""
     if not (own.time and baseline.time):
         return None
@@ -187,7 +182,7 @@ def _figures(speedups: list[float], problems: int, correct: int) -> Figures:
     )
 
 
-def _warnings(results: Timings, baselines: Sequence[Baseline], problems: list[ScoredProblem]) -> Iterator[str]:
+def _warnings(results: LevelResults, baselines: Sequence[Baseline], problems: list[ScoredProblem]) -> Iterator[str]:
     for baseline in baselines:
         yours, theirs = (" and ".join(timings.gpus) for timings in (results, baseline.timings))
         if not (yours and theirs):

@@ -2,9 +2,9 @@
 
 from runs.evidence.checks import FLOORS
 from runs.evidence.quantities import quantity
-from runs.rendering.tables import as_latex, as_markdown, markdown_text
-from runs.rendering.text import ratio
-from runs.scoring.scorecard import Figures, Score, ScoredProblem
+from runs.replies.scores import Figures, Score, ScoredProblem
+from runs.text.tables import as_latex, as_markdown, markdown_text
+from runs.text.wording import ratio
 
 
 def _cells(figures: Figures) -> list[str]:

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 
-from kernelindex.api.shapes import Shape
 from runs.evidence.checks import FLOORS, Result
 from runs.evidence.quantities import quantity, significant
 from runs.evidence.ranking import Verdict
 from runs.harness.outcomes import Speedup
-from runs.harness.sittings import Sitting, Timed
+from runs.harness.sessions import Timed, TimingSession
 from runs.importers import timed
 from runs.importers.base import Batch, Entry, Notice, Skipped
 from runs.importers.inputs import InputFile
 from runs.importers.kernelbench.modes import COMPILED, EAGER
 from runs.importers.kernelbench.subjects import ProblemName
 from runs.manifests.faults import printable
-from runs.records.values import CheckRecord
+from runs.replies.base import ApiModel
+from runs.replies.scores import Score
+from runs.replies.values import CheckRecord
+from runs.scoring.results import Baseline, LevelResults, ProblemResult
 from runs.scoring.score import score, shipped_advice
-from runs.scoring.scorecard import Score
-from runs.scoring.timings import Baseline, Timing, Timings
 
 _CONSTANT = "It is right, and its output is the same for every input, so a speedup on this problem means little."
 
 
-class OverBaseline(Shape):
+class OverBaseline(ApiModel):
     baseline_ns: int | None = None
     speedup: float | None = None
     interval: tuple[float, float] | None = None
@@ -69,52 +69,57 @@ class KernelResult(OverBaseline):
         return "\n  ".join([printable(f"{self.name} against {self.problem}: {state}", 400), *lines, *self.notes])
 
 
-def _entries(sitting: Sitting, result: Timed) -> list[Entry | Skipped]:
+def _entries(session: TimingSession, result: Timed) -> list[Entry | Skipped]:
     """The kernel's, then eager's and the compiled one's."""
-    if not (bundle := sitting.bundle([result])).problems:
+    if not (bundle := session.bundle([result])).problems:
         return []
     file = InputFile.of("timed.json", bundle.as_bytes())
     return [item for item in timed.read(file, Batch([file])) if not isinstance(item, Notice)]
 
 
-def kernel_result(sitting: Sitting, result: Timed) -> KernelResult:
-    outcome, read = result.outcome, _entries(sitting, result)[:1]
+def kernel_result(session: TimingSession, result: Timed) -> KernelResult:
+    outcome, read = result.outcome, _entries(session, result)[:1]
     entries, notes = [one for one in read if isinstance(one, Entry)], outcome.notes + [_CONSTANT] * outcome.is_constant
     notes += [f"A site would not take it: {one.reason}." for one in read if isinstance(one, Skipped)]
     advisories = shipped_advice(()).get(entries[0].subject.definition.digest, []) if entries else []
-    is_doubted = outcome.is_constant or any(Timing.of(one).doubts(has_advisory=bool(advisories)) for one in entries)
+    is_doubted = outcome.is_constant or any(
+        ProblemResult.of(one).doubts(has_advisory=bool(advisories)) for one in entries
+    )
     return KernelResult(
         **dict(OverBaseline.of(outcome.over_eager, is_doubted=is_doubted)),
         **outcome.model_dump(include={"status", "reason", "trick"}),
-        name=result.entrant.name,
-        problem=result.entrant.reference.name,
+        name=result.kernel_file.name,
+        problem=result.kernel_file.reference.name,
         correct=outcome.correct,
         time_ns=outcome.time_ns,
         rounds=len(outcome.samples),
         compiled=OverBaseline.of(outcome.over_compiled, is_doubted=is_doubted) if outcome.compiled_samples else None,
-        floors=[one for entry in entries for one in Timing.of(entry).checks if one.id in FLOORS and outcome.correct],
+        floors=[
+            one for entry in entries for one in ProblemResult.of(entry).checks if one.id in FLOORS and outcome.correct
+        ],
         notes=[*notes, *(f"Advisory: {one.text}" for one in advisories)],
     )
 
 
-def level_scores(sitting: Sitting, results: Sequence[Timed]) -> list[Score]:
+def level_scores(session: TimingSession, results: Sequence[Timed]) -> list[Score]:
     """Of sample 0, as KernelBench scores a run: one for each system, level and precision."""
-    scored: dict[tuple[str, int, str], dict[str, Timings]] = {}
+    scored: dict[tuple[str, int, str], dict[str, LevelResults]] = {}
     for result in results:
-        entrant = result.entrant
-        if entrant.reference.key and entrant.sample == 0:
-            problem = ProblemName.of(entrant.reference.key)
+        kernel_file = result.kernel_file
+        if kernel_file.reference.key and kernel_file.sample == 0:
+            problem = ProblemName.of(kernel_file.reference.key)
             titles = ("own", EAGER.title, COMPILED.title)
             timings = scored.setdefault(
-                (entrant.title, problem.level, entrant.dtype), {title: Timings(problem.level) for title in titles}
+                (kernel_file.title, problem.level, kernel_file.dtype),
+                {title: LevelResults(problem.level) for title in titles},
             )
-            for title, entry in zip(titles, _entries(sitting, result), strict=False):
+            for title, entry in zip(titles, _entries(session, result), strict=False):
                 if isinstance(entry, Entry):
-                    timings[title].timed[problem.number] = Timing.of(entry)
+                    timings[title].timed[problem.number] = ProblemResult.of(entry)
     return [score(timings.pop("own"), _baselines(timings), shipped_advice) for timings in scored.values()]
 
 
-def _baselines(timings: dict[str, Timings]) -> list[Baseline]:
+def _baselines(timings: dict[str, LevelResults]) -> list[Baseline]:
     return [
         Baseline(title, title != EAGER.title, f"{title}, timed in turns with each kernel", own)
         for title, own in timings.items()

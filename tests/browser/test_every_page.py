@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from django.contrib.staticfiles import finders
 
-from runs.catalog.publish import publish
 from runs.importers.kernelbench.index import level_problems
-from runs.models import Run
+from runs.site.catalog.publish import publish
+from runs.site.models import Run
 from tests.support import cast, projects
 from tests.support.browsing import faults_of, launched
 from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, Read, stats

@@ -4,11 +4,11 @@ import sys
 
 from playwright.sync_api import expect
 
-from runs.benchmark.site import ThrowawaySite
 from tests.support.browsing import approve_next, send_files, sign_in
 from tests.support.cast import TABLE
 from tests.support.live import LiveSite
 from tests.support.services import Postgres, Process, Redis
+from tests.support.throwaway import ThrowawaySite
 
 
 def test_an_upload_is_read_published_and_corrected_by_a_worker(tmp_path, open_page):

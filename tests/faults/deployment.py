@@ -5,9 +5,9 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from runs.benchmark.site import ThrowawaySite, free_port
 from tests.support.live import Visitor, wait_until
 from tests.support.services import Process
+from tests.support.throwaway import ThrowawaySite, free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 MEMBERS = 200

@@ -16,7 +16,7 @@ from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import scopes_for
 from kernelindex.jobs.models import Job
-from runs.models import Run
+from runs.site.models import Run
 from tests.support.cast import PASSWORD
 
 

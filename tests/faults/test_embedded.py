@@ -47,7 +47,7 @@ def test_a_backup_taken_under_writes_restores_into_postgresql(embedded, tmp_path
             copy = restored.ask("everything()")
             assert restored.command("verify").startswith("All ")
             if backup == quiet:
-                del copy["rows"]["kernelindex.SiteRevision"], original["rows"]["kernelindex.SiteRevision"]
+                del copy["rows"]["kernelindex.SiteState"], original["rows"]["kernelindex.SiteState"]
                 assert copy == original
                 continue
             assert copy["files"].items() <= original["files"].items()

@@ -15,7 +15,7 @@ from kernelindex.accounts import members
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import ApiKey, User
-from kernelindex.refusals import Conflict, Forbidden, InvalidFields
+from runs.refusals import Conflict, Forbidden, InvalidFields
 from tests.support.cast import PASSWORD, browser_of, deliver, person, post_json, program_of
 from tests.support.pages import text_of
 

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from kernelindex.refusals import Busy
 from kernelindex.web import admission
 from kernelindex.web.admission import Lane
+from runs.refusals import Busy
 from tests.support import cast
 from tests.support.live import wait_until
 
@@ -67,7 +67,7 @@ def test_a_download_keeps_a_place_until_it_has_been_read(run, client, monkeypatc
 
 def test_a_request_that_fails_gives_its_place_back(db, client, monkeypatch):
     monkeypatch.setattr(admission, "READS", Lane(1, 0, 0))
-    monkeypatch.setattr("runs.views.about.render", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("runs.site.browse.views.about.render", lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         client.get("/about")
     assert client.get("/gpus").status_code == 200

@@ -8,9 +8,9 @@ from django.middleware.csrf import get_token
 
 from kernelindex.accounts.members import delete_account, rename
 from kernelindex.web import caching
-from runs.catalog import corrections
-from runs.catalog.publish import publish
-from runs.models import Run
+from runs.site.catalog import corrections
+from runs.site.catalog.publish import publish
+from runs.site.models import Run
 from tests.support.cast import attest, browser_of, decide, program_of
 from tests.support.catalogue import entry, stored
 from tests.support.pages import text_of
@@ -134,7 +134,7 @@ def test_pages_and_their_assets_are_sent_compressed_but_not_the_export(run, clie
 
 
 def test_the_sitemaps_list_every_run_once_and_are_cached(starter, cached, monkeypatch):
-    monkeypatch.setattr("runs.views.crawlers.IDS_PER_SITEMAP", 1 + Run.objects.latest("pk").pk // 3)
+    monkeypatch.setattr("runs.site.browse.views.crawlers.IDS_PER_SITEMAP", 1 + Run.objects.latest("pk").pk // 3)
     maps = [
         path for path in re.findall("<loc>http://testserver(.*?)</loc>", cached("/sitemap.xml").text) if "runs" in path
     ]

@@ -39,8 +39,8 @@ def test_a_provider_is_offered_only_when_its_keys_are_set(monkeypatch):
 
 def test_commands_in_a_clone_use_the_state_that_make_run_left(tmp_path, monkeypatch):
     monkeypatch.delenv("KERNELINDEX_HOME")
-    monkeypatch.setattr(environment, "PACKAGE", tmp_path / "kernelindex")
-    monkeypatch.setattr(environment.platformdirs, "user_data_path", lambda *args, **kwargs: tmp_path / "data")
+    monkeypatch.setattr("runs.home.CLONE_STATE", tmp_path / ".state")
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *args, **kwargs: tmp_path / "data")
     assert environment.home().name == "data"
     (tmp_path / ".state").mkdir()
     assert environment.home().name == ".state"

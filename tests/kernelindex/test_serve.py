@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from runs.benchmark.site import free_port
 from tests.support.cast import PASSWORD
 from tests.support.live import LiveSite, Visitor, wait_until
+from tests.support.throwaway import free_port
 
 
 @pytest.fixture(scope="module")

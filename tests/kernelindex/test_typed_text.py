@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from attestations.models import Case, Submission
-from runs.models import Advisory, Licence, Source
+from runs.site.models import Advisory, Licence, Source
 from tests.support.cast import PASSWORD, attest, browser_of
 from tests.support.pages import text_of
 

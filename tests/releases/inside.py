@@ -18,10 +18,10 @@ from attestations.moderation.suspensions import suspend_member
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import scopes_for
-from runs.catalog.publish import publish
-from runs.catalog.sources import save_source
-from runs.models import LanguageModel, ProjectSource, ResultSet, Run, Source
-from runs.records.queries import public_run
+from runs.site.catalog.publish import publish
+from runs.site.catalog.queries import public_run
+from runs.site.models import LanguageModel, Project, ResultSet, Run, Source
+from runs.site.sources.editing import save_source
 from tests.releases import surface
 from tests.support import cast, projects, wheels
 from tests.support.catalogue import Read, entry, stored
@@ -86,7 +86,7 @@ def answers(keys):
     paths += [f"/api/v1/cases/{case.pk}" for case in Case.objects.order_by("pk")]
     paths += [f"/api/v1/submissions/{item.uuid}" for item in Submission.objects.order_by("pk")]
     paths += [f"/api/v1/sets/{item.slug}" for item in ResultSet.objects.filter(is_seeded=False)]
-    paths += [f"/api/v1/projects/{item.slug}" for item in ProjectSource.objects.all()]
+    paths += [f"/api/v1/projects/{item.slug}" for item in Project.objects.all()]
     paths += [f"/api/v1/models/{item.slug}" for item in LanguageModel.objects.all()]
     found = {path: program.get(path).json() for path in [*paths, "/api/v1/moderation/log"]}
     found["member"] = Client(headers={"Authorization": f"Bearer {keys['Ada']}"}).get("/api/v1/me").json()

@@ -8,20 +8,19 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kernelindex import __version__
-from runs.benchmark.site import ThrowawaySite
+from runs import __version__
+from tests.support.throwaway import ThrowawaySite
 
 HERE = Path(__file__).resolve().parent
 
 
 class Specimen(ThrowawaySite):
     def __init__(self, home, **settings):
-        super().__init__(home, {"PYTHONPATH": str(HERE.parents[1]), **settings})
+        super().__init__(home, settings)
 
     def ask(self, call):
         """What a function of `tests.releases.inside` returns."""
-        code = f"import json; from tests.releases import inside; print(json.dumps(inside.{call}))"
-        return json.loads(self.command("shell", "-v0", "-c", code).splitlines()[-1])
+        return self.call("tests.releases.inside", call)
 
 
 def record(folder):

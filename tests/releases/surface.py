@@ -7,6 +7,8 @@ from pathlib import Path
 from django.core.management import get_commands, load_command_class
 from drf_spectacular.generators import SchemaGenerator
 
+from kernelindex.management.running import OWN_APPS
+from runs.cli.main import COMMANDS, parser_for
 from tests.support.pages import routes
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,14 +24,17 @@ def names():
     found = {
         f"route {re.sub(r'{.*?}', '…', path)}" for _, path in routes() if not path.startswith(("/admin/", "/accounts/"))
     }
+    parsers = {name: parser_for(name) for name in COMMANDS}
     for name, app in get_commands().items():
-        if app in ("kernelindex", "runs", "attestations"):
-            load_command_class(app, name).add_arguments(parser := ArgumentParser(add_help=False))
-            options = re.findall(r"--[\w-]+", parser.format_usage())
-            found |= {f"command {name}", *(f"option {name} {option}" for option in options)}
+        if app in OWN_APPS and name not in parsers:
+            parsers[name] = ArgumentParser()
+            load_command_class(app, name).add_arguments(parsers[name])
+    for name, parser in parsers.items():
+        options = re.findall(r"--[\w-]+", parser.format_usage())
+        found |= {f"command {name}", *(f"option {name} {option}" for option in options)}
     source = "".join(
         path.read_text(encoding="utf-8")
-        for path in (*ROOT.glob("kernelindex/*.py"), *ROOT.glob("*/management/**/*.py"))
+        for path in (*ROOT.glob("kernelindex/*.py"), *ROOT.glob("runs/cli/*.py"), ROOT / "runs/home.py")
     )
     return sorted(found | {f"setting {name}" for name in re.findall(r'(?:environ\.get|_setting)\("(\w+)"', source)})
 

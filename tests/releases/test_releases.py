@@ -10,9 +10,9 @@ import pytest
 import zstandard
 from django.core.management import call_command
 
-from kernelindex.api.shapes import Shape
-from runs.catalog.exports import write_export
-from runs.models import Run
+from runs.replies.base import ApiModel
+from runs.site.exports.catalogue import write_export
+from runs.site.models import Run
 from tests.releases import surface
 from tests.releases.recorded import FIRST, answers_now, as_far_as, assert_whole, recorded
 from tests.releases.specimen import Specimen
@@ -22,7 +22,9 @@ each_release = pytest.mark.parametrize("release", sorted(FIRST.parent.glob("[0-9
 
 @each_release
 def test_no_command_option_setting_or_address_is_gone(release):
-    assert set(recorded(release, "names")) - set(surface.names()) == set()
+    gone = set(recorded(release, "names")) - set(surface.names())
+    assert {name.split()[1] for name in gone} == {"benchmark"}  # the changelog's one removal
+    assert "`make benchmark" in (surface.ROOT / "CHANGELOG.md").read_text()
 
 
 @each_release
@@ -109,7 +111,7 @@ def test_no_two_shapes_share_a_name_in_the_api():
     described = surface.openapi()["components"]["schemas"]
     ours = [
         kind
-        for kind in descendants(Shape) | descendants(StrEnum)
+        for kind in descendants(ApiModel) | descendants(StrEnum)
         if kind.__module__.startswith(("runs", "kernelindex", "attest"))
     ]
     assert [

@@ -1,7 +1,7 @@
 import pytest
 
-from runs.fetching.package_index import download
-from runs.importers.sources import AICONFIGURATOR
+from runs.site.sources.curated.aiconfigurator import AIConfigurator
+from runs.site.sources.fetching.package_index import download
 from tests.support import questions
 from tests.support.live import LiveSite
 
@@ -15,7 +15,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
-    version, _, sha256 = AICONFIGURATOR.pinned_version.partition(" sha256:")
+    version, _, sha256 = AIConfigurator.pinned_version.partition(" sha256:")
     return download("aiconfigurator-core", version, sha256, "wheel", tmp_path_factory.mktemp("wheel"), lambda n: None)
 
 

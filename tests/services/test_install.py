@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from runs.benchmark.site import free_port
 from tests.support.live import LiveSite, Visitor, wait_until
 from tests.support.services import is_listening
+from tests.support.throwaway import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -11,9 +11,9 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
-from runs.benchmark.site import SiteFailed, ThrowawaySite
 from tests.support.live import LiveSite, wait_until
 from tests.support.services import Process, Redis, Smtp
+from tests.support.throwaway import SiteFailed, ThrowawaySite
 
 
 def about_cases(smtp):

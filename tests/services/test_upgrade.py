@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from runs.benchmark.site import ThrowawaySite
 from tests.releases.recorded import FIRST, assert_whole
 from tests.releases.specimen import Specimen
 from tests.support.services import Postgres
+from tests.support.throwaway import ThrowawaySite
 
 ROOT = Path(__file__).parents[2]
 FIRST_COMMIT = "0670975505c0a8a7e8a60bfcfdbc2f1af2c496e6"

@@ -11,7 +11,7 @@ from itertools import product
 import duckdb
 import pytest
 
-from runs.evidence.ranking import Contender, Profile, margin_range, rank_group
+from runs.evidence.ranking import Profile, RankCandidate, margin_range, rank_group
 from runs.evidence.slowdowns import Pair, judge
 
 TABLES = ("gemm", "moe", "context_attention", "generation_attention", "context_mla", "generation_mla")
@@ -103,7 +103,7 @@ def test_a_margin_from_half_the_pairs_gives_few_of_the_others_a_winner(api, file
         margin = 100 * (statistics.quantiles(ratios[::2], n=10)[-1] - 1)
         assert api("/surveys/gemm/timings", gpu=device, limit=1)["marginPercent"] == pytest.approx(margin, rel=0.1)
         rivals = [
-            [Contender(name, ns, margin_range(ns, margin)) for name, ns in (("a", 1e4), ("b", 1e4 * ratio))]
+            [RankCandidate(name, ns, margin_range(ns, margin)) for name, ns in (("a", 1e4), ("b", 1e4 * ratio))]
             for ratio in ratios[1::2]
         ]
         winners = sum(rank_group(two, Profile.SOURCE_NATIVE)["a"].verdict == "ahead" for two in rivals)

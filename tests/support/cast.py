@@ -5,8 +5,9 @@ from django.test import Client
 
 from attestations.drafts import AttestationDraft, DecisionDraft, ReportDraft
 from attestations.models import Case, Submission
-from attestations.moderation import deciding, filing
+from attestations.moderation import deciding
 from attestations.submissions import uploads
+from attestations.texts import filing
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.permissions import scopes_for

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from runs.importers.base import Batch, Contestant, Entry, ImportOptions, Notice, Origin, Skipped, Subject
+from runs.importers.base import Batch, Entry, ImportOptions, Notice, Origin, Skipped, Subject, TimedImplementation
 from runs.importers.facts import RunFacts
 from runs.importers.files import find_files, read_file
 from runs.importers.inputs import InputFile
@@ -20,7 +20,7 @@ from runs.manifests import (
     primary_measurement,
 )
 from runs.manifests.fields import slugify
-from runs.models import Run
+from runs.site.models import Run
 
 RELU, SIGMOID = "19_ReLU.py", "21_Sigmoid.py"
 EAGER_FILE = "baseline_time_torch.json"
@@ -141,7 +141,7 @@ def entry(
         protocol=protocol,
         environment=environment,
         subject=Subject(slugify(title), definition, workload),
-        contestant=Contestant(slugify(name), revision, SoftwareProject.build({"name": "Lab"}, name="lab")),
+        implementation=TimedImplementation(slugify(name), revision, SoftwareProject.build({"name": "Lab"}, name="lab")),
         facts=RunFacts(machine=machine, machine_title=machine),
         artifacts=artifacts or {},
     )
@@ -152,6 +152,6 @@ def stored(published: Entry) -> Run:
 
 
 def manifests_of(published: Entry):
-    subject, contestant = published.subject, published.contestant
-    parts = (subject.definition, subject.workload, contestant.revision, contestant.project)
+    subject, implementation = published.subject, published.implementation
+    parts = (subject.definition, subject.workload, implementation.revision, implementation.project)
     return [published.run, published.protocol, published.environment, *parts]

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import requests
 
-from runs.benchmark.site import ThrowawaySite, free_port
 from tests.support.cast import PASSWORD
+from tests.support.throwaway import ThrowawaySite, free_port
 
 
 @cache

@@ -72,22 +72,22 @@ CATALOGUE_ROUTES = """
 score api_score
 search about methodology operations implementations gpus records records_feed operation_feed
 operation_news run_news run_badge compare robots llms
-sitemaps sitemap api_docs api_search api_get_overview api_list_operations api_get_operation api_list_implementations
-api_list_hardware api_list_sources api_list_records api_get_log
-surveys survey point models pasted_model api_list_surveys api_get_survey api_list_timings api_get_point
-api_list_models sets api_sets leaderboard api_get_leaderboard projects api_projects data api_exports api_export_csv
+sitemaps sitemap api_docs api_search api_home api_operations api_operation api_implementations
+api_gpus api_sources api_records api_moderation_log
+surveys survey point models pasted_model api_surveys api_survey api_timings api_point
+api_models sets api_sets leaderboard api_leaderboard projects api_projects data api_data api_export_csv
 api_export_parquet api_survey_file ki_search ki_runs ki_run ki_records ki_feed ki_models ki_operations ki_hardware
 ki_sources ki_coverage"""
 SLUGGED_ROUTES = {
-    "pytorch-eager": "implementation api_get_implementation ki_implementation",
-    "nvidia-h100-80gb-hbm3": "gpu api_get_hardware",
-    "kernelbench": "source api_get_source",
-    "acme-heron-8b": "model api_get_model model_news",
-    "heron": "project revisions compare_revisions project_badge project_news api_get_project api_list_revisions "
+    "pytorch-eager": "implementation api_implementation ki_implementation",
+    "nvidia-h100-80gb-hbm3": "gpu api_gpu",
+    "kernelbench": "source api_source",
+    "acme-heron-8b": "model api_model model_news",
+    "heron": "project revisions compare_revisions project_badge project_news api_project api_revisions "
     "api_compare_revisions",
-    "heron-on-kernelbench": "set_citation set_version set_version_citation set_manifest set_archive api_get_set",
+    "heron-on-kernelbench": "set_citation set_version set_version_citation set_manifest set_archive api_set",
 }
-COMPARING_ROUTES = ("compare_markdown", "compare_csv", "compare_citation", "api_compare_runs")
+COMPARING_ROUTES = ("compare_markdown", "compare_csv", "compare_citation", "api_compare")
 
 # route, method, rule, and optionally the body and which of the world's things the address names
 OWN_ROUTES = [
@@ -109,7 +109,7 @@ OWN_ROUTES = [
     ),
     ("set", "GET", "leads_on", {}, {"slug": "heron-on-kernelbench"}),
     ("set_case", "GET", "moderate_write", {}, {"slug": "heron-on-kernelbench"}),
-    *((name, "GET", "public", {"entry": "{entries}"}) for name in ("entry_pair", "api_compare_entries")),
+    *((name, "GET", "public", {"entry": "{entries}"}) for name in ("entry_pair", "api_entry_pair")),
     *((name, "GET", "owners_link", {}, {"token": "{set_token}"}) for name in ("review_set", "review_set_code")),
     ("new_set", "GET", "contribute"),
     ("new_set", "POST", "file", SET),
@@ -117,7 +117,7 @@ OWN_ROUTES = [
     ("edit_set", "POST", "own_write", SET, {"case_id": "{set_case_id}"}),
     ("api_sets", "POST", "api_file", SET),
     ("api_edit_set", "PUT", "api_edit", SET, {"case_id": "{set_case_id}"}),
-    *((name, "GET", "public", {}, HERON | {"number": "{series}"}) for name in ("series", "api_get_series")),
+    *((name, "GET", "public", {}, HERON | {"number": "{series}"}) for name in ("series", "api_series")),
     ("new_project", "GET", "contribute"),
     ("new_project", "POST", "file", PROJECT),
     ("api_projects", "POST", "api_file", PROJECT),

@@ -10,7 +10,7 @@ from attestations.projects.requests import ProjectDraft, request_project
 from attestations.projects.trust import trust
 from kernelindex.accounts.keys import create_key
 from kernelindex.jobs.tasks import sweep_jobs
-from runs.models import Run
+from runs.site.models import Run
 from tests.support import cast
 
 DETAILS = {

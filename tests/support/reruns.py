@@ -4,8 +4,6 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.test import Client
 from django.utils import timezone
 
-from runs.catalog.artifacts import keep_artifacts
-from runs.catalog.publish import publish
 from runs.harness.bundles import Bundle, Measured
 from runs.harness.envelopes import LEASE_REQUEST, RESULT, public_key_of, seal
 from runs.harness.timeable import Problem
@@ -13,7 +11,9 @@ from runs.importers.base import Origin
 from runs.importers.kernelbench import baselines, checkout
 from runs.importers.kernelbench.machines import Machine
 from runs.importers.kernelbench.modes import EAGER
-from runs.models import Run, Runner
+from runs.site.catalog.artifacts import keep_artifacts
+from runs.site.catalog.publish import publish
+from runs.site.models import Run, Runner
 from tests.support.catalogue import RELU, stats
 from tests.support.upstream import CODE
 

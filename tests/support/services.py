@@ -13,8 +13,8 @@ from pathlib import Path
 
 from aiosmtpd.controller import Controller
 
-from runs.benchmark.site import free_port
 from tests.support.live import wait_until
+from tests.support.throwaway import free_port
 
 
 def is_listening(port):

@@ -6,8 +6,9 @@ from itertools import product
 
 import duckdb
 
-from runs.catalog.sync import import_wheel
-from runs.models import Survey
+from runs.site.models import Survey
+from runs.site.sources.curated import aiconfigurator
+from runs.site.sources.sync import import_surveys
 
 H100 = "NVIDIA H100 80GB HBM3"
 KERNELS = {
@@ -75,7 +76,7 @@ def wheel(folder, given=None, version="1.0"):
 
 
 def take_in(folder, given=None, version="1.0"):
-    return import_wheel(wheel(folder, given, version), lambda count: None, dry_run=False)[0]
+    return import_surveys(aiconfigurator.SOURCE, wheel(folder, given, version), lambda count: None, dry_run=False)[0]
 
 
 def timings_at(client, table="gemm", workload=GEMM):

@@ -12,7 +12,7 @@ from attestations.models import Decision
 from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.models import User
 from kernelindex.jobs.models import Job
-from runs.models import Advisory, Licence, Rerun, RunnerRefusal, Sync
+from runs.site.models import Advisory, Licence, Rerun, RunnerRefusal, Sync
 from tests.support import cast, projects, wheels
 from tests.support.pages import routes
 from tests.support.reruns import Operator, curated_run

@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from runs.benchmark.site import ThrowawaySite
 from tests.support import kernels
 from tests.support.cast import PASSWORD
 from tests.support.catalogue import RELU, stats, timing_file
 from tests.support.live import LiveSite, Visitor, wait_until
 from tests.support.readme import run_lines
+from tests.support.throwaway import ThrowawaySite
 from tests.support.upstream import CODE, commit_all, serving_folder
 
 

@@ -2,8 +2,7 @@ import json
 import re
 from pathlib import Path
 
-from django.core.management import call_command
-
+from tests.benchmark.__main__ import main
 from tests.support.pages import routes
 from tests.support.wheels import wheel
 
@@ -15,8 +14,8 @@ ONLY_WRITES = (
 
 
 def test_the_benchmark_states_every_page_against_the_floor(capsys, tmp_path):
-    given = {"against": Path(__file__).resolve().parents[2], "surveys": wheel(tmp_path)}
-    call_command("benchmark", runs=300, samples=5, load_seconds=0.5, json=True, **given)
+    given = ["--against", str(Path(__file__).resolve().parents[2]), "--surveys", str(wheel(tmp_path))]
+    main(["--runs", "300", "--samples", "5", "--load-seconds", "0.5", "--json", *given])
     report = json.loads(capsys.readouterr().out)
     floor, *others = report["figures"]
     timed = {figure["name"].replace("}, curve", "}"): figure for figure in others}

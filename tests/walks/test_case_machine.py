@@ -17,12 +17,14 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from attestations.drafts import CorrectionDraft
 from attestations.models import Case, Decision, Submission
-from attestations.moderation import filing, limits
-from attestations.moderation.machine import TRANSITIONS, Party
+from attestations.moderation import limits
+from attestations.moderation.machine import TRANSITIONS
+from attestations.moderation.transitions import Party
+from attestations.texts import filing
 from kernelindex.jobs.models import Job
 from kernelindex.jobs.tasks import run_job
-from kernelindex.refusals import Refusal
-from runs.catalog.corrections import set_hold
+from runs.refusals import Refusal
+from runs.site.catalog.corrections import set_hold
 from tests.support import cast
 from tests.support.case_model import (
     CORRECTIONS,

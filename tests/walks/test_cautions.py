@@ -15,12 +15,12 @@ import pytest
 import zstandard
 
 from attestations.models import Case, SetProposal, Submission
-from runs.catalog import corrections
-from runs.catalog.advisories import save_advisory
-from runs.catalog.publish import publish
-from runs.catalog.timings import stored_run
 from runs.evidence.quantities import quantity
-from runs.models import Advisory, BoardEntry, Run
+from runs.site.catalog import corrections
+from runs.site.catalog.advisories import save_advisory
+from runs.site.catalog.publish import publish
+from runs.site.models import Advisory, BoardEntry, Run
+from runs.site.surveys.stored_runs import stored_run
 from tests.support import cast, projects, wheels
 from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, SIGMOID, Read, read_timings, stats
 from tests.support.pages import routes, text_of
@@ -186,17 +186,17 @@ def test_no_route_shows_a_figure_without_its_caution(cautioned, admin):
     assert bare == set()
     lists = "home run search operation implementation records records_feed operation_feed compare compare_csv"
     lists += " compare_markdown compare_citation run_citation run_manifest attest review submission api_export api_runs"
-    lists += " api_run api_search api_get_overview api_get_operation api_list_records api_compare_runs api_problem"
-    lists += " survey point model api_get_survey api_list_timings api_get_point api_get_model"
-    lists += " set_version set_archive review_set entry_pair api_get_set api_compare_entries"
-    lists += " project series compare_revisions api_get_project api_get_series api_compare_revisions run_badge"
+    lists += " api_run api_search api_home api_operation api_records api_compare api_problem"
+    lists += " survey point model api_survey api_timings api_point api_model"
+    lists += " set_version set_archive review_set entry_pair api_set api_entry_pair"
+    lists += " project series compare_revisions api_project api_series api_compare_revisions run_badge"
     lists += " project_news operation_news run_news api_compare_submission"
     lists += " api_export_csv api_export_parquet ki_search ki_runs ki_run ki_records ki_implementation"
     assert set(lists.split()) - showing == set()
 
 
 def test_the_walk_would_notice(cautioned, client, monkeypatch):
-    monkeypatch.setattr("runs.records.summaries.cautions_of", lambda *given: [])
+    monkeypatch.setattr("runs.site.catalog.summaries.cautions_of", lambda *given: [])
     _, bare = walk(client, cautioned, ("home", "api_runs", "records_feed"))
     assert {"/?: advisory", "/api/v1/runs?: held", "/records.atom?: advisory"} <= bare
 

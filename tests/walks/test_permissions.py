@@ -7,7 +7,8 @@ import pytest
 from django.db import transaction
 
 from attestations.models import Case
-from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTIONS, Party
+from attestations.moderation.machine import PARTIES, TRANSITIONS, WRITING_ACTIONS
+from attestations.moderation.transitions import Party
 from tests.support import cast, projects
 from tests.support.permissions import DECISION_ROUTES, DECISIONS, OWN_ROUTES, PEOPLE, RULES, table
 from tests.support.world import TEMPLATES, World

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 from attestations.moderation.recovery import turn_off_two_factor
 from kernelindex.accounts.models import User
-from kernelindex.refusals import Refusal
+from runs.refusals import Refusal
 
 
 class Command(BaseCommand):

@@ -11,7 +11,7 @@ from kernelindex.accounts.keys import create_key
 from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import Role
 from kernelindex.accounts.permissions import scopes_for
-from kernelindex.refusals import Refusal
+from runs.refusals import Refusal
 
 
 class Command(BaseCommand):

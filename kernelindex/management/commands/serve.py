@@ -17,8 +17,8 @@ from kernelindex import hooks
 from kernelindex.accounts.members import renew_setup_link
 from kernelindex.checks import require_mail_if_public
 from kernelindex.jobs.embedded import start_embedded_worker
-from kernelindex.refusals import Refusal
 from kernelindex.web.admission import THREADS
+from runs.refusals import Refusal
 
 
 class Command(BaseCommand):

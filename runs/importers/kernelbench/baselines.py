@@ -10,30 +10,30 @@ from runs.evidence.gpus import gpu_key
 from runs.importers.base import (
     UNNAMED_MACHINE,
     Batch,
-    Contestant,
     Entry,
     Notice,
     Origin,
     Reading,
     Skipped,
     Subject,
+    TimedImplementation,
     UnusableEntry,
     attempt,
 )
 from runs.importers.facts import RunFacts
 from runs.importers.fitting import curated_notice, digests_of
 from runs.importers.inputs import InputFile, UnreadableFile
+from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.checkout import TIMING_FOLDER, Checkout
 from runs.importers.kernelbench.figures import Figures
 from runs.importers.kernelbench.folders import precision_of_folders
 from runs.importers.kernelbench.index import Index, find_problem, shipped_index
 from runs.importers.kernelbench.machines import Machine, environment_of, machine_for, protocol_of
-from runs.importers.kernelbench.modes import Mode, contestant_of, mode_of
+from runs.importers.kernelbench.modes import Mode, implementation_of, mode_of
 from runs.importers.kernelbench.precisions import AS_WRITTEN, precision_in
 from runs.importers.kernelbench.problem_code import Problem
 from runs.importers.kernelbench.sizes import without_old_sizes
 from runs.importers.kernelbench.subjects import ProblemName, subject_of
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import BenchmarkRun
 from runs.manifests.documents import load_json
 from runs.manifests.faults import printable
@@ -91,11 +91,11 @@ def pinned_file(name: str, index: Index) -> TimingFile:
     """One of the files at the pinned commit, by `<machine>/<file>`."""
     pinned, path = index.timing_files[name], f"{TIMING_FOLDER}/{name}"
     machine, file_name = name.split("/")
-    url = f"{KERNELBENCH.url}/blob/{index.commit}/{path}"
+    url = f"{upstream.URL}/blob/{index.commit}/{path}"
     return TimingFile(
-        origin=Origin(KERNELBENCH.slug, path, pinned.digest, pinned.size_bytes, PARSER_VERSION, index.commit, url),
+        origin=Origin(upstream.SLUG, path, pinned.digest, pinned.size_bytes, PARSER_VERSION, index.commit, url),
         name=name,
-        machine=Machine(KERNELBENCH.slug, machine),
+        machine=Machine(upstream.SLUG, machine),
         mode=mode_of(file_name, None),
         observed_at=index.committed_at,
         changed_on=pinned.changed_on,
@@ -134,24 +134,24 @@ def _entry(file: TimingFile, key: str, stats: Any, gpu: str | None) -> Entry:
     if gpu is None:
         what = "it names no hardware" if figures else "it failed, on a GPU that is not stated"
         raise UnusableEntry(f"{what}, and the file's other entries name several; give --gpu")
-    subject, contestant = _parts(file.mode, file.machine.source, key, problem, file.precision)
+    subject, implementation = _parts(file.mode, file.machine.source, key, problem, file.precision)
     # The timing script writes null when the problem raised an error.
     status = "passed" if figures else "runtime_error"
-    return timed_entry(file, key, subject, contestant, gpu, figures, {"status": status})
+    return timed_entry(file, key, subject, implementation, gpu, figures, {"status": status})
 
 
 @lru_cache(maxsize=1024)
-def _parts(mode: Mode, source: str, key: str, problem: Problem, precision: str) -> tuple[Subject, Contestant]:
+def _parts(mode: Mode, source: str, key: str, problem: Problem, precision: str) -> tuple[Subject, TimedImplementation]:
     subject = subject_of(key, problem, precision)
     code = {"contentDigest": problem.digest, "fileName": key.partition("/")[2], "sizeBytes": problem.size_bytes}
-    return subject, contestant_of(mode, source, subject, code, precision)
+    return subject, implementation_of(mode, source, subject, code, precision)
 
 
 def timed_entry(
     file: TimingFile,
     key: str,
     subject: Subject,
-    contestant: Contestant,
+    implementation: TimedImplementation,
     gpu: str,
     figures: Figures | None,
     outcome: dict[str, Any],
@@ -165,7 +165,7 @@ def timed_entry(
     )
     native: dict[str, Any] = {"source": machine.source, "benchmark": file.name, "externalId": external_id}
     spec = {
-        **digests_of(subject, contestant, protocol, environment),
+        **digests_of(subject, implementation, protocol, environment),
         **outcome,
         "sourceNative": native | ({"metrics": figures.native_metrics()} if figures else {}),
         "observedAt": file.observed_at,
@@ -182,4 +182,4 @@ def timed_entry(
         figures_changed_on=file.changed_on,
         **more_facts,
     )
-    return Entry(key, file.origin, run, protocol, environment, subject, contestant, facts)
+    return Entry(key, file.origin, run, protocol, environment, subject, implementation, facts)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import StrictBool
 
 from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Notice, Reading, Skipped, UnusableEntry, attempt
-from runs.importers.fitting import named_contestant, tolerance_in
+from runs.importers.fitting import named_implementation, tolerance_in
 from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.baselines import TimingFile, timed_entry
@@ -142,8 +142,8 @@ def _entry(file: InputFile, batch: Batch, key: str, item: Any, fallback_gpu: str
         if kernel
         else {}
     )
-    contestant = named_contestant(machine.source, title, subject.definition, **code)
+    implementation = named_implementation(machine.source, title, subject.definition, **code)
     flags = ("excessive_speedup",) if metadata.get("excessive_speedup") else ()
     facts = {"flags": flags, "tolerance": tolerance_in(metadata), "has_code": bool(kernel)}
-    entry = timed_entry(timing_file, key, subject, contestant, str(gpu), figures, outcome, **facts)
+    entry = timed_entry(timing_file, key, subject, implementation, str(gpu), figures, outcome, **facts)
     return replace(entry, artifacts={kernel.digest: kernel.content()}) if kernel else entry

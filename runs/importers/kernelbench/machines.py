@@ -6,8 +6,8 @@ from functools import lru_cache
 from runs.importers.base import Batch
 from runs.importers.fitting import checked_hardware, whose_machine
 from runs.importers.inputs import InputFile
+from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.checkout import machine_of
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import BenchmarkProtocol, ExecutionEnvironment
 from runs.manifests.faults import printable
 from runs.manifests.fields import slugify
@@ -29,7 +29,7 @@ class Machine:
 
     @property
     def is_curated(self) -> bool:
-        return self.source == KERNELBENCH.slug and self.label in _CURATED_TITLES
+        return self.source == upstream.SLUG and self.label in _CURATED_TITLES
 
     @property
     def title(self) -> str | None:
@@ -49,7 +49,7 @@ def protocol_of(machine: Machine) -> BenchmarkProtocol:
         "precision or software version. Comparable only within one problem on that machine."
     )
     spec = {
-        "harness": {"name": "KernelBench timing scripts", "repository": KERNELBENCH.url},
+        "harness": {"name": "KernelBench timing scripts", "repository": upstream.URL},
         "measurement": {
             "timer": "cuda_events" if machine.is_curated else "harness_reported",
             "primaryStatistic": "mean",

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from runs.importers.base import Contestant, Subject
-from runs.importers.fitting import named_contestant
+from runs.importers.base import Subject, TimedImplementation
+from runs.importers.fitting import named_implementation
 from runs.importers.inputs import UnreadableFile
+from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.precisions import AS_WRITTEN
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import ImplementationRevision, SoftwareProject
 from runs.manifests.fields import slugify
 
@@ -51,20 +51,20 @@ def mode_of(file_name: str, given_name: str | None) -> Mode:
     return known.get(slugify(given_name)) or Mode(given_name, given_name, None)
 
 
-def contestant_of(
+def implementation_of(
     mode: Mode, source: str, subject: Subject, code: dict[str, Any], precision: str, is_kernelbenchs: bool = True
-) -> Contestant:
+) -> TimedImplementation:
     """`code` is the `source` of its spec."""
     if not mode.interface:
-        return named_contestant(source, mode.title, subject.definition)
+        return named_implementation(source, mode.title, subject.definition)
     spec = {
         "projectRevision": {},
         "operation": {"specDigest": subject.definition.digest},
         "support": {"hardwareArchitectures": [], "dtypes": [precision] * (precision != AS_WRITTEN)},
         "callable": {"language": "python", "symbol": "Model.forward", "interface": mode.interface},
         "source": code,
-        "licensing": {"declared": KERNELBENCH.licence, "concluded": KERNELBENCH.licence} if is_kernelbenchs else {},
+        "licensing": {"declared": upstream.LICENCE, "concluded": upstream.LICENCE} if is_kernelbenchs else {},
     }
     slug = slugify(mode.title)
     revision = ImplementationRevision.build(spec, name=slugify(f"{slug}-{subject.slug}"), title=mode.title)
-    return Contestant(slug, revision, _PYTORCH)
+    return TimedImplementation(slug, revision, _PYTORCH)

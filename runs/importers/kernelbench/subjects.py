@@ -6,12 +6,12 @@ from typing import Any
 
 from runs.importers.base import Subject, UnusableEntry
 from runs.importers.facts import DefinitionFacts, ModelArgument, WorkloadFacts
+from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER
 from runs.importers.kernelbench.families import family_of
 from runs.importers.kernelbench.index import find_problem, level_problems
 from runs.importers.kernelbench.precisions import AS_WRITTEN
 from runs.importers.kernelbench.problem_code import PROBLEM_KEY, Problem
-from runs.importers.sources import KERNELBENCH
 from runs.manifests import OperationSpec, WorkloadCase
 from runs.manifests.fields import slugify
 
@@ -84,9 +84,7 @@ def level_subjects(level: int) -> dict[int, Subject]:
 def _definition(key: str, problem: Problem, axes: list[str]) -> dict[str, Any]:
     name = ProblemName.of(key)
     # Code that no commit holds has no address but its content.
-    uri = (
-        f"{KERNELBENCH.url}/blob/{problem.commit}/{PROBLEM_FOLDER}/{key}" if problem.commit else f"urn:{problem.digest}"
-    )
+    uri = f"{upstream.URL}/blob/{problem.commit}/{PROBLEM_FOLDER}/{key}" if problem.commit else f"urn:{problem.digest}"
     return {
         "family": family_of(name.level, name.words),
         "axes": {axis: {"role": "variable", "type": "integer"} for axis in axes},

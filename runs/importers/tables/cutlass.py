@@ -4,7 +4,7 @@ import re
 
 from runs.evidence.dtypes import known_dtype
 from runs.importers.base import Batch, Entry, Reading, Skipped, UnusableEntry, attempt
-from runs.importers.fitting import Harness, environment_named, named_contestant, token, unspecified_subject
+from runs.importers.fitting import Harness, environment_named, named_implementation, token, unspecified_subject
 from runs.importers.inputs import InputFile
 from runs.importers.tables.sheet import Record, Sheet, find_header, has_columns, key_of
 from runs.importers.times import nanoseconds, timing_fields
@@ -88,5 +88,5 @@ def _entry(record: Record, kernel: list[int], problem: list[int], harness: Harne
     elif described.get("split_k_slices", "1") != "1":
         name += f", split-k {described['split_k_slices']}"
     variants = [{"name": "profiled", "install": {"kind": "source"}, "requirements": described}]
-    contestant = named_contestant(_OWNER, name, subject.definition, buildVariants=variants)
-    return harness.entry(record.where, subject, contestant, environment_named(gpu), fields, metrics=metrics)
+    implementation = named_implementation(_OWNER, name, subject.definition, buildVariants=variants)
+    return harness.entry(record.where, subject, implementation, environment_named(gpu), fields, metrics=metrics)

@@ -14,7 +14,8 @@ from runs.importers.inputs import UnreadableFile
 from runs.manifests.faults import printable
 
 _DAY_AND_MONTH = re.compile(r"([0-9]{1,2})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9])")
-# Two sets of defaults: a cell that reads differently under them has left out its day, month or year.
+# dateutil silently fills in a missing day, month or year, and has no public way to say so. So a cell that is not
+# ISO 8601 is parsed under two sets of defaults: if the results differ, it has left one out.
 _DEFAULTS = (datetime.fromisoformat("2001-01-01"), datetime.fromisoformat("2004-03-02"))
 
 

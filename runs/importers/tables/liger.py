@@ -16,13 +16,12 @@ from runs.importers.fitting import (
     curated_notice,
     dtype_named,
     environment_named,
-    named_contestant,
+    named_implementation,
     token,
     unspecified_subject,
 )
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.scratch import Scratch
-from runs.importers.sources import LIGER
 from runs.importers.tables.sheet import Record, Sheet, find_header, has_columns
 from runs.importers.times import measurement, nanoseconds, observed_at, timing_fields
 from runs.manifests import InvalidDocument
@@ -32,6 +31,7 @@ from runs.manifests.fields import NANOSECONDS
 
 FORMAT = "liger"
 DESCRIPTION = "Liger-Kernel's benchmark CSV"
+SOURCE_SLUG = "liger"
 PARSER_VERSION = "liger/1"
 
 FOLDER = "benchmark/data"
@@ -64,7 +64,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def read_curated(file: InputFile, name: str, digest: str) -> Reading:
-    origin = Origin(LIGER.slug, f"{FOLDER}/{name}", digest, file.size, PARSER_VERSION)
+    origin = Origin(SOURCE_SLUG, f"{FOLDER}/{name}", digest, file.size, PARSER_VERSION)
     return _read(file, Batch([file]), origin, _CURATED_MACHINE)
 
 
@@ -149,7 +149,7 @@ def _settings(written: str, x_name: str, x_value: Setting) -> tuple[dict[str, Se
 
 @lru_cache(maxsize=256, typed=True)
 def _subject(name: str, x_label: str, written: str, x_name: str, x_value: Setting) -> Subject:
-    subject = unspecified_subject(LIGER.slug, name, *_settings(written, x_name, x_value))
+    subject = unspecified_subject(SOURCE_SLUG, name, *_settings(written, x_name, x_value))
     labels = {printable(x_name, 60): label} if (label := printable(x_label, 60)) else {}
     return replace(subject, workload_facts=subject.workload_facts.model_copy(update={"axis_labels": labels}))
 
@@ -173,19 +173,19 @@ def _entry(record: Record, harness: Harness, memory: Scratch, gpu: str | None) -
     fields, moment = timing_fields("median", figures), record.moment("timestamp")
 
     subject = _subject(record.text("kernel_name"), record.text("x_label"), *_stated(record))
-    contestant = named_contestant(LIGER.slug, record.text("kernel_provider"), subject.definition)
+    implementation = named_implementation(SOURCE_SLUG, record.text("kernel_provider"), subject.definition)
     environment = environment_named(record.text("gpu_name") or gpu)
     timed_pass = checked_name("kernel_operation_mode", record.text("kernel_operation_mode"), 40).lower()
     if (peak := _peak_memory(record, memory, observed_at(moment))) is not None:
         fields["measurements"] = [*fields.get("measurements", []), measurement("peak_memory", "median", "bytes", peak)]
     facts = {"harness_version": printable(record.text("liger_version"), 40) or None}
-    if harness.origin.source == LIGER.slug:
+    if harness.origin.source == SOURCE_SLUG:
         facts["machine_title"] = None
     metrics = {f"median_{token(unit.replace('µ', 'u'))}": float(f"{stated['median']:.6g}")}
     return replace(harness, timed_pass=timed_pass).entry(
         record.where,
         subject,
-        contestant,
+        implementation,
         environment,
         fields,
         metrics=metrics,

@@ -15,7 +15,7 @@ from runs.importers.fitting import (
     checked_name,
     dtype_named,
     environment_named,
-    named_contestant,
+    named_implementation,
     token,
     unspecified_subject,
 )
@@ -201,9 +201,9 @@ def _sittings(rows: list[Measured], columns: list[Column]) -> Iterator[list[Meas
             last.figures = {name: merged[name] for name in (*_RANKED_BY, *merged) if name in merged}
         else:
             sittings[-1].append(row)
-    for sitting in sittings:
-        is_copy = all((row.figures, row.status) == (sitting[0].figures, sitting[0].status) for row in sitting)
-        yield sitting[:1] if is_copy and not having(columns, Role.REPEAT) else sitting
+    for session in sittings:
+        is_copy = all((row.figures, row.status) == (session[0].figures, session[0].status) for row in session)
+        yield session[:1] if is_copy and not having(columns, Role.REPEAT) else session
 
 
 def plain(value: Setting) -> str:
@@ -243,7 +243,7 @@ def _entry(identity: Identity, rows: list[Measured], harness: Harness, has_repea
     entry = harness.entry(
         rows[0].where,
         subject,
-        named_contestant(source, name, subject.definition, **more),
+        named_implementation(source, name, subject.definition, **more),
         environment_named(identity.gpu),
         fields,
         variant=" ".join(filter(None, (identity.unit * (identity.unit != "ns"), how and digest_of(how)[7:19]))),

@@ -17,7 +17,7 @@ from runs.manifests.fields import (
 )
 
 
-class ProjectRevision(Part):
+class CodeVersion(Part):
     repository: Text2000 | None = None
     commit: Commit | None = None
     version: Text100 | None = None
@@ -76,7 +76,7 @@ class Licensing(Part):
 
 
 class ImplementationSpec(Part):
-    project_revision: ProjectRevision
+    project_revision: CodeVersion
     operation: OperationRef
     callable: EntryPoint
     support: Support

@@ -80,7 +80,7 @@ class Latency(Part):
         return {name: value for name, value in figures.items() if value is not None}
 
 
-class Timing(Part):
+class RunTiming(Part):
     primary_statistic: Token
     samples: Positive | None = None
     latency_ns: Latency
@@ -120,7 +120,7 @@ class RunSpec(Part):
     environment_digest: Digest
     status: Status
     correctness: Correctness | None = None
-    timing: Timing | None = None
+    timing: RunTiming | None = None
     measurements: list[Measurement] | None = None
     source_native: SourceNative | None = None
     evidence: Evidence | None = None

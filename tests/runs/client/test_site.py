@@ -8,6 +8,10 @@ from runs.client import connection as site_module
 from tests.support.servers import QuietHandler, http_server
 
 
+def problem(status, code, detail, **more):
+    return {"title": "Refused", "status": status, "code": code, "detail": detail, **more}
+
+
 @contextmanager
 def answering(*replies):
     """Each is a status, a body and headers."""
@@ -45,8 +49,8 @@ def test_it_pages_and_waits_as_long_as_it_is_told(slept):
 @pytest.mark.parametrize(
     ("reply", "kind", "message"),
     [
-        ((400, {"code": "x", "detail": "No.", "errors": {"gpu": "Too\x1b long."}}, {}), SiteRefused, r"gpu: Too\\x1b"),
-        ((429, {"code": "throttled", "detail": "Tomorrow."}, {"Retry-After": "9000"}), SiteAway, "Tomorrow"),
+        ((400, problem(400, "x", "No.", errors={"gpu": "Too\x1b long."}), {}), SiteRefused, r"gpu: Too\\x1b"),
+        ((429, problem(429, "throttled", "Tomorrow."), {"Retry-After": "9000"}), SiteAway, "Tomorrow"),
         ((200, "<html>", {}), SiteAway, "not as a working KernelIndex site"),
         ((301, {}, {"Location": "https://example.org/"}), SiteError, "redirects to https://example.org/"),
     ],

@@ -8,7 +8,7 @@ import pytest
 from runs.evidence.checks import Observation, findings, reason_to_hold
 from runs.evidence.work import Tensor, Work
 from runs.importers.kernelbench.index import level_problems
-from runs.records.observations import observation_of
+from runs.importers.observations import observation_of
 from tests.support.catalogue import Read, read_timings, stats
 from tests.support.samples import CUTLASS, LIGER_HEADER, liger_row
 

@@ -6,23 +6,23 @@ from hypothesis import strategies as st
 
 from runs.evidence.gpus import hardware_named, match_hardware
 from runs.evidence.levels import evidence_level, is_stale
-from runs.evidence.ranking import Contender, Profile, rank_group, too_close_to_call, value_range
+from runs.evidence.ranking import Profile, RankCandidate, rank_group, too_close_to_call, value_range
 from runs.manifests import primary_measurement
 from runs.manifests.comparison import metric_key
 from tests.support.catalogue import entry
 
 
-def contender(name, value, interval=None):
-    return Contender(name, value, interval or (value, value), interval)
+def candidate(name, value, interval=None):
+    return RankCandidate(name, value, interval or (value, value), interval)
 
 
-def standings(profile, *contenders):
-    return {name: (item.rank, item.verdict) for name, item in rank_group(contenders, profile).items()}
+def standings(profile, *candidates):
+    return {name: (item.rank, item.verdict) for name, item in rank_group(candidates, profile).items()}
 
 
 def test_ranks_are_dense_and_only_equal_values_share_one_in_a_source_native_group():
-    group = [contender("c", 200), contender("a", 100, (90, 110)), contender("b", 105, (95, 115)), contender("d", 200)]
-    assert standings(Profile.SOURCE_NATIVE, *group, contender("e", 300)) == {
+    group = [candidate("c", 200), candidate("a", 100, (90, 110)), candidate("b", 105, (95, 115)), candidate("d", 200)]
+    assert standings(Profile.SOURCE_NATIVE, *group, candidate("e", 300)) == {
         "a": (1, "too_close_to_call"),
         "b": (2, "too_close_to_call"),
         "c": (3, "behind"),
@@ -32,19 +32,19 @@ def test_ranks_are_dense_and_only_equal_values_share_one_in_a_source_native_grou
 
 
 def test_a_strict_rank_is_shared_only_by_runs_whose_intervals_all_overlap():
-    chain = [contender("a", 100, (90, 110)), contender("b", 115, (105, 125)), contender("c", 130, (120, 140))]
-    ranks = {name: rank for name, (rank, _) in standings(Profile.STRICT_EXACT, *chain, contender("d", 131)).items()}
+    chain = [candidate("a", 100, (90, 110)), candidate("b", 115, (105, 125)), candidate("c", 130, (120, 140))]
+    ranks = {name: rank for name, (rank, _) in standings(Profile.STRICT_EXACT, *chain, candidate("d", 131)).items()}
     assert ranks == {"a": 1, "b": 1, "c": 2, "d": 3}
 
 
 def test_a_leader_is_alone_or_judged_against_the_runner_up():
-    assert standings(Profile.SOURCE_NATIVE, contender("a", 1)) == {"a": (1, "alone")}
-    assert standings(Profile.SOURCE_NATIVE, contender("a", 1), contender("b", 2))["a"] == (1, "ahead")
+    assert standings(Profile.SOURCE_NATIVE, candidate("a", 1)) == {"a": (1, "alone")}
+    assert standings(Profile.SOURCE_NATIVE, candidate("a", 1), candidate("b", 2))["a"] == (1, "ahead")
 
 
 @pytest.mark.parametrize(("slower", "close"), [(1000, True), (1009, True), (1010, False)])
 def test_under_one_percent_of_the_faster_is_too_close(slower, close):
-    assert too_close_to_call(contender("a", 1000), contender("b", slower)) is close
+    assert too_close_to_call(candidate("a", 1000), candidate("b", slower)) is close
 
 
 @given(
@@ -53,7 +53,7 @@ def test_under_one_percent_of_the_faster_is_too_close(slower, close):
     st.randoms(),
 )
 def test_standings_do_not_depend_on_order_and_never_invert(figures, profile, rng):
-    group = [contender(str(i), v, None if w is None else (v - w, v + w)) for i, (v, w) in enumerate(figures)]
+    group = [candidate(str(i), v, None if w is None else (v - w, v + w)) for i, (v, w) in enumerate(figures)]
     result = rank_group(group, profile)
     assert result == rank_group(rng.sample(group, len(group)), profile)
     ranks = {item.rank for item in result.values()}
@@ -125,5 +125,5 @@ def test_typed_hardware_is_matched_against_the_runs(typed, published, match):
 
 
 def test_ranges_that_only_touch_are_too_close_to_call():
-    fast = Contender("a", 100, (90, 110))
-    assert [too_close_to_call(fast, Contender("b", 120, (low, 130))) for low in (110, 110.1)] == [True, False]
+    fast = RankCandidate("a", 100, (90, 110))
+    assert [too_close_to_call(fast, RankCandidate("b", 120, (low, 130))) for low in (110, 110.1)] == [True, False]

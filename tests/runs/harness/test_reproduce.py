@@ -3,9 +3,8 @@
 import json
 
 import pytest
-from django.core.management import CommandError, call_command
 
-from runs.catalog.known_parts import PublicParts
+from runs.cli.errors import CommandFailed
 from runs.evidence.gpus import HardwareMatch, hardware_named, match_hardware
 from runs.evidence.levels import Agreement, agreement
 from runs.harness import HarnessFailed
@@ -14,8 +13,10 @@ from runs.harness.reproduction import Reproduction
 from runs.harness.timeable import Problem
 from runs.harness.timing import describe_machine
 from runs.importers.kernelbench.starter import starter_entries
+from runs.site.catalog.known_parts import PublicParts
 from tests.support import cast
 from tests.support.catalogue import Read
+from tests.support.commands import call_toolkit
 from tests.support.pages import text_of
 from tests.support.reruns import PCIE, curated_run, measured
 from tests.support.servers import QuietHandler, http_server
@@ -53,10 +54,10 @@ def test_a_site_cannot_swap_the_run_that_a_digest_names(sent, monkeypatch):
             self.answer(200, json.dumps(sent).encode())
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with http_server(Swapping) as address, pytest.raises(CommandError, match="another run"):
-        call_command("reproduce", "sha256:" + "0" * 64, "--site", address, "--yes")
-    with pytest.raises(CommandError, match="cannot be reached"):
-        call_command("reproduce", "sha256:" + "0" * 64, "--site", address, "--yes")
+    with http_server(Swapping) as address, pytest.raises(CommandFailed, match="another run"):
+        call_toolkit("reproduce", "sha256:" + "0" * 64, "--site", address, "--yes")
+    with pytest.raises(CommandFailed, match="cannot be reached"):
+        call_toolkit("reproduce", "sha256:" + "0" * 64, "--site", address, "--yes")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_bundles_samples_must_be_its_own(sent, samples, reason):
 )
 def test_a_baseline_from_before_the_l2_flush_is_not_refuted_by_a_slower_time(machine, times, kind):
     entry = next(one for one in starter_entries() if machine in one.facts.machine and one.run.spec.timing)
-    problem = Problem(entry.run, entry.environment, entry.contestant.revision, b"")
+    problem = Problem(entry.run, entry.environment, entry.implementation.revision, b"")
     timed = measured(round(problem.published_ns * times), entry.environment.spec.hardware.exact_name)
     found, sentence = Reproduction(problem, Bundle.of(entry.run.spec, timed)).outcome
     assert (found, "before KernelBench flushed the L2 cache" in sentence) == (kind, machine == "PCIe")

@@ -4,28 +4,29 @@ import json
 from pathlib import Path
 
 import pytest
-from django.core.management import CommandError, call_command
 
+from runs.cli.errors import CommandFailed
 from runs.evidence.ranking import Verdict
 from runs.harness import Failed, HarnessFailed
-from runs.harness.entrants import Entrant, Lineup, Reference, code_in
+from runs.harness.kernel_files import KernelFile, KernelFinder, Reference, code_in
 from runs.harness.outcomes import Outcome, Speedup
 from runs.harness.reproduction import Refutation
-from runs.harness.sittings import Sitting, Timed
+from runs.harness.sessions import Timed, TimingSession
 from runs.harness.timeable import Problem
 from runs.harness.tricks import Trick, examine_clock
 from runs.harness.turns import Turn
 from runs.importers.kernelbench.index import level_problems
 from runs.importers.kernelbench.subjects import level_subjects
 from runs.importers.timed import Input
-from runs.models import Run
 from runs.scoring.timed import kernel_result
+from runs.site.models import Run
 from tests.support import cast, kernels
+from tests.support.commands import call_toolkit
 from tests.support.pages import text_of
 from tests.support.reruns import measured
 from tests.support.upstream import CODE
 
-SITTING = Sitting(measured(1000).machine, "box", 60, compiled=False)
+SITTING = TimingSession(measured(1000).machine, "box", 60, compiled=False)
 OWN = Reference("matmul", kernels.MATMUL)
 
 
@@ -33,7 +34,7 @@ def timed(name="mine", ns=1_000_000, reference=OWN, dtype="fp32", shape=(192, 25
     samples = {"samples": list(range(ns, ns + 31)), "eager_samples": list(range(2_000_000, 2_000_031))}
     given = {"largest_error": 1e-6, **samples} if "status" not in fields else {}
     outcome = Outcome(inputs=[Input(shape=shape, dtype=dtype)], **given, **fields)
-    return Timed(Entrant(Path(f"{name}.py"), name, name, reference, dtype), kernels.kernel(f"{name} = 1"), outcome)
+    return Timed(KernelFile(Path(f"{name}.py"), name, name, reference, dtype), kernels.kernel(f"{name} = 1"), outcome)
 
 
 def published(member, moderator, *results):
@@ -129,7 +130,7 @@ def test_a_folder_gives_its_model_and_precision_and_files_of_one_name_are_told_a
         (tmp_path / folder / "kernel.py").write_text("x = 1")
     (tmp_path / "a/level_1_problem_19_sample_2_kernel.py").write_text("x = 1")
     (tmp_path / "a/generation_config.yaml").write_text("model_name: heron\nprecision: bf16\n")
-    found = Lineup(OWN).entrants([tmp_path / "a", tmp_path / "a/kernel.py", tmp_path / "b/kernel.py"])
+    found = KernelFinder(OWN).kernel_files([tmp_path / "a", tmp_path / "a/kernel.py", tmp_path / "b/kernel.py"])
     told = [(one.title, one.dtype) for one in found]
     assert told == [("heron (sample 2)", "bf16"), ("a/kernel", "fp32"), ("b/kernel", "fp32")]
 
@@ -159,8 +160,8 @@ def test_a_file_has_one_text_however_it_was_saved(tmp_path):
 def test_what_would_fail_afterwards_is_refused_before_any_timing(tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     Path("kernel.py").write_text("x = 1")
-    with pytest.raises(CommandError, match=message):
-        call_command("time", "kernel.py", *options)
+    with pytest.raises(CommandFailed, match=message):
+        call_toolkit("time", "kernel.py", *options)
 
 
 def test_a_cast_that_no_input_shows_is_part_of_the_workload(member, moderator, client):

@@ -7,6 +7,7 @@ from runs.importers.inputs import UnreadableFile
 from runs.importers.kernelbench.index import shipped_index
 from runs.importers.kernelbench.starter import starter_entries
 from runs.manifests import comparison_key
+from runs.site.catalog.known_parts import PublicParts
 from tests.support.catalogue import COMPILED_FILE, RELU, SIGMOID, Read, read_timings, stats
 
 
@@ -99,7 +100,7 @@ def test_only_one_machine_of_one_source_shares_a_group():
     ],
 )
 def test_the_files_name_gives_the_mode(name, title):
-    assert read_timings({RELU: stats()}, name)[0].contestant.revision.title == title
+    assert read_timings({RELU: stats()}, name)[0].implementation.revision.title == title
 
 
 def test_a_file_with_another_name_needs_to_be_told_what_was_timed():
@@ -109,7 +110,7 @@ def test_a_file_with_another_name_needs_to_be_told_what_was_timed():
 
 def test_no_other_file_can_go_to_the_curated_source():
     with pytest.raises(UnreadableFile, match="only its pinned files"):
-        read_timings({RELU: stats()}, source="kernelbench")
+        read_timings({RELU: stats()}, source="kernelbench", catalogue=PublicParts())
 
 
 def test_a_file_made_with_the_old_sizes_is_refused():
@@ -137,7 +138,7 @@ def test_the_starter_runs_are_the_real_ones(shared):
         item = by_digest[identity["runDigest"]]
         assert item.subject.definition.spec.as_json() == identity["operation"]["spec"]
         assert item.subject.workload.spec.as_json() == identity["workload"]["spec"]
-        assert item.contestant.revision.spec.as_json() == identity["implementation"]["spec"]
+        assert item.implementation.revision.spec.as_json() == identity["implementation"]["spec"]
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
@@ -151,6 +152,6 @@ def test_a_pinned_file_goes_to_its_curated_source_whatever_its_path(shared, tmp_
 
 def test_names_that_look_alike_in_a_slug_stay_apart():
     names = ["matmul C++", "matmul C#", "内核甲", "内核乙", "a_b", "a-b", "A_b"]
-    assert len({read_timings({RELU: stats()}, "mine.json", name=name)[0].contestant.slug for name in names}) == len(
+    assert len({read_timings({RELU: stats()}, "mine.json", name=name)[0].implementation.slug for name in names}) == len(
         names
     )

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from runs.catalog.known_parts import PublicParts
-from runs.catalog.publish import publish
 from runs.importers.inputs import UnreadableFile
+from runs.site.catalog.known_parts import PublicParts
+from runs.site.catalog.publish import publish
 from tests.support.catalogue import RELU, Read, entry, read_timings, stats
 from tests.support.samples import (
     CUTLASS,

@@ -7,8 +7,8 @@ import pytest
 from runs.evidence.checks import findings
 from runs.evidence.gpus import hardware_named, known_gpu
 from runs.importers.inputs import UnreadableFile
+from runs.importers.observations import observation_of
 from runs.manifests import comparison_key
-from runs.records.observations import observation_of
 from tests.runs.importers.test_roles import outcome, read
 from tests.support.catalogue import EAGER_FILE, RELU, Read, stats
 from tests.support.samples import EVALUATIONS, NVBENCH, OPTIONS, SAMPLES, sample

@@ -12,13 +12,13 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs.catalog.exports import write_export
-from runs.catalog.imports import Intake
-from runs.catalog.publish import publish
 from runs.importers import compression, inputs
 from runs.importers.base import Batch, ImportOptions
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables import workbooks
+from runs.site.catalog.imports import Intake
+from runs.site.catalog.publish import publish
+from runs.site.exports.catalogue import write_export
 from tests.support.catalogue import Read, entry
 from tests.support.costly import rezipped
 from tests.support.samples import LIGER_HEADER, OPTIONS, SAMPLES, bundle, liger_row

@@ -9,7 +9,7 @@ from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.families import family_of
 from runs.importers.kernelbench.index import INDEX_FILE, Index, shipped_index
 from runs.importers.kernelbench.problem_code import TensorInput, read_problem
-from runs.importers.sources import KERNELBENCH
+from runs.site.sources.curated.kernelbench import KernelBench
 from tests.support.catalogue import Read, stats, timing_file
 
 
@@ -138,7 +138,7 @@ def test_the_shipped_index_equals_the_answer_key(shared):
 
 def test_the_shipped_index_is_as_its_writer_leaves_it():
     assert shipped_index().as_text().encode() == INDEX_FILE.read_bytes()
-    assert shipped_index().commit == KERNELBENCH.pinned_version
+    assert shipped_index().commit == KernelBench.pinned_version
 
 
 def commit(root, day):

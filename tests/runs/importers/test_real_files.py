@@ -7,10 +7,10 @@ from collections import Counter
 import pytest
 import zstandard
 
-from runs.catalog.publish import publish
-from runs.catalog.verify import catalogue_faults
 from runs.importers.inputs import UnreadableFile
-from runs.models import Run
+from runs.site.catalog.publish import publish
+from runs.site.catalog.verify import catalogue_faults
+from runs.site.models import Run
 from tests.support.catalogue import Read
 from tests.support.pages import text_of
 
@@ -77,7 +77,7 @@ def test_liger_rows_keep_their_provider_median_quantiles_and_memory(data):
     speed, read = [row for row in rows if row["metric_name"] == "speed"], Read(path)
     assert len(set(read.digests)) == 1649
     assert_times(read, [float(row["y_value_50"]) for row in speed], 1e6)
-    assert [item.contestant.revision.title for item in read.entries] == [row["kernel_provider"] for row in speed]
+    assert [item.implementation.revision.title for item in read.entries] == [row["kernel_provider"] for row in speed]
     assert [item.facts.timed_pass for item in read.entries] == [row["kernel_operation_mode"] for row in speed]
     assert {m.statistic: m.value for m in read.entries[0].run.spec.measurements} == {
         "p20": round(float(speed[0]["y_value_20"]) * 1e6),
@@ -124,7 +124,7 @@ def test_traces_keep_their_latency_and_solution(data, traces, definition, statis
     lines = [json.loads(line) for line in (data / traces).read_bytes().splitlines()]
     read = Read(data / traces, data / definition)
     assert_times(read, [p["latency_ms"] for line in lines if (p := line["evaluation"].get("performance"))], 1e6)
-    assert [item.contestant.revision.title for item in read.entries] == [line["solution"] for line in lines]
+    assert [item.implementation.revision.title for item in read.entries] == [line["solution"] for line in lines]
     assert {item.protocol.spec.measurement.primary_statistic for item in read.entries} == {statistic}
 
 

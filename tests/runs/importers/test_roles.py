@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from runs.evidence.metrics import Metric
-from runs.evidence.ranking import Contender, Profile, rank_group, value_range
+from runs.evidence.ranking import Profile, RankCandidate, rank_group, value_range
 from runs.importers.inputs import UnreadableFile
 from runs.manifests import comparison_key, primary_measurement
 from tests.support.catalogue import Read
@@ -29,7 +29,7 @@ def outcome(found):
     """A line for each group, best first. `~` joins two that are too close to call, and `!` marks a failure."""
     groups, failed = defaultdict(list), []
     for entry in found.entries:
-        spec, name = entry.run.spec, entry.contestant.revision.title
+        spec, name = entry.run.spec, entry.implementation.revision.title
         if spec.status != "passed":
             failed.append(f"!{name} {spec.status}")
             continue
@@ -37,7 +37,7 @@ def outcome(found):
         ends = value_range(spec, primary, entry.facts.rounding_step)
         metric = Metric(unit=primary.unit)
         key = comparison_key(spec, entry.subject.workload.spec), metric
-        groups[key].append(Contender(f"{name} {metric.shown(primary.value)}", primary.value, ends))
+        groups[key].append(RankCandidate(f"{name} {metric.shown(primary.value)}", primary.value, ends))
     lines = []
     for (_, metric), runs in groups.items():
         placings = rank_group(runs, Profile.SOURCE_NATIVE, metric)
@@ -135,7 +135,7 @@ KINDS = {
     "a configuration": ("impl,configuration,ms\na,small,1.5\nb,small,2.5\na,large,9.5\n", [*TWO, "a 9.50 ms"]),
     "repeat numbers": ("impl,n,trial,ms\na,8,0,1.4\na,8,1,1.6\nb,8,0,2.5\nb,8,1,2.5\n", TWO),
     "timestamps": ("impl,n,timestamp,ms\na,8,1767225600,1.5\nb,8,1767225700,2.5\n", TWO),
-    "repeats in one sitting": (
+    "repeats in one session": (
         "impl,date,ms\na,2026-01-05 10:00,1.4\na,2026-01-05 10:01,1.6\nb,2026-01-05 10:02,2.5\n",
         TWO,
     ),

@@ -12,8 +12,8 @@ from django.core.management import CommandError, call_command
 
 from attestations.models import Submission
 from kernelindex.jobs.tasks import sweep_jobs
-from runs.catalog.sources import save_source
-from runs.models import Run
+from runs.site.models import Run
+from runs.site.sources.editing import save_source
 from tests.support import cast
 from tests.support.catalogue import Read
 from tests.support.pages import text_of

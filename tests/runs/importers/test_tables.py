@@ -71,7 +71,7 @@ def test_a_long_table_has_a_run_a_row():
     read = table(LONG)
     assert read.times == [125_000, 250_000, 1_500_000, 1_234_500_000]
     first = read.entries[0]
-    assert (first.contestant.revision.title, first.subject.workload.spec.axes) == ("Triton é", {"n": 1024})
+    assert (first.implementation.revision.title, first.subject.workload.spec.axes) == ("Triton é", {"n": 1024})
     assert (first.run.spec.observed_at, first.subject.workload_facts.dtype) == ("2026-03-25T00:00:00.000Z", "bf16")
 
 

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 
 from runs.manifests import comparison_key, parse_manifest, primary_measurement
 from runs.manifests.kinds import KINDS
-from runs.models import Run
+from runs.site.models import Run
 from tests.support.catalogue import RELU, Read, manifests_of, read_timings, stats
 
 

@@ -1,1 +1,0 @@
-"""Contributions and moderation over JSON, through the same functions as the pages."""

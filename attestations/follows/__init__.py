@@ -1,0 +1,1 @@
+"""What members follow, and their mail about it."""

@@ -1,0 +1,138 @@
+"""Making a result set, and showing one that is not public yet."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from attestations.models import SetProposal
+from attestations.moderation.steps import case_numbered, transition_for
+from attestations.moderation.views.queue import moderators_only
+from attestations.sets.contents import unpublished_entries
+from attestations.sets.drafts import SetDraft, SetForm, as_typed
+from attestations.sets.previews import is_open_to_reviewers, preview_page
+from attestations.sets.proposing import own_proposal, own_set, own_uploads, propose
+from attestations.texts.views import signed_in
+from attestations.vocabulary import Action
+from kernelindex.accounts.models import User
+from kernelindex.accounts.permissions import Permission, refusal_of
+from kernelindex.api.bodies import parse
+from kernelindex.api.paging import PageQuery
+from kernelindex.web.forms import form_for, form_page, submit
+from kernelindex.web.pages import query_of
+from kernelindex.web.throttles import SiteThrottle
+from runs.importers.base import Entry
+from runs.refusals import NotFound
+from runs.site.models import SetVersion
+from runs.site.sets.pages import SetQuery
+
+KERNELS_SHOWN = 10
+
+
+def _form_page(
+    request: HttpRequest, user: User, initial: dict[str, Any], of: str | None, case_id: int | None = None
+) -> HttpResponse:
+    form = form_for(request, SetForm, initial=initial)
+    choices = [
+        (str(one.uuid), f"{one.created_at:%Y-%m-%d %H:%M}: {one.case.about}") for one in own_uploads(user) if one.case
+    ]
+    form.fields["uploads"].choices = choices  # type: ignore[attr-defined]
+
+    def send(fields: dict[str, Any]) -> HttpResponse:
+        proposal = propose(user, parse(SetDraft, fields | {"version_of": of}), case_id, form.began_at)
+        messages.success(request, "Thank you. A moderator will review it, and you will get an e-mail.")
+        return redirect(proposal.case)
+
+    if response := submit(form, send):
+        return response
+    if case_id and form.refusal and form.refusal.code == "version_conflict":  # now it is known, it can be replaced
+        form.data = request.POST.copy()
+        form.data["version"] = str(case_numbered(case_id).version)
+    obstacle = refusal_of(user, Permission.CONTRIBUTE)
+    context = {"form": form, "obstacle": None if form.refusal else obstacle, "of": of, "has_uploads": bool(choices)}
+    return render(request, "attestations/sets/form.html", context, status=obstacle.status if obstacle else form.status)
+
+
+@form_page
+@signed_in
+def new(request: HttpRequest, user: User) -> HttpResponse:
+    """From the ticked runs or an upload, or as the next version of a set."""
+    initial: dict[str, Any] = {"authors": user.name, "runs": "\n".join(request.GET.getlist("run"))}
+    if of := request.GET.get("of"):
+        last = own_set(user, of.replace("\0", "")).versions.latest("number")
+        initial = as_typed(last.manifest.spec.as_json(), _as_they_stand(last))
+    return _form_page(request, user, initial | {"uploads": request.GET.getlist("upload")}, of)
+
+
+def _as_they_stand(version: SetVersion) -> list[str]:
+    """Each run's successor, where it has one, and without the retracted."""
+    runs = version.runs.order_by("collections").filter(retracted_at=None, source__may_redistribute=True)
+    rows = runs.values_list("replaced_by__digest", "superseded_by__digest", "digest")
+    return list(dict.fromkeys(next(filter(None, digests)) for digests in rows))
+
+
+@form_page
+@signed_in
+def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
+    proposal = own_proposal(user, case_id)
+    if request.method != "POST":
+        transition_for(case_numbered(case_id), Action.EDIT)
+    uploads = [str(uuid) for uuid in proposal.uploads.values_list("submission__uuid", flat=True)]
+    initial = as_typed(proposal.details, proposal.runs) | {"uploads": uploads, "version": proposal.case.version}
+    return _form_page(
+        request, user, initial, proposal.result_set.slug if proposal.result_set.versions.exists() else None, case_id
+    )
+
+
+def _under_review(request: HttpRequest, token: str) -> SetProposal:
+    proposal = SetProposal.objects.filter(token=token).select_related("case", "result_set").first()
+    is_judge = not refusal_of(request.user, Permission.MODERATE)
+    if proposal is None or not (is_judge or is_open_to_reviewers(proposal)):
+        raise NotFound("This link is not, or no longer, that of a result set under review.")
+    SiteThrottle("score").allow_request(request)  # a small set is worked out anew each time, and code is searched for
+    return proposal
+
+
+@require_safe
+@never_cache
+def review(request: HttpRequest, token: str) -> HttpResponse:
+    proposal = _under_review(request, token)
+    if proposal.version:
+        return redirect(proposal.version)
+    context = {"page": preview_page(proposal, query_of(request, SetQuery)), "token": token}
+    return render(request, "attestations/sets/review.html", context | {"has_uploads": proposal.uploads.exists()})
+
+
+@require_safe
+@never_cache
+def review_code(request: HttpRequest, token: str) -> HttpResponse:
+    return code_page(request, unpublished_entries(_under_review(request, token)))
+
+
+def code_page(request: HttpRequest, entries: Iterable[Entry]) -> HttpResponse:
+    """The kernels of uploads, as they would be published."""
+    start, digest = query_of(request, PageQuery).position, request.GET.get("run")
+    sources = (
+        (entry, entry.implementation.revision.spec.source) for entry in entries if digest in (None, entry.run.digest)
+    )
+    kernels = (
+        (entry.subject.label, entry.run.title, entry.artifacts[code.content_digest].decode(errors="replace"))
+        for entry, code in sources
+        if code and code.content_digest in entry.artifacts
+    )
+    found = list(islice(kernels, start, start + KERNELS_SHOWN + 1))
+    page = {"kernels": found[:KERNELS_SHOWN], "next_cursor": start + KERNELS_SHOWN if found[KERNELS_SHOWN:] else None}
+    return render(request, "attestations/sets/kernels.html", {"page": page})
+
+
+@require_safe
+@moderators_only
+def case(request: HttpRequest, moderator: User, slug: str, number: int) -> HttpResponse:
+    if proposal := SetProposal.objects.filter(version__result_set__slug=slug, version__number=number).first():
+        return redirect("review", proposal.case_id)
+    raise NotFound("This version has no case: the site's operator imported it.")

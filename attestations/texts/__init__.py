@@ -1,0 +1,1 @@
+"""What members write about a run: attestations and reports."""

@@ -1,1 +1,0 @@
-"""The pages for contributors and moderators."""

@@ -1,0 +1,41 @@
+"""Any page's table as CSV: the page's own address and filters, with `csv=` and the path of its rows in its JSON."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from pydantic import BaseModel
+
+from kernelindex.api.paging import MAX_LIMIT
+from kernelindex.web.flattening import Row, rows_at, with_header
+from kernelindex.web.pages import site_address
+from kernelindex.web.throttles import SiteThrottle
+from runs.manifests.fields import slugify
+from runs.refusals import InvalidFields
+from runs.text.tables import as_csv
+
+MAX_PAGES, MAX_ROWS = 25, 10_000  # past either, its last line gives the address of the rest
+
+
+def as_table(
+    request: HttpRequest, page: BaseModel, more: Callable[..., BaseModel] | None = None, query: Any = None
+) -> HttpResponse:
+    """`more` builds the page for a query, so that the table does not stop where the page does."""
+    paths, rows = [path.split(".") for path in request.GET["csv"].split(",")[:4]], list[Row]()
+    for number in range(MAX_PAGES):
+        record = page.model_dump(mode="json")
+        try:
+            rows += (row for path in paths for row in rows_at(record, path))
+        except KeyError as error:
+            raise InvalidFields({"csv": f"This page has no table named {error}. Its JSON gives the names."}) from None
+        if not (cursor := record.get("nextCursor")) or more is None or len(rows) >= MAX_ROWS or number + 1 == MAX_PAGES:
+            break
+        if not number:
+            SiteThrottle("score").allow_request(request)
+        page = more(query=query.model_copy(update={"cursor": cursor, "limit": MAX_LIMIT}))
+    lines = with_header(rows)
+    headers = {"Content-Disposition": f'attachment; filename="kernelindex-{slugify(request.path) or "home"}.csv"'}
+    if cursor:
+        (asked := request.GET.copy())["cursor"] = cursor
+        lines.append([f"This table goes on at {site_address(request)}{request.path}?{asked.urlencode()}"])
+    return HttpResponse(as_csv(lines), content_type="text/csv; charset=utf-8", headers=headers)

@@ -1,1 +1,0 @@
-"""Measures the running site against its floor, the time of /healthz."""

@@ -1,1 +1,0 @@
-"""Controlled reruns: the only way to a verified run."""

@@ -1,0 +1,120 @@
+import io
+import subprocess
+import sys
+import zipfile
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from runs.cli.errors import SLOWER, CommandFailed
+from runs.cli.import_options import add_import_options
+from runs.cli.options import add_site_options, site_from
+from runs.client import Site
+from runs.importers.files import find_files
+from runs.importers.inputs import UnreadableFile
+from runs.importers.options import OPTIONS
+from runs.manifests.faults import printable
+from runs.replies.submissions import SubmissionRecord
+from runs.scoring.differences import SuiteDifference
+from runs.text.tables import markdown_text
+
+NOTES_SHOWN = 10
+_STAGES = {"published": "Published", "compared": "A dry run, so not published"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="FILE", help="a file or a folder")
+    add_site_options(parser, with_key=True)
+    add("--project", metavar="SLUG", help="add the runs to this project's series")
+    add("--revision", metavar="R", help="the commit or version that was timed")
+    add("--revision-date", metavar="DATE", help="orders the series; default: the commit's, from git")
+    add("--driver", metavar="VERSION", help="runs under two drivers are not compared")
+    add("--fail-if-slower", action="store_true", help=f"exit with {SLOWER} if it is slower than the series")
+    add("--dry-run", action="store_true", help="only compare it with the series, as for a pull request")
+    add("--license", metavar="SPDX", help="of the figures; default: the project's")
+    add("--note", help="for the moderators")
+    add_import_options(parser, with_format=False)
+
+
+def run(options: Namespace) -> None:
+    _check_options(options)
+    project, revision = options.project, options.revision
+    files, site = list(map(_named_content, options.paths)), site_from(options, with_key=True)
+    site.require_scope("contribute")
+    fields = {name: getattr(options, name) for name in (*OPTIONS, "license", "note", "driver", "project", "revision")}
+    fields["column"] = options.columns
+    fields["revisionDate"] = options.revision_date or _commit_date(revision)
+    fields["dryRun"] = options.dry_run or None
+    sent = site.submit(files, fields)
+
+    compared = site.ask(f"submissions/{sent.id}/comparison") if project else {}
+    found = site.read(SuiteDifference, compared["difference"]) if project else None
+    title = f"{project} at {revision[:12]}" if project else ", ".join(name for name, _ in files)
+    print(f"### KernelIndex: {markdown_text(title)}\n")
+    if found:
+        print(found.markdown)
+    print(_outcome(site, sent, project, compared))
+    for notice in sent.preview.notices[:NOTES_SHOWN] if sent.preview else ():
+        print(printable(notice, 1000), file=sys.stderr)
+    if found and found.slower and options.fail_if_slower:
+        raise CommandFailed(f"{revision} is slower.", SLOWER)
+
+
+def _check_options(options: Namespace) -> None:
+    if bool(options.project) != bool(options.revision):
+        raise CommandFailed("--project and --revision go together.")
+    if options.project:
+        return
+    for name in ("fail_if_slower", "dry_run", "driver", "revision_date"):
+        if getattr(options, name):
+            raise CommandFailed(f"--{name.replace('_', '-')} needs --project and --revision.")
+    if missing := [f"--{name}" for name in ("license", "machine") if not getattr(options, name)]:
+        raise CommandFailed(f"Give {' and '.join(missing)}, or else --project.")
+
+
+def _outcome(site: Site, sent: SubmissionRecord, project: str | None, compared: dict[str, Any]) -> str:
+    """Return what became of the upload, as Markdown."""
+    assert sent.preview
+    counts, revision = sent.preview.report, compared.get("revision")
+    said = _STAGES.get(sent.stage, "Waiting for a moderator")
+    links, notes = {"The upload": f"/submissions/{sent.id}"}, []
+    if project:
+        links["The project"] = f"/projects/{project}"
+    if revision:
+        links["This revision"] = revision["url"]
+        if revision["isNewMachine"]:
+            notes.append("This is its first revision on this machine.")
+        if not revision["timed"]:
+            notes.append("Its runs are retracted or held.")
+    notes += compared.get("remarks", [])
+    notes += (f"Held for a moderator: {reason}" for reason in sent.preview.held[:NOTES_SHOWN])
+    notes += (f"Skipped {one.where}: {one.reason}" for one in counts.skipped[:NOTES_SHOWN])
+    linked = " · ".join(f"[{label}]({site.url}{path})" for label, path in links.items() if path)
+    told = f"{counts.created:,} new runs, {counts.unchanged:,} unchanged, {counts.skipped_count:,} skipped"
+    return "\n".join([f"{said}: {told}. {linked}\n", *(f"- {markdown_text(printable(note, 1000))}" for note in notes)])
+
+
+def _named_content(path: Path) -> tuple[str, bytes]:
+    """A folder goes as a zip, whose bytes depend on its files alone, so that a retry is known for one."""
+    try:
+        files = find_files(path)
+    except UnreadableFile as error:
+        raise CommandFailed(f"{path}: {error}") from None
+    if files == [path]:
+        return path.name, path.read_bytes()
+    name = path.resolve().name
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for file in files:
+            member = zipfile.ZipInfo(f"{name}/{file.relative_to(path).as_posix()}")
+            archive.writestr(member, file.read_bytes(), zipfile.ZIP_DEFLATED)
+    return f"{name}.zip", stream.getvalue()
+
+
+def _commit_date(revision: str | None) -> str | None:
+    """If this is a checkout that has the commit."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["git", "show", "--no-patch", "--format=%cI", "--end-of-options", f"{revision}^{{commit}}"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() if revision else None
+    return None

@@ -1,0 +1,139 @@
+"""Reads files in a child process, which for an upload has limits of time and memory.
+
+The child has no database and none of the site's settings. It asks its parent for what the catalogue holds.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from runs.importers.base import Batch, ImportOptions, KnownParts
+from runs.importers.inputs import InputFile
+from runs.importers.intake import Found, Given, Intake
+
+MAX_MEMORY_BYTES = 350 * 2**20
+MAX_CPU_SECONDS = 300
+# Of the processor, between one entry and the next. A file is parsed whole before its first.
+SILENT_SECONDS, SILENT_SECONDS_PER_MB = 3, 5
+PROGRESS_EVERY = 200
+_OUT_OF_MEMORY = 3  # the exit status
+
+
+@dataclass(frozen=True)
+class ReadTask:
+    files: list[tuple[str, str, Path]]  # each with its label in messages, and its name
+    options: ImportOptions
+    spool: Path
+    is_upload: bool = False
+    format_name: str | None = None
+    named: bool = True
+
+    @property
+    def silent_seconds(self) -> int:
+        return SILENT_SECONDS + round(
+            SILENT_SECONDS_PER_MB * sum(path.stat().st_size for *_, path in self.files) / 2**20
+        )
+
+    def do(self, known: KnownParts | None, advance: Callable[[int], None]) -> Found:
+        given = [
+            Given(label, InputFile(name, InputFile.at(path).open) if self.is_upload else InputFile.at(path), self.named)
+            for label, name, path in self.files
+        ]
+        with self.spool.open("wb") as spool:
+            intake = Intake(spool, advance)
+            given = intake.unpacked(given)
+            batch = Batch([one.file for one in given], self.options, known, self.is_upload)
+            for label, file, named in given:
+                intake.read(label, file, batch, self.format_name, named=named)
+            intake.writer.close()
+        return Found(**{field.name: getattr(intake, field.name) for field in fields(Found)})
+
+
+def read_in_subprocess(work: ReadTask, known: KnownParts | None, advance: Callable[[int], None]) -> Found:
+    """`advance` is called at least once a second."""
+    ours, theirs = Pipe()
+    environment = {name: os.environ[name] for name in ("TMPDIR", "TZ") if name in os.environ}
+    environment |= {"PYTHONPATH": str(Path(__file__).parents[2]), "OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-P", "-c", f"from {__name__} import _child; _child()"]
+    with ours, theirs, subprocess.Popen(command, stdin=theirs.fileno(), env=environment) as child:
+        theirs.close()
+        try:
+            ours.send((work, work.silent_seconds * work.is_upload))
+            while True:
+                message: tuple[str, Any] = ours.recv() if ours.poll(1) else ("advance", 0)
+                kind, said = message
+                if kind == "found":
+                    found: Found = said
+                    return found
+                if kind == "error":
+                    raise said
+                advance(said) if kind == "advance" else ours.send(getattr(known, kind)(said))
+        except (EOFError, ConnectionError):
+            return _stopped(work, child.wait())
+        finally:
+            child.kill()
+
+
+def _stopped(work: ReadTask, code: int) -> Found:
+    """Libraries in Rust and C abort where Python would raise MemoryError."""
+    limits = {
+        -signal.SIGPROF: f"{work.silent_seconds} seconds to reach its next entry",
+        -signal.SIGXCPU: f"{MAX_CPU_SECONDS} seconds",
+        **dict.fromkeys(
+            (_OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGSEGV), f"{MAX_MEMORY_BYTES // 2**20} MB of memory"
+        ),
+    }
+    if not (work.is_upload and code in limits):
+        raise ChildProcessError(f"The process that reads the files ended with {code}.")
+    work.spool.write_bytes(b"")
+    return Found(
+        faults=[f"Reading the upload takes more than {limits[code]}. Send it in parts, and a workbook as CSV."]
+    )
+
+
+class _Parent:
+    """Stands for the catalogue."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def __getattr__(self, method: str) -> Callable[[str], Any]:
+        def ask(digest: str) -> Any:
+            self.connection.send((method, digest))
+            return self.connection.recv()
+
+        return ask
+
+
+def _child() -> None:
+    parent = Connection(0)
+    (work, allowance), count = parent.recv(), 0
+
+    def advance(entries: int) -> None:
+        nonlocal count
+        signal.setitimer(signal.ITIMER_PROF, allowance)
+        if (count := count + entries) % PROGRESS_EVERY == 0 and entries:
+            parent.send(("advance", PROGRESS_EVERY))
+
+    if work.is_upload and sys.platform == "linux":  # others do not enforce a limit on memory
+        import resource  # noqa: PLC0415 - Windows has none
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU_SECONDS, MAX_CPU_SECONDS + 5))
+    advance(0)
+    try:
+        found = work.do(_Parent(parent), advance)
+        parent.send(("advance", count % PROGRESS_EVERY))
+        parent.send(("found", found))
+    except MemoryError:
+        os._exit(_OUT_OF_MEMORY)
+    except OSError as error:
+        parent.send(("error", error))

@@ -1,1 +1,0 @@
-"""Figures as words, tables and the geometry of charts."""

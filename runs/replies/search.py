@@ -1,0 +1,66 @@
+"""What a search found."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from runs.replies.base import ApiModel, Open
+from runs.replies.listings import GroupSummary
+from runs.replies.serving import ModelPage
+from runs.replies.surveys import SurveyPoint
+
+
+class QueryTerm(ApiModel):
+    label: str
+    understood: bool
+    without: str = Field(description="The query without this term.")
+
+
+class FacetValue(ApiModel):
+    label: str
+    count: int
+    query: str
+
+
+class Facet(ApiModel):
+    name: str
+    values: list[FacetValue]
+    more: int = Field(description="The values that are not listed.")
+
+
+class NearGroup(ApiModel):
+    side: Open[Literal["smaller", "larger", "other"]]
+    differs: str
+    group: GroupSummary
+    axis: SkipJsonSchema[Any] = Field(None, exclude=True)  # its gap's
+
+
+class Lead(ApiModel):
+    kind: Open[Literal["survey", "model", "set", "project"]]
+    name: str
+    url: str
+    label: str | None = Field(None, description="A survey's workload, or a line about a set or a project.")
+    point: SurveyPoint | None = Field(None, description="If that was measured.")
+    nearest: list[SurveyPoint] = Field([], description="If it was not. These are other workloads.")
+    model: ModelPage | None = Field(None, description="For a model that is the answer.")
+
+
+class SearchResult(ApiModel):
+    query: str
+    go_to: str | None = Field(None, description="The page that the query names, if it is an id, digest or file name.")
+    terms: list[QueryTerm] = Field([], description="How the query was read.")
+    faults: list[str] = Field([], description="What in the query could not be used.")
+    ignored: list[str] = Field([], description="Its words that the answer does not rest on.")
+    answer: Open[Literal["lead", "group", "nearest"]] | None = Field(
+        None, description="Which list's first item answers it."
+    )
+    suggestion: str | None = None
+    leads: list[Lead] = Field([], description="The surveys, models, sets and projects that the query names.")
+    total: int = 0
+    partial: bool = Field(False, description="So many groups fit that only the first were counted and listed.")
+    groups: list[GroupSummary] = []
+    nearest: list[NearGroup] = Field([], description="Where no group has the sizes asked for. These are not matches.")
+    facets: list[Facet] = []
+    next_cursor: str | None = None
+    candidates: SkipJsonSchema[Any] = Field((), exclude=True)  # all that fit, best first

@@ -1,0 +1,1 @@
+"""Pages and JSON for runs, operations, GPUs, records, comparisons and citations."""

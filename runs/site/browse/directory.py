@@ -1,0 +1,155 @@
+"""The lists of operations, implementations, GPUs and sources."""
+
+from django.db.models import Count, Exists, F, Max, OuterRef, Sum
+from django.utils import timezone
+from pydantic import Field
+
+from kernelindex.api.paging import ListQuery
+from runs.manifests.specs.run import UNSTATED_MOMENT
+from runs.replies.base import ApiModel, Moment
+from runs.replies.listings import OperationName
+from runs.replies.values import Link
+from runs.site.models import ComparisonGroup, Gpu, Implementation, Operation, RunCount, Source, Survey, WordCount
+from runs.site.models.counts import RunCountQuerySet
+from runs.site.models.words import WordKind
+
+
+class Tally(ApiModel):
+    """Groups, each counted once, by the implementation's best run in it."""
+
+    wins: int = 0
+    ties: int = Field(0, description="Too close to call against the best of the others.")
+    losses: int = 0
+    alone: int = 0
+
+    @property
+    def contested(self) -> int:
+        return self.wins + self.ties + self.losses
+
+
+def tallies(counts: RunCountQuerySet, by: str, limit: int) -> dict[int, Tally]:
+    """The most tested first, not those with the most wins: a count across groups is no ranking."""
+    rows = counts.exclude(implementation=None).values_list(by).annotate(*(Sum(name) for name in Tally.model_fields))
+    most = rows.order_by(-(F("wins__sum") + F("ties__sum") + F("losses__sum")), by)[:limit]
+    return {key: Tally(**dict(zip(Tally.model_fields, sums, strict=True))) for key, *sums in most}
+
+
+class ListedOperation(OperationName):
+    family: str
+    groups: int
+    gpus: int
+
+
+class OperationList(ApiModel):
+    operations: list[ListedOperation]
+    next_cursor: str | None
+
+
+class ListedImplementation(Link):
+    project: str
+    tally: Tally
+
+
+class ImplementationList(ApiModel):
+    implementations: list[ListedImplementation]
+    next_cursor: str | None
+
+
+class ListedHardware(ApiModel):
+    slug: str
+    model: str
+    vendor: str | None
+    architecture: str | None
+    kernel_runs: int
+    serving_runs: int = Field(0, description="This site holds no serving runs.")
+    operations: int
+    families: int
+    last_observed_at: Moment | None
+
+
+class HardwareList(ApiModel):
+    hardware: list[ListedHardware]
+    generated_at: Moment
+
+
+class ListedSource(Link):
+    kind: str
+    license: str | None
+    runs: int
+    timings: int = Field(description="In its surveys.")
+
+
+class SourceList(ApiModel):
+    sources: list[ListedSource]
+    next_cursor: str | None
+
+
+def operation_list(query: ListQuery) -> OperationList:
+    groups = ComparisonGroup.objects.public()
+    listed = Operation.objects.filter(Exists(groups.filter(operation=OuterRef("pk"))))
+    found, cursor = query.listed(listed, "sort_key", "name", "label", "family")
+    counted = (
+        groups.filter(operation__in=found).values_list("operation").annotate(Count("pk"), Count("gpu", distinct=True))
+    )
+    counts = {operation: {"groups": groups, "gpus": gpus} for operation, groups, gpus in counted}
+    operations = [
+        ListedOperation(name=row.name, slug=row.slug, label=row.label or None, family=row.family, **counts[row.pk])
+        for row in found
+        if row.pk in counts
+    ]
+    return OperationList(operations=operations, next_cursor=cursor)
+
+
+def implementation_list(query: ListQuery) -> ImplementationList:
+    counts = RunCount.objects.public()
+    listed = Implementation.objects.filter(Exists(counts.filter(implementation=OuterRef("pk"))))
+    found, cursor = query.listed(listed.select_related("library"), "slug", "name", "library__name")
+    tally = tallies(counts.filter(implementation__in=found), "implementation", len(found))
+    implementations = [
+        ListedImplementation(name=row.name, slug=row.slug, project=row.library.name, tally=tally.get(row.pk, Tally()))
+        for row in found
+    ]
+    return ImplementationList(implementations=implementations, next_cursor=cursor)
+
+
+def listed_hardware(counts: RunCountQuerySet) -> list[ListedHardware]:
+    by_gpu = counts.totals().values_list("gpu").annotate(Sum("runs"), Max("last_observed_at"))
+    counted = {gpu: figures for gpu, *figures in by_gpu}
+    gpus = {gpu.slug: gpu for gpu in Gpu.objects.filter(pk__in=counted)}
+    operations, families = (WordCount.objects.of(kind, gpus) for kind in (WordKind.ON_GPU, WordKind.FAMILY_ON_GPU))
+    return [
+        ListedHardware(
+            slug=slug,
+            model=gpu.name,
+            vendor=None if gpu.vendor == "unknown" else gpu.vendor,
+            architecture=None if gpu.architecture == "unknown" else gpu.architecture,
+            kernel_runs=counted[gpu.pk][0],
+            operations=operations.get(slug, 0),
+            families=families.get(slug, 0),
+            last_observed_at=None if counted[gpu.pk][1] == UNSTATED_MOMENT else counted[gpu.pk][1],
+        )
+        for slug, gpu in sorted(gpus.items())
+    ]
+
+
+def hardware_list() -> HardwareList:
+    return HardwareList(hardware=listed_hardware(RunCount.objects.public()), generated_at=timezone.now())
+
+
+def source_list(query: ListQuery) -> SourceList:
+    public = Source.objects.filter(may_redistribute=True).select_related("licence")
+    found, cursor = query.listed(public, "slug", "name", "slug", "kind")
+    runs = dict(RunCount.objects.totals().filter(source__in=found).values_list("source").annotate(Sum("runs")))
+    timings = Survey.objects.rows_by_source()
+    sources = [
+        ListedSource(
+            name=row.name,
+            slug=row.slug,
+            kind=row.kind,
+            license=row.licence_label,
+            runs=runs.get(row.pk, 0),
+            timings=timings.get(row.pk, 0),
+        )
+        for row in found
+    ]
+    return SourceList(sources=sources, next_cursor=cursor)

@@ -1,0 +1,222 @@
+"""An operation: its GPUs, passes and workloads to choose from, and the groups of the chosen ones."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from django.urls import reverse
+from pydantic import Field
+
+from runs.importers.facts import WorkloadFacts
+from runs.importers.sizes import Sizes
+from runs.refusals import NotFound
+from runs.replies.base import ApiInput, ApiModel, Filter
+from runs.replies.listings import GroupRun, GroupSummary, OperationName, RunSummary
+from runs.replies.values import Link
+from runs.site.browse.definitions import DefinitionRecord, definitions_of
+from runs.site.browse.sweeps import Sweep, sweeps_through
+from runs.site.catalog.addresses import UNSTATED_PASS, workload_code
+from runs.site.catalog.groups import summaries_in
+from runs.site.catalog.summaries import COLUMNS, ROWS, Listing
+from runs.site.models import ComparisonGroup, Workload
+from runs.site.models.copies import RunCopy
+from runs.site.models.sources import SourceKind
+from runs.text.wording import dotted, plain
+
+RANKS_PER_PAGE = 50
+UNRANKED_SHOWN = 100
+GROUPS_SHOWN = 20
+# What people compare against, most telling first. Without one of these, it is the slowest run shown.
+BASELINES = ("pytorch eager", "baseline", "reference", "torch", "pytorch", "huggingface", "cublas")
+
+
+class OperationQuery(ApiInput):
+    hardware: Filter | None = Field(None, description="A GPU's slug.")
+    timed_pass: Filter | None = Field(None, alias="pass", description=f"A pass, or `{UNSTATED_PASS}`.")
+    workload: Filter | None = Field(None, description="A workload's `value` in `workloads`.")
+    group: Filter | None = Field(None, description="The start of a comparison key's hex digits, to put it first.")
+    baseline: Filter | None = Field(None, description="The slug of the implementation that speedups are over.")
+    from_rank: int = Field(1, ge=1, le=10**9, description=f"Each reply has {RANKS_PER_PAGE} ranks.")
+
+    @property
+    def next_rank(self) -> int:
+        return self.from_rank + RANKS_PER_PAGE
+
+
+class Choice(ApiModel):
+    label: str
+    value: str
+    url: str
+    chosen: bool
+
+
+class TableRun(GroupRun):
+    speedup: float | None = Field(description="How many times as fast as the baseline.")
+    license: str | None = Field(description="Of the figures.")
+    code_license: str | None
+
+
+class UnrankedRun(RunSummary):
+    """It is listed beside its group."""
+
+
+class GroupTable(ApiModel):
+    group: GroupSummary
+    arguments: str = Field(description="What the model was built with.")
+    baseline: Link | None
+    ranked: list[TableRun]
+    has_more: bool
+    unranked: list[UnrankedRun] = Field(description="With the failed runs of the same set-up, which have another key.")
+
+    @property
+    def has_memory(self) -> bool:
+        return any(run.peak_memory is not None for run in self.ranked)
+
+    @property
+    def other_baselines(self) -> dict[str, str]:
+        """Names by slug: of the leaders, and of the slowest."""
+        return {run.implementation_slug: run.implementation for run in self.ranked[:8] + self.ranked[-1:]}
+
+
+class OperationRecord(ApiModel):
+    operation: OperationName
+    family: str
+    gpus: list[Choice]
+    passes: list[Choice]
+    workloads: list[Choice]
+    groups: list[GroupTable]
+    sweeps: list[Sweep] = Field(description="The first group, along each axis that was varied alone.")
+    definitions: list[DefinitionRecord]
+
+    @property
+    def chosen(self) -> dict[str, Choice]:
+        choices = {"gpu": self.gpus, "pass": self.passes, "workload": self.workloads}
+        return {name: choice for name, options in choices.items() for choice in options if choice.chosen}
+
+
+_GROUPS = ComparisonGroup.objects.public().values_list(
+    *("id", "key", "dtypes", "protocol_id", "environment_id", "timed_pass", "metric", "size", "sizes", "source__kind"),
+    *("gpu__slug", "gpu__name", "workload_id", "workload__digest", "workload__label", "workload__definition"),
+    named=True,
+)
+_LICENSED = ROWS.values_list(*COLUMNS, "source__licence__spdx", "source__licence__name", named=True)
+
+
+class _Dimension(NamedTuple):
+    parameter: str
+    value: Callable[[Any], str]
+    label: Callable[[Any], str]
+
+
+_GPU = _Dimension("hardware", lambda row: row.gpu__slug, lambda row: row.gpu__name)
+_PASS = _Dimension("pass", lambda row: row.timed_pass or UNSTATED_PASS, lambda row: row.timed_pass or "not stated")
+_WORKLOAD = _Dimension("workload", lambda row: workload_code(row.workload__digest), lambda row: row.workload__label)
+
+
+def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
+    everything = list(_GROUPS.filter(operation__slug=slug).order_by("pk"))
+    if not everything:
+        raise NotFound("No operation here has this name, or its runs are withdrawn.")
+    asked = {_GPU: query.hardware, _PASS: query.timed_pass, _WORKLOAD: query.workload}
+    rows = [row for row in everything if all(value in (None, part.value(row)) for part, value in asked.items())]
+    if not rows:
+        measured = ", ".join(sorted({row.gpu__name for row in everything}))
+        raise NotFound(f"This operation has no run with that GPU, pass and workload. It has runs on {measured}.")
+    chosen = {}
+    for part in asked:
+        weights = Counter[str]()
+        for row in [row for row in rows if row.source__kind == SourceKind.CURATED] or rows:
+            weights[part.value(row)] += row.size
+        chosen[part] = weights.most_common(1)[0][0]
+        rows = [row for row in rows if part.value(row) == chosen[part]]
+    rows.sort(key=lambda row: (not row.size, row.source__kind != SourceKind.CURATED, -row.size))
+    rows = sorted(rows, key=lambda row: not row.key[7:].startswith(query.group or ""))[:GROUPS_SHOWN]
+    listing = Listing(row.id for row in rows)
+    tables = _tables(rows, listing, query)
+    if not tables:
+        raise NotFound("This operation's runs have just been withdrawn.")
+    gpus, passes, workloads = _choices(slug, everything, chosen)
+    return OperationRecord(
+        operation=tables[0].group.operation,
+        family=next(iter(listing.groups.values())).copy.family,
+        gpus=gpus,
+        passes=passes,
+        workloads=workloads,
+        groups=tables,
+        sweeps=sweeps_through(rows[0], everything),
+        definitions=definitions_of(everything, rows[0].workload__definition),
+    )
+
+
+def _choices(slug: str, rows: Sequence[Any], chosen: dict[_Dimension, str]) -> list[list[Choice]]:
+    """Each keeps the choices before it, and those after it that still have a run."""
+    parts, choices = list(chosen), []
+    for position, part in enumerate(parts):
+        by_value = defaultdict(list)
+        for row in sorted(rows, key=_by_size) if part is _WORKLOAD else rows:
+            by_value[part.value(row)].append(row)
+        labels = Counter(part.label(members[0]) for members in by_value.values())
+        options = []
+        for value, members in by_value.items():
+            label = part.label(members[0])
+            kept = {earlier.parameter: chosen[earlier] for earlier in parts[:position]} | {part.parameter: value}
+            for later in parts[position + 1 :]:
+                if same := [row for row in members if later.value(row) == chosen[later]]:
+                    kept[later.parameter], members = chosen[later], same
+            options.append(
+                Choice(
+                    label=label if labels[label] == 1 else f"{label} · variant {value[:6]}",
+                    value=value,
+                    url=reverse("operation", args=[slug], query=kept),
+                    chosen=value == chosen[part],
+                )
+            )
+        choices.append(options)
+        rows = by_value[chosen[part]]
+    return choices
+
+
+def _by_size(row: Any) -> tuple[Any, ...]:
+    axes = Sizes.read(row.sizes).axes
+    return row.workload__definition, list(axes), list(axes.values())[::-1]
+
+
+def _tables(rows: list[Any], listing: Listing, query: OperationQuery) -> list[GroupTable]:
+    summaries, end = summaries_in(listing), query.next_rank
+    ranked = listing.ranked(_LICENSED, rank__range=(query.from_rank, end))
+    asked = listing.ranked(implementation__slug=query.baseline, rank__isnull=False) if query.baseline else {}
+    setups, unranked = {row.id: (row.protocol_id, row.environment_id) for row in rows}, defaultdict(list)
+    apart_rows = ROWS.filter(group__in=list(listing.groups), rank=None, is_outdated=False)
+    for run in apart_rows.order_by("group", "pk")[:UNRANKED_SHOWN]:
+        unranked[setups[run.group_id]].append(listing.run(UnrankedRun, run))
+    facts = WorkloadFacts.model_validate_json(Workload.objects.get(pk=rows[0].workload_id).facts)
+    tables = []
+    for row in sorted(rows, key=lambda row: not row.size):
+        apart = unranked.pop(setups[row.id], [])
+        if row.id in summaries and (row.size or apart):
+            runs = [_table_run(listing, run) for run in ranked[row.id] if run.rank < end]
+            baseline = next(iter(listing.runs(GroupRun, asked.get(row.id, [])[:1])), None) or _usual_baseline(runs)
+            for run in runs:
+                run.speedup = run.metric.cost(baseline.value, run.value) if baseline else None
+            tables.append(
+                GroupTable(
+                    group=summaries[row.id],
+                    arguments=dotted(f"{a.name} = {plain(a.value)}" for a in facts.arguments if not a.is_default),
+                    baseline=baseline and Link(name=baseline.implementation, slug=baseline.implementation_slug),
+                    ranked=runs,
+                    has_more=len(runs) < len(ranked[row.id]),
+                    unranked=apart,
+                )
+            )
+    return tables
+
+
+def _usual_baseline(runs: list[TableRun]) -> GroupRun | None:
+    by_name = {run.implementation.lower(): run for run in reversed(runs)}
+    return next((by_name[name] for name in BASELINES if name in by_name), runs[-1]) if len(runs) > 1 else None
+
+
+def _table_run(listing: Listing, row: Any) -> TableRun:
+    licence = row.source__licence__spdx or row.source__licence__name
+    code_licence = RunCopy.model_validate_json(row.about).code_licence
+    return listing.run(TableRun, row, speedup=None, license=licence, code_license=code_licence)

@@ -1,0 +1,23 @@
+"""Who runs the site, and how it ranks."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from kernelindex.web.twins import catalogue_page
+from runs import __version__
+from runs.evidence.levels import STALE_AFTER_DAYS
+from runs.evidence.ranking import CLOSE_PERCENT
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    """Never cached, since a change of settings moves no cache key."""
+    stated = {"operator": settings.SITE_OPERATOR, "contact": settings.SITE_CONTACT, "policy": settings.SITE_POLICY}
+    return render(request, "browse/about.html", stated | {"version": __version__})
+
+
+@catalogue_page
+def methodology(request: HttpRequest) -> HttpResponse:
+    return render(request, "browse/methodology.html", {"close_percent": CLOSE_PERCENT, "stale_days": STALE_AFTER_DAYS})

@@ -1,0 +1,58 @@
+"""How runs and groups are named in an address."""
+
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from django.urls import register_converter, reverse
+from django.urls.converters import IntConverter, SlugConverter
+
+from runs.manifests.references import REFERENCE_PATTERN, Reference, parse_reference
+
+if TYPE_CHECKING:
+    from runs.site.models import ComparisonGroup
+
+UNSTATED_PASS = "unstated"
+
+
+class RunReference:
+    regex = REFERENCE_PATTERN
+
+    def to_python(self, value: str) -> Reference:
+        return parse_reference(value)
+
+    def to_url(self, value: Reference) -> str:
+        return str(value)
+
+
+class SetSlug(SlugConverter):
+    regex = "(?!(?:new|review)(?:/|$))[a-z0-9-]+"  # those two are a member's pages
+
+
+class VersionNumber(IntConverter):
+    regex = "[0-9]{1,9}"
+
+
+register_converter(RunReference, "run")
+register_converter(SetSlug, "set")
+register_converter(VersionNumber, "version")
+
+
+def run_path(run_id: UUID) -> str:
+    return reverse("run", args=[run_id])
+
+
+def web_address(uri: str | None) -> str | None:
+    """A manifest may give any URI, and only these are safe to link to."""
+    return uri if uri and uri.startswith(("https://", "http://")) else None
+
+
+def workload_code(digest: str) -> str:
+    return digest[7:23]
+
+
+def group_path(group: "ComparisonGroup") -> str:
+    """The operation's page, with this GPU, pass and workload chosen."""
+    about = group.copy
+    chosen = {"hardware": about.gpu_slug, "pass": group.timed_pass or UNSTATED_PASS}
+    chosen |= {"workload": workload_code(about.workload_digest), "group": group.key[7:15]}
+    return reverse("operation", args=[about.operation_slug], query=chosen)

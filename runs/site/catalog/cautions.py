@@ -1,0 +1,88 @@
+"""What has to be said wherever a run's figure is shown."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db.models.functions import Coalesce
+
+from runs.evidence.checks import Observation, decisive_warnings
+from runs.evidence.doubts import doubts_about
+from runs.importers.facts import PointFacts, RunFacts
+from runs.importers.kernelbench.modes import is_baseline
+from runs.importers.observations import flags_of
+from runs.replies.values import AdvisoryRecord, Caution
+from runs.site.models import Advisory, ComparisonGroup, Run
+
+HEADER = "KernelIndex-Cautions"  # names their kinds, for a file that cannot hold them
+SOURCE_HAS_NEWER = "The source has newer figures."
+
+
+Advisories = Mapping[str, list[AdvisoryRecord]]  # by the digest of a problem
+
+
+def advisories_on(digests: Iterable[str]) -> defaultdict[str, list[AdvisoryRecord]]:
+    found = defaultdict(list)
+    if wanted := set(digests):
+        shown = Advisory.objects.annotate(on=Coalesce("operation__definitions__digest", "definition_digest"))
+        for row in shown.filter(on__in=wanted, is_shown=True).order_by("pk"):
+            record = AdvisoryRecord(text=row.text, evidence=row.evidence, evidence_url=row.evidence_url or None)
+            found[row.on].append(record)
+    return found
+
+
+def advisories_of(groups: Iterable[ComparisonGroup]) -> Advisories:
+    return advisories_on(group.copy.definition_digest for group in groups if group.is_advised)
+
+
+def cautions_of(run: Any, group: ComparisonGroup, advisories: Advisories) -> list[Caution]:
+    """`run` is a `Run`, or a row with its columns."""
+    facts = RunFacts.model_validate_json(run.facts)
+    advised = advisories.get(group.copy.definition_digest, ())
+    return corrections_of(run) + remarks_on(_observation(run, facts, group), facts.point, advised)
+
+
+def reason_to_set_aside(run: Run, facts: RunFacts, group: ComparisonGroup) -> str:
+    """Return the value of its `set_aside` column."""
+    doubts = doubts_about(
+        set_aside=facts.point.set_aside if facts.point else None,
+        warnings=decisive_warnings(_observation(run, facts, group)),
+        has_advisory=group.is_advised,
+        is_baseline=group.is_advised and is_baseline(run.copy.implementation_slug),
+    )
+    return doubts[0].value if doubts else ""
+
+
+def _observation(run: Any, facts: RunFacts, group: ComparisonGroup) -> Observation:
+    about = group.copy
+    return Observation(
+        work=about.work,
+        gpu=about.stated_gpu,
+        gpu_count=about.gpu_count,
+        ns=group.ranked_by.nanoseconds(run.value),
+        teraflops=group.ranked_by.teraflops(run.value),
+        figures_changed_on=facts.figures_changed_on,
+        problem_changed_on=about.changed_on,
+        flags=flags_of(facts, run.status),
+    )
+
+
+def corrections_of(run: Any) -> list[Caution]:
+    is_superseded = run.replaced_by_id or run.superseded_by_id
+    found = [
+        ("retracted", run.retracted_at and (run.retraction_reason or "No reason was given.")),
+        ("superseded", is_superseded and (run.replacement_reason or SOURCE_HAS_NEWER)),
+        ("held", run.hold_reason),
+        ("disputed", run.dispute_reason),
+    ]
+    return [Caution(kind=kind, text=text) for kind, text in found if text]
+
+
+def remarks_on(seen: Observation, point: PointFacts | None, advisories: Iterable[AdvisoryRecord]) -> list[Caution]:
+    """Return the cautions that are not corrections of the run itself."""
+    found = list(decisive_warnings(seen).items())
+    if point:
+        found += [("same_figure", text) for text in point.said_elsewhere]
+        found += [("protocol", text) for text in point.caveats]
+    found += [("advisory", item.text) for item in advisories]
+    return [Caution(kind=kind, text=text) for kind, text in found]

@@ -1,0 +1,46 @@
+"""Finds the runs that an address names, or says why they cannot be shown."""
+
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from django.db.models import Q
+
+from runs.manifests.references import Reference
+from runs.refusals import NotFound, Withdrawn
+from runs.site import hooks
+from runs.site.models import Run
+
+# All that a run's record is made from.
+WHOLE_RUNS = Run.objects.select_related("group", "source__licence")
+
+
+def public_run(reference: Reference) -> Run:
+    return _shown(next(iter(WHOLE_RUNS.addressed(reference)), None), reference)
+
+
+def public_runs(references: Sequence[Reference]) -> list[Run]:
+    """In the order given, each once."""
+    runs = {key: run for run in _stored(references) for key in (run.uuid, run.digest)}
+    return list(dict.fromkeys(_shown(runs.get(item), item) for item in references))
+
+
+def held_runs(references: Sequence[Reference]) -> list[Run]:
+    """Those of them that are stored and public."""
+    return [run for run in _stored(references) if run.is_public]
+
+
+def _stored(references: Sequence[Reference]) -> Iterable[Run]:
+    ids = [item for item in references if isinstance(item, UUID)]
+    return WHOLE_RUNS.filter(Q(uuid__in=ids) | Q(digest__in=set(references) - set(ids))) if references else ()
+
+
+def _shown(run: Run | None, reference: Reference) -> Run:
+    run = run or next(filter(None, (find(reference) for find in hooks.unstored_runs)), None)
+    if run is None:
+        kind = "id" if isinstance(reference, UUID) else "digest"
+        raise NotFound(
+            f"No run here has this {kind}. An id belongs to one site; a digest works wherever the run is held."
+        )
+    if not run.is_public:
+        raise Withdrawn(run.source.withdrawal_reason, run.digest)
+    return run

@@ -1,0 +1,169 @@
+"""Brings stored ranks, verdicts, records and counts in line with a group's runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from django.db.models import Count, F, Max, Q
+
+from kernelindex.writes import exclusive_write, retire_pages
+from runs.evidence.doubts import doubts_about
+from runs.evidence.metrics import Metric
+from runs.evidence.ranking import Profile, RankCandidate, rank_group
+from runs.evidence.records import Spell, record_days
+from runs.manifests.specs.run import UNSTATED_MOMENT
+from runs.site.batches import batches
+from runs.site.browse.directory import tallies
+from runs.site.catalog.counts import MEETING_COLUMNS, Counts
+from runs.site.models import ComparisonGroup, Run, RunCount, Source
+from runs.site.sets.boards import rescore_groups
+
+_GROUP = ("id", "source_id", "gpu_id", "setup", "metric", "size", "run_count", "is_contested")
+_RUN = (
+    *("id", "group_id", "digest", "source_id", "implementation_id", "rank", "verdict", "record_on"),
+    *("value", "range_low", "range_high", "interval_low", "interval_high", "status", "observed_at", "published_at"),
+    *("retracted_at", "hold_reason", "dispute_reason", "set_aside", "superseded_by_id", "replaced_by_id"),
+)
+Place = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
+Sizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
+_PAST = {
+    "runs": Count("pk"),
+    "failed": Count("pk", filter=~Q(status="passed")),
+    "retracted": Count("retracted_at"),
+    "superseded": Count("replaced_by"),
+    "last_observed_at": Max("observed_at"),
+}
+
+
+class Loaded(NamedTuple):
+    group: Any
+    runs: list[Any]
+    past: list[Any]  # its outdated runs, added up for each source and implementation: a series can have thousands
+
+
+@dataclass
+class Drift:
+    """Where stored columns differ from what the runs give: ids, by the values that they should have."""
+
+    # A new run shifts the ranks of thousands behind it alike, so a rank is given as a change where it had one.
+    runs: defaultdict[tuple[int | None, bool, str, date | None], list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    groups: defaultdict[Sizes, list[int]] = field(default_factory=lambda: defaultdict(list))
+    counts: Counts = field(default_factory=Counts)  # with those values
+
+
+@contextmanager
+def rerank_after(group_ids: Iterable[int]) -> Iterator[Counts]:
+    """Goes around any change to these groups' runs, inside its `public_write`. Other counts can go along."""
+    counts, group_ids = Counts(), set(group_ids)
+    for ids in batches(group_ids):
+        groups, sources = _load(ids)
+        for group, runs, past in groups:
+            counts.add(group, runs, sources, -1, past)
+    yield counts
+    for ids in batches(group_ids):
+        store_ranks(drift_in(ids, counts))
+    counts.store()
+    rescore_groups(group_ids)
+
+
+def store_ranks(drift: Drift) -> None:
+    for (number, is_shift, verdict, record_on), run_ids in drift.runs.items():
+        rank = F("rank") + number if is_shift and number is not None else number
+        for ids in batches(run_ids):
+            Run.objects.filter(pk__in=ids).update(rank=rank, verdict=verdict, record_on=record_on)
+    for (size, run_count, is_contested), ids in drift.groups.items():
+        ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count, is_contested=is_contested)
+
+
+def drift_in(group_ids: list[int], counts: Counts | None = None) -> Drift:
+    (groups, sources), drift = _load(group_ids), Drift(counts=counts or Counts())
+    for group, runs, past in groups:
+        places, sizes = placed(group, runs, sources, past)
+        for number, (run, (rank, verdict, record_on)) in enumerate(zip(runs, places, strict=True)):
+            if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on):
+                is_shift = bool(rank and run.rank)
+                drift.runs[rank - run.rank if is_shift else rank, is_shift, verdict, record_on].append(run.id)
+                runs[number] = run._replace(rank=rank, verdict=verdict)
+        if (group.size, group.run_count, group.is_contested) != sizes:
+            drift.groups[sizes].append(group.id)
+        drift.counts.add(group, runs, sources, past=past)
+    return drift
+
+
+def placed(
+    group: Any, runs: Sequence[Any], sources: dict[int, Source], past: Sequence[Any] = ()
+) -> tuple[list[Place], Sizes]:
+    """For a group and all its runs, stored or not."""
+    # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
+    shown = [run for run in runs if group.source_id or sources[run.source_id].may_redistribute]
+    outdated = sum(row.runs for row in past if group.source_id or sources[row.source_id].may_redistribute)
+    spells, metric = list(_spells(shown)), Metric.of(group.metric)
+    candidates = [spell.candidate for spell in spells if spell.end is None]
+    profile = Profile.SOURCE_NATIVE if group.source_id else Profile.STRICT_EXACT
+    placings, records = rank_group(candidates, profile, metric), record_days(spells, metric)
+    ranks: dict[str, tuple[int | None, str]] = {digest: (at.rank, at.verdict.value) for digest, at in placings.items()}
+    places = [(*ranks.get(run.digest, (None, "")), records.get(run.digest)) for run in runs]
+    return places, (len(candidates), len(shown) + outdated, len({item.implementation for item in candidates}) > 1)
+
+
+def choose_rivals(source_ids: Iterable[int]) -> None:
+    """Where a source's two most tested implementations have changed, counts the meetings of the new two."""
+    for source_id in source_ids:
+        with exclusive_write():
+            source = Source.objects.get(pk=source_id)
+            rivals = sorted(tallies(RunCount.objects.filter(source=source), "implementation", 2))
+            if rivals == source.rivals:
+                continue
+            source.rivals, counts = rivals, Counts()
+            source.save(update_fields=["rivals"])
+            source.counts.filter(meetings__gt=0).update(**dict.fromkeys(MEETING_COLUMNS, 0))
+            # Not one query: just after a large import, the planner's statistics are too old for the join.
+            ranked = source.runs.exclude(rank=None).values_list("group", flat=True)
+            each = [set(ranked.filter(implementation=rival)) for rival in rivals]
+            for ids in batches(sorted(each[0] & each[1]) if len(each) == 2 else ()):
+                for group, runs, _ in _load(ids)[0]:
+                    counts.add_meeting(group, runs, source)
+            counts.store()
+            retire_pages()
+
+
+def _load(group_ids: list[int]) -> tuple[list[Loaded], dict[int, Source]]:
+    groups = ComparisonGroup.objects.filter(pk__in=group_ids).values_list(*_GROUP, named=True)
+    loaded, runs = {group.id: Loaded(group, [], []) for group in groups}, Run.objects.filter(group__in=group_ids)
+    for run in runs.filter(is_outdated=False).order_by("pk").values_list(*_RUN, named=True):
+        loaded[run.group_id].runs.append(run)
+    whose = ("group_id", "source_id", "implementation_id")
+    past = runs.filter(is_outdated=True).values(*whose).annotate(**_PAST).order_by(*whose)
+    for row in past.values_list(*whose, *_PAST, named=True):
+        loaded[row.group_id].past.append(row)
+    sources = Source.objects.in_bulk({row.source_id for _, runs, past in loaded.values() for row in runs + past})
+    return list(loaded.values()), sources
+
+
+def _spells(runs: list[Any]) -> Iterator[Spell]:
+    """Of the runs that are ranked, or were until their source gave newer figures."""
+    by_id = {run.id: run for run in runs}
+    for run in runs:
+        if (
+            run.status == "passed"
+            and run.value is not None
+            and not (run.retracted_at or run.replaced_by_id or run.hold_reason)
+            and not doubts_about(set_aside=run.set_aside, is_disputed=bool(run.dispute_reason))
+        ):
+            end = _day(by_id.get(run.superseded_by_id, run)) if run.superseded_by_id else None
+            interval = None if run.interval_low is None else (run.interval_low, run.interval_high)
+            candidate = RankCandidate(
+                run.digest, run.value, (run.range_low, run.range_high), interval, run.implementation_id
+            )
+            yield Spell(candidate, _day(run), end)
+
+
+def _day(run: Any) -> date:
+    """A run with no date, or one in the future, counts from when it was published."""
+    day: date = (run.observed_at if UNSTATED_MOMENT != run.observed_at < run.published_at else run.published_at).date()
+    return day

@@ -1,0 +1,70 @@
+"""Fills what is derived from the runs, after a migration. Migrations change only tables, so none runs today's code."""
+
+import logging
+from typing import Any
+
+from pydantic_core import from_json
+
+from kernelindex.database import is_migrated
+from kernelindex.writes import SiteState, exclusive_write, public_write
+from runs.importers.facts import RunFacts
+from runs.manifests.specs.run import RunSpec
+from runs.site.batches import batches, in_order, update_rows
+from runs.site.catalog.advisories import add_shipped_advisories, mark_advised
+from runs.site.catalog.cautions import reason_to_set_aside
+from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
+from runs.site.catalog.corrections import link_predecessors
+from runs.site.catalog.counts import tally_snapshots
+from runs.site.catalog.publish import figure_columns
+from runs.site.catalog.ranks import choose_rivals, drift_in, store_ranks
+from runs.site.models import ComparisonGroup, ResultSet, Run, RunCount, Snapshot, Source, Word, WordCount
+from runs.site.projects.change_points import rework_series
+from runs.site.search.index import index_runs
+from runs.site.sets.publishing import collect_baselines
+from runs.site.surveys.rejudging import rejudge_timings, stored_timings
+from runs.site.surveys.taking_in import rejudge_surveys
+
+logger = logging.getLogger(__name__)
+
+
+def after_migrating(**signal: Any) -> None:
+    if not is_migrated():
+        return
+    if SiteState.objects.filter(needs_rebuild=True).exists():
+        rebuild()
+    add_shipped_advisories()
+    if not ResultSet.objects.filter(is_seeded=True).exists():
+        collect_baselines()
+
+
+def rebuild() -> None:
+    """Nothing else may use the site meanwhile. If it is stopped, the next `migrate` starts it again."""
+    logger.info("Rebuilding the counts, ranks and search index of %s runs.", f"{Run.objects.count():,}")
+    for derived in (RunCount, Word, WordCount):
+        derived.objects.all().delete()
+    Run.objects.exclude(supersedes=None).update(supersedes=None)
+    for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
+        runs = runs_in(groups)
+        for group in groups:
+            vars(group).update(copies := group_copies(group))
+        for run in runs:
+            run.about = run_copy(run.version, run.snapshot)
+            spec = RunSpec.model_validate(from_json(run.canonical)["spec"])
+            facts = RunFacts.model_validate_json(run.facts)
+            vars(run).update(figure_columns(spec, facts))
+            run.set_aside = reason_to_set_aside(run, facts, run.group)
+        with exclusive_write():
+            update_rows(groups, *copies)
+            update_rows(runs, "about", "range_low", "range_high", "set_aside")
+            index_runs(runs)
+            link_predecessors(pk for run in runs for pk in (run.superseded_by_id, run.replaced_by_id))
+            store_ranks(drift := drift_in([group.pk for group in groups]))
+            drift.counts.store()
+    choose_rivals(Source.objects.values_list("pk", flat=True))
+    rejudge_surveys()
+    with public_write():
+        rejudge_timings(stored_timings())
+        mark_advised()
+        rework_series(Run.objects.all())
+        tally_snapshots(Snapshot.objects.filter(tally=None))
+        SiteState.objects.update(needs_rebuild=False)

@@ -1,0 +1,55 @@
+from django.db import models
+
+from runs.site.models.parts import Gpu, Implementation
+from runs.site.models.sources import Source
+
+
+class RunCountQuerySet(models.QuerySet["RunCount"]):
+    def public(self) -> "RunCountQuerySet":
+        return self.filter(source__may_redistribute=True)
+
+    def totals(self) -> "RunCountQuerySet":
+        return self.filter(implementation=None)
+
+
+class RunCount(models.Model):
+    """One implementation's runs from one source, in one set-up. Pages add these rows up, and never count runs."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="counts")
+    # Without one, the row is the total over all of them.
+    implementation = models.ForeignKey(Implementation, models.PROTECT, null=True, related_name="counts")
+    gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="counts")
+    setup = models.TextField()
+    metric = models.TextField()
+    is_native = models.BooleanField()
+
+    last_observed_at = models.DateTimeField()
+    runs = models.IntegerField(default=0)
+    ranked = models.IntegerField(default=0)
+    failed = models.IntegerField(default=0)
+    retracted = models.IntegerField(default=0)
+    superseded = models.IntegerField(default=0)
+    groups = models.IntegerField(default=0)  # each public group is in one row, that of its first public run
+    # Groups, by the implementation's best run in each.
+    wins = models.IntegerField(default=0)
+    ties = models.IntegerField(default=0)
+    losses = models.IntegerField(default=0)
+    alone = models.IntegerField(default=0)
+    # For a source's two rivals: the groups that rank both, those in which this one is clearly better, and the sum of
+    # the logarithms of its cost over the other's. That is in billionths, so that it adds up exactly.
+    meetings = models.IntegerField(default=0)
+    meetings_won = models.IntegerField(default=0)
+    log_cost = models.BigIntegerField(default=0)
+
+    objects = RunCountQuerySet.as_manager()
+
+    class Meta:
+        # A source's standings are added up from this alone.
+        indexes = [
+            models.Index(
+                fields=["source", "implementation", "wins", "ties", "losses", "alone"], name="tallies_by_source"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.implementation} from {self.source} on {self.gpu}"

@@ -1,0 +1,136 @@
+"""Projects, and the history of what they time."""
+
+from datetime import datetime
+from urllib.parse import quote
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from runs.site.models.sources import Source
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def listed(self) -> "ProjectQuerySet":
+        """One that has lost its maintainers before it sent anything is as if it had never been."""
+        has_maintainer = models.Exists(Maintainer.objects.filter(project=models.OuterRef("pk")))
+        return self.filter(
+            has_maintainer | models.Exists(ProjectRevision.objects.filter(source=models.OuterRef("source")))
+        )
+
+    def public(self) -> "ProjectQuerySet":
+        return self.listed().filter(source__may_redistribute=True)
+
+
+class Project(models.Model):
+    """A project: a source with maintainers. Its name, repository and licence are its source's."""
+
+    slug = models.CharField(max_length=100, unique=True)
+    source = models.OneToOneField(Source, models.PROTECT, related_name="project")
+    # A source that was here before. Uploads never go into it, so a claim has no power over its runs.
+    claimed = models.OneToOneField(Source, models.PROTECT, null=True, related_name="claimed_by")
+    is_trusted = models.BooleanField(default=False)
+    columns = models.JSONField(default=list)  # each as HEADING=ROLE, from its earlier uploads
+
+    objects = ProjectQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.source.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", args=[self.slug])
+
+    def commit_url(self, revision: str) -> str:
+        """As GitHub, GitLab and Forgejo spell it."""
+        return f"{self.source.url.rstrip('/').removesuffix('.git')}/commit/{quote(revision)}"
+
+
+class Maintainer(models.Model):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="maintainers")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="maintains")
+    byline = models.CharField(max_length=60)  # the name that a moderator saw
+    since = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_maintainer_a_member")]
+
+    def __str__(self) -> str:
+        return self.byline
+
+
+class Series(models.Model):
+    """One implementation on one workload and machine, from revision to revision."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="series")
+    machine = models.TextField()
+    work = models.CharField(max_length=16)  # see `runs.scoring.differences.work_key`
+    operation = models.TextField()
+    implementation = models.TextField()
+    workload = models.TextField()
+    gpu = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "machine", "work"], name="one_series_a_work")]
+
+    def __str__(self) -> str:
+        return self.work
+
+
+class RevisionQuerySet(models.QuerySet["ProjectRevision"]):
+    def newest_first(self) -> "RevisionQuerySet":
+        return self.order_by("-dated_at", "-pk")
+
+    def standing(self) -> "RevisionQuerySet":
+        return self.filter(timed__gt=0)
+
+    def before(self, dated_at: datetime, pk: int | None) -> "RevisionQuerySet":
+        """Of two with one date, the first to arrive is the earlier. One that is not stored yet has no `pk`."""
+        arrived_later = models.Q(dated_at=dated_at, pk__gte=pk) if pk else models.Q()
+        return self.filter(dated_at__lte=dated_at).exclude(arrived_later)
+
+
+class ProjectRevision(models.Model):
+    """One revision on one machine. Its runs are the suite that is judged as a whole."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="revisions", db_index=False)
+    machine = models.TextField()
+    name = models.CharField(max_length=100)
+    dated_at = models.DateTimeField()  # its place in the series
+
+    # Derived.
+    timed = models.PositiveIntegerField(default=0)  # the series that have a standing run at it
+    compared = models.PositiveIntegerField(default=0)
+    slower = models.PositiveIntegerField(default=0)
+    faster = models.PositiveIntegerField(default=0)
+    failing = models.PositiveIntegerField(default=0)
+    other_setup = models.PositiveIntegerField(default=0)
+    found_at = models.DateTimeField(null=True)  # when it was first found slower, or faster
+
+    objects = RevisionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "name", "machine"], name="one_revision_a_machine")]
+        indexes = [models.Index(fields=["source", "dated_at", "id"], name="revisions_in_order")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def on_its_machine(self) -> RevisionQuerySet:
+        return ProjectRevision.objects.filter(source=self.source_id, machine=self.machine)
+
+
+class ChangePoint(models.Model):
+    """A series got slower or faster at a revision. Derived."""
+
+    revision = models.ForeignKey(ProjectRevision, models.PROTECT, related_name="change_points")
+    series = models.ForeignKey(Series, models.PROTECT, related_name="change_points")
+    ratio = models.FloatField()  # how many times as long the work takes from there on
+    confidence = models.FloatField()
+    old_run_id = models.UUIDField(null=True)  # the two that were compared, whose cautions go with it
+    new_run_id = models.UUIDField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.series} at {self.revision}"

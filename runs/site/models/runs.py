@@ -1,0 +1,271 @@
+"""Runs and their comparison groups."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+from uuid import UUID
+
+from django.db import models
+from django.urls import reverse
+
+from runs.evidence.doubts import doubts_about
+from runs.evidence.metrics import Metric
+from runs.evidence.ranking import Profile, ineligible_reasons
+from runs.site.models.copies import GroupCopy, RunCopy
+from runs.site.models.parts import (
+    Environment,
+    Gpu,
+    Implementation,
+    ImplementationVersion,
+    Operation,
+    Protocol,
+    StoredManifest,
+    Workload,
+)
+from runs.site.models.projects import ProjectRevision, Series
+from runs.site.models.sources import Snapshot, Source
+from runs.text.wording import dotted
+
+# What can be said about a run later. Everything else is fixed when it is published.
+STANDING_FIELDS = frozenset(
+    {"rank", "verdict", "record_on", "evidence", "reverified_at", "supersedes", "is_attested", "is_outdated"}
+)
+LIFECYCLE_FIELDS = frozenset(
+    {
+        "superseded_by",
+        "replaced_by",
+        "replacement_reason",
+        "retracted_at",
+        "retraction_reason",
+        "dispute_reason",
+        "hold_reason",
+        "take_back_reason",
+        "corrected_at",
+    }
+)
+
+
+class ImmutableRun(TypeError):
+    def __init__(self) -> None:
+        super().__init__("A published run never changes and is never deleted. Retract or supersede it.")
+
+
+class GroupQuerySet(models.QuerySet["ComparisonGroup"]):
+    def public(self) -> "GroupQuerySet":
+        """Those that have a public run."""
+        return self.filter(models.Q(source=None) | models.Q(source__may_redistribute=True), run_count__gt=0)
+
+
+class ComparisonGroup(models.Model):
+    key = models.CharField(max_length=71, unique=True)
+    # Set for a source-native group, which belongs to one source. A strict exact one belongs to none.
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="groups")
+    operation = models.ForeignKey(Operation, models.PROTECT, related_name="groups", db_index=False)
+    workload = models.ForeignKey(Workload, models.PROTECT, related_name="groups")
+    protocol = models.ForeignKey(Protocol, models.PROTECT, related_name="+")
+    environment = models.ForeignKey(Environment, models.PROTECT, related_name="+")
+    gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="groups")
+    timed_pass = models.TextField(blank=True)
+    metric = models.TextField()  # as in the comparison key
+    size = models.PositiveIntegerField(default=0)  # its ranked runs
+    run_count = models.PositiveIntegerField(default=0)  # with the unranked, but not a shared group's withdrawn ones
+    is_contested = models.BooleanField(default=False)  # its ranked runs are not all of one implementation
+    setup = models.TextField(blank=True)  # the machine and software, in words
+    dtypes = models.TextField(blank=True)  # each between spaces
+    sizes = models.TextField()  # see runs.importers.sizes
+
+    # Copies, by which a search orders and counts thousands of groups with no join.
+    operation_name = models.TextField(default="")
+    operation_slug = models.TextField(default="")
+    operation_label = models.TextField(default="")
+
+    about = models.TextField(default="")  # a GroupCopy
+    specs = models.TextField(default="")  # its workload with its facts, protocol and environment, for a run's page
+    is_advised = models.BooleanField(default=False)  # an advisory is shown on its problem
+
+    objects = GroupQuerySet.as_manager()
+    unstored_runs: Sequence["Run"] = ()  # all that it has, while it is a survey's point that is not stored
+
+    class Meta:
+        indexes = [models.Index(fields=["operation", "gpu"], name="groups_by_operation")]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @cached_property
+    def copy(self) -> GroupCopy:
+        return GroupCopy.model_validate_json(self.about)
+
+    @property
+    def ranked_by(self) -> Metric:
+        return Metric.of(self.metric)
+
+    @property
+    def profile(self) -> Profile:
+        return Profile.SOURCE_NATIVE if self.source_id else Profile.STRICT_EXACT
+
+
+UNDOUBTED = models.Q(set_aside="", dispute_reason="")
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def public(self) -> "RunQuerySet":
+        """A run is public while its source may be redistributed."""
+        return self.filter(source__may_redistribute=True)
+
+    def addressed(self, reference: UUID | str) -> "RunQuerySet":
+        return self.filter(uuid=reference) if isinstance(reference, UUID) else self.filter(digest=reference)
+
+    def corrected(self) -> "RunQuerySet":
+        return self.exclude(retracted_at=None, dispute_reason="", hold_reason="", replaced_by=None, superseded_by=None)
+
+    def current(self) -> "RunQuerySet":
+        """Those with a figure that nothing has replaced or taken back, though it may be in doubt."""
+        return self.standing().filter(status="passed", value__isnull=False, superseded_by=None, is_outdated=False)
+
+    def doubted(self) -> "RunQuerySet":
+        return self.exclude(UNDOUBTED)
+
+    def standing(self) -> "RunQuerySet":
+        """Those that count in a series."""
+        return self.filter(retracted_at=None, hold_reason="", replaced_by=None)
+
+    def update(self, **fields: Any) -> int:
+        if {name.removesuffix("_id") for name in fields} - STANDING_FIELDS - LIFECYCLE_FIELDS:
+            raise ImmutableRun
+        return super().update(**fields)
+
+    def delete(self) -> NoReturn:
+        raise ImmutableRun
+
+
+class Run(StoredManifest):
+    uuid = models.UUIDField(unique=True)
+    metadata = models.TextField()  # of the run, its protocol and its environment
+    facts = models.TextField()
+    source = models.ForeignKey(Source, models.PROTECT, related_name="runs")
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
+    group = models.ForeignKey(ComparisonGroup, models.PROTECT, related_name="runs", db_index=False)
+    version = models.ForeignKey(ImplementationVersion, models.PROTECT, related_name="runs")
+    implementation = models.ForeignKey(Implementation, models.PROTECT, related_name="runs", db_index=False)
+    about = models.TextField(default="")  # a RunCopy
+    status = models.CharField(max_length=32)
+    observed_at = models.DateTimeField()
+    published_at = models.DateTimeField()
+    samples_digest = models.CharField(max_length=71, blank=True)
+
+    # The primary measurement, copied for ranking.
+    value = models.FloatField(null=True)
+    range_low = models.FloatField(null=True)
+    range_high = models.FloatField(null=True)
+    interval_low = models.FloatField(null=True)
+    interval_high = models.FloatField(null=True)
+    peak_memory = models.FloatField(null=True)  # bytes
+
+    # Hashes of (source, machine, external id) and of the figures, which decide what a new import adds.
+    lineage_key = models.CharField(max_length=32, blank=True)
+    figures_key = models.CharField(max_length=32)
+
+    # A project's run is in a series instead.
+    series = models.ForeignKey(Series, models.PROTECT, null=True, related_name="runs", db_index=False)
+    revision = models.ForeignKey(ProjectRevision, models.PROTECT, null=True, related_name="runs", db_index=False)
+
+    # Derived.
+    set_aside = models.CharField(max_length=20, blank=True, db_default="")  # its first Doubt, other than a dispute
+    is_outdated = models.BooleanField(default=False, db_default=False)  # a later run stands in its series
+    rank = models.PositiveIntegerField(null=True)
+    verdict = models.CharField(max_length=20, blank=True)
+    record_on = models.DateField(null=True)  # when it first led its group clearly
+    evidence = models.CharField(max_length=16)
+    reverified_at = models.DateTimeField(null=True)  # the last controlled rerun that agrees
+    supersedes = models.UUIDField(null=True)  # the latest run that it supersedes
+    is_attested = models.BooleanField(default=False)  # approved or not; it spares most pages the look
+
+    # An import supersedes by lineage, a moderator by choice. Apart, either can change without undoing the other.
+    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    replaced_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    replacement_reason = models.TextField(blank=True)
+    retracted_at = models.DateTimeField(null=True)
+    retraction_reason = models.TextField(blank=True)
+    dispute_reason = models.TextField(blank=True)
+    hold_reason = models.TextField(blank=True)
+    # Its own source has corrected it: it is replaced or retracted, and no longer part of its lineage.
+    take_back_reason = models.TextField(blank=True, db_default="")
+    corrected_at = models.DateTimeField(null=True)  # when a correction was last made or undone, for followers
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["group", "rank"], name="runs_by_group"),
+            models.Index(fields=["record_on", "id"], condition=models.Q(record_on__isnull=False), name="records"),
+            models.Index(fields=["implementation", "id"], name="runs_by_implementation"),
+            models.Index(fields=["implementation", "id"], condition=models.Q(rank__isnull=False), name="ranked"),
+            models.Index(fields=["superseded_by"], condition=models.Q(superseded_by__isnull=False), name="superseded"),
+            models.Index(fields=["replaced_by"], condition=models.Q(replaced_by__isnull=False), name="replaced"),
+            models.Index(fields=["observed_at", "id"], name="runs_by_date"),
+            models.Index(fields=["lineage_key"], name="runs_by_lineage"),
+            models.Index(fields=["samples_digest"], condition=~models.Q(samples_digest=""), name="runs_by_samples"),
+            models.Index(fields=["series", "is_outdated"], condition=~models.Q(series=None), name="runs_by_series"),
+            models.Index(fields=["revision", "series"], condition=~models.Q(revision=None), name="runs_by_revision"),
+            models.Index(fields=["group"], condition=models.Q(is_outdated=True), name="outdated"),
+            models.Index(fields=["corrected_at"], condition=~models.Q(corrected_at=None), name="corrected"),
+        ]
+
+    def save(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ImmutableRun
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.uuid])
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ImmutableRun
+
+    @cached_property
+    def copy(self) -> RunCopy:
+        return RunCopy.model_validate_json(self.about)
+
+    @property
+    def is_stored(self) -> bool:
+        """A survey's timing is read as a run before it is stored as one. Until then its rows' ids are below zero."""
+        return bool(self.pk > 0)
+
+    @property
+    def is_public(self) -> bool:
+        """`RunQuerySet.public`, for a run that is already loaded."""
+        return self.source.may_redistribute
+
+    @property
+    def public_title(self) -> str:
+        group = self.group
+        names = (group.copy.operation_name, self.copy.implementation_name, group.copy.gpu_name, group.timed_pass)
+        return dotted(names) if self.is_public else "a withdrawn run"
+
+    @property
+    def successor_id(self) -> int | None:
+        return self.replaced_by_id or self.superseded_by_id
+
+    @property
+    def ineligible_reasons(self) -> list[str]:
+        return why_unranked(self)
+
+
+def why_unranked(run: Any) -> list[str]:
+    """Of a run, or of a row with these of its columns."""
+    return ineligible_reasons(
+        status=run.status,
+        measured=run.value is not None,
+        retracted=run.retracted_at is not None,
+        superseded=bool(run.replaced_by_id or run.superseded_by_id),
+        held=bool(run.hold_reason),
+        doubts=doubts_about(set_aside=run.set_aside, is_disputed=bool(run.dispute_reason)),
+        outdated=run.is_outdated,
+    )
+
+
+def predecessor_id() -> models.Subquery:
+    """For an annotation: the id of the latest run that a run supersedes."""
+    earlier = Run.objects.filter(
+        models.Q(superseded_by=models.OuterRef("pk")) | models.Q(replaced_by=models.OuterRef("pk"))
+    )
+    return models.Subquery(earlier.order_by("-observed_at", "-pk").values("uuid")[:1])

@@ -1,0 +1,106 @@
+"""Surveys, whose timings are in Parquet files, and the models that came with them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+
+from runs.importers.base import Origin
+from runs.replies.surveys import Value
+from runs.site.models.sources import Snapshot, Source
+from runs.site.surveys.tables import TABLES, Table, Workload
+from runs.site.surveys.timings import Grid, key_of
+
+
+class HeldFile(models.Model):
+    file = models.FileField(max_length=200)
+    digest = models.CharField(max_length=71)
+
+    class Meta:
+        abstract = True
+
+
+class SurveySnapshot(HeldFile):
+    """One wheel. Its file finds a timing by its digest. An earlier snapshot is kept, so that its addresses last."""
+
+    snapshot = models.OneToOneField(Snapshot, models.PROTECT, related_name="+")
+    version = models.CharField(max_length=100)
+    is_current = models.BooleanField(default=False)
+    skipped = models.JSONField(default=list)  # rows that could not be used: where, and why
+
+    def __str__(self) -> str:
+        return self.version
+
+
+class SurveyQuerySet(models.QuerySet["Survey"]):
+    def whole(self) -> "SurveyQuerySet":
+        return self.select_related("wheel__snapshot__source__licence")
+
+    def current(self) -> "SurveyQuerySet":
+        return self.filter(wheel__is_current=True).order_by("number")
+
+    def public(self) -> "SurveyQuerySet":
+        return self.filter(wheel__snapshot__source__may_redistribute=True)
+
+    def rows_by_source(self) -> dict[int, int]:
+        current = self.filter(wheel__is_current=True)
+        return dict(current.values_list("wheel__snapshot__source").annotate(models.Sum("rows")))
+
+
+class Survey(HeldFile):
+    """One table on one GPU."""
+
+    wheel = models.ForeignKey(SurveySnapshot, models.PROTECT, related_name="surveys")
+    number = models.PositiveSmallIntegerField()  # what its snapshot's file calls it
+    table_name = models.CharField(max_length=40)
+    system = models.CharField(max_length=100)  # the source's short name for the GPU
+    device = models.CharField(max_length=100)  # and its long one
+    gpu_slug = models.CharField(max_length=200)
+    rows = models.PositiveIntegerField()  # the source's, in which repeats count
+    values = models.JSONField()  # those measured, by column
+    releases = models.JSONField()  # each framework and version, by the workloads' first column
+    margin_percent = models.FloatField(null=True)
+    margin_pairs = models.PositiveIntegerField(default=0)  # without any, the margin is that of all GPUs together
+
+    objects = SurveyQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["wheel", "table_name", "system"], name="one_survey_a_gpu")]
+
+    def __str__(self) -> str:
+        return f"{self.table_name} on {self.system}"
+
+    @property
+    def table(self) -> Table:
+        return TABLES[self.table_name]
+
+    @property
+    def source(self) -> Source:
+        return self.wheel.snapshot.source
+
+    @cached_property
+    def grid(self) -> Grid:
+        file = self.wheel.snapshot
+        origin = Origin(self.source.slug, file.file, file.digest, file.size_bytes, file.parser_version)
+        return Grid(origin, self.table_name, self.system, self.device, file.imported_at, self.margin_percent)
+
+    @cached_property
+    def _points_path(self) -> str:
+        return reverse("point", args=[*self.grid.address.split("/"), "0"]).removesuffix("0")
+
+    def page_path(self, stated: Mapping[str, Value]) -> str:
+        return reverse("survey", args=[self.table_name], query={"gpu": self.gpu_slug, **stated})
+
+    def point_path(self, workload: Workload) -> str:
+        return self._points_path + key_of(workload)
+
+
+class LanguageModel(models.Model):
+    source = models.ForeignKey(Source, models.PROTECT, related_name="language_models")
+    slug = models.CharField(max_length=200, unique=True)
+    name = models.CharField(max_length=200)  # as on Hugging Face
+    configuration = models.TextField()
+
+    def __str__(self) -> str:
+        return self.name

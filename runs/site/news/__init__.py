@@ -1,0 +1,1 @@
+"""What has happened to a run, operation, model or project, for feeds and followers' mail."""

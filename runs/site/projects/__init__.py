@@ -1,0 +1,1 @@
+"""Projects: their revisions, series and slowdowns."""

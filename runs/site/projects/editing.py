@@ -1,0 +1,70 @@
+"""Creating and changing projects. `attestations.projects` checks who may."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from kernelindex.writes import public_write
+from runs.importers.base import LOCAL_SOURCE
+from runs.importers.options import last_answers
+from runs.importers.sources import MEMBER_PREFIX, RERUNS_SOURCE
+from runs.importers.tables.rows import MAX_COLUMNS
+from runs.site.models import Project, Source
+from runs.site.models.sources import SourceKind
+from runs.site.sources.curated import CURATED_SOURCES
+from runs.site.sources.editing import licence_for, save_source
+
+_RESERVED = {"new", "review", LOCAL_SOURCE, RERUNS_SOURCE}
+_AFTER_A_CLAIM = "-project"  # the slug of the source for its uploads ends so
+
+
+class ProjectDetails(NamedTuple):
+    name: str
+    repository: str
+    licence: str
+
+
+def obstacle_to_project(slug: str, licence: str) -> dict[str, str]:
+    """Why there can be no such project, by the field that is at fault."""
+    if project := Project.objects.filter(slug=slug).first():
+        is_fixed = project.source.licence_label != licence and project.source.revisions.exists()
+        return (
+            {"license": f"Its runs are under {project.source.licence_label}, which only a curator can change."}
+            if is_fixed
+            else {}
+        )
+    source = Source.objects.filter(slug=slug).first()
+    is_free = source.kind in (SourceKind.CURATED, SourceKind.IMPORTED) if source else slug not in CURATED_SOURCES
+    if not is_free or slug in _RESERVED or slug.startswith(MEMBER_PREFIX) or slug.endswith(_AFTER_A_CLAIM):
+        return {"slug": "This name is kept for the site's own use. Choose another."}
+    if source and Source.objects.filter(slug=slug + _AFTER_A_CLAIM).exists():
+        return {"slug": f"Its uploads would go to the source {slug}{_AFTER_A_CLAIM}, which is someone else's."}
+    return {}
+
+
+@public_write()
+def save_project(slug: str, details: ProjectDetails | None, maintainers: Mapping[int, str]) -> Project:
+    """`maintainers` are names by account. With no details it goes by its slug."""
+    if (project := Project.objects.filter(slug=slug).first()) is None:
+        claimed = Source.objects.filter(slug=slug).first()
+        own = Source.objects.create(
+            slug=slug + _AFTER_A_CLAIM * bool(claimed), kind=SourceKind.PROJECT, may_redistribute=True
+        )
+        project = Project.objects.create(slug=slug, source=own, claimed=claimed)
+    source, has_runs = project.source, project.source.revisions.exists()
+    before = source.name, source.url, source.licence_id
+    source.name, source.url = details[:2] if details else (slug, "")
+    source.attribution = f"Measured and sent by the maintainers of {source.name}."
+    source.licence = licence_for(details.licence) if details and not has_runs else source.licence
+    if before != (source.name, source.url, source.licence_id):
+        save_source(source)
+    project.maintainers.exclude(user__in=maintainers).delete()
+    for user_id, byline in maintainers.items():
+        project.maintainers.update_or_create(user_id=user_id, defaults={"byline": byline})
+    return project
+
+
+def remember_columns(project_id: int, answers: Iterable[str]) -> None:
+    """Call this under the write lock."""
+    project = Project.objects.get(pk=project_id)
+    project.columns = last_answers([*project.columns, *answers])[-MAX_COLUMNS:]
+    project.save(update_fields=["columns"])

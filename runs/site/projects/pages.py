@@ -1,0 +1,240 @@
+"""What the list of projects, a project's page and the comparison of two revisions say."""
+
+import math
+from typing import Literal, Self
+
+from django.db.models import Min, OuterRef, Subquery
+from django.urls import reverse
+from pydantic import Field
+
+from kernelindex.api.paging import ListQuery, PageQuery, WordsQuery
+from runs.refusals import InvalidFields, NotFound, Withdrawn
+from runs.replies.base import ApiInput, ApiModel, Filter, Moment
+from runs.replies.values import Link
+from runs.scoring.differences import SuiteDifference
+from runs.site.models import ChangePoint, Project, ProjectRevision, Run, Series
+from runs.site.projects.series import SeriesRecord, series_records
+from runs.site.projects.timeline import Timeline, with_cautions
+
+RECENT = 30  # revisions, on a project's page
+REVISIONS_SHOWN = 10
+_NAMES = ("operation", "implementation", "workload", "gpu", "machine")
+_LISTED = Project.objects.listed().select_related("source__licence", "claimed")
+
+
+class RevisionRecord(ApiModel):
+    name: str
+    machine: str
+    dated_at: Moment = Field(description="What orders the series.")
+    commit_url: str
+    url: str = Field(description="Its comparison with what came before.")
+    timed: int = Field(description="Its series with a run that is not retracted or held.")
+    compared: int
+    slower: int
+    faster: int
+    failing: int = Field(description="Its series that had a figure, and now fail.")
+    other_setup: int = Field(description="Its series whose driver or method changed, which are not compared.")
+    is_new_machine: bool = Field(False, description="The project was timed on another before, and never on this.")
+
+    @classmethod
+    def of(cls, revision: ProjectRevision, project: Project) -> Self:
+        chosen = {"new": revision.name, "machine": revision.machine}
+        return cls(
+            **{name: getattr(revision, name) for name in cls.model_fields if hasattr(revision, name)},
+            commit_url=project.commit_url(revision.name),
+            url=reverse("compare_revisions", args=[project.slug], query=chosen),
+        )
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.slower or self.failing)
+
+    @property
+    def outcome(self) -> str:
+        counts = {"slower": self.slower, "now failing": self.failing, "faster": self.faster}
+        counts["with another set-up"] = self.other_setup
+        changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        if not self.timed:
+            return "retracted or held"
+        return changes or ("no slowdown" if self.compared else "new machine" if self.is_new_machine else "not compared")
+
+
+class ProjectSummary(Link):
+    repository: str
+    license: str | None
+    trusted: bool = Field(description="Its uploads are published with no moderator.")
+    newest: RevisionRecord | None
+
+    @classmethod
+    def of(cls, project: Project, newest: RevisionRecord | None, **more: object) -> Self:
+        source = project.source
+        fields = {"name": source.name, "repository": source.url, "license": source.licence_label, "newest": newest}
+        return cls.model_validate(fields | {"slug": project.slug, "trusted": project.is_trusted} | more)
+
+
+class ProjectList(ApiModel):
+    projects: list[ProjectSummary]
+    next_cursor: str | None
+
+
+class ProjectQuery(WordsQuery):
+    sort: Literal["change", "name"] = Field("change", description="`change` has the largest recent ones first.")
+    limit: int = Field(6, ge=1, le=50)
+
+
+class ProjectPage(ProjectSummary):
+    source: str = Field(description="The slug of the source that its uploads go to.")
+    claimed: Link | None = Field(description="A source that was here before, and that it has claimed.")
+    maintainers: list[str]
+    revisions: list[RevisionRecord] = Field(description=f"The newest {REVISIONS_SHOWN}.")
+    series_count: int
+    series: list[SeriesRecord] = Field(description=f"Each over its machine's last {RECENT} revisions.")
+    next_cursor: str | None
+
+
+class RevisionList(ApiModel):
+    project: Link
+    revisions: list[RevisionRecord]
+    next_cursor: str | None
+
+
+class SeriesPage(ApiModel):
+    project: Link
+    series: SeriesRecord
+    next_cursor: str | None = Field(description="Earlier revisions.")
+
+
+class RevisionsQuery(ApiInput):
+    new: Filter | None = Field(None, description="A revision. The newest by default.")
+    old: Filter | None = Field(None, description="By default each series is held against its own last figure.")
+    machine: Filter | None = Field(None, description="By default the one that most recently timed both.")
+
+
+class RevisionComparison(ApiModel):
+    project: Link
+    old: RevisionRecord | None
+    new: RevisionRecord
+    machines: list[str] = Field(description="Those that timed both.")
+    difference: SuiteDifference
+
+
+def project_named(slug: str) -> Project:
+    """Listed or not, and withdrawn or not."""
+    if project := Project.objects.select_related("source__licence", "claimed").filter(slug=slug).first():
+        return project
+    raise NotFound("No project here has this name.")
+
+
+def public_project(slug: str) -> Project:
+    if (project := _LISTED.filter(slug=slug).first()) is None:
+        raise NotFound("No project here has this name.")
+    if not project.source.may_redistribute:
+        raise Withdrawn(project.source.withdrawal_reason)
+    return project
+
+
+def _link(project: Project) -> Link:
+    return Link(name=project.source.name, slug=project.slug)
+
+
+def revision_records(project: Project, revisions: list[ProjectRevision]) -> list[RevisionRecord]:
+    records = [RevisionRecord.of(revision, project) for revision in revisions]
+    if unmatched := [record for record in records if record.timed and not record.compared]:
+        starts = dict(project.source.revisions.standing().values_list("machine").annotate(Min("dated_at")))
+        for record in unmatched:
+            record.is_new_machine = min(starts.values()) < starts[record.machine] == record.dated_at
+    return records
+
+
+def project_list(query: ListQuery) -> ProjectList:
+    newest = ProjectRevision.objects.filter(source=OuterRef("source")).standing().newest_first().values("pk")[:1]
+    listed = Project.objects.public().select_related("source__licence")
+    projects, cursor = query.listed(listed, "slug", "slug", "source__name")
+    shown = listed.filter(pk__in=[project.pk for project in projects]).values(newest=Subquery(newest))
+    found = {revision.source_id: revision for revision in ProjectRevision.objects.filter(pk__in=shown)}
+    summaries = [
+        ProjectSummary.of(one, RevisionRecord.of(found[one.source_id], one) if one.source_id in found else None)
+        for one in projects
+    ]
+    return ProjectList(projects=summaries, next_cursor=cursor)
+
+
+def last_heard_from() -> ProjectSummary | None:
+    last = ProjectRevision.objects.filter(source=OuterRef("source")).standing().order_by("-pk").values("pk")[:1]
+    projects = Project.objects.public().annotate(last=Subquery(last)).exclude(last=None)
+    if (project := projects.select_related("source__licence").order_by("-last").first()) is None:
+        return None
+    return ProjectSummary.of(project, RevisionRecord.of(project.source.revisions.standing().newest_first()[0], project))
+
+
+def project_page(slug: str, query: ProjectQuery) -> ProjectPage:
+    project = public_project(slug)
+    source, claimed = project.source, project.claimed
+    standing = source.revisions.standing().newest_first()
+    recent = list(standing[:RECENT])
+    ids = list(query.matching(source.series.order_by("operation", "pk"), *_NAMES).values_list("pk", flat=True))
+    if query.sort == "change":
+        points = ChangePoint.objects.filter(revision__in=recent).values_list("series", "ratio")
+        largest = dict(sorted((series, abs(math.log(ratio))) for series, ratio in points))
+        ids.sort(key=lambda pk: -largest.get(pk, 0))
+    ids_shown, end = ids[query.position :][: query.limit], query.position + query.limit
+    shown = sorted(Series.objects.filter(pk__in=ids_shown), key=lambda series: ids_shown.index(series.pk))
+    machines, charted = {series.machine for series in shown}, recent
+    if len(machines | {one.machine for one in recent}) > 1:
+        charted = [one for name in machines for one in standing.filter(machine=name)[:RECENT]]
+    revisions = revision_records(project, recent[:REVISIONS_SHOWN])
+    return ProjectPage.of(
+        project,
+        next(iter(revisions), None),
+        source=source.slug,
+        claimed=Link(name=claimed.name, slug=claimed.slug) if claimed and claimed.may_redistribute else None,
+        maintainers=list(project.maintainers.values_list("byline", flat=True)),
+        revisions=revisions,
+        series_count=len(ids),
+        series=series_records(project, shown, charted),
+        next_cursor=str(end) if end < len(ids) else None,
+    )
+
+
+def revision_list(slug: str, query: PageQuery) -> RevisionList:
+    project, end = public_project(slug), query.position + query.limit
+    found = list(project.source.revisions.newest_first()[query.position : end + 1])
+    records = revision_records(project, found[: query.limit])
+    return RevisionList(
+        project=_link(project), revisions=records, next_cursor=str(end) if found[query.limit :] else None
+    )
+
+
+def series_page(slug: str, number: int, query: PageQuery) -> SeriesPage:
+    project, end = public_project(slug), query.position + query.limit
+    if (series := project.source.series.filter(pk=number).first()) is None:
+        raise NotFound("This project has no such series.")
+    timed = project.source.revisions.filter(pk__in=Run.objects.filter(series=series).values("revision"))
+    found = list(timed.newest_first()[query.position : end + 1])
+    [record] = series_records(project, [series], found[: query.limit], with_all=True)
+    return SeriesPage(project=_link(project), series=record, next_cursor=str(end) if found[query.limit :] else None)
+
+
+def compare_revisions(slug: str, query: RevisionsQuery) -> RevisionComparison:
+    project = public_project(slug)
+    revisions = project.source.revisions.newest_first()
+    name = query.new or revisions.standing().values_list("name", flat=True).first()
+    sides = {
+        side: {one.machine: one for one in revisions.filter(name=named)}
+        for side, named in (("new", name), ("old", query.old))
+        if named
+    }
+    if name is None or (unknown := [side for side, found in sides.items() if not found]):
+        raise NotFound(f"This project has no revision {getattr(query, unknown[0])}." if name else "It has no runs yet.")
+    machines = [machine for machine in sides["new"] if machine in sides.get("old", sides["new"])]
+    if not machines or (machine := query.machine or machines[0]) not in machines:
+        where = "; ".join(f"{next(iter(found.values()))} on {', '.join(found)}" for found in sides.values())
+        raise InvalidFields({"machine": f"Only figures from one machine are compared. It timed {where}."})
+    new, old = sides["new"][machine], sides.get("old", {}).get(machine)
+    return RevisionComparison(
+        project=_link(project),
+        old=RevisionRecord.of(old, project) if old else None,
+        new=revision_records(project, [new])[0],
+        machines=machines,
+        difference=with_cautions(Timeline(project.source_id, machine).judge(new, old)),
+    )

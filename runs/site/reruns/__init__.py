@@ -1,0 +1,1 @@
+"""Controlled reruns, and the runners that make them."""

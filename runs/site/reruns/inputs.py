@@ -1,0 +1,64 @@
+"""What it takes to time a run again."""
+
+from typing import Any
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from runs.harness.timeable import is_timeable
+from runs.importers import timed
+from runs.importers.facts import RunFacts
+from runs.manifests.references import Reference
+from runs.refusals import NotFound
+from runs.replies.base import ApiModel
+from runs.replies.values import Caution
+from runs.site.browse.code import held_code, problem_code
+from runs.site.browse.definitions import curated_code
+from runs.site.catalog.cautions import advisories_of, cautions_of
+from runs.site.catalog.queries import public_run
+from runs.site.models import Definition, ImplementationVersion, Run, Workload
+from runs.site.models.sources import SourceKind
+
+
+class ProblemRecord(ApiModel):
+    run: dict[str, Any]
+    environment: dict[str, Any]
+    implementation: dict[str, Any]
+    code: str | None = Field(description="Null until its curated source has been synced.")
+    code_url: str | None
+    cautions: list[Caution]
+    took_turns: bool = Field(description="`kernelindex time` made the run, with any dropout turned off.")
+    definition: dict[str, Any] | None = Field(None, description="With the next two, where `code` is a contributor's.")
+    workload: dict[str, Any] | None = None
+    reference_code: str | None = None
+
+
+def problem_of(reference: Reference, *, contributed: bool = False) -> ProblemRecord:
+    """Only with `contributed` is a contributor's code given out. A runner never gets it."""
+    run = public_run(reference)
+    version, metadata, workload = run.version, from_json(run.metadata), run.group.workload
+    implementation = from_json(version.canonical)
+    # A manifest could pair curated code with sizes that the code does not make.
+    curated = Run.objects.public().filter(source__kind=SourceKind.CURATED, version=version, group__workload=workload)
+    is_curated = is_timeable(implementation["spec"]) and curated.exists()
+    if not (is_curated or (contributed and RunFacts.model_validate_json(run.facts).has_code)):
+        more = ", and runs that came with their code," * contributed
+        message = f"Only PyTorch's runs of a curated KernelBench problem{more} can be timed again."
+        raise NotFound(message, code="not_timeable")
+    record = ProblemRecord(
+        run=from_json(run.canonical) | {"metadata": metadata["run"]},
+        environment=from_json(run.group.environment.canonical) | {"metadata": metadata["environment"]},
+        implementation=_whole(version),
+        cautions=cautions_of(run, run.group, advisories_of([run.group])),
+        code=(curated_code if is_curated else held_code)(version.code_digest),
+        took_turns=run.copy.parser_version.startswith(timed.FORMAT),
+        code_url=run.group.copy.reference_url,
+    )
+    if not is_curated:
+        record.definition, record.workload = _whole(workload.definition), _whole(workload)
+        record.reference_code = problem_code(workload.definition.digest)
+    return record
+
+
+def _whole(part: Definition | Workload | ImplementationVersion) -> dict[str, Any]:
+    return dict(from_json(part.canonical), metadata=from_json(part.metadata))

@@ -1,0 +1,81 @@
+"""Who a runner is, what it was refused, and revoking it."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+from django.utils import timezone
+
+from kernelindex.writes import exclusive_write, public_write
+from runs.evidence.gpus import CPU, gpu_key
+from runs.evidence.levels import Agreement
+from runs.harness.envelopes import BadEnvelope, BadSignature, Opened, unseal
+from runs.refusals import Forbidden, Refusal
+from runs.site import hooks
+from runs.site.catalog.artifacts import derive_levels
+from runs.site.catalog.corrections import retract_run
+from runs.site.models import Run, Runner, RunnerRefusal
+from runs.site.models.reruns import RerunState
+
+logger = logging.getLogger(__name__)
+
+REFUSALS_KEPT = 10_000  # anyone can cause one
+
+Answer = TypeVar("Answer")
+
+
+def hardware_key(name: str) -> str:
+    """All processors are one kind, since none verifies anything."""
+    return CPU if name.upper().split()[:1] == [CPU] else gpu_key(name)
+
+
+def from_runner(
+    content: bytes,
+    payload_type: str,
+    act: Callable[[Runner, Opened], Answer],
+    prepare: Callable[[Runner, Opened], object] = lambda runner, opened: None,
+) -> Answer:
+    """Checks the signature, prepares, acts under the write lock, and logs any refusal."""
+    runner = None
+    try:
+        opened = _opened(content, payload_type)
+        if (runner := Runner.objects.filter(public_key=opened.public_key).first()) is None:
+            message = f"No runner has the key {opened.public_key}. An admin can register it."
+            raise Forbidden(message, code="unknown_runner")
+        if not runner.revoked_at:
+            prepare(runner, opened)
+        with exclusive_write():
+            runner.refresh_from_db()
+            if runner.revoked_at:
+                raise Forbidden(f"This runner is revoked: {runner.revocation_reason}", code="revoked_runner")
+            return act(runner, opened)
+    except Refusal as refusal:
+        logged = RunnerRefusal.objects.create(runner=runner, code=refusal.code, detail=refusal.message[:1000])
+        RunnerRefusal.objects.filter(pk__lte=logged.pk - REFUSALS_KEPT, runner=None).delete()
+        logger.warning("Refused %s: %s", runner or "an unknown runner", refusal.code)
+        raise
+
+
+def _opened(content: bytes, payload_type: str) -> Opened:
+    try:
+        return unseal(content, payload_type)
+    except BadSignature as error:
+        raise Forbidden(str(error), code="bad_signature") from None
+    except BadEnvelope as error:
+        raise Refusal(str(error), code="bad_envelope") from None
+
+
+@public_write()
+def revoke_runner(runner: Runner, reason: str) -> None:
+    active = Runner.objects.filter(pk=runner.pk, revoked_at=None)
+    if not active.update(revoked_at=timezone.now(), revocation_reason=reason):
+        return
+    runner.reruns.filter(state=RerunState.OPEN).update(runner=None, lease="", lease_expires_at=None)
+    for rerun in runner.reruns.filter(state=RerunState.DONE).select_related("result"):
+        if rerun.result and not rerun.result.retracted_at:
+            retract_run(rerun.result.pk, f"Its runner was revoked: {reason}")
+        if rerun.outcome == Agreement.DISAGREES:
+            detail = "A rerun that disagreed came from a runner that is now revoked. Undo what rested on it."
+            for tell in hooks.needs_moderator:
+                tell(rerun.original_id, detail)
+    derive_levels(Run.objects.filter(reruns__runner=runner).distinct())

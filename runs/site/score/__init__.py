@@ -1,0 +1,1 @@
+"""`/score`, which checks a visitor's own results and stores nothing."""

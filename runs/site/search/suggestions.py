@@ -1,0 +1,49 @@
+"""What a query that found nothing may have meant."""
+
+import re
+from collections.abc import Iterable
+
+from runs.evidence.levels import EvidenceLevel
+from runs.site.models.words import WordKind
+from runs.site.search.terms import FILTERS, PASSES, Term
+from runs.site.search.vocabulary import KNOWN_GPU_WORDS, Names, public_words
+
+MAX_CORRECTIONS = 3
+MAX_WORDS_COMPARED = 5000
+_DTYPES = ("bf16", "bfloat16", "fp16", "float16", "fp32", "float32")
+
+
+def suggestion(terms: list[Term], names: Names) -> str | None:
+    typed = [term.typed for term in terms]
+    doubtful = [index for index, term in enumerate(terms) if term.kind == "unread"]
+    doubtful += [index for index, term in enumerate(terms) if re.match("(impl|op|pass|dtype):", term.typed)]
+    for index in doubtful[:MAX_CORRECTIONS]:
+        typed[index] = _corrected(typed[index], names)
+    return " ".join(typed) if typed != [term.typed for term in terms] else None
+
+
+def _nearest(text: str, known: Iterable[str]) -> str:
+    """One slip in a short word, or two in a long one."""
+    from rapidfuzz import distance, process  # noqa: PLC0415 - 3 MB that most processes never need
+
+    plain = re.sub(r"[\s_]", "", text.lower())
+    found = process.extractOne(plain, list(known), scorer=distance.OSA.distance, score_cutoff=1 + (len(plain) > 5))
+    return found[0] if found and found[1] else text
+
+
+def _corrected(typed: str, names: Names) -> str:
+    key, colon, value = typed.rpartition(":")
+    if colon and key.lower() not in FILTERS:
+        return f"{_nearest(key, FILTERS)}:{value}"
+    known: dict[str, Iterable[str]] = {
+        "pass": PASSES,
+        "dtype": _DTYPES,
+        "gpu": [*names.gpus_by_word, *sorted(KNOWN_GPU_WORDS)],
+        "source": names.sources_by_word,
+        "evidence": [level.value for level in EvidenceLevel],
+    }
+    if key.lower() in known:
+        return f"{key}:{_nearest(value, known[key.lower()])}"
+    indexed = public_words(value[:1].lower(), WordKind.OPERATION, WordKind.IMPLEMENTATION)
+    others = () if colon else (word for words in known.values() for word in words)
+    return key + colon + _nearest(value, [*indexed[:MAX_WORDS_COMPARED], *others])

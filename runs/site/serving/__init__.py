@@ -1,0 +1,1 @@
+"""Language models: the kernels of one layer, with the surveys' timings of them."""

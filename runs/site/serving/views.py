@@ -1,0 +1,32 @@
+"""The page for a reader's own model."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.csrf import csrf_exempt
+
+from kernelindex.api.bodies import parse_query
+from kernelindex.web.caching import public_page
+from kernelindex.web.forms import form_page
+from runs.refusals import InvalidFields
+from runs.replies.serving import Serving
+from runs.site.serving.pages import page_of_model
+
+MAX_CONFIGURATION_LENGTH = 500_000  # the longest on Hugging Face list every module that is not quantised
+
+
+@csrf_exempt  # it changes nothing, and so a visitor needs no cookie
+@form_page
+@public_page
+def pasted_model(request: HttpRequest) -> HttpResponse:
+    if not (text := request.POST.get("configuration", "").strip()):
+        return render(request, "serving/paste.html")
+    try:
+        if len(text) > MAX_CONFIGURATION_LENGTH:
+            raise InvalidFields({"configuration": f"It may have at most {MAX_CONFIGURATION_LENGTH:,} characters."})
+        page = page_of_model("Your model", None, text, parse_query(Serving, request.POST, known_only=True))
+        problem = page.why_not
+    except InvalidFields as invalid:
+        problem = invalid.message
+    if problem:
+        return render(request, "serving/paste.html", {"configuration": text, "problem": problem}, status=400)
+    return render(request, "serving/model.html", {"page": page, "configuration": text})

@@ -1,0 +1,64 @@
+"""A run among others that are not of its group, as in a result set."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from runs.importers.facts import RunFacts
+from runs.replies.listings import RunSummary
+from runs.site.catalog.cautions import Advisories
+from runs.site.catalog.summaries import ROWS, Listing, summarise
+from runs.site.models import ComparisonGroup
+from runs.site.models.copies import RunCopy
+
+
+class CollectedRun(RunSummary):
+    operation: str
+    operation_label: str | None
+    workload: str
+    workload_digest: str
+    hardware: str
+    hardware_slug: str
+    machine: str
+    source: str | None = Field(description="The slug of its group's, where that has one.")
+    status: str
+    comparison_key: str
+    code_digest: str | None = Field(description="Where it came with its code.")
+    is_taken_back: bool = Field(description="Retracted, or replaced by a correction.")
+
+
+def collected(run: Any, group: ComparisonGroup, advised: Advisories) -> CollectedRun:
+    """From a `Run`, or a row of `ROWS`."""
+    about, has_code = group.copy, RunFacts.model_validate_json(run.facts).has_code
+    return summarise(
+        CollectedRun,
+        run,
+        group,
+        advised,
+        operation=about.operation_name,
+        operation_label=about.operation_label,
+        workload=about.workload_label,
+        workload_digest=about.workload_digest,
+        hardware=about.gpu_name,
+        hardware_slug=about.gpu_slug,
+        machine=group.setup,
+        source=group.source.slug if group.source else None,
+        status=run.status,
+        comparison_key=group.key,
+        code_digest=RunCopy.model_validate_json(run.about).code_digest if has_code else None,
+        is_taken_back=bool(run.retracted_at or run.replaced_by_id),
+    )
+
+
+def collect(rows: Iterable[Any]) -> list[CollectedRun]:
+    rows = list(rows)
+    listing = Listing(row.group_id for row in rows)
+    public = (row for row in rows if row.group_id in listing.groups)
+    return [collected(row, listing.groups[row.group_id], listing.advisories) for row in public]
+
+
+def collect_in_order(run_ids: Sequence[int]) -> list[CollectedRun]:
+    """Return the public ones."""
+    rows = {row.id: row for row in ROWS.filter(pk__in=run_ids)}
+    return collect(rows[pk] for pk in run_ids if pk in rows)

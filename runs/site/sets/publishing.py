@@ -1,0 +1,120 @@
+"""Publishes result sets. These check no permission: `attestations.sets` does, and logs the decision."""
+
+from collections.abc import Collection, Iterable
+from itertools import count
+from typing import Any
+
+from kernelindex.accounts.models import User
+from kernelindex.jobs.models import Job
+from kernelindex.jobs.tasks import queue_once
+from kernelindex.writes import exclusive_write, public_write
+from runs.importers.kernelbench import upstream
+from runs.importers.kernelbench.modes import EAGER_SLUG
+from runs.manifests.fields import slugify
+from runs.manifests.sets import SetManifest
+from runs.site.batches import batches
+from runs.site.models import ResultSet, Run, SetMember, SetVersion
+from runs.site.sets.boards import rescore
+
+SEEDED_SLUG = "kernelbench-baselines"
+_RESERVED = ("new", "review", SEEDED_SLUG)
+
+
+def free_slug(title: str, own: str = "") -> str:
+    start = slugify(title, 60).strip("-") or "set"
+    taken = {*_RESERVED, *ResultSet.objects.filter(slug__startswith=start).values_list("slug", flat=True)} - {own}
+    return next(slug for number in count(1) if (slug := f"{start}-{number}" if number > 1 else start) not in taken)
+
+
+def new_set(title: str, owner: User | None = None) -> ResultSet:
+    """Call this under the write lock."""
+    return ResultSet.objects.create(slug=free_slug(title), owner=owner)
+
+
+def with_baselines(digests: Iterable[str], group_keys: Collection[str] = ()) -> set[str]:
+    """With the standing eager baseline of each of their groups, and of these, that has none among them."""
+    digests, keys, have = set(digests), set(group_keys), set[str]()
+    for some in batches(digests):
+        for key, slug in Run.objects.filter(digest__in=some).values_list("group__key", "implementation__slug"):
+            (have if slug == EAGER_SLUG else keys).add(key)
+    standing = Run.objects.public().current().filter(implementation__slug=EAGER_SLUG)
+    found = (standing.filter(group__key__in=some).values_list("digest", flat=True) for some in batches(keys - have))
+    return digests.union(*found)
+
+
+def next_manifest(result_set: ResultSet, details: dict[str, Any], digests: Iterable[str]) -> SetManifest:
+    """`details` has its title, authors, description and links."""
+    last = result_set.versions.only("number", "digest").last()
+    place = {"version": last.number + 1, "previous": last.digest} if last else {"version": 1}
+    return SetManifest.build(details | place | {"runs": list(digests)}, name=result_set.slug)
+
+
+def is_as_before(result_set: ResultSet, manifest: SetManifest) -> bool:
+    last, place = result_set.versions.filter(is_newest=True).first(), {"version", "previous"}
+    return bool(last and last.manifest.spec.model_dump(exclude=place) == manifest.spec.model_dump(exclude=place))
+
+
+@public_write()
+def publish_version(result_set: ResultSet, manifest: SetManifest) -> SetVersion:
+    spec = manifest.spec
+    version = result_set.versions.create(
+        number=spec.version,
+        digest=manifest.digest,
+        canonical=manifest.canonical.decode(),
+        title=spec.title,
+        authors=[author.name for author in spec.authors],
+        run_count=len(spec.runs),
+    )
+    order = ("group__operation__sort_key", "group", "implementation__name", "pk")
+    rows = (row for some in batches(spec.runs) for row in Run.objects.filter(digest__in=some).values_list(*order))
+    SetMember.objects.bulk_create(SetMember(version=version, run_id=row[-1]) for row in sorted(rows))
+    rescore([version])
+    _mark_newest(result_set)
+    if version.is_large:
+        queue_set_files(version)
+    return version
+
+
+def queue_set_files(version: SetVersion) -> Job:
+    return queue_once("set_files", {"version_id": version.pk})
+
+
+@public_write()
+def set_hidden(version: SetVersion, reason: str) -> None:
+    """An empty reason shows it again."""
+    SetVersion.objects.filter(pk=version.pk).update(hidden_reason=reason)
+    _mark_newest(version.result_set)
+
+
+def _mark_newest(result_set: ResultSet) -> None:
+    newest = result_set.versions.filter(hidden_reason="").values_list("pk", flat=True).last()
+    result_set.versions.update(is_newest=False)
+    result_set.versions.filter(pk=newest or 0).update(is_newest=True)
+
+
+@exclusive_write()
+def import_set(manifest: SetManifest) -> SetVersion:
+    """From another site's archive, once its runs are here. It joins the versions next to it, if they are."""
+    if held := SetVersion.objects.filter(digest=manifest.digest).first():
+        return held
+    near = SetVersion.objects.filter(result_set__owner=None, result_set__is_seeded=False)
+    before, after = near.filter(digest=manifest.spec.previous or ""), near.filter(number=manifest.spec.version + 1)
+    kin = [*before, *(one for one in after if one.manifest.spec.previous == manifest.digest)]
+    sets = (one.result_set for one in kin if not one.result_set.versions.filter(number=manifest.spec.version).exists())
+    return publish_version(next(sets, None) or new_set(manifest.metadata.name), manifest)
+
+
+@exclusive_write()
+def collect_baselines() -> None:
+    """KernelBench's own torch.compile against eager, so that the leaderboard is never empty."""
+    runs = Run.objects.filter(source__slug=upstream.SLUG, superseded_by=None)
+    details = {
+        "title": "KernelBench’s own baselines",
+        "authors": [{"name": "KernelBench"}],
+        "description": "The timings that KernelBench publishes. This site collects them itself, as it gets them.",
+        "links": [upstream.URL],
+    }
+    if digests := list(runs.values_list("digest", flat=True)):
+        result_set, _ = ResultSet.objects.get_or_create(slug=SEEDED_SLUG, is_seeded=True)
+        if not is_as_before(result_set, manifest := next_manifest(result_set, details, digests)):
+            publish_version(result_set, manifest)

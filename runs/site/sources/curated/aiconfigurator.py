@@ -1,0 +1,201 @@
+"""NVIDIA's AIConfigurator: six tables of timings, and models' configurations, from its wheel.
+
+The rules say where a row is not what it looks like. Their facts are from the collectors' source, at the commits that
+made the rows.
+"""
+
+import re
+import zipfile
+import zlib
+from email import message_from_bytes
+from pathlib import Path
+
+from runs.evidence.doubts import Doubt
+from runs.evidence.gpus import FASTEST_MEMORY_BYTES_PER_SECOND, l2_bytes, peaks_of
+from runs.importers.inputs import UnreadableFile
+from runs.manifests import InvalidDocument
+from runs.manifests.documents import load_json
+from runs.manifests.faults import printable
+from runs.site.sources.base import Advance, Pin, SurveyFiles, SurveySource
+from runs.site.sources.fetching import with_retries
+from runs.site.sources.fetching.package_index import download
+from runs.site.surveys.kernels import Kernel
+from runs.site.surveys.tables import TABLES, Table, Workload
+
+PROJECT = "aiconfigurator-core"
+MAX_UNPACKED_BYTES = 2**30
+
+_TABLE = re.compile(rf"aiconfigurator_core/systems/data/(\w+)/[^/]+/[^/]+/[^/]+/({'|'.join(TABLES)})_perf\.parquet")
+_MODEL = re.compile(r"aiconfigurator_core/model_configs/([\w.-]{1,180})(?<!_hf_quant)_config\.json")
+_METADATA = re.compile(r"aiconfigurator_core-[^/]+\.dist-info/METADATA")
+
+# Data that the memory gives in less than this makes no measurable difference, wherever it is read from.
+CACHE_MATTERS_NS = 1000
+LAUNCH_NS = 5000
+
+# This release's collector repeats one call on the same tensors, so any weight that fits in L2 is suspect.
+_ONE_OF_EVERYTHING = "framework = 'SGLang' AND version = '0.5.6.post2'"
+# How many copies of its weight a GEMM's collector takes turns with. TensorRT-LLM's stops short of five only past L2.
+_GEMM_COPIES = f"""(CASE
+    WHEN {_ONE_OF_EVERYTHING} THEN 1
+    WHEN framework = 'VLLM' AND gemm_dtype IN ('fp8_block', 'nvfp4') THEN 1
+    WHEN framework = 'TRTLLM' THEN 5
+    ELSE 6 END)"""
+
+_WITHOUT_GRAPH = {"gemm": "framework = 'VLLM' AND gemm_dtype = 'fp8_block'"}
+_CHUNKED = "framework = 'SGLang' AND window_size = 8192 AND step + isl > 8192"
+# 0.5.10 calls the kernels directly for every model. Later releases do so only for a plain softmax router.
+_TO_EXPERT_ZERO = """framework = 'SGLang' AND moe_ep_size > 1 AND (
+    version = '0.5.10' AND kernel IN ('sglang_fused_moe_triton', 'sglang_marlin_moe')
+    OR kernel = 'sglang_fused_moe_triton' AND moe_dtype IN ('bfloat16', 'fp8_block')
+        AND (hidden_size, topk, num_experts) IN ((4096, 2, 8), (6144, 2, 8), (2048, 4, 60), (2816, 8, 128))
+)"""
+_STAND_IN = "_situ_as_silu"
+_OTHER_WORK = {
+    "context_mla": "framework = 'SGLang' AND kernel <> 'trtllm_mla'",
+    "context_attention": _CHUNKED,
+    "generation_attention": _CHUNKED,
+    "moe": f"ends_with(kernel, '{_STAND_IN}') OR {_TO_EXPERT_ZERO}",
+}
+# vLLM quantises the queries wherever its backend can. FlashInfer's own kernels cannot, nor can Intel's.
+_FP8_QUERIES = """framework = 'VLLM' AND attn_dtype = 'bfloat16' AND kv_cache_dtype = 'fp8'
+    AND kernel NOT IN ('vllm_flashinfer_fiprefill', 'vllm_flashinfer_fidecode')"""
+
+_NO_GRAPH = "It was timed without a CUDA graph, so its time includes launches that the others’ does not."
+_ROPE = "TensorRT-LLM’s attention can include RoPE, which the other frameworks time apart."
+_ONE_REPLAY = "Its figure is one replay of five routings after one warm-up, and not the mean that its protocol states."
+_IN_CACHE = "Its {} fit in the GPU’s L2 cache, which was not flushed. In a model they come from memory."
+_FEW_COPIES = (
+    "Its collector took turns with too few copies of its weights to push them out of the GPU’s L2 cache. "
+    "In a model they come from memory."
+)
+_IN_FP8 = "Its queries are FP8, though its row says bfloat16. So a model ranks it as fp8, and its own point does not."
+_SILU = "SiLU stood in for the model’s own activation."
+_CHUNKS = "It attends within chunks of 8,192 tokens, where the others slide a window."
+_OTHER_WORK_TEXTS = {
+    "context_mla": "It times the absorbed form, with 3.4 times the arithmetic of the form that a prefill uses.",
+    "context_attention": _CHUNKS,
+    "generation_attention": _CHUNKS,
+    "moe": "Its collector sends the other GPUs’ tokens to expert 0, which is extra work.",
+}
+
+
+class AIConfigurator(SurveySource):
+    slug = "aiconfigurator"
+    name = "NVIDIA AIConfigurator"
+    url = "https://github.com/ai-dynamo/aiconfigurator"
+    attribution = "AIConfigurator. Copyright (c) 2025-2026 NVIDIA CORPORATION & AFFILIATES."
+    licence = "Apache-2.0"
+    pinned_version = "0.12.0 sha256:aadc4aad0a00bf8a61c477c62bef43de479849c3aa0b1c3078068e08309eccc4"
+
+    parser_version = "aiconfigurator/1"
+    harness = "AIConfigurator"
+    ignored_columns = ("op_name", "power", "power_limit")
+    # Both are bf16 `F.linear`, so what lies between them is the collectors' doing.
+    same_kernel = ("sglang_torch_linear", "torch.nn.functional.linear")
+
+    def fetch(self, pin: Pin, folder: Path, advance: Advance) -> Path:
+        version, sha256 = pin.release()
+        return with_retries(lambda: download(PROJECT, version, sha256, "wheel", folder, advance))
+
+    def recognises(self, path: Path) -> bool:
+        return path.suffix == ".whl"
+
+    def unpack(self, path: Path, folder: Path) -> SurveyFiles:
+        """Read the wheel as an archive. It is never installed or imported."""
+        wheel, name = SurveyFiles(), ""
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise UnreadableFile(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**20:,} MiB")
+                for number, name in enumerate(archive.namelist()):
+                    content = archive.read(name)  # each one, so that damage anywhere is found
+                    if table := _TABLE.fullmatch(name):
+                        (kept := folder / f"{number}.parquet").write_bytes(content)
+                        wheel.tables.setdefault((table[2], table[1]), {})[name] = kept
+                    elif model := _MODEL.fullmatch(name):
+                        if not isinstance(load_json(content), dict):
+                            raise InvalidDocument.because("a configuration must be an object")
+                        wheel.models[model[1].replace("--", "/")] = content.decode()
+                    elif _METADATA.fullmatch(name):
+                        wheel.version = printable(message_from_bytes(content).get("Version", ""), 25)
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError) as error:
+            if isinstance(error, UnreadableFile):
+                raise
+            where = f" at {printable(name, 200)}" if name else ""
+            raise UnreadableFile(f"the wheel is damaged{where}: {error}") from None
+        if not wheel.tables:
+            raise UnreadableFile(f"it has none of the six tables, so it is not a wheel of {PROJECT}")
+        return wheel
+
+    def method(self, table: Table, device: str, workload: Workload, kernel: Kernel) -> str:
+        # Intel's collector has no graphs.
+        is_plain = _skips_graph(table, workload, kernel) or not device.startswith("NVIDIA")
+        calls = "plain launches" if is_plain else "replays of a CUDA graph"
+        return (
+            f"Mean of 6 to 20 {calls} after three warm-ups, by each framework's own collector. L2 is not flushed. "
+            "Results are not checked."
+        )
+
+    def doubt_sql(self, table: Table, device: str) -> str:
+        is_nvidia_prefill = table.name == "context_attention" and device.startswith("NVIDIA")
+        tests = {
+            Doubt.OTHER_PROTOCOL: _WITHOUT_GRAPH.get(table.name),
+            Doubt.OTHER_WORK: _OTHER_WORK.get(table.name),
+            Doubt.BEATS_HARDWARE: table.beats_hardware_sql(device),
+            Doubt.IN_CACHE: _stays_in_cache(table, device),
+            Doubt.OTHER_TYPE: _FP8_QUERIES if is_nvidia_prefill else None,
+        }
+        cases = " ".join(f"WHEN {test} THEN '{doubt}'" for doubt, test in tests.items() if test)
+        return f"CASE {cases} ELSE '' END"
+
+    def extra_ns_sql(self, table: Table, device: str) -> str:
+        """Allow for RoPE: a launch, and its queries and keys at half the bandwidth."""
+        if not table.name.endswith("attention"):
+            return "0"
+        read_and_written = "4 * head_dim::DOUBLE * (num_heads + num_key_value_heads) * batch_size * isl"
+        rope = f"{LAUNCH_NS} + round(2 * {read_and_written} / {_bandwidth(device)})"
+        return f"CASE WHEN framework = 'TRTLLM' AND NOT contains(kernel, 'flashinfer') THEN {rope} ELSE 0 END"
+
+    def caveats(self, table: Table, workload: Workload, kernel: Kernel, set_aside: str = "") -> tuple[str, ...]:
+        found = []
+        if _skips_graph(table, workload, kernel):
+            found.append(_NO_GRAPH)
+        if kernel.framework == "TRTLLM" and table.name.endswith("attention") and "flashinfer" not in kernel.name:
+            found.append(_ROPE)
+        if table.name == "moe" and kernel.framework in ("VLLM", "TRTLLM") and workload[1] != "balanced":
+            found.append(_ONE_REPLAY)
+        if set_aside == Doubt.OTHER_WORK:
+            found.append(_SILU if kernel.name.endswith(_STAND_IN) else _OTHER_WORK_TEXTS[table.name])
+        elif set_aside == Doubt.IN_CACHE:
+            found.append(_FEW_COPIES if table.name == "gemm" else _IN_CACHE.format(table.what_is_read))
+        elif set_aside == Doubt.OTHER_TYPE:
+            found.append(_IN_FP8)
+        return tuple(found)
+
+
+def _skips_graph(table: Table, workload: Workload, kernel: Kernel) -> bool:
+    return (table.name, workload[0], kernel.framework) == ("gemm", "fp8_block", "VLLM")
+
+
+def _bandwidth(device: str) -> float:
+    """Return bytes a nanosecond."""
+    peaks = peaks_of(device)
+    return (peaks and peaks.gigabytes_per_second) or FASTEST_MEMORY_BYTES_PER_SECOND / 1e9
+
+
+def _stays_in_cache(table: Table, device: str) -> str:
+    """Return SQL for whether all that a collector touches between two calls fits in L2, and that matters."""
+    matters = f"({table.read_bytes}) / {_bandwidth(device)} > {CACHE_MATTERS_NS}"
+    if table.name == "gemm":
+        activations = f"CASE WHEN {_ONE_OF_EVERYTHING} THEN 0 ELSE 2 * m::DOUBLE * (n + k) END"
+        touched = f"{_GEMM_COPIES} * {table.read_bytes} + {activations}"
+        matters = f"({matters} OR {_GEMM_COPIES} = 1)"  # one copy is not timed as its rivals are, however small
+    elif table.name == "moe":
+        touched = table.most_bytes
+    else:
+        touched = table.read_bytes
+    return f"{touched} <= {l2_bytes(device)} AND {matters}"
+
+
+SOURCE = AIConfigurator()

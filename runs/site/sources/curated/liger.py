@@ -1,0 +1,36 @@
+"""Liger-Kernel's benchmark tables, from its release on the package index."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from runs.importers.inputs import InputFile
+from runs.importers.tables import liger
+from runs.manifests import digest_of_bytes
+from runs.site.sources.base import Advance, Fetched, Pin, RunSource
+from runs.site.sources.fetching import FetchFailed, with_retries
+from runs.site.sources.fetching.package_index import download, files_in_archive
+
+_TABLES = re.compile(rf"[^/]+/{liger.FOLDER}/(all_benchmark_data\w*\.csv)")
+
+
+class Liger(RunSource):
+    slug = liger.SOURCE_SLUG
+    name = "Liger-Kernel benchmarks"
+    url = "https://github.com/linkedin/Liger-Kernel"
+    attribution = "Liger-Kernel. Copyright 2024 LinkedIn Corporation."
+    licence = "BSD-2-Clause"
+    pinned_version = "0.8.5 sha256:4e8f8f611a8ad735c37c989410d09820bb08881f131851a3967c34baa7889d66"
+
+    def fetch(self, pin: Pin, folder: Path, advance: Advance) -> Iterator[Fetched]:
+        version, sha256 = pin.release()
+        archive = with_retries(lambda: download("liger-kernel", version, sha256, "sdist", folder, advance))
+        files = files_in_archive(archive, _TABLES)
+        if not files:
+            raise FetchFailed(f"release {version} has no benchmark data")
+        for name, content in sorted(files.items()):
+            reading = liger.read_curated(InputFile.of(name, content), name, digest_of_bytes(content))
+            yield Fetched(name, content, reading)
+
+
+SOURCE = Liger()

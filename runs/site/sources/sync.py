@@ -1,0 +1,86 @@
+"""Fetches a curated source at its pinned version, and imports it."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from kernelindex.writes import exclusive_write
+from runs.importers.inputs import UnreadableFile
+from runs.manifests import InvalidDocument, digest_of_bytes
+from runs.refusals import Refusal
+from runs.site.catalog.artifacts import keep_artifacts
+from runs.site.catalog.imports import Intake
+from runs.site.catalog.publish import Report, publish
+from runs.site.models import Source, Sync
+from runs.site.sets.publishing import collect_baselines
+from runs.site.sources.base import Advance, Pin, RunSource, SurveySource
+from runs.site.sources.curated import CURATED_SOURCES
+from runs.site.sources.editing import source_for
+from runs.site.sources.fetching import FetchFailed
+from runs.site.surveys.taking_in import digest_of_file, serve_again, take_in_surveys
+
+Outcome = tuple[Report, dict[str, str]]  # and the digests of the files that were read, by name
+
+
+def curated_slugs(wanted: list[str]) -> list[str]:
+    if unknown := [slug for slug in wanted if slug not in CURATED_SOURCES]:
+        raise Refusal(f"{', '.join(unknown)} is not a curated source. Choose from {', '.join(CURATED_SOURCES)}.")
+    return list(dict.fromkeys(wanted or CURATED_SOURCES))
+
+
+def summary_of(sync: Sync) -> str:
+    return str(Report(**sync.report or {}))
+
+
+def sync_source(slug: str, advance: Advance) -> Sync:
+    """A source that cannot be reached or read stores nothing but the report that says so."""
+    with exclusive_write():
+        source = source_for(slug)
+    sync = Sync(source=source, version=source.pinned_version)
+    try:
+        if not source.may_redistribute:
+            raise FetchFailed("it is withdrawn")
+        with TemporaryDirectory() as folder:
+            curated, pin = CURATED_SOURCES[slug], Pin(source.url, source.pinned_version)
+            if isinstance(curated, SurveySource):
+                report, sync.files = _sync_surveys(curated, pin, Path(folder), advance)
+            else:
+                report, sync.files = _sync_runs(curated, source, pin, Path(folder), advance)
+        sync.report = asdict(report)
+    except (FetchFailed, UnreadableFile) as error:
+        sync.error = " ".join(str(error).split())
+    sync.save()
+    return sync
+
+
+def import_surveys(curated: SurveySource, path: Path, advance: Advance, *, dry_run: bool) -> tuple[Report, bool]:
+    """Sync from a file. Return the report, and whether that file is the pinned one."""
+    report, digest = take_in_surveys(curated, path, advance, dry_run=dry_run), digest_of_file(path)
+    source = Source.objects.filter(slug=curated.slug).first()
+    pin = source.pinned_version if source else curated.pinned_version
+    if source and not dry_run:
+        version = pin if pin.endswith(digest) else digest
+        Sync.objects.create(source=source, version=version, files={path.name: digest}, report=asdict(report))
+    return report, pin.endswith(digest)
+
+
+def _sync_runs(curated: RunSource, source: Source, pin: Pin, folder: Path, advance: Advance) -> Outcome:
+    with TemporaryFile() as spool:
+        intake, files = Intake(spool, advance), list(curated.fetch(pin, folder, advance))
+        for file in files:
+            try:
+                intake.take(file.name, file.reading or iter(()))
+            except (UnreadableFile, InvalidDocument) as error:
+                raise UnreadableFile(f"{file.name}: {error}") from None
+        keep_artifacts(source, (file.content for file in files))
+        report = publish(intake.entries(), advance=advance)
+    collect_baselines()
+    digests = {file.name: digest_of_bytes(file.content) for file in files if file.reading}
+    return replace(report, skipped=intake.skipped + report.skipped), digests
+
+
+def _sync_surveys(curated: SurveySource, pin: Pin, folder: Path, advance: Advance) -> Outcome:
+    if report := serve_again(pin.version.rpartition(" ")[2]):  # a pin that ends with its archive's digest
+        return report, {}
+    path = curated.fetch(pin, folder, advance)
+    return take_in_surveys(curated, path, advance), {path.name: digest_of_file(path)}

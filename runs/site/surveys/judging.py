@@ -1,0 +1,128 @@
+"""Ranks a point's timings as `publish` would, with what moderators and curators have said of them since."""
+
+from collections import defaultdict
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from runs.evidence.checks import Observation
+from runs.evidence.doubts import Doubt, doubts_about
+from runs.evidence.ranking import Profile, RankCandidate, Verdict, margin_range, rank_group
+from runs.evidence.work import Work
+from runs.replies.values import AdvisoryRecord, Caution
+from runs.site.catalog.cautions import advisories_on, corrections_of, remarks_on
+from runs.site.catalog.summaries import COLUMNS
+from runs.site.models import Run, Survey
+from runs.site.models.runs import why_unranked
+from runs.site.sources.curated import survey_sources
+from runs.site.surveys.rows import points_in
+from runs.site.surveys.tables import Workload
+from runs.site.surveys.timings import Row, external_id, key_of, point_facts, subject_of, timing_named
+
+
+def without_snapshot(timing_id: str) -> str:
+    """Return the part of an external id that the same timing has in every snapshot."""
+    table, _, rest = timing_id.partition("/")
+    return f"{table}/{rest.partition('/')[2]}"
+
+
+class SurveyCorrections:
+    """The timings that are retracted, superseded, held or disputed. Only a stored one can be, so they are few."""
+
+    def __init__(self) -> None:
+        self.by_time: dict[int, dict[str, Any]] = defaultdict(dict)  # each run's row, by its external id
+        runs = Run.objects.filter(source__slug__in=survey_sources()).corrected().order_by("pk")
+        for run in runs.values_list(*COLUMNS, "canonical", named=True):
+            native = from_json(run.canonical)["spec"].get("sourceNative", {})
+            self.by_time[int(run.value or 0)][native.get("externalId", "")] = run
+
+    def applied_to(self, row: Row, timing_id: str) -> Row:
+        """Return the row with what was said of its figure in other snapshots."""
+        said = tuple(
+            f"In another snapshot it is {caution.kind}: {caution.text}"
+            for other_id, run in self.by_time.get(row.ns, {}).items()
+            if other_id != timing_id and without_snapshot(other_id) == without_snapshot(timing_id)
+            for caution in corrections_of(run)
+        )
+        return row._replace(said_elsewhere=said)
+
+
+class RankedRow(NamedTuple):
+    row: Row
+    rank: int | None
+    verdict: Verdict | None
+    ineligible_reasons: list[str]
+
+
+class Judge:
+    """For one survey, and one request."""
+
+    def __init__(self, survey: Survey, corrections: SurveyCorrections | None = None) -> None:
+        self.survey, self.grid, self.table = survey, survey.grid, survey.table
+        self.corrections = corrections or SurveyCorrections()
+        self._advisories = cache(self._advisories_on)
+
+    def standings(self, rows: list[Row]) -> list[RankedRow]:
+        """The ranked ones first, and each lot from its fastest."""
+        reasons = [self.why_unranked(row) for row in rows]
+        candidates = [self._candidate(number, row) for number, row in enumerate(rows) if not reasons[number]]
+        placings = rank_group(candidates, Profile.SOURCE_NATIVE)
+        ranked = [RankedRow(rows[int(number)], at.rank, at.verdict, []) for number, at in placings.items()]
+        others = (RankedRow(row, None, None, why) for row, why in zip(rows, reasons, strict=True) if why)
+        return ranked + sorted(others, key=lambda one: one.row.ns)
+
+    def why_unranked(self, row: Row) -> list[str]:
+        if run := self._corrected_run(row):
+            return why_unranked(run)
+        set_aside = "" if row.is_refiled else row.set_aside
+        if not set_aside and self.with_corrections(row).said_elsewhere:
+            set_aside = Doubt.SAME_AS_CORRECTED
+        doubts = doubts_about(set_aside=set_aside, has_advisory=bool(self.advisories(row.workload)))
+        return [doubt.value for doubt in doubts[:1]]
+
+    def cautions(self, row: Row) -> list[Caution]:
+        """As its run's page gives them."""
+        run, least = self._corrected_run(row), row.least(self.table)
+        work = Work("", "", (), {}, [least.dtype] if least else [], least=least)
+        seen = Observation(work, self.survey.device, ns=row.ns if row.set_aside else None)  # no other is under a floor
+        address = f"{self.grid.address}/{key_of(row.workload)}"
+        point = point_facts(
+            self.grid.source, self.table, self.with_corrections(row), address, self.survey.margin_percent
+        )
+        return (corrections_of(run) if run else []) + remarks_on(seen, point, self.advisories(row.workload))
+
+    def with_corrections(self, row: Row) -> Row:
+        if row.ns not in self.corrections.by_time:
+            return row
+        return self.corrections.applied_to(row, external_id(self.grid, row))
+
+    def kinds_of_correction(self) -> set[str]:
+        """Return what was said of this survey's figures, in its own snapshot or in one that has the same."""
+        kinds = set()
+        for ns, runs in self.corrections.by_time.items():
+            for timing_id, run in runs.items():
+                is_here = without_snapshot(timing_id).startswith(f"{self.table.name}/{self.survey.system}/")
+                if is_here and (named := timing_named(timing_id)):
+                    _, workload, kernel = named
+                    rows = points_in(self.survey, self.table.named(workload)).get(workload, [])
+                    if any((row.kernel, row.ns) == (kernel, ns) for row in rows):
+                        kinds |= {caution.kind for caution in corrections_of(run)}
+        return {str(kind) for kind in kinds}
+
+    def advisories(self, workload: Workload) -> list[AdvisoryRecord]:
+        return self._advisories(workload[: len(self.table.types)])
+
+    def _advisories_on(self, types: Workload) -> list[AdvisoryRecord]:
+        digest = subject_of(self.grid.source, self.table, (*types, *[1] * len(self.table.sizes))).definition.digest
+        return advisories_on([digest])[digest]
+
+    def _corrected_run(self, row: Row) -> Any:
+        if row.ns not in self.corrections.by_time:
+            return None
+        return self.corrections.by_time[row.ns].get(external_id(self.grid, row))
+
+    def _candidate(self, number: int, row: Row) -> RankCandidate:
+        margin, times = self.survey.margin_percent, row.repeats or [row.ns]
+        ends = (min(times), max(times)) if margin is None else margin_range(row.ns, margin, row.extra_ns)
+        return RankCandidate(str(number), row.ns, ends)

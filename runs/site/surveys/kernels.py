@@ -1,0 +1,45 @@
+"""Whose kernel a row times."""
+
+import re
+from typing import NamedTuple
+
+_GITHUB = "https://github.com/"
+_FRAMEWORKS = {
+    "VLLM": ("vLLM", "vllm-project/vllm"),
+    "SGLang": ("SGLang", "sgl-project/sglang"),
+    "TRTLLM": ("TensorRT-LLM", "NVIDIA/TensorRT-LLM"),
+}
+# By words of a kernel's name. Any other is its framework's own.
+_LIBRARIES = {
+    "flashinfer|trtllm_m(ha|la)": ("FlashInfer", "flashinfer-ai/flashinfer"),
+    "deepgemm": ("DeepGEMM", "deepseek-ai/DeepGEMM"),
+    "flash_att|^fa[0-9]$": ("FlashAttention", "Dao-AILab/flash-attention"),
+    "torch.*linear": ("PyTorch", "pytorch/pytorch"),
+}
+
+
+class Kernel(NamedTuple):
+    """An implementation, as the source spells it."""
+
+    framework: str
+    version: str
+    name: str
+
+    @property
+    def framework_name(self) -> str:
+        return _FRAMEWORKS.get(self.framework, (self.framework,))[0]
+
+    @property
+    def release(self) -> str:
+        return f"{self.framework_name} {self.version}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.release} · {self.name}"
+
+    @property
+    def project(self) -> tuple[str, str | None]:
+        """Its name and address."""
+        named = (library for words, library in _LIBRARIES.items() if re.search(words, self.name.lower()))
+        name, repository = next(named, None) or _FRAMEWORKS.get(self.framework, (self.framework, ""))
+        return name, _GITHUB + repository if repository else None

@@ -1,0 +1,38 @@
+"""A survey's timings as runs. Reading one stores nothing; saying something of one stores its whole point."""
+
+from kernelindex.writes import exclusive_write
+from runs.importers.base import Entry
+from runs.manifests.references import Reference
+from runs.site.catalog.publish import as_if_published, publish
+from runs.site.catalog.queries import WHOLE_RUNS, public_run
+from runs.site.models import Run, Survey
+from runs.site.surveys.judging import Judge
+from runs.site.surveys.rows import timing_at
+from runs.site.surveys.timings import Row, entry_of
+
+
+def _entries(survey: Survey, rows: list[Row]) -> list[Entry]:
+    judge = Judge(survey)
+    return [entry_of(survey.grid, judge.with_corrections(row)) for row in rows]
+
+
+def runs_at(survey: Survey, rows: list[Row]) -> dict[str, Run]:
+    """A point's, by digest."""
+    entries = _entries(survey, rows)
+    stored = WHOLE_RUNS.in_bulk([entry.run.digest for entry in entries], field_name="digest")
+    others = as_if_published(entries, survey.source, survey.wheel.snapshot) if len(stored) < len(entries) else []
+    return {run.digest: run for run in others} | stored
+
+
+def unstored_run(reference: Reference) -> Run | None:
+    timing = timing_at(reference)
+    return timing and runs_at(*timing[:2])[timing[2]]
+
+
+@exclusive_write()
+def stored_run(reference: Reference) -> Run:
+    """`public_run`, for a write that has to point at its row."""
+    if not (run := public_run(reference)).is_stored and (timing := timing_at(reference)):
+        publish(_entries(*timing[:2]))
+        return public_run(reference)
+    return run

@@ -1,0 +1,205 @@
+"""The six tables: what makes a workload in each, and the least that its kernel has to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from runs.evidence.gpus import peaks_of
+from runs.replies.surveys import Value
+
+Workload = tuple[Value, ...]  # in the order of its table's columns
+
+# For each of the source's types: the bits of a stored value, and of the arithmetic.
+BITS = {
+    "bfloat16": (16, 16),
+    "fp8": (8, 8),
+    "fp8_block": (8, 8),
+    "sq": (8, 8),
+    "nvfp4": (4, 4),
+    "int8_wo": (8, 16),
+    "int4_wo": (4, 16),
+    "w4a16_mxfp4": (4, 16),
+    "w4a8_mxfp4_mxfp8": (4, 8),
+    "w4afp8": (4, 8),
+}
+DTYPE_BY_BITS = {16: "bf16", 8: "fp8", 4: "fp4"}
+
+LABELS = {
+    "gemm_dtype": "Type",
+    "moe_dtype": "Type",
+    "attn_dtype": "Type",
+    "mla_dtype": "Type",
+    "kv_cache_dtype": "Cache’s type",
+    "distribution": "Routing",
+    "m": "m, tokens",
+    "n": "n, outputs",
+    "k": "k, inputs",
+    "num_tokens": "Tokens",
+    "hidden_size": "Hidden size",
+    "inter_size": "Expert’s size",
+    "topk": "Experts a token",
+    "num_experts": "Experts",
+    "moe_tp_size": "Tensor parallelism",
+    "moe_ep_size": "Expert parallelism",
+    "batch_size": "Batch",
+    "isl": "Input length",
+    "step": "Cached tokens",
+    "num_heads": "Heads",
+    "num_key_value_heads": "KV heads",
+    "head_dim": "Head size",
+    "window_size": "Window",
+    "beam_width": "Beam width",
+    "tp_size": "Tensor parallelism",
+}
+
+
+def _bits(column: str, place: int) -> str:
+    return f"(CASE {column} {' '.join(f'WHEN {name!r} THEN {bits[place]}' for name, bits in BITS.items())} END)"
+
+
+def _bytes(column: str) -> str:
+    return f"{_bits(column, 0)} / 8"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    about: str
+    usual: Mapping[str, Value]  # a workload to start from. Its keys are the columns, in the order of an address.
+    scales: Sequence[str]  # the sizes along which a time changes smoothly
+    # As SQL, since a sync works them out for millions of rows. Each is null for a type that is not known.
+    flops: str
+    arithmetic_bits: str
+    read_bytes: str
+    what_is_read: str
+    grows_with: str = ""  # a size that those bytes are proportional to, from next to none
+    most_bytes: str = ""  # of all the calls together, where those do not all read the same
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.usual)
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        """The columns of text, which come first."""
+        return tuple(name for name, value in self.usual.items() if isinstance(value, str))
+
+    @cached_property
+    def sizes(self) -> tuple[str, ...]:
+        return self.columns[len(self.types) :]
+
+    def named(self, workload: Workload) -> dict[str, Value]:
+        return dict(zip(self.columns, workload, strict=True))
+
+    def ordered(self, workload: Mapping[str, Value]) -> Workload:
+        return tuple(workload[name] for name in self.columns)
+
+    def beats_hardware_sql(self, device: str) -> str:
+        """Return SQL for whether a timing is under one of the floors of `runs.evidence.checks`."""
+        if (gpu := peaks_of(device)) is None:
+            return "false"
+        peaks = " ".join(f"WHEN {bits} THEN {gpu.peak_for(bits) or 'NULL'}" for bits in DTYPE_BY_BITS)
+        return (
+            f"ns < ({self.read_bytes}) / {gpu.gigabytes_per_second or 'NULL'}"
+            f" OR ({self.flops}) / ns / 1e3 > (CASE {self.arithmetic_bits} {peaks} END)"
+        )
+
+
+# Nemotron's experts have no gate, and so two matrices where others have three. Only TensorRT-LLM's rows say so.
+_EXPERT = (
+    "(CASE WHEN (topk, num_experts) IN ((22, 512), (6, 128)) THEN 2 ELSE 3 END)"
+    " * hidden_size::DOUBLE * inter_size / moe_tp_size"
+)
+_EXPERTS_READ = "(CASE distribution WHEN 'balanced' THEN least(num_experts, num_tokens * topk) ELSE topk END)"
+# Under a power law the collectors take turns with five routings.
+_EXPERTS_TOUCHED = "least(num_experts, (CASE distribution WHEN 'balanced' THEN 1 ELSE 5 END) * num_tokens * topk)"
+_HEADS: dict[str, Value] = {
+    "num_heads": 32,
+    "num_key_value_heads": 8,
+    "head_dim": 128,
+    "window_size": 0,
+    "beam_width": 1,
+}
+_ATTENTION: dict[str, Value] = {"attn_dtype": "bfloat16", "kv_cache_dtype": "bfloat16"} | _HEADS
+_MLA: dict[str, Value] = {"mla_dtype": "bfloat16", "kv_cache_dtype": "bfloat16", "num_heads": 128, "tp_size": 1}
+_EXPERTS: dict[str, Value] = {"moe_dtype": "bfloat16", "distribution": "power_law_1.01", "hidden_size": 4096}
+_EXPERTS |= {"inter_size": 14336, "topk": 2, "num_experts": 8, "moe_tp_size": 1, "moe_ep_size": 1, "num_tokens": 64}
+_PREFILL: dict[str, Value] = {"batch_size": 1, "isl": 4096, "step": 0}
+_DECODE: dict[str, Value] = {"batch_size": 64, "isl": 1, "step": 4095}
+_SEEN = "least(step + isl, nullif(window_size, 0))"  # the most tokens that a query looks at
+_CACHE_BITS = _bits("kv_cache_dtype", 1)  # kernels may do their sums in the cache's type
+
+_ALL = (
+    Table(
+        "gemm",
+        "GEMM",
+        "An m × k input times an n × k weight. A narrow type’s time includes quantising the input.",
+        {"gemm_dtype": "bfloat16", "m": 64, "n": 6144, "k": 4096},
+        ("m", "n", "k"),
+        flops="2 * m::DOUBLE * n * k",
+        arithmetic_bits=_bits("gemm_dtype", 1),
+        read_bytes=f"n::DOUBLE * k * {_bytes('gemm_dtype')}",
+        what_is_read="weights",
+        grows_with="k",
+    ),
+    Table(
+        "moe",
+        "Mixture of experts",
+        "One GPU’s share of a layer’s experts, with tokens routed evenly or by a power law.",
+        _EXPERTS,
+        ("num_tokens",),
+        flops=f"2 * {_EXPERT} * (num_tokens * topk // moe_ep_size)",
+        arithmetic_bits=_bits("moe_dtype", 1),
+        read_bytes=f"{_EXPERT} * ({_EXPERTS_READ} // moe_ep_size) * {_bytes('moe_dtype')}",
+        what_is_read="experts’ weights",
+        most_bytes=f"{_EXPERT} * ceil({_EXPERTS_TOUCHED} / moe_ep_size) * {_bytes('moe_dtype')}",
+    ),
+    Table(
+        "context_attention",
+        "Prefill attention",
+        "Causal attention over a whole prompt. A window of 0 is none.",
+        _ATTENTION | _PREFILL,
+        ("isl", "batch_size"),
+        flops=f"4 * head_dim::DOUBLE * num_heads * batch_size * {_SEEN} * (isl - {_SEEN} / 2)",
+        arithmetic_bits=_CACHE_BITS,
+        read_bytes="0",
+        what_is_read="",
+    ),
+    Table(
+        "generation_attention",
+        "Decode attention",
+        "One new token of each sequence against its cache. A window of 0 is none.",
+        _ATTENTION | _DECODE,
+        ("step", "batch_size"),
+        flops=f"4 * head_dim::DOUBLE * num_heads * batch_size * {_SEEN}",
+        arithmetic_bits=_CACHE_BITS,
+        read_bytes=f"2 * head_dim::DOUBLE * num_key_value_heads * batch_size * {_SEEN} * {_bytes('kv_cache_dtype')}",
+        what_is_read="cached keys and values",
+        grows_with="step",
+    ),
+    Table(
+        "context_mla",
+        "Prefill MLA",
+        "DeepSeek’s and Kimi’s latent attention over a whole prompt. The heads are one GPU’s.",
+        _MLA | _PREFILL,
+        ("isl", "batch_size"),
+        flops="(192 + 128) * isl::DOUBLE * isl * num_heads * batch_size",
+        arithmetic_bits=_CACHE_BITS,
+        read_bytes="0",
+        what_is_read="",
+    ),
+    Table(
+        "generation_mla",
+        "Decode MLA",
+        "One new token of each sequence against its latent cache. The heads are one GPU’s.",
+        _MLA | _DECODE,
+        ("step", "batch_size"),
+        flops="2 * (576 + 512) * (step::DOUBLE + 1) * num_heads * batch_size",
+        arithmetic_bits=_CACHE_BITS,
+        read_bytes=f"576 * (step::DOUBLE + 1) * batch_size * {_bytes('kv_cache_dtype')}",
+        what_is_read="cached latents",
+        grows_with="step",
+    ),
+)
+TABLES = {table.name: table for table in _ALL}

@@ -1,0 +1,113 @@
+"""Takes in a source's surveys and models. Readers see the earlier snapshot until the last step, which is one write."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from kernelindex.writes import exclusive_write, public_write, retire_pages
+from runs.importers.base import Origin, Skipped
+from runs.manifests.faults import printable
+from runs.manifests.fields import slugify
+from runs.site.catalog.parts import gpu_slug, snapshot_for
+from runs.site.catalog.publish import Report
+from runs.site.models import LanguageModel, Survey, SurveySnapshot
+from runs.site.models.surveys import HeldFile
+from runs.site.sources.base import SurveySource
+from runs.site.sources.editing import source_for
+from runs.site.surveys.timings import Grid
+
+_AS_BUILT = ("system", "device", "rows", "values", "releases", "margin_percent", "margin_pairs")
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+
+
+def is_whole(held: HeldFile) -> bool:
+    return default_storage.exists(held.file.name) and digest_of_file(Path(held.file.path)) == held.digest
+
+
+def serve_again(digest: str) -> Report | None:
+    """Makes a snapshot the current one, if it is here with all its files."""
+    wheel = SurveySnapshot.objects.filter(snapshot__digest=digest).first()
+    if wheel is None or not all(map(is_whole, [wheel, *wheel.surveys.all()])):
+        return None
+    with exclusive_write():
+        _make_current(wheel)
+    rows = sum(wheel.surveys.values_list("rows", flat=True))
+    return Report(unchanged=rows, skipped=[Skipped(**item) for item in wheel.skipped])
+
+
+def take_in_surveys(
+    curated: SurveySource, path: Path, advance: Callable[[int], None], *, dry_run: bool = False
+) -> Report:
+    """The report counts the source's rows. Raises UnreadableFile."""
+    from runs.site.surveys.building import Building  # noqa: PLC0415 - it brings DuckDB
+
+    digest = digest_of_file(path)
+    if not dry_run and (report := serve_again(digest)):
+        return report
+    origin = Origin(curated.slug, printable(path.name, 90), digest, path.stat().st_size, curated.parser_version)
+    with TemporaryDirectory() as folder, Building(curated, Path(folder), advance) as building:
+        given = curated.unpack(path, Path(folder))
+        building.add_tables(given)
+        rows = sum(built.rows for built in building.surveys)
+        if dry_run:
+            is_here = SurveySnapshot.objects.filter(snapshot__digest=digest).exists()
+            return Report(created=rows * (not is_here), unchanged=rows * is_here, skipped=building.skipped)
+        grids = [Grid(origin, one.table.name, one.system, one.device, timezone.now()) for one in building.surveys]
+        index, files = _keep(building.index(grids)), [_keep(built.path) for built in building.surveys]
+    with public_write():
+        source = source_for(curated.slug)
+        snapshot = source.snapshots.filter(digest=digest).first() or snapshot_for(source, origin)
+        about = {"version": given.version, "skipped": list(map(asdict, building.skipped))}
+        wheel, _ = SurveySnapshot.objects.update_or_create(snapshot=snapshot, defaults=about | index)
+        for number, (built, file) in enumerate(zip(building.surveys, files, strict=True)):
+            facts = {name: getattr(built, name) for name in _AS_BUILT} | {"table_name": built.table.name}
+            facts["gpu_slug"] = gpu_slug(built.device)
+            Survey.objects.update_or_create(wheel=wheel, number=number, defaults=facts | file)
+        for name, configuration in given.models.items():
+            model = {"source": source, "name": name, "configuration": configuration}
+            LanguageModel.objects.update_or_create(slug=slugify(name, 200), defaults=model)
+        _make_current(wheel)
+    return Report(created=rows, skipped=building.skipped)
+
+
+def rejudge_surveys() -> None:
+    """Write each survey's file again with this release's doubts. One whose file is missing waits for a sync."""
+    from runs.site.surveys.building import rewrite_doubts  # noqa: PLC0415 - it brings DuckDB
+
+    for survey in filter(is_whole, Survey.objects.all()):
+        earlier = survey.file.name
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "survey.parquet"
+            rewrite_doubts(survey.grid, Path(survey.file.path), path)
+            Survey.objects.filter(pk=survey.pk).update(**_keep(path))
+        if not Survey.objects.filter(file=earlier).exists():
+            default_storage.delete(earlier)
+
+
+def _keep(path: Path) -> dict[str, str]:
+    """The columns of a `HeldFile`. What a killed sync wrote is used again, or replaced if it was cut short."""
+    digest = digest_of_file(path)
+    name = f"surveys/{digest.removeprefix('sha256:')}.parquet"
+    if not is_whole(SurveySnapshot(file=name, digest=digest)):
+        default_storage.delete(name)
+        with path.open("rb") as stream:
+            name = default_storage.save(name, File(stream))
+    return {"file": name, "digest": digest}
+
+
+def _make_current(wheel: SurveySnapshot) -> None:
+    if SurveySnapshot.objects.filter(pk=wheel.pk, is_current=False).update(is_current=True):
+        SurveySnapshot.objects.filter(snapshot__source=wheel.snapshot.source_id).exclude(pk=wheel.pk).update(
+            is_current=False
+        )
+        retire_pages()

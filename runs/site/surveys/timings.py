@@ -1,0 +1,151 @@
+"""A timing's manifests, which are a function of its row and its snapshot alone. Their digests must never change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+from uuid import UUID
+
+from runs.evidence.doubts import Doubt
+from runs.evidence.work import Least
+from runs.importers.base import Entry, History, Origin, Subject, TimedImplementation
+from runs.importers.facts import PointFacts
+from runs.importers.fitting import Harness, environment_named, unspecified_subject
+from runs.importers.times import timing_fields
+from runs.manifests import ImplementationRevision, OperationSpec, SoftwareProject
+from runs.manifests.fields import distinct_slug, slugify
+from runs.manifests.kinds import SourceRef
+from runs.site.sources.base import SurveySource
+from runs.site.sources.curated import survey_sources
+from runs.site.surveys.kernels import Kernel
+from runs.site.surveys.tables import DTYPE_BY_BITS, TABLES, Table, Workload
+
+SNAPSHOT_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One table on one GPU, in one snapshot."""
+
+    origin: Origin
+    table_name: str
+    system: str
+    device: str
+    published_at: datetime
+    margin_percent: float | None = None
+
+    @property
+    def table(self) -> Table:
+        return TABLES[self.table_name]
+
+    @cached_property
+    def source(self) -> SurveySource:
+        return survey_sources()[self.origin.source]
+
+    @cached_property
+    def address(self) -> str:
+        return f"{self.table_name}/{self.origin.digest[7:][:SNAPSHOT_DIGITS]}/{self.system}"
+
+
+class Row(NamedTuple):
+    workload: Workload
+    kernel: Kernel
+    ns: int  # the mean, where it was measured several times
+    repeats: Sequence[int] = ()
+    set_aside: str = ""
+    flops: float | None = None
+    arithmetic_bits: int | None = None
+    read_bytes: float | None = None
+    extra_ns: float = 0  # the most that went on work which its rivals leave out
+    said_elsewhere: tuple[str, ...] = ()  # the corrections of the same figure in other snapshots
+    is_refiled: bool = False  # it stands among the timings of the type that it really works in
+
+    def least(self, table: Table) -> Least | None:
+        if self.flops is None or self.arithmetic_bits is None or self.read_bytes is None:
+            return None
+        return Least(self.flops, DTYPE_BY_BITS[self.arithmetic_bits], self.read_bytes, table.what_is_read)
+
+
+def key_of(workload: Workload) -> str:
+    return ",".join(map(str, workload))
+
+
+def external_id(grid: Grid, row: Row) -> str:
+    return "/".join((grid.address, key_of(row.workload), *row.kernel))
+
+
+def timing_named(text: str) -> tuple[Table, Workload, Kernel] | None:
+    """Return what an external id names, or None if no survey could have given it."""
+    parts = text.split("/", 6)
+    if len(parts) != 7 or parts[0] not in TABLES:
+        return None
+    workload = workload_in(TABLES[parts[0]], parts[3])
+    return (TABLES[parts[0]], workload, Kernel(*parts[4:])) if workload else None
+
+
+def workload_in(table: Table, key: str) -> Workload | None:
+    """The inverse of `key_of`."""
+    texts = key.split(",")
+    types, sizes = texts[: len(table.types)], texts[len(table.types) :]
+    if len(texts) != len(table.columns) or not all(text.isdecimal() and len(text) < 11 for text in sizes):
+        return None
+    return *types, *map(int, sizes)
+
+
+def point_facts(source: SurveySource, table: Table, row: Row, address: str, margin_percent: float | None) -> PointFacts:
+    set_aside = row.set_aside or (Doubt.SAME_AS_CORRECTED if row.said_elsewhere else None)
+    return PointFacts(
+        address=address,
+        margin_percent=margin_percent,
+        set_aside=Doubt(set_aside) if set_aside else None,
+        caveats=source.caveats(table, row.workload, row.kernel, row.set_aside),
+        extra_ns=row.extra_ns,
+        said_elsewhere=row.said_elsewhere,
+    )
+
+
+def id_of(digest: str) -> UUID:
+    """A version 8 UUID, which keeps the digest's first 12 digits. A timing has it before it is stored, and after."""
+    digits = digest.removeprefix("sha256:")
+    return UUID(f"{digits[:12]}8{digits[12:15]}8{digits[15:30]}")
+
+
+def subject_of(source: SurveySource, table: Table, workload: Workload) -> Subject:
+    return unspecified_subject(source.slug, table.title, table.named(workload), None)
+
+
+def entry_of(grid: Grid, row: Row) -> Entry:
+    subject = subject_of(grid.source, grid.table, row.workload)
+    facts = subject.workload_facts.model_copy(update={"least": row.least(grid.table)})
+    method = f"{grid.source.method(grid.table, grid.device, row.workload, row.kernel)} Snapshot {grid.origin.digest}."
+    figures = {"mean": row.ns} | ({"min": min(row.repeats), "max": max(row.repeats)} if row.repeats else {})
+    native = {"sourceNative": {"source": grid.origin.source, "externalId": external_id(grid, row)}}
+    entry = Harness(grid.source.harness, method, "mean", grid.origin, None).entry(
+        row.kernel.title,
+        replace(subject, workload_facts=facts),
+        _implementation(grid.source, row.kernel, subject.definition),
+        environment_named(grid.device),
+        timing_fields("mean", figures, len(row.repeats)) | native,
+        point=point_facts(grid.source, grid.table, row, f"{grid.address}/{key_of(row.workload)}", grid.margin_percent),
+    )
+    return replace(entry, history=History(id_of(entry.run.digest), grid.published_at))
+
+
+@lru_cache(maxsize=256)
+def _implementation(source: SurveySource, kernel: Kernel, definition: OperationSpec) -> TimedImplementation:
+    spec = {
+        "projectRevision": {"version": kernel.version},
+        "operation": {"specDigest": definition.digest},
+        "callable": {"language": "unknown", "path": kernel.framework, "symbol": kernel.name},
+        "support": {"hardwareArchitectures": [], "dtypes": []},
+        "licensing": {},
+    }
+    slug, (project, address) = distinct_slug(source.slug, kernel.title), kernel.project
+    revision = ImplementationRevision.build(spec, name=slug, title=kernel.title)
+    metadata = revision.metadata.model_copy(update={"source_refs": [SourceRef(url=address)] if address else None})
+    return TimedImplementation(
+        slug,
+        revision.model_copy(update={"metadata": metadata}),
+        SoftwareProject.build({"name": project} | ({"repository": address} if address else {}), name=slugify(project)),
+    )

@@ -1,0 +1,108 @@
+"""Records as charts."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.template import Library
+
+from runs.evidence.metrics import Metric
+from runs.evidence.quantities import quantity
+from runs.evidence.ranking import margin_range
+from runs.replies.listings import RunSummary
+from runs.replies.run import HistogramRecord
+from runs.replies.scores import Score
+from runs.site.browse.charts import (
+    Chart,
+    Mark,
+    crossing_of,
+    histogram_chart,
+    history_chart,
+    line_chart,
+    range_chart,
+    share_chart,
+)
+from runs.site.browse.sweeps import Sweep
+from runs.site.catalog.addresses import run_path
+from runs.site.projects.series import SeriesRecord
+from runs.site.surveys.sweeps import Curve
+from runs.text.wording import dotted
+
+register = Library()
+chart_tag = register.inclusion_tag("browse/chart.html")
+
+
+def _direction(metric: Metric) -> str:
+    return " (higher is better)" * metric.higher_is_better
+
+
+@chart_tag
+def ranges(runs: Sequence[RunSummary], metric: Metric, subject: UUID | None, note: str = "") -> dict[str, Chart]:
+    """`subject` stands out, with `note` after its name."""
+    marks = []
+    for run in runs:
+        if run.verdict and run.range:
+            own = run.id == subject
+            link = run_path(run.id), dotted([run.implementation, run.shown])
+            marks.append(
+                Mark(run.implementation + note * own, run.value or 0, run.range.low, run.range.high, own, link=link)
+            )
+    description = "The ranges of these runs. The table below has the same figures."
+    return {"chart": range_chart(marks, metric.unit, metric.label + _direction(metric), description)}
+
+
+@chart_tag
+def scaling(sweep: Sweep) -> dict[str, Chart]:
+    series: dict[str, dict[int, Mark]] = {name: {} for name in sweep.series}
+    for at in sweep.points:
+        for name, value in at.values.items():
+            title = dotted([name, f"{sweep.axis} = {at.size}", quantity(value, sweep.unit)])
+            series[name][at.size] = Mark(name, value, at.ranges[name].low, at.ranges[name].high, link=(at.url, title))
+    crossings = [
+        crossing_of(series.get(at.before, {}), series.get(at.after, {}), at.low, at.high) for at in sweep.crossings
+    ]
+    description = f"Each implementation's result against {sweep.axis}. The table below has the same figures."
+    return {"chart": line_chart(series, crossings, sweep.unit, sweep.axis, description)}
+
+
+@chart_tag
+def curve(along: Curve, margin_percent: float | None) -> dict[str, Chart | None]:
+    """Of its ranked figures, each with the survey's margin as its range."""
+    series: dict[str, dict[int, Mark]] = {name: {} for name in along.releases}
+    for at in along.points:
+        for name, own in zip(along.releases, at.figures, strict=True):
+            if own and own.is_ranked:
+                low, high = margin_range(own.time_ns, margin_percent or 0)
+                title = dotted([name, f"{along.along} = {at.size}", quantity(own.time_ns)])
+                series[name][at.size] = Mark(name, own.time_ns, low, high, link=(at.url, title))
+    description = f"Each release's time against {along.along}. The table below has the same figures."
+    drawn = {name: points for name, points in series.items() if points}
+    return {"chart": line_chart(drawn, (), "ns", along.along, description) if drawn else None}
+
+
+@chart_tag
+def history(series: SeriesRecord, height: int, every_dot: bool = False) -> dict[str, Chart | None]:
+    """A change point leads to its commit, and any other dot to its run."""
+    marks = []
+    for run in (charted := series.charted):
+        assert run.range
+        kind = "setup" if run.is_other_setup else "" if run.change is None else "slower" if run.change > 1 else "faster"
+        link = None
+        if kind or every_dot or run.cautions or run is charted[-1]:
+            title = dotted([run.revision, run.shown, run.remark, *map(str, run.cautions)])
+            link = run.commit_url if kind else run_path(run.id), title
+        marks.append(Mark(run.revision[:12], run.value or 0, run.range.low, run.range.high, kind=kind, link=link))
+    description = f"{series.operation}, {series.workload}, by revision. Its table has the same figures."
+    return {"chart": history_chart(marks, charted[-1].unit, description, height) if marks else None}
+
+
+@chart_tag
+def histogram(bins: HistogramRecord) -> dict[str, Chart]:
+    return {"chart": histogram_chart(bins.low, bins.high, bins.counts)}
+
+
+@chart_tag
+def fast_p(score: Score) -> dict[str, Chart]:
+    curves = {f"against {result.label}": result.curve for result in score.against.values()}
+    curves[f"against {score.label}, strict"] = score.strict.curve
+    description = "fast_p from 0 to 2. The table above has its main figures."
+    return {"chart": share_chart(curves, "p: the speedup to beat", description)}

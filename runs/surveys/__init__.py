@@ -1,1 +1,0 @@
-"""Large measured tables, and the kernels of models. The only code that queries Parquet."""

@@ -1,0 +1,50 @@
+"""Figures and names as people read them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from runs.evidence.doubts import Doubt
+from runs.evidence.quantities import significant
+
+Value = TypeVar("Value")
+
+
+def ratio(value: float) -> str:
+    return f"{significant(value)}×"
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def plain(value: Any) -> str:
+    """A setting or an argument as its author would write it."""
+    if isinstance(value, list):
+        return f"({', '.join(map(plain, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def short_names_first(mapping: Mapping[str, Value]) -> list[tuple[str, Value]]:
+    return sorted(mapping.items(), key=lambda item: (len(item[0]), item[0]))
+
+
+def dotted(parts: Iterable[str | None]) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def unranked_because(reasons: Iterable[str]) -> str:
+    words = {
+        "RETRACTED": "it is retracted",
+        "SUPERSEDED": "it is superseded",
+        "HELD": "it is held for a moderator",
+        "OLDER_REVISION": "its project has timed a newer revision, or this one again",
+        "NO_PRIMARY_MEASUREMENT": "it has no primary measurement",
+        **{doubt.value: doubt.clause for doubt in Doubt},
+    }
+    return " and ".join(
+        words.get(reason) or f"its status is {reason.removeprefix('STATUS_').lower().replace('_', ' ')}"
+        for reason in reasons
+    )

@@ -1,0 +1,41 @@
+"""Addresses of surveys' and models' pages, picked at random."""
+
+import random
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from runs.site.models import LanguageModel, Survey
+from runs.site.surveys.digests import digest_of_row
+from runs.site.surveys.parquet import select
+from runs.site.surveys.rows import points_in
+from runs.site.surveys.timings import id_of
+
+
+def survey_paths(count: int) -> dict[str, dict[str, list[str]]]:
+    """By a route's name, and then by what to add to it in the report. Those under no name are reported as they are."""
+    surveys, chance = list(Survey.objects.whole().current()), random.Random("surveys")
+    if not surveys:
+        return {}
+    picked = []
+    for survey in chance.choices(surveys, [one.rows for one in surveys], k=count):
+        [(last,)] = select("SELECT max(point) FROM read_parquet(?)", [survey.file.path])
+        [[row, *_]] = points_in(survey, {"point": chance.randint(1, last)}).values()
+        picked.append((survey, row, {"gpu": survey.gpu_slug, **survey.table.named(row.workload)}))
+    models = chance.choices(list(LanguageModel.objects.order_by("slug").values_list("slug", flat=True)), k=count)
+    return {
+        "survey": {
+            f", {view}": [survey.page_path(stated | {"view": view}) for survey, _, stated in picked]
+            for view in ("curve", "map", "versus")
+        },
+        "point": {"": [survey.point_path(row.workload) for survey, row, _ in picked]},
+        "api_timings": {
+            "": [f"/surveys/{survey.table_name}/timings?{urlencode(stated)}" for survey, _, stated in picked]
+        },
+        "model": {"": [reverse("model", args=[slug], query={"batch": chance.randint(1, 128)}) for slug in models]},
+        "": {
+            "A timing's run page": [
+                reverse("run", args=[id_of(digest_of_row(one.grid, row))]) for one, row, _ in picked
+            ]
+        },
+    }

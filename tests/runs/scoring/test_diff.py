@@ -1,0 +1,71 @@
+"""`kernelindex diff`. No test here may touch the database."""
+
+import json
+
+import pytest
+
+from tests.support.commands import call_toolkit
+from tests.support.samples import OPTIONS, SAMPLES
+
+SIZES = range(1, 21)
+
+
+def table(changes=None, heading="time (ms)", head="implementation,n", name="mine,"):
+    figures = {n: n * (1 + n % 3 / 200) for n in SIZES} | (changes or {})
+    return f"{head},{heading}\n" + "".join(f"{name}{n},{figure}\n" for n, figure in figures.items())
+
+
+@pytest.fixture
+def diff(tmp_path, capsys):
+    def run(old, new, *options):
+        (tmp_path / "old.csv").write_text(old)
+        (tmp_path / "new.csv").write_text(new)
+        status = 0
+        try:
+            call_toolkit("diff", tmp_path / "old.csv", tmp_path / "new.csv", *options)
+        except CommandFailed as error:
+            if (status := error.status) == 1:
+                raise
+        printed = capsys.readouterr().out
+        return status, json.loads(printed) if "--json" in options else printed
+
+    return run
+
+
+def test_it_names_the_workload_and_exits_with_3(diff):
+    status, found = diff(table(), table({3: 6, 6: 3, 7: "OOM", 40: 40}), "--json")
+    [slower], [faster], [failed] = found["slower"], found["faster"], found["failed"]
+    assert (status, slower["workload"], slower["ratio"], faster["ratio"]) == (3, "n = 3", 2, 0.5)
+    assert (failed["workload"], found["unchanged"], found["added"], found["removed"]) == ("n = 7", 17, 1, 1)
+    assert diff(table(), table({3: 6}), "--threshold", "150%")[0] == 0
+
+
+def test_a_lower_throughput_is_slower(diff):
+    status, found = diff(table(heading="TFLOP/s"), table({3: 1.5}, heading="TFLOP/s"), "--json")
+    assert (status, found["slower"][0]["ratio"]) == (3, 2)
+
+
+def test_another_unit_of_time_is_no_change(diff):
+    assert diff(table(), table({n: 1000 * n for n in SIZES}, "time (us)"))[0] == 0
+
+
+def test_the_markdown_keeps_a_name_as_text_and_needs_no_names(diff):
+    assert r"| a\|b\<i\> | n = 3" in diff(table(name="a|b<i>,"), table({3: 6}, name="a|b<i>,"))[1]
+    assert diff(table(head="n", name=""), table({3: 6}, head="n", name=""))[1].startswith("**Slower.** 1 slower, 0")
+
+
+def test_files_with_nothing_in_common_do_not_pass_for_unchanged(diff):
+    with pytest.raises(CommandFailed, match=r"Nothing was timed alike.*mine.*yours"):
+        diff(table(), table(name="yours,"))
+    with pytest.raises(CommandFailed, match="the file is empty"):
+        diff(table(), "")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_format_is_as_fast_as_itself(tmp_path, name, capsys):
+    for file, content in SAMPLES[name]:
+        (tmp_path / file).write_bytes(content if isinstance(content, bytes) else content.encode())
+    path = tmp_path if len(SAMPLES[name]) > 1 else tmp_path / SAMPLES[name][0][0]
+    call_toolkit("diff", path, path, "--json", **OPTIONS)
+    found = json.loads(capsys.readouterr().out)
+    assert (found["slower"], found["added"], found["unchanged"] > 0) == ([], 0, True)

@@ -1,0 +1,55 @@
+"""The home page, About, and what every list can do."""
+
+import html
+import re
+
+import pytest
+
+from runs.site.catalog.corrections import dispute_run
+from runs.site.models import Run
+from tests.support import projects
+from tests.support.pages import text_of
+from tests.support.run_folders import published_set
+
+
+def test_the_home_page_has_an_answer_for_each_job(sweep, surveys, member, moderator, client):
+    published_set(member, moderator, {19: [50.0]}, title="A paper")
+    job = projects.Job(member, moderator)
+    job.send("r1")
+    job.send("r2", projects.suite("r2", n3=2))
+    found = client.get("/api/v1/overview").json()
+    dispute_run(Run.objects.get(uuid=found["group"]["leaders"][0]["id"]).pk, "It ran alone.")
+    headings = "Pick kernels for a model", "Check a speedup", "Publish results", "Watch a library"
+    answers = found["model"]["model"]["name"], " wins.", "A paper", "1 slower"
+    cards = re.findall(r'(?s)<section class="card">.*?</section>', client.get("/").text)
+    for card, heading, answer in zip(cards, headings, answers, strict=True):
+        assert (heading in card, answer in card) == (True, True), card
+    assert found["group"]["leaders"][0]["id"] not in cards[1]  # a disputed figure is no example
+
+
+def test_about_says_what_the_operator_set_as_text(db, client, settings):
+    assert "SITE_CONTACT" in text_of(client.get("/about"))
+    settings.SITE_OPERATOR, settings.SITE_CONTACT = "The <b>Lab</b>", "help@example.org"
+    page = client.get("/about", {"again": 1})
+    assert ("The &lt;b&gt;Lab" in page.text, 'href="mailto:help@example.org"' in page.text) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("listed", "word"), [("operations", "RMS"), ("implementations", "LIGER"), ("sources", "bench")]
+)
+def test_a_list_is_filtered_and_sorted_across_its_pages(sweep, client, listed, word):
+    def slugs(**query):
+        found = client.get(f"/api/v1/{listed}", {"limit": 1} | query).json()
+        later = slugs(**query | {"cursor": found["nextCursor"]}) if found["nextCursor"] else []
+        return [row["slug"] for row in found[listed]] + later
+
+    every = slugs()
+    assert (len(every) > 1, slugs(sort="-name"), sorted(slugs(sort="newest"))) == (True, every[::-1], sorted(every))
+    assert 0 < len(slugs(q=word)) < len(every)
+    assert "None has all those words" in text_of(client.get(f"/{listed}", {"q": f"{word} %"}))
+
+
+def test_each_point_of_an_operations_chart_leads_to_its_workload(sweep, client):
+    charts = re.findall(r"(?s)<svg.*?</svg>", client.get("/operations/liger--rms-norm").text)
+    links = {html.unescape(link) for chart in charts for link in re.findall(r'href="([^"]+)"', chart)}
+    assert (len(links) > 2, {client.get(link).status_code for link in links}) == (True, {200})
