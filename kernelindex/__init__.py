@@ -1,1 +1,1 @@
-"""What the whole site rests on: settings, accounts, jobs, backups, and the conventions of its pages and API."""
+"""The site's core: settings, accounts, jobs, backups, and the conventions of its pages and API."""

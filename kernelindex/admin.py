@@ -1,4 +1,4 @@
-"""The admin site, for curators and admins. Signing in goes through allauth, so its limits and two-factor hold."""
+"""The admin site, for curators and admins. Signing in uses allauth, so its rate limits and two-factor apply."""
 
 from contextlib import nullcontext
 from functools import wraps
@@ -14,7 +14,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from kernelindex.accounts.members import check_another_admin, clean_name
+from kernelindex.accounts.members import check_not_last_admin, clean_name
 from kernelindex.accounts.models import Role, User
 from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.jobs.models import Job
@@ -27,7 +27,7 @@ from runs.refusals import Conflict
 Row = TypeVar("Row", bound=Model)
 
 
-class Site(admin.AdminSite):
+class KernelIndexAdminSite(admin.AdminSite):
     site_header = site_title = "KernelIndex admin"
     index_title = "Sources, licences and records"
 
@@ -35,14 +35,16 @@ class Site(admin.AdminSite):
         return may(request.user, Permission.CURATE)
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """Wrap an admin view so that a POST from a signed-out user keeps its form data through the sign-in."""
         guarded = super().admin_view(view, cacheable)
 
         @wraps(guarded)
-        def keeping_what_was_typed(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-            is_lost = request.method == "POST" and not request.user.is_authenticated
-            return sign_in_and_return(request) if is_lost else guarded(request, *args, **kwargs)
+        def wrapper(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            if request.method == "POST" and not request.user.is_authenticated:
+                return sign_in_and_return(request)
+            return guarded(request, *args, **kwargs)
 
-        return keeping_what_was_typed
+        return wrapper
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if not request.user.is_authenticated:
@@ -54,12 +56,12 @@ class Site(admin.AdminSite):
         return redirect("account_change_password")
 
 
-site = Site()
+site = KernelIndexAdminSite()
 site.disable_action("delete_selected")
 
 
 class RoleAdmin(admin.ModelAdmin[Row]):
-    """Open to those with one permission. Nothing is deleted here unless a subclass says so."""
+    """A model admin for users who have `permission`. Deleting is off unless a subclass allows it."""
 
     permission = Permission.CURATE
     can_add = can_change = True
@@ -67,15 +69,18 @@ class RoleAdmin(admin.ModelAdmin[Row]):
     form: Any = VersionedForm
 
     def get_fieldsets(self, request: HttpRequest, obj: Row | None = None) -> Any:
-        sets: Any = super().get_fieldsets(request, obj)
-        listed = [
-            (title, one | {"fields": [name for name in one["fields"] if name != "version"]}) for title, one in sets
+        """Return the fieldsets, with the hidden `version` field last, or without it if nothing can be changed."""
+        inherited: Any = super().get_fieldsets(request, obj)
+        fieldsets = [
+            (title, options | {"fields": [name for name in options["fields"] if name != "version"]})
+            for title, options in inherited
         ]
-        listed[-1][1]["fields"] += ["version"] * self.can_change
-        return listed
+        if self.can_change:
+            fieldsets[-1][1]["fields"].append("version")
+        return fieldsets
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        # So that nothing comes between checking the version and saving.
+        # Hold the write lock, so that no other write comes between checking the version and saving.
         with exclusive_write() if request.method == "POST" else nullcontext():
             return super().changeform_view(request, *args, **kwargs)
 
@@ -116,7 +121,7 @@ class AccountForm(VersionedForm[User]):
             raise forms.ValidationError("Reinstate this account first: nobody can lift an admin's suspension.")
         try:
             if role != Role.ADMIN:
-                check_another_admin(self.instance)
+                check_not_last_admin(self.instance)
         except Conflict as refusal:
             raise forms.ValidationError(refusal.message) from None
         return role
@@ -144,7 +149,7 @@ class AccountAdmin(RoleAdmin[User]):
 @admin.register(Job, site=site)
 class JobAdmin(ReadOnlyAdmin[Job]):
     permission = Permission.ADMINISTER
-    # Not the arguments: a mail may hold a password reset link.
+    # The arguments are hidden, since a mail may hold a password reset link.
     exclude = ["arguments", "user"]
     list_display = ["kind", "state", "attempts", "created_at", "due_at", "finished_at", "last_error"]
     list_filter = ["state", "kind"]

@@ -1,4 +1,4 @@
-"""What a public site must have: refused at start, and added to Django's own `check --deploy`."""
+"""Checks of the settings that a public site needs, run at start and by Django's `check --deploy`."""
 
 import os
 from typing import Any
@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 
 def require_mail_if_public() -> None:
-    """Web processes and workers call this as they start."""
+    """Raise ImproperlyConfigured if SITE_URL is set without EMAIL_URL. Web processes and workers call this at start."""
     if settings.SITE_URL and not settings.CONTRIBUTORS_VERIFY_EMAIL:
         raise ImproperlyConfigured(
             "SITE_URL is set, so set EMAIL_URL too. Without a mail server anyone could sign up under any address, "
@@ -18,7 +18,7 @@ def require_mail_if_public() -> None:
 
 
 @register(deploy=True)
-def production_settings(**arguments: Any) -> list[CheckMessage]:
+def check_production_settings(**arguments: Any) -> list[CheckMessage]:
     found: list[CheckMessage] = []
     if not os.environ.get("SECRET_KEY"):
         text = "SECRET_KEY is not set, so each machine makes its own, and cannot read the others' sessions."

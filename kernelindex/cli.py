@@ -1,4 +1,4 @@
-"""`kernelindex X` and `python manage.py X`, where the site is installed."""
+"""The entry point of `kernelindex X` and `python manage.py X` when the site is installed."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from runs.cli import main as toolkit
 
 
 def main() -> None:
+    """Run a toolkit command without Django, or else a management command. A bare `verify` is the site's."""
     arguments = sys.argv[1:]
     if arguments and arguments != ["verify"] and toolkit.command_named(arguments) in toolkit.COMMANDS:
         toolkit.run_and_exit(arguments)

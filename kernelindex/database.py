@@ -8,20 +8,21 @@ from filelock import FileLock
 
 
 def is_migrated() -> bool:
-    """Whether the tables are those of this release."""
+    """Return whether every migration of this release has been applied."""
     executor = MigrationExecutor(connection)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
 
 def prepare_database() -> None:
+    """Migrate an out-of-date SQLite database. Raise ImproperlyConfigured for any other that is out of date."""
     if connection.vendor == "sqlite":
         # Two commands may start at once on a new home.
         with FileLock(settings.KERNELINDEX_HOME / "migrate.lock"):
-            if _is_behind():
+            if _needs_migrate():
                 call_command("migrate", verbosity=0, skip_checks=True)
-    elif _is_behind():
+    elif _needs_migrate():
         raise ImproperlyConfigured("the database at DATABASE_URL is not up to date; run `kernelindex migrate`")
 
 
-def _is_behind() -> bool:
+def _needs_migrate() -> bool:
     return not is_migrated() or apps.get_model("kernelindex.SiteState").objects.filter(needs_rebuild=True).exists()

@@ -16,7 +16,10 @@ PACKAGE = Path(__file__).resolve().parent
 
 
 def url_setting(name: str, schemes: tuple[str, ...]) -> str:
-    """Empty when unset. The value is never quoted in an error, since it may hold a password."""
+    """Return the URL in an environment variable, or "" if it is unset.
+
+    An error never quotes the value, since it may hold a password.
+    """
     value = os.environ.get(name, "").strip()
     try:
         parts = urlsplit(value)
@@ -37,6 +40,7 @@ def home() -> Path:
 
 
 def secret_key(folder: Path) -> str:
+    """Return SECRET_KEY from the environment, or else the key stored in `folder`, generating it on first use."""
     if given := os.environ.get("SECRET_KEY"):
         return given
     path = folder / "secret-key"
@@ -67,13 +71,14 @@ def number_setting(name: str, default: int, least: int) -> int:
 
 
 def log_format(default: str) -> str:
-    if (value := os.environ.get("LOG_FORMAT", "").strip().lower() or default) not in ("plain", "json"):
+    value = os.environ.get("LOG_FORMAT", "").strip().lower() or default
+    if value not in ("plain", "json"):
         raise ImproperlyConfigured("LOG_FORMAT must be plain or json")
     return value
 
 
 def rate_setting(name: str, default: str) -> tuple[int, int] | None:
-    """Requests and seconds, from `600/minute`. None for `off`."""
+    """Parse a rate such as `600/minute` into (requests, seconds). Return None for `off`."""
     value = os.environ.get(name, "").strip().lower() or default
     seconds = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
     count, _, period = value.partition("/")
@@ -83,6 +88,7 @@ def rate_setting(name: str, default: str) -> tuple[int, int] | None:
 
 
 def database(folder: Path) -> dict[str, Any]:
+    """Return Django's database settings: PostgreSQL if DATABASE_URL is set, or else SQLite in `folder`."""
     if url := url_setting("DATABASE_URL", ("postgres", "postgresql")):
         config: dict[str, Any] = environ.Env.db_url_config(url)
         options = {
@@ -103,19 +109,20 @@ def database(folder: Path) -> dict[str, Any]:
             # A transaction that starts as a reader cannot wait for the write lock, and fails as locked instead.
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            # Each thread has a page cache, here of 512 kB. The system's own is behind it.
+            # Each thread has a page cache, here of 512 kB. The operating system's cache backs it.
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-512",
         },
     }
 
 
 def mail_server() -> dict[str, Any]:
-    """Django's EMAIL_* settings; empty when no server is set."""
+    """Return Django's EMAIL_* settings, or an empty dict if EMAIL_URL is unset."""
     url = url_setting("EMAIL_URL", ("smtp", "smtp+tls", "smtp+ssl"))
     return environ.Env.email_url_config(url) if url else {}
 
 
 def sign_in_providers() -> dict[str, dict[str, Any]]:
+    """Return allauth's SOCIALACCOUNT_PROVIDERS for each provider whose client id and secret are set."""
     providers: dict[str, dict[str, Any]] = {}
     for provider in ("github", "orcid"):
         names = [f"{provider.upper()}_CLIENT_ID", f"{provider.upper()}_CLIENT_SECRET"]

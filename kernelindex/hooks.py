@@ -1,4 +1,4 @@
-"""Where the apps above plug into the site. Each registers in its `AppConfig.ready`."""
+"""Hooks through which `runs.site` and `attestations` extend the core. Each registers in its `AppConfig.ready`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from kernelindex.accounts.models import User
 
 @dataclass(frozen=True)
 class AccountData:
-    """What an app holds about a member."""
+    """Callbacks that export and erase what an app holds about a member."""
 
     export: Callable[[User], dict[str, Any]]
     erase: Callable[[User, bool], None]  # runs in the deleting transaction; the flag says whether they stay credited
@@ -17,6 +17,8 @@ class AccountData:
 
 @dataclass(frozen=True)
 class Allowance:
+    """A member's daily quota, and how much of it is used."""
+
     used: int
     limit: int
 

@@ -4,5 +4,5 @@ from uuid_utils.compat import uuid7
 
 
 def new_id() -> UUID:
-    """A name of our own for migrations to refer to."""
+    """Return a new UUIDv7. This wrapper keeps the library's name out of migrations."""
     return uuid7()

@@ -2,6 +2,6 @@ import gc
 
 
 def freeze_gc() -> None:
-    """Keep the garbage collector from walking all that is loaded by now, which stays for good."""
+    """Exempt everything loaded so far from garbage collection, since it is never freed, and collect less often."""
     gc.freeze()
     gc.set_threshold(10_000)

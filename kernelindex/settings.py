@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from kernelindex import environment
-from kernelindex.web.logs import is_news
+from kernelindex.web.logs import is_worth_logging
 from runs import __version__
 
 KERNELINDEX_HOME = environment.home()
@@ -27,7 +27,7 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if PROXY_COUNT els
 ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _is_https
 SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
-SECURE_HSTS_SECONDS = 31_536_000 * _is_https
+SECURE_HSTS_SECONDS = 31_536_000 if _is_https else 0
 # HSTS for subdomains, and preloading, bind hosts that are not this site's. Their owner can set both at the proxy.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 CSRF_FAILURE_VIEW = "kernelindex.web.errors.form_expired"
@@ -122,7 +122,7 @@ CONTENT_SECURITY_POLICY = {
 }
 
 CACHES = {
-    # Sign-in limits have to be shared between processes, and to hold while Redis is away or has been emptied.
+    # Sign-in limits have to be shared between processes, and to hold while Redis is down or has been emptied.
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
         "LOCATION": "kernelindex_cache",
@@ -141,11 +141,11 @@ CACHES = {
     },
 }
 if REDIS_URL:
-    _quick = {"socket_connect_timeout": 0.2, "socket_timeout": 0.2}
+    _short_timeouts = {"socket_connect_timeout": 0.2, "socket_timeout": 0.2}
     CACHES["shared"] = {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",
         "LOCATION": REDIS_URL,
-        "OPTIONS": _quick,
+        "OPTIONS": _short_timeouts,
     }
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
@@ -166,7 +166,7 @@ LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 ACCOUNT_ADAPTER = "kernelindex.accounts.adapters.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
-ACCOUNT_EMAIL_NOTIFICATIONS = True  # of a new address, password, second factor or provider
+ACCOUNT_EMAIL_NOTIFICATIONS = True  # notify members of a new address, password, second factor or provider
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[KernelIndex] "
 ACCOUNT_EMAIL_VERIFICATION = "optional" if CONTRIBUTORS_VERIFY_EMAIL else "none"
 ACCOUNT_FORMS = {
@@ -220,7 +220,7 @@ SPECTACULAR_SETTINGS = {
 JOB_LEASE_SECONDS = environment.number_setting("JOB_LEASE_SECONDS", 120, least=5)
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis however long it is away
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis however long it is down
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("files", "celery")}
@@ -246,8 +246,8 @@ LOGGING = {
         "psycopg.pool": {"level": "ERROR"},  # it warns of every attempt to reconnect
         "runs.site": {"level": "INFO"},  # a line for each sync and rebuild
         "django": {"handlers": [], "level": "ERROR"},
-        "django.request": {"filters": [is_news]},
-        # The client's own faults, which its reply explains.
+        "django.request": {"filters": [is_worth_logging]},
+        # These are the client's errors, and the response explains them.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
         "django.security.RequestDataTooBig": {"level": "CRITICAL"},
     },

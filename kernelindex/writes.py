@@ -1,4 +1,4 @@
-"""The write lock, and the generation: the one number that says whether anything public has changed."""
+"""The site-wide write lock, and the generation: a number that rises whenever anything public changes."""
 
 import time
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ from django.db.models.functions import Greatest
 
 
 class SiteState(models.Model):
+    """A single row, which holds the generation and serves as the write lock."""
+
     generation = models.BigIntegerField(default=0)
     # A migration sets this when derived tables must be filled again, and `migrate` clears it once they are.
     needs_rebuild = models.BooleanField(default=False)
@@ -18,7 +20,10 @@ class SiteState(models.Model):
 
 
 def current_generation() -> int:
-    """All that a repeat visit asks of the database. Through the ORM it would be a fifth of that visit."""
+    """Return the generation, or 0 if there is none yet.
+
+    This is the only query of a cached page. It is raw SQL because the ORM would take a fifth of that request's time.
+    """
     with connection.cursor() as cursor:
         cursor.execute("SELECT generation FROM kernelindex_sitestate")
         return next((int(number) for (number,) in cursor.fetchall()), 0)
@@ -26,7 +31,7 @@ def current_generation() -> int:
 
 @contextmanager
 def exclusive_write() -> Iterator[None]:
-    """A transaction that locks the one row of `SiteState`.
+    """Open a transaction that locks the one row of `SiteState`.
 
     Writes to the catalogue and to cases happen one at a time, so a group is never ranked, nor a case decided, from a
     half-seen state. With one lock there is no order of locks to get wrong. Reading a page never takes it.
@@ -37,7 +42,7 @@ def exclusive_write() -> Iterator[None]:
 
 
 def retire_pages() -> None:
-    """Call this inside a write that a reader could see. No cached page outlives its commit."""
+    """Invalidate every cached page, by raising the generation. Call this inside any write that a reader could see."""
     # Following the clock keeps a restored or rebuilt database from reusing a number that a browser still holds.
     now = models.Value(time.time_ns() // 1000, models.BigIntegerField())
     SiteState.objects.update(generation=Greatest(models.F("generation") + 1, now))
@@ -45,6 +50,7 @@ def retire_pages() -> None:
 
 @contextmanager
 def public_write() -> Iterator[None]:
+    """Open an `exclusive_write` transaction that also invalidates every cached page."""
     with exclusive_write():
         retire_pages()
         yield
@@ -52,10 +58,10 @@ def public_write() -> Iterator[None]:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """One moment's view of every table, which holds up no writer."""
+    """Open a transaction that reads every table as of one moment, and blocks no writer."""
     connection.ensure_connection()
     mode, is_outermost = getattr(connection, "transaction_mode", None), not connection.in_atomic_block
-    connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]  # SQLite's would take the write lock
+    connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]  # IMMEDIATE takes SQLite's write lock
     try:
         with transaction.atomic(), connection.cursor() as cursor:
             if connection.vendor == "postgresql" and is_outermost:

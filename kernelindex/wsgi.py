@@ -8,7 +8,7 @@ from kernelindex.checks import require_mail_if_public
 from kernelindex.memory import freeze_gc
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelindex.settings")
-# WhiteNoise serves each app's files where they lie, so there is no STATIC_ROOT to find.
+# WhiteNoise serves each app's files from its own folder, so there is no STATIC_ROOT to find.
 warnings.filterwarnings("ignore", message="No directory at")
 
 application = get_wsgi_application()

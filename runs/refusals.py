@@ -5,6 +5,8 @@ from http import HTTPStatus
 
 
 class Refusal(Exception):
+    """An expected error, with the HTTP status, stable code and message that the user gets."""
+
     status = HTTPStatus.BAD_REQUEST
     code = "invalid_request"
 
@@ -60,6 +62,8 @@ class NotReady(Refusal):
 
 
 class BeingBuilt(NotReady):
+    """A job is still making what was asked for. The reply tells the client to retry."""
+
     def __init__(self, what: str) -> None:
         super().__init__(f"{what} is being built. Try again in a few seconds.")
         self.headers |= {"Retry-After": "5", "Refresh": "5"}
@@ -85,6 +89,8 @@ def is_full_disk(error: BaseException) -> bool:
 
 
 class Withdrawn(Refusal):
+    """The requested content has been taken down."""
+
     status = HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS
     code = "withdrawn"
 

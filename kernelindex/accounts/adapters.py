@@ -1,4 +1,4 @@
-"""Where allauth differs from its defaults here."""
+"""Overrides of allauth's default behaviour."""
 
 import base64
 from typing import Any
@@ -21,7 +21,7 @@ _SILENCED = {"account/messages/logged_in.txt", "account/messages/logged_out.txt"
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def send_mail(self, template_prefix: str, email: str, details: dict[str, Any]) -> None:
-        """As a job, so that a mail server that is down fails no sign-up."""
+        """Queue the mail as a job, so that a sign-up does not fail when the mail server is down."""
         site = {"name": "KernelIndex", "domain": self.request.get_host()}
         details = {"request": self.request, "email": email, **details, "current_site": site}
         message = self.render_mail(template_prefix, email, details)
@@ -30,32 +30,38 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def send_notification_mail(
         self, template_prefix: str, user: Any, context: dict[str, Any] | None = None, email: str | None = None
     ) -> None:
-        """With its user, so that the mail's job goes when the account does."""
+        """Add the user to the context, so that the mail's job is deleted with the account."""
         super().send_notification_mail(template_prefix, user, {"user": user, **(context or {})}, email)
 
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
-        """It leads on to the page that asked for the verification."""
+        """Return the confirmation link, with `next` set to the page that asked for the verification."""
         link: str = super().get_email_confirmation_url(request, emailconfirmation)
         page = get_next_redirect_url(request) or vars(request).get("page_after_login")
         return f"{link}?{urlencode({'next': page})}" if page else link
 
     def is_safe_url(self, url: str) -> bool:
-        """allauth's own fails on `http://[`, and a bare word would be taken for the name of a view."""
+        """Return whether `url` is on this site and has a slash.
+
+        allauth's own check fails on `http://[`, and a bare word would be taken for the name of a view.
+        """
         return "/" in url and url_has_allowed_host_and_scheme(url, {self.request.get_host()})
 
     def pre_login(self, request: HttpRequest, user: Any, **login: Any) -> Any:
-        """After GitHub or ORCID the page is in no field of the request, and only this hook is told of it."""
+        """Remember the page to return to. After a GitHub or ORCID sign-in, only this hook is given it."""
         vars(request)["page_after_login"] = login["redirect_url"]
         return super().pre_login(request, user, **login)
 
     def clean_email(self, email: str) -> str:
-        """An unconfirmed new address must not keep its real owner from signing up with it."""
+        """Delete other accounts' unconfirmed changes to this address, so that they cannot block its real owner."""
         pending = EmailAddress.objects.filter(email__iexact=email, verified=False, primary=False)
         pending.exclude(user=context.request.user.pk).delete()
         return email
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
-        """allauth counts for each Host header, so every other port number in it would buy five more guesses."""
+        """Count failed sign-ins by e-mail address alone.
+
+        allauth also keys on the Host header, so each different port number in it would allow five more guesses.
+        """
         return str(credentials.get("email", "")).lower()
 
     def add_message(
@@ -67,7 +73,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 
 class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
-    """allauth stores TOTP secrets and recovery seeds as they are. A copy of the database should not give them away."""
+    """Encrypts TOTP secrets and recovery seeds, so that a copy of the database does not give them away."""
 
     def encrypt(self, text: str) -> str:
         return _cipher().encrypt(text.encode()).decode()

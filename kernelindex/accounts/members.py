@@ -17,7 +17,7 @@ from django.db.models.lookups import Exact
 from pydantic.alias_generators import to_camel
 
 from kernelindex import hooks
-from kernelindex.accounts.keys import hash_of
+from kernelindex.accounts.keys import hash_secret
 from kernelindex.accounts.models import Role, SetupLink, User, placeholder_name
 from kernelindex.writes import exclusive_write
 from runs.refusals import Conflict, Forbidden, InvalidFields, NotFound
@@ -29,7 +29,7 @@ _SOUNDS_OFFICIAL = re.compile(r"kernel\W*index|\b(admin|administrator|moderator|
 
 
 def clean_name(name: str, role: str = Role.MEMBER, owner: User | None = None) -> str:
-    """A public name that can be told from an address and from everyone else's. Raises ValueError otherwise."""
+    """Return a normalised public name. Raise ValueError if it is taken, or could pass for an address or for staff."""
     name = clean_line(unicodedata.normalize("NFKC", name), MAX_NAME_LENGTH)
     name = " ".join("".join(char for char in name if unicodedata.category(char) != "Cf").split())
     if "@" in name:
@@ -50,7 +50,7 @@ def clean_name(name: str, role: str = Role.MEMBER, owner: User | None = None) ->
 
 @transaction.atomic
 def create_account(email: str, *, role: str = Role.MEMBER, name: str = "", password: str | None = None) -> User:
-    """An account that an operator vouches for, so its address counts as verified."""
+    """Create an account with its e-mail address already verified, since the operator vouches for it."""
     email = email.strip().lower()
     try:
         User._meta.get_field("email").clean(email, None)
@@ -70,18 +70,18 @@ def create_account(email: str, *, role: str = Role.MEMBER, name: str = "", passw
 
 @transaction.atomic
 def renew_setup_link() -> str | None:
-    """A new token for creating the first admin, or None once there is one."""
+    """Replace the token for creating the first admin, and return it. Return None once there is an admin."""
     SetupLink.objects.all().delete()
     if User.objects.filter(role=Role.ADMIN).exists():
         return None
     token = secrets.token_urlsafe(24)
-    SetupLink.objects.create(token_hash=hash_of(token))
+    SetupLink.objects.create(token_hash=hash_secret(token))
     return token
 
 
 def check_setup_link(token: str) -> None:
     has_admin = User.objects.filter(role=Role.ADMIN).exists()
-    if has_admin or not SetupLink.objects.filter(token_hash=hash_of(token)).exists():
+    if has_admin or not SetupLink.objects.filter(token_hash=hash_secret(token)).exists():
         raise NotFound("This link has been used or replaced. Until an admin exists, each start prints a new one.")
 
 
@@ -93,7 +93,10 @@ def create_first_admin(token: str, email: str, name: str, password: str) -> User
 
 
 def as_stored(user: User) -> User:
-    """The account as it is now. Call this under the write lock: it may have been suspended or deleted meanwhile."""
+    """Return a fresh copy of the account from the database, or raise Forbidden if it has been deleted.
+
+    Call this under the write lock, since the account may have been suspended or deleted since it was loaded.
+    """
     if stored := User.objects.filter(pk=user.pk).first():
         return stored
     raise Forbidden("This account has been deleted.")
@@ -133,7 +136,8 @@ def export_account(user: User) -> dict[str, Any]:
     return data
 
 
-def check_another_admin(user: User) -> None:
+def check_not_last_admin(user: User) -> None:
+    """Raise Conflict if this user is the only admin."""
     admins = User.objects.filter(role=Role.ADMIN)
     if admins.filter(pk=user.pk).exists() and not admins.exclude(pk=user.pk).exists():
         raise Conflict("This is the only admin. Make someone else an admin first.", code="last_admin")
@@ -141,7 +145,7 @@ def check_another_admin(user: User) -> None:
 
 def delete_account(user: User, *, stay_credited: bool = False) -> None:
     with exclusive_write():
-        check_another_admin(user)
+        check_not_last_admin(user)
         for app in hooks.account_data:
             app.erase(user, stay_credited)
         LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(User), object_id=str(user.pk)).delete()

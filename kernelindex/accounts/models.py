@@ -26,7 +26,7 @@ def placeholder_name() -> str:
 
 class UserManager(BaseUserManager["User"]):
     def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
-        """For Django's `createsuperuser`."""
+        """Create an admin with a verified address. Django's `createsuperuser` calls this."""
         user = self.model(email=email.lower(), role=Role.ADMIN, **fields)
         user.set_password(password)
         user.save()
@@ -65,9 +65,8 @@ class ApiKey(models.Model):
     key_id = models.CharField(max_length=16, unique=True)  # the key's first characters, to tell keys apart
     key_hash = models.CharField(max_length=64, unique=True)
     scopes = models.JSONField()
-    project = models.CharField(
-        max_length=100, blank=True, db_default=""
-    )  # if set, the slug of all that it can upload to
+    # If set, the slug of the only project that the key can upload to.
+    project = models.CharField(max_length=100, blank=True, db_default="")
     created_at = models.DateTimeField(default=timezone.now)
     last_used_on = models.DateField(null=True)
     revoked_at = models.DateTimeField(null=True)

@@ -13,7 +13,10 @@ from kernelindex.jobs.mail import queue_mail
 
 class ResetPasswordForm(forms.ResetPasswordForm):  # type: ignore[misc]
     def clean_email(self) -> str:
-        """allauth's own also mails a new address that is not confirmed, which after a typing slip is a stranger's."""
+        """Find the account by its current address only.
+
+        allauth would also mail an unconfirmed new address, which after a typo belongs to a stranger.
+        """
         address: str = self.cleaned_data["email"].lower()
         self.users = list(User.objects.filter(email=address))
         return address
@@ -22,14 +25,19 @@ class ResetPasswordForm(forms.ResetPasswordForm):  # type: ignore[misc]
 class ResetPasswordKeyForm(forms.ResetPasswordKeyForm):  # type: ignore[misc]
     @transaction.atomic
     def save(self) -> None:
-        """Whoever knew the old password could have made a key. `adduser` sets a first password this way too."""
+        """Set the password and revoke the user's API keys, since whoever knew the old one could have made a key.
+
+        Keys are kept when this sets a first password, as the link from `adduser` does.
+        """
         is_first = not (self.user.has_usable_password() or self.user.last_login)
         super().save()
-        if count := 0 if is_first else revoke_keys(self.user):
-            told = f"Resetting your password revoked your {count} API key{pluralize(count)}."
-            told += " Make new ones on your account page."
-            messages.warning(context.request, told)
-            queue_mail(self.user.email, "[KernelIndex] Your API keys are revoked", told + "\n", self.user)
+        if is_first:
+            return
+        if count := revoke_keys(self.user):
+            notice = f"Resetting your password revoked your {count} API key{pluralize(count)}."
+            notice += " Make new ones on your account page."
+            messages.warning(context.request, notice)
+            queue_mail(self.user.email, "[KernelIndex] Your API keys are revoked", notice + "\n", self.user)
 
 
 class ChangePasswordForm(forms.ChangePasswordForm):  # type: ignore[misc]

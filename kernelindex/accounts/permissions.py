@@ -40,11 +40,12 @@ def roles_with(permission: Permission) -> list[str]:
 
 
 def scopes_for(user: User) -> list[Scope]:
-    """The scopes that this member's keys can have. A key never adds to what its owner may do."""
+    """Return the scopes that this member's keys can have. A key never adds to what its owner may do."""
     return [scope for scope in Scope if scope != Scope.MODERATE or may(user, Permission.MODERATE)]
 
 
 def refusal_of(user: User | AnonymousUser, permission: Permission) -> Forbidden | None:
+    """Return the Forbidden that says why the user lacks a permission, or None if they have it."""
     if not isinstance(user, User):
         return Forbidden("Sign in first.")
     if permission not in GRANTS[user.role]:
@@ -70,13 +71,19 @@ def require(user: User | AnonymousUser, permission: Permission) -> None:
 
 
 def may_suspend(actor: User, member: User) -> bool:
-    """Moderators suspend members; only an admin suspends someone with a role, and nobody an admin."""
+    """Return whether `actor` may suspend `member`.
+
+    Moderators suspend members. Only an admin suspends a moderator or a curator, and nobody suspends an admin.
+    """
     needed = Permission.MODERATE if member.role == Role.MEMBER else Permission.ADMINISTER
     return member.role != Role.ADMIN and may(actor, needed)
 
 
 def page_needs(permission: Permission) -> Callable[[View], View]:
-    """Sends a visitor to sign in and back. The view gets the member as its second argument."""
+    """Return a view decorator that requires a permission, and sends a visitor to sign in first.
+
+    The view gets the member as its second argument.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)

@@ -3,7 +3,7 @@ from allauth.mfa.apps import MFAConfig
 
 class TwoFactorConfig(MFAConfig):  # type: ignore[misc]
     def ready(self) -> None:
-        """Lets a member with two-factor change their address. `AccountAdapter.clean_email` makes that safe."""
+        """Let a member with two-factor change their address. `AccountAdapter.clean_email` makes that safe."""
         from allauth.account.signals import _add_email
         from allauth.mfa.signals import on_add_email
 

@@ -1,4 +1,4 @@
-"""`Authorization: Bearer KEY`. The API never reads the session, so it needs no form token."""
+"""Authentication by `Authorization: Bearer KEY`. The API never reads the session, so it needs no CSRF token."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
 from rest_framework.request import Request
 
-from kernelindex.accounts.keys import use_key
+from kernelindex.accounts.keys import authenticate_key
 from kernelindex.accounts.models import ApiKey, Scope, User
 from runs.refusals import Forbidden
 
@@ -18,7 +18,7 @@ class ApiKeyAuthentication(BaseAuthentication):
         if header is None:
             return None
         scheme, _, secret = header.partition(" ")
-        key = use_key(secret.strip()) if scheme.lower() == "bearer" else None
+        key = authenticate_key(secret.strip()) if scheme.lower() == "bearer" else None
         if key is None:
             raise AuthenticationFailed("This key is unknown or revoked. Send it as `Authorization: Bearer KEY`.")
         return key.user, key
@@ -36,6 +36,10 @@ class ApiKeyScheme(OpenApiAuthenticationExtension):
 
 
 def key_with(request: Request, scope: Scope, *, for_projects: bool = False) -> ApiKey:
+    """Return the request's API key, or raise if there is none or it lacks `scope`.
+
+    A key that is limited to a project is accepted only with `for_projects`.
+    """
     key = request.auth
     if not isinstance(key, ApiKey):
         raise NotAuthenticated("This needs an API key, sent as `Authorization: Bearer KEY`. Make one at /account.")

@@ -1,4 +1,4 @@
-"""Between Django's requests and responses and the pydantic models of `runs.replies`."""
+"""Parses requests into the pydantic models of `runs.replies`, and renders those models as responses."""
 
 from typing import Any, TypeVar, get_origin
 
@@ -12,28 +12,32 @@ _MESSAGES = {"missing": "This is required.", "extra_forbidden": "This is not a k
 
 
 def parse(shape: type[Parsed], data: Any) -> Parsed:
-    """Checks what a form, a query or a request's body gave. Errors are keyed by the field as it was given."""
+    """Validate a form, query or request body as `shape`. Raise InvalidFields, keyed by each field's name as given."""
     if not isinstance(data, dict):
         raise Refusal("The body must be a JSON object.")
     try:
         return shape.model_validate(data)
     except ValidationError as error:
-        errors = {
-            ".".join(map(str, fault["loc"])) or "request": _MESSAGES.get(fault["type"])
-            or fault["msg"].removeprefix("Value error, ")
-            for fault in error.errors()
-        }
+        errors = {}
+        for fault in error.errors():
+            field = ".".join(map(str, fault["loc"])) or "request"
+            errors[field] = _MESSAGES.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
         raise InvalidFields(errors) from None
 
 
 def parse_query(shape: type[Parsed], given: QueryDict, *, known_only: bool = False) -> Parsed:
-    """An empty parameter counts as absent."""
+    """Validate a query string as `shape`.
+
+    An empty parameter counts as absent. With `known_only`, unknown parameters are ignored.
+    """
     fields = {field.alias or name: field for name, field in shape.model_fields.items()}
-    data = {
-        name: stated if name in fields and get_origin(fields[name].annotation) is list else stated[-1]
-        for name, values in given.lists()
-        if (stated := list(filter(None, values))) and (name in fields or not known_only)
-    }
+    data: dict[str, Any] = {}
+    for name, values in given.lists():
+        non_empty = [value for value in values if value]
+        if not non_empty or (known_only and name not in fields):
+            continue
+        is_list = name in fields and get_origin(fields[name].annotation) is list
+        data[name] = non_empty if is_list else non_empty[-1]
     return parse(shape, data)
 
 

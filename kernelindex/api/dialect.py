@@ -1,4 +1,4 @@
-"""Where kernelindex.com's dialect differs for every route: its errors, and who may post to it."""
+"""Middleware for the routes that are compatible with kernelindex.com's API."""
 
 import json
 from collections.abc import Callable
@@ -12,6 +12,8 @@ PREFIX = "api/ki/v1/"
 
 
 def speak_dialect(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+    """Under PREFIX, allow cross-origin POSTs, and give errors an upper-case `code` and a `requestId`."""
+
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
         if not request.path.startswith(f"/{PREFIX}"):

@@ -24,17 +24,18 @@ from kernelindex.api.problem_details import replies
 from kernelindex.web.caching import public_page
 
 PREFIX = "api/v1/"
-Method = dict[str, Any]  # of an APIView, by its name
+Method = dict[str, Any]  # an APIView's handler, keyed by its name, such as "get"
 
 
 class _AlwaysJson(DefaultContentNegotiation):
-    """There is one representation, so a cached reply and a fresh one agree whatever `Accept` says."""
+    """Ignores `Accept` and picks JSON, so that a cached reply and a fresh one always agree."""
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type
 
 
 def given_in(request: Request) -> Any:
+    """Return the request's parsed body. Raise ParseError if it is nested too deeply."""
     try:
         return request.data
     except RecursionError:
@@ -51,33 +52,39 @@ def api_method(
     for_projects: bool = False,
     **schema: Any,
 ) -> Callable[[Callable[..., Any]], Method]:
-    """Besides its route's parameters, the function may take `request`, `query`, `body`, and with a scope, `key`.
+    """Return a decorator that turns a function into one HTTP method of an `endpoint`.
 
-    It returns a shape, or else a whole response. `schema` replaces what `extend_schema` would be told. A key that is
-    limited to a project gets in only with `for_projects`, and the function then has to keep it to that project.
+    Besides its route's parameters, the function may take `request`, `query`, `body`, and with a scope, `key`. It
+    returns a pydantic model, a whole response, or None for an empty one.
+
+    `schema` overrides the arguments to `extend_schema`. A key that is limited to a project is accepted only with
+    `for_projects`, and the function then has to keep it to that project.
     """
 
     def describe(function: Callable[..., Any]) -> Method:
         hints = get_type_hints(function)
-        query, body, gives = hints.get("query"), hints.get("body"), hints["return"]
+        query, body, returned = hints.get("query"), hints.get("body"), hints["return"]
         parameters = [
             item
             for hint in get_type_hints(function, include_extras=True).values()
             for item in getattr(hint, "__metadata__", ())
         ]
         parameters += query_parameters(query) if query else []
-        told: Any = {
+        inferred: Any = {
+            "parameters": parameters,
             "request": body,
-            "responses": replies({status: gives if issubclass(gives, BaseModel) else None}, *errors),
+            "responses": replies({status: returned if issubclass(returned, BaseModel) else None}, *errors),
         }
 
-        @extend_schema(operation_id=operation_id, summary=summary, **told | {"parameters": parameters} | schema)
+        @extend_schema(operation_id=operation_id, summary=summary, **(inferred | schema))
         def method(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
             arguments |= {"request": request, "key": scope and key_with(request, scope, for_projects=for_projects)}
             arguments["query"] = query and parse_query(query, request.query_params)
             arguments["body"] = body and parse(body, given_in(request))
             result = function(**{name: value for name, value in arguments.items() if name in hints})
-            return reply(result, status) if isinstance(result, BaseModel) else result or HttpResponse(status=status)
+            if isinstance(result, BaseModel):
+                return reply(result, status)
+            return result or HttpResponse(status=status)
 
         return {verb.lower(): method}
 

@@ -1,4 +1,4 @@
-"""Keyset paging, which no later write can disturb."""
+"""Keyset pagination, so that a write between two requests does not shift the pages."""
 
 import re
 from functools import reduce
@@ -18,13 +18,13 @@ Row = TypeVar("Row")
 _CURSOR = "^[0-9]{1,18}$"
 
 
-def _checked(cursor: str) -> str:
+def _validate_cursor(cursor: str) -> str:
     if not re.fullmatch(_CURSOR, cursor):
         raise ValueError("This is not a cursor from this API. Pass `nextCursor` as it was given.")
     return cursor
 
 
-Cursor = Annotated[str, AfterValidator(_checked), Field(json_schema_extra={"pattern": _CURSOR})]
+Cursor = Annotated[str, AfterValidator(_validate_cursor), Field(json_schema_extra={"pattern": _CURSOR})]
 
 
 class PageQuery(ApiInput):
@@ -36,8 +36,12 @@ class PageQuery(ApiInput):
         return int(self.cursor or 0)
 
     def page(self, rows: QuerySet[Any, Row], order: str = "pk") -> tuple[list[Row], str | None]:
-        """`order` is `pk`, `-pk`, or a field that never changes, with `-` for the largest first."""
-        sign, field = "-" * order.startswith("-"), order.removeprefix("-")
+        """Return one page of `rows`, and the next page's cursor or None.
+
+        `order` is `pk` or a field that never changes, with a leading `-` for descending order.
+        """
+        sign = "-" if order.startswith("-") else ""
+        field = order.removeprefix("-")
         if self.cursor and order.endswith("pk"):
             rows = rows.filter(pk__lt=self.position) if order == "-pk" else rows.filter(pk__gt=self.position)
         elif self.cursor:
@@ -52,6 +56,7 @@ class WordsQuery(PageQuery):
     q: Filter | None = Field(None, description="Words. Each must be in a name, in any case.")
 
     def matching(self, rows: QuerySet[Any, Row], *fields: str) -> QuerySet[Any, Row]:
+        """Filter `rows` to those where each word of `q` occurs in at least one of `fields`."""
         for word in (self.q or "").split()[:MAX_WORDS]:
             rows = rows.filter(reduce(or_, (Q(**{f"{field}__icontains": word}) for field in fields)))
         return rows
@@ -62,7 +67,7 @@ class ListQuery(WordsQuery):
     orders: ClassVar = (("name", "A to Z"), ("-name", "Z to A"), ("newest", "Newest first"))
 
     def listed(self, rows: QuerySet[Any, Row], by: str, *searched: str) -> tuple[list[Row], str | None]:
-        """`by` is the field that orders them by name."""
+        """Search, sort and paginate `rows`. `by` is the field for sorting by name, and `searched` those to search."""
         return self.page(self.matching(rows, *searched), {"name": by, "-name": f"-{by}", "newest": "-pk"}[self.sort])
 
 
@@ -71,7 +76,7 @@ class NewestFirstQuery(ListQuery):
 
 
 def query_parameters(query: type[BaseModel]) -> list[Any]:
-    """A query model's fields, for OpenAPI."""
+    """Return a query model's fields as OpenAPI parameters."""
     schema = query.model_json_schema()
     parameters = []
     for name, field in schema["properties"].items():

@@ -14,6 +14,7 @@ MEDIA_TYPE = "application/problem+json"
 
 
 def problem(refusal: Refusal) -> HttpResponse:
+    """Return a refusal as a problem document response."""
     document = ProblemDetails(
         title=refusal.status.phrase,
         status=refusal.status,
@@ -27,6 +28,7 @@ def problem(refusal: Refusal) -> HttpResponse:
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
+    """Turn a Refusal or a DRF exception into a problem document. Return None for others, which DRF re-raises."""
     if isinstance(error, Refusal):
         return problem(error)
     if not isinstance(error, exceptions.APIException):
@@ -40,7 +42,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse 
 
 
 def replies(successes: dict[Any, Any], *errors: int) -> dict[Any, Any]:
-    """A route's replies for OpenAPI. Any route can refuse a malformed request, a bad key, or one too many."""
+    """Return a route's responses for OpenAPI. 400, 401 and 429 are always included, since any route can give them."""
     problems = {
         (code, MEDIA_TYPE): OpenApiResponse(ProblemDetails, HTTPStatus(code).phrase)
         for code in sorted({400, 401, 429, *errors})

@@ -12,37 +12,48 @@ from kernelindex.api.views import openapi_document
 from kernelindex.web.caching import public_page
 
 
-def _type(schema: dict[str, Any]) -> list[tuple[str, bool]]:
-    """Its words, and whether each names a type that the page describes."""
+def _describe_type(schema: dict[str, Any]) -> list[tuple[str, bool]]:
+    """Describe a schema's type as (text, is_link) pairs. A link names a type that the page documents."""
     if "$ref" in schema:
         return [(schema["$ref"].rpartition("/")[2], True)]
     if options := schema.get("anyOf"):
-        return [word for option in options if option.get("maxLength") != 0 for word in (("or", False), *_type(option))][
-            1:
-        ]
+        words: list[tuple[str, bool]] = []
+        for option in options:
+            if option.get("maxLength") != 0:  # leave out the empty string, which counts as absent
+                words += [("or", False), *_describe_type(option)]
+        return words[1:]
     if (kind := schema.get("type", "any")) == "array":
-        return [("list of", False), *_type(schema.get("items", {}))]
+        return [("list of", False), *_describe_type(schema.get("items", {}))]
     named = " or ".join(kind) if isinstance(kind, list) else schema.get("format") or kind
     return [(" | ".join(map(str, schema.get("enum", []))) or named, False)]
 
 
 def _fields(schema: dict[str, Any]) -> list[tuple[Any, ...]]:
-    return [(name, _type(field), field.get("description", "")) for name, field in schema.get("properties", {}).items()]
+    """Return (name, type, description) for each of a schema's properties."""
+    return [
+        (name, _describe_type(field), field.get("description", ""))
+        for name, field in schema.get("properties", {}).items()
+    ]
 
 
 def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
+    """Return the template context for one OpenAPI operation."""
     bodies = [media["schema"] for media in operation.get("requestBody", {}).get("content", {}).values()]
     body = bodies[0] if bodies else {}
-    parameters = [(p["name"], _type(p["schema"]), p.get("description", "")) for p in operation.get("parameters", [])]
+    parameters = [
+        (p["name"], _describe_type(p["schema"]), p.get("description", "")) for p in operation.get("parameters", [])
+    ]
     replies = {
-        status: next((_type(media["schema"]) for media in reply.get("content", {}).values()), [("no body", False)])
+        status: next(
+            (_describe_type(media["schema"]) for media in reply.get("content", {}).values()), [("no body", False)]
+        )
         for status, reply in operation["responses"].items()
     }
     return {
         **operation,
         "title": f"{method.upper()} {path}",
         "fields": parameters + _fields(body),
-        "body": _type(body) if "$ref" in body else None,
+        "body": _describe_type(body) if "$ref" in body else None,
         "successes": [(status, kind) for status, kind in replies.items() if status < "300"],
         "errors": ", ".join(status for status in replies if status >= "400"),
     }
@@ -50,13 +61,13 @@ def _route(path: str, method: str, operation: dict[str, Any]) -> dict[str, Any]:
 
 @cache
 def _reference() -> str:
-    """It changes only with the release."""
+    """Render the reference as HTML. It is cached, since it changes only with the release."""
     document = openapi_document()
     paths = sorted(document["paths"].items(), key=lambda item: not item[0].startswith("/api/v1/"))
     context = {
         "routes": [_route(path, *item) for path, methods in paths for item in methods.items()],
         "schemas": [
-            (name, _fields(schema), None if "properties" in schema else _type(schema))
+            (name, _fields(schema), None if "properties" in schema else _describe_type(schema))
             for name, schema in document["components"]["schemas"].items()
         ],
     }

@@ -12,6 +12,7 @@ from runs.replies.general import Me
 
 
 def key_in_use(key: ApiKey) -> Me:
+    """Describe an API key, its owner, and the owner's daily quota."""
     used, limit = next((astuple(allowance_of(key.user)) for allowance_of in hooks.daily_allowances), (None, None))
     return Me(
         key_id=key.key_id,

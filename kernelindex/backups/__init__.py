@@ -1,7 +1,7 @@
-"""Everything a site holds, as Zstandard-compressed JSON Lines that either database can take.
+"""Backups of everything a site holds, as Zstandard-compressed JSON Lines that SQLite or PostgreSQL can load.
 
-A header names the migrations that its tables are at. Then come each table's columns and rows, each stored file in
-pieces, and a last line that says the backup is whole.
+A header lists the applied migrations. Then come each stored file in pieces, each table's columns and rows, and a last
+line that marks the backup as complete.
 """
 
 from django.apps import apps
@@ -17,7 +17,7 @@ class BackupFailed(Exception):
 
 
 def is_in_use() -> bool:
-    """Whether the site has something to lose: an account or a source."""
+    """Return whether the site has any account or source."""
     tables = connection.introspection.table_names()
     models = map(apps.get_model, (settings.AUTH_USER_MODEL, "runs.Source"))
     return any(model._meta.db_table in tables and model._base_manager.exists() for model in models)

@@ -30,8 +30,8 @@ def _lines(path: Path) -> Iterator[dict[str, Any]]:
         raise BackupFailed("it is not a backup, or it is damaged") from None
 
 
-def _header(path: Path) -> dict[str, Any]:
-    """Reads the whole file, so that nothing is changed for one that is cut short."""
+def _checked_header(path: Path) -> dict[str, Any]:
+    """Check a backup and return its header. Read the whole file, so that a truncated one fails before any change."""
     lines = _lines(path)
     header = last = next(lines, {})
     if not isinstance(header, dict) or header.get("format") != FORMAT:
@@ -46,7 +46,7 @@ def _header(path: Path) -> dict[str, Any]:
 
 
 def restore_backup(path: Path) -> None:
-    header, executor = _header(path), MigrationExecutor(connection)
+    header, executor = _checked_header(path), MigrationExecutor(connection)
     if is_in_use():
         raise BackupFailed("this site has accounts or runs. Restore into an empty database, or a new KERNELINDEX_HOME")
     if header["needsSecretKey"] and os.environ.get("SECRET_KEY", "") not in ("", header["secretKey"]):
@@ -59,23 +59,25 @@ def restore_backup(path: Path) -> None:
         raise BackupFailed(f"it was made by a newer release, with the migration {'.'.join(min(unknown))}")
     if (graph.nodes.keys() & executor.loader.applied_migrations.keys()) - applied:
         raise BackupFailed("it is older than this database's tables. Restore it into a new one, before any `migrate`")
-    targets = [key for key in graph.nodes if key in applied and not _has_later(graph, key, applied)]
+    targets = [key for key in graph.nodes if key in applied and not _has_applied_child(graph, key, applied)]
     executor.migrate(targets)
     with transaction.atomic():
         _load(path, executor.loader.project_state(targets).apps)
     if not os.environ.get("SECRET_KEY"):
         (settings.KERNELINDEX_HOME / "secret-key").write_text(header["secretKey"])
     call_command("migrate", verbosity=0, skip_checks=True)
-    with public_write():  # no cached page of an earlier site is valid
+    with public_write():  # invalidates pages cached from an earlier site
         pass
 
 
-def _has_later(graph: Any, key: tuple[str, str], applied: set[Any]) -> bool:
+def _has_applied_child(graph: Any, key: tuple[str, str], applied: set[Any]) -> bool:
+    """Return whether an applied migration of the same app depends directly on this one."""
     return any(child.key in applied and child.key[0] == key[0] for child in graph.node_map[key].children)
 
 
-def _load(path: Path, then: Any) -> None:
-    tables = list(then.get_models(include_auto_created=True))
+def _load(path: Path, old_apps: Any) -> None:
+    """Replace every table's rows with the backup's, and store its files. `old_apps` has the backup's models."""
+    tables = list(old_apps.get_models(include_auto_created=True))
     with connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), [model._meta.db_table for model in tables]):
             cursor.execute(statement)
@@ -83,18 +85,18 @@ def _load(path: Path, then: Any) -> None:
         line = next(lines)
         while "end" not in line:
             if "file" in line:
-                line = _store(line["file"], lines)
+                line = _restore_file(line["file"], lines)
                 continue
             if "table" in line:
-                _insert(cursor, then.get_model(line["table"]), line["columns"], line["rows"])
+                _insert(cursor, old_apps.get_model(line["table"]), line["columns"], line["rows"])
             line = next(lines)
         connection.check_constraints()
         for statement in connection.ops.sequence_reset_sql(no_style(), tables):
             cursor.execute(statement)
 
 
-def _store(name: str, lines: Iterator[dict[str, Any]]) -> dict[str, Any]:
-    """Returns the line after the file's pieces."""
+def _restore_file(name: str, lines: Iterator[dict[str, Any]]) -> dict[str, Any]:
+    """Save one file from its pieces, and return the first line after them."""
     with TemporaryFile() as content:
         while "piece" in (line := next(lines)):
             content.write(base64.b64decode(line["piece"]))
@@ -104,7 +106,7 @@ def _store(name: str, lines: Iterator[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _insert(cursor: Any, model: Any, columns: list[str], rows: list[list[Any]]) -> None:
-    """Not bulk_create, which would stamp `auto_now` columns with today."""
+    """Insert rows with raw SQL, since bulk_create would overwrite `auto_now` columns with the current time."""
     fields, quote = [model._meta.get_field(name) for name in columns], connection.ops.quote_name
     names, slots = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
     values = [

@@ -24,7 +24,11 @@ PIECE_BYTES = 2**20
 
 
 def write_backup(stream: IO[bytes], *, skip_missing: bool = False) -> list[str]:
-    """Returns the stored files that are missing. A shell with the wrong settings must not pass for a backup."""
+    """Write a backup to `stream`, and return the names of missing stored files.
+
+    Raise BackupFailed if the site is empty, or if files are missing without `skip_missing`. Either suggests that the
+    command was run with the wrong settings.
+    """
     if not is_in_use():
         raise BackupFailed("this site has no account and no run. Check KERNELINDEX_HOME and DATABASE_URL")
     compressor, unread = zstandard.ZstdCompressor(level=3, write_checksum=True), set[str]()
@@ -39,6 +43,7 @@ def write_backup(stream: IO[bytes], *, skip_missing: bool = False) -> list[str]:
 
 
 def _needs_secret_key() -> bool:
+    """Return whether anyone has a two-factor secret. Raise BackupFailed if SECRET_KEY cannot decrypt it."""
     if (authenticator := Authenticator.objects.filter(type=Authenticator.Type.TOTP).first()) is None:
         return False
     try:
@@ -59,7 +64,8 @@ def _file_names() -> Iterator[str]:
                 yield from filter(None, model._base_manager.values_list(field.attname, flat=True).iterator())
 
 
-def _lines(missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+def _lines(on_missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+    """Yield the backup's lines, calling `on_missing` with the name of each stored file that is not found."""
     yield {
         "format": FORMAT,
         "formatVersion": FORMAT_VERSION,
@@ -70,7 +76,7 @@ def _lines(missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
         "needsSecretKey": _needs_secret_key(),
     }
     for name in _file_names():  # first, since they are not in the snapshot
-        yield from _pieces(name, missing)
+        yield from _pieces(name, on_missing)
     for model in _tables():
         columns = [field.attname for field in model._meta.concrete_fields]
         rows, key = model._base_manager.order_by("pk").values_list(*columns), columns.index(model._meta.pk.attname)
@@ -81,11 +87,11 @@ def _lines(missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     yield {"end": True}
 
 
-def _pieces(name: str, missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+def _pieces(name: str, on_missing: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     try:
         stream = default_storage.open(name)
     except FileNotFoundError:
-        missing(name)
+        on_missing(name)
         return
     with stream:
         yield {"file": name}

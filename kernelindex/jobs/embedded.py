@@ -16,7 +16,7 @@ THREADS = {MAIN_QUEUE: 4, FILES_QUEUE: 2}  # four, so that mail does not wait be
 
 
 def start_embedded_worker() -> threading.Event:
-    """Set the returned event to stop it."""
+    """Start the threads that run jobs, and return an event that stops them when set."""
     app.finalize()  # Celery binds its tasks on first use, which is not safe from several threads
     stop = threading.Event()
     for queue in Counter(THREADS).elements():

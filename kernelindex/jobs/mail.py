@@ -1,4 +1,4 @@
-"""Mail goes at least once. Its Message-ID is fixed when it is queued, so that mail programs can drop a repeat."""
+"""Sends mail as a job, at least once. The Message-ID is fixed on queueing, so that mail programs can drop a repeat."""
 
 from email.utils import make_msgid, parseaddr
 
@@ -10,7 +10,7 @@ from kernelindex.jobs.tasks import HANDLERS, queue_job
 
 
 def queue_mail(to: str, subject: str, body: str, user: User | None = None, unsubscribe: str = "") -> None:
-    """`unsubscribe` is an address that takes a POST, as RFC 8058 has it."""
+    """Queue a message. `unsubscribe` is a one-click URL that takes a POST, as in RFC 8058."""
     message_id = make_msgid(domain=parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
     message = {"to": to, "subject": " ".join(subject.split()), "body": body, "message_id": message_id}
     queue_job("mail", message | ({"unsubscribe": unsubscribe} if unsubscribe else {}), user)

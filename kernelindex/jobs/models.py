@@ -17,7 +17,7 @@ UNFINISHED = (JobState.WAITING, JobState.RUNNING)
 
 class JobQuerySet(models.QuerySet["Job"]):
     def due(self, now: datetime) -> "JobQuerySet":
-        """Waiting for no one, or held by a worker whose lease has run out."""
+        """Return the waiting jobs whose time has come, and the running ones whose lease has expired."""
         return self.filter(state__in=UNFINISHED, due_at__lte=now)
 
 

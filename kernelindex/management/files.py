@@ -7,7 +7,7 @@ from typing import IO
 
 @contextmanager
 def written_whole(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """Under another name until it is whole, so that a failure leaves an earlier file as it was."""
+    """Write a file atomically, through a temporary name, so that a failure leaves an earlier file as it was."""
     unfinished = Path(f"{path}.part")
     try:
         unfinished.unlink(missing_ok=True)

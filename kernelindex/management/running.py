@@ -28,7 +28,7 @@ def run_site_command(arguments: list[str]) -> None:
             print(toolkit.overview(_summaries() | toolkit.COMMANDS), "`kernelindex help --commands` adds Django's own.")
         else:
             if _needs_tables(arguments):
-                from kernelindex.database import prepare_database  # noqa: PLC0415 - a tenth of a second
+                from kernelindex.database import prepare_database  # noqa: PLC0415 - takes 0.1 s to import
 
                 prepare_database()
             execute_from_command_line(["kernelindex", *arguments])
@@ -47,6 +47,7 @@ def run_site_command(arguments: list[str]) -> None:
 
 
 def _summaries() -> dict[str, str]:
+    """Return the help text of each of the project's management commands, by name."""
     return {name: load_command_class(app, name).help for name, app in get_commands().items() if app in OWN_APPS}
 
 

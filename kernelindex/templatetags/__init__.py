@@ -1,1 +1,1 @@
-"""What the site's layout needs."""
+"""Template tags for the site's layout."""

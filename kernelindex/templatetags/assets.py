@@ -8,5 +8,5 @@ register = Library()
 
 @register.simple_tag
 def asset(name: str) -> str:
-    """With the release in its address, so that a browser can keep it."""
+    """Return a static file's URL with the release in it, so that a browser can cache it until an upgrade."""
     return f"{static(f'kernelindex/{name}')}?v={release()}"

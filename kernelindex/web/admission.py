@@ -1,7 +1,7 @@
-"""Bounds how many requests a process works on at once, so that no load keeps `/healthz` or a cached page waiting.
+"""Limits how many requests a process works on at once, so that no load keeps `/healthz` or a cached page waiting.
 
-The server has a thread for every place in every lane, and some to spare. So a request that needs no place, or that is
-turned away, always finds a thread.
+Each kind of request has a lane with a fixed number of places, running or waiting. The server has a thread for every
+place, and some to spare. So a request that needs no place, or that is turned away, always finds a thread.
 """
 
 import threading
@@ -24,18 +24,18 @@ View = TypeVar("View", bound=Callable[..., Any])
 SPARE_THREADS = 8
 # The most of a lane's places that one address gets. Many CI jobs can share an address.
 FAIR_SHARE = 2 / 3
-# A connection's buffers take this much whether or not its client reads.
+# A response smaller than this fits in the connection's buffers, so a slow client cannot hold up its thread.
 BUFFERED_BYTES = 2**18
 
 
-def _give_back_connection() -> None:
-    """A request that waits, for a place or for its client, must hold none of the database pool's connections."""
+def _release_db_connection() -> None:
+    """Return this thread's database connection to the pool, before it waits for a place or for a slow client."""
     if not connection.in_atomic_block:
         close_old_connections()
 
 
 class Lane:
-    """A few requests run, some more wait their turn for a while, and the rest are refused."""
+    """A concurrency limit: `running` requests run, `waiting` more queue for `wait_seconds`, and the rest get Busy."""
 
     def __init__(self, running: int, waiting: int, wait_seconds: float) -> None:
         self.places, self.wait_seconds = running + waiting, wait_seconds
@@ -46,12 +46,12 @@ class Lane:
         """Return once the request may run. Raises Busy."""
         with self._lock:
             taken = self._by_address.total()
-            is_greedy = self._by_address[address] >= round(self.places * FAIR_SHARE)
-            if taken >= self.places or is_greedy:
+            has_full_share = self._by_address[address] >= round(self.places * FAIR_SHARE)
+            if taken >= self.places or has_full_share:
                 raise Busy
             self._by_address[address] += 1
         if taken >= self._limit:
-            _give_back_connection()
+            _release_db_connection()
         if not self._running.acquire(timeout=self.wait_seconds):
             self._forget(address)
             raise Busy
@@ -75,19 +75,23 @@ THREADS = sum(lane.places for lane in (READS, MEMBERS_WRITES, VISITORS_POSTS, DO
 _download = threading.local()
 
 
-def is_personal(request: HttpRequest) -> bool:
+def has_credentials(request: HttpRequest) -> bool:
+    """Return whether the request has a session cookie or an Authorization header, valid or not."""
     return settings.SESSION_COOKIE_NAME in request.COOKIES or "HTTP_AUTHORIZATION" in request.META
 
 
 def admits_itself(view: View) -> View:
-    """Mark a view that answers some or all requests at next to no cost. For the others it calls `admit`."""
+    """Mark a view whose reads skip the lanes, since some or all are cheap. It must call `admit` for the others."""
     vars(view)["admits_itself"] = True
     return view
 
 
 def admit(request: HttpRequest) -> None:
-    """Wait for a place, which the middleware gives back. Raises Busy, or Throttled past an address's rate of pages."""
-    if vars(request).get("place", True):  # it has one, or came through no middleware
+    """Wait for a place in the request's lane. The middleware releases it.
+
+    Raises Busy, or Throttled if the client is over the rate limit for pages.
+    """
+    if vars(request).get("place", True):  # it already has a place, or did not pass through the middleware
         return
     throttle = SiteThrottle("page")
     if _is_read(request):
@@ -95,7 +99,7 @@ def admit(request: HttpRequest) -> None:
         if not request.path.startswith("/api/"):  # the API has rates of its own
             throttle.allow_request(request)
     else:
-        lane = MEMBERS_WRITES if is_personal(request) else VISITORS_POSTS
+        lane = MEMBERS_WRITES if has_credentials(request) else VISITORS_POSTS
     address = throttle.get_ident(request)  # type: ignore[arg-type]
     lane.enter(address)
     vars(request)["place"] = lane, address
@@ -105,7 +109,8 @@ def _is_read(request: HttpRequest) -> bool:
     return request.method in ("GET", "HEAD", "OPTIONS")
 
 
-def _admitted_download(request: HttpRequest, response: HttpResponseBase, address: str) -> HttpResponseBase:
+def _admit_download(request: HttpRequest, response: HttpResponseBase, address: str) -> HttpResponseBase:
+    """Take a place in DOWNLOADS for a large streamed response. Return the response, or a 503 if the lane is full."""
     if not response.streaming or int(response.get("Content-Length") or BUFFERED_BYTES) < BUFFERED_BYTES:
         return response
     _end_download()
@@ -115,20 +120,20 @@ def _admitted_download(request: HttpRequest, response: HttpResponseBase, address
         response.close()
         return refuse(request, busy)
     _download.place = DOWNLOADS, address
-    _give_back_connection()
+    _release_db_connection()
     return response
 
 
 @receiver(request_finished)
 def _end_download(**signal: Any) -> None:
-    """The thread that made a reply also sends it, and then closes it."""
+    """Release this thread's place in DOWNLOADS, if any. The thread that makes a response also sends and closes it."""
     if place := vars(_download).pop("place", None):
         lane, address = place
         lane.leave(address)
 
 
 class AdmissionMiddleware:
-    """It comes before any middleware that reads a request's body."""
+    """Gives each request a place in a lane. It must come before any middleware that reads a request's body."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -141,7 +146,7 @@ class AdmissionMiddleware:
             if place := vars(request).pop("place"):
                 lane, address = place
                 lane.leave(address)
-        return _admitted_download(request, response, address) if place else response
+        return _admit_download(request, response, address) if place else response
 
     def process_view(self, request: HttpRequest, view: Any, *arguments: object) -> HttpResponse | None:
         try:

@@ -5,7 +5,7 @@ from django.middleware.gzip import GZipMiddleware
 
 
 class CompressText(GZipMiddleware):
-    """Not files that are compressed already, which would lose their length, nor a part of a file."""
+    """Gzips text only. Already compressed files would lose their Content-Length, and a byte range must stay as is."""
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         is_text = re.search("^text/|json|xml|bibtex", response.get("Content-Type", ""))

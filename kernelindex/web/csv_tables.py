@@ -1,4 +1,4 @@
-"""Any page's table as CSV: the page's own address and filters, with `csv=` and the path of its rows in its JSON."""
+"""Any page's table as CSV. Add `csv=PATH` to the page's URL, where PATH locates the rows in the page's JSON."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,13 +14,16 @@ from runs.manifests.fields import slugify
 from runs.refusals import InvalidFields
 from runs.text.tables import as_csv
 
-MAX_PAGES, MAX_ROWS = 25, 10_000  # past either, its last line gives the address of the rest
+MAX_PAGES, MAX_ROWS = 25, 10_000  # past either, the CSV's last line gives the address of the rest
 
 
 def as_table(
     request: HttpRequest, page: BaseModel, more: Callable[..., BaseModel] | None = None, query: Any = None
 ) -> HttpResponse:
-    """`more` builds the page for a query, so that the table does not stop where the page does."""
+    """Return the rows that `?csv=` names as a CSV download.
+
+    `more` builds the page for another query, so that the table can follow `nextCursor` past the first page.
+    """
     paths, rows = [path.split(".") for path in request.GET["csv"].split(",")[:4]], list[Row]()
     for number in range(MAX_PAGES):
         record = page.model_dump(mode="json")
@@ -28,14 +31,16 @@ def as_table(
             rows += (row for path in paths for row in rows_at(record, path))
         except KeyError as error:
             raise InvalidFields({"csv": f"This page has no table named {error}. Its JSON gives the names."}) from None
-        if not (cursor := record.get("nextCursor")) or more is None or len(rows) >= MAX_ROWS or number + 1 == MAX_PAGES:
+        cursor = record.get("nextCursor")
+        if not cursor or more is None or len(rows) >= MAX_ROWS or number + 1 == MAX_PAGES:
             break
-        if not number:
+        if number == 0:  # a table of several pages counts once against the limit on costly requests
             SiteThrottle("score").allow_request(request)
         page = more(query=query.model_copy(update={"cursor": cursor, "limit": MAX_LIMIT}))
     lines = with_header(rows)
     headers = {"Content-Disposition": f'attachment; filename="kernelindex-{slugify(request.path) or "home"}.csv"'}
     if cursor:
-        (asked := request.GET.copy())["cursor"] = cursor
-        lines.append([f"This table goes on at {site_address(request)}{request.path}?{asked.urlencode()}"])
+        parameters = request.GET.copy()
+        parameters["cursor"] = cursor
+        lines.append([f"This table goes on at {site_address(request)}{request.path}?{parameters.urlencode()}"])
     return HttpResponse(as_csv(lines), content_type="text/csv; charset=utf-8", headers=headers)

@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from kernelindex.api.problem_details import problem
-from kernelindex.web.typed import keep_typed, page_of_form
+from kernelindex.web.typed import keep_typed, referring_page
 from kernelindex.web.uploads import limit_upload
 from runs.refusals import Busy, DiskFull, Forbidden, NotFound, Refusal, is_full_disk
 
@@ -34,7 +34,7 @@ class _ServerFault(Refusal):
     code = "server_error"
 
 
-class _DatabaseAway(_ServerFault):
+class _DatabaseUnavailable(_ServerFault):
     status = HTTPStatus.SERVICE_UNAVAILABLE
     code = "database_unavailable"
 
@@ -44,16 +44,19 @@ class _DatabaseAway(_ServerFault):
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """Return a refusal as a response: a problem document under /api, and an error page elsewhere."""
     if request.path == "/api" or request.path.startswith("/api/"):
         return problem(refusal)
     context = {"heading": _HEADINGS.get(refusal.status, refusal.status.phrase), "refusal": refusal}
     # Showing who is signed in takes the database, which may be what failed, or is overworked.
-    known = hasattr(request, "user") and not isinstance(refusal, _ServerFault | Busy)
-    page = render_to_string("error.html", context, request if known else None)
+    show_user = hasattr(request, "user") and not isinstance(refusal, _ServerFault | Busy)
+    page = render_to_string("error.html", context, request if show_user else None)
     return HttpResponse(page, status=refusal.status, headers=refusal.headers)
 
 
 class RefusalMiddleware:
+    """Rejects oversized uploads, and turns refusals, database outages and a full disk into error responses."""
+
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
@@ -63,7 +66,7 @@ class RefusalMiddleware:
         return self.get_response(request)
 
     def process_view(self, request: HttpRequest, *view: object) -> HttpResponse | None:
-        """PostgreSQL refuses a NUL even in a comparison."""
+        """Reject a URL that holds a NUL character, which PostgreSQL refuses even in a comparison."""
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return refuse(request, Refusal("The address holds a NUL character."))
         return None
@@ -71,7 +74,7 @@ class RefusalMiddleware:
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, OperationalError | InterfaceError):
             logger.warning("The database cannot be used: %s", exception, exc_info=exception)
-            return refuse(request, _DatabaseAway())
+            return refuse(request, _DatabaseUnavailable())
         if is_full_disk(exception):
             logger.error("The disk is full: %s", exception)
             return refuse(request, DiskFull())
@@ -96,16 +99,18 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), OperationalError | InterfaceError):  # in a middleware
-        return refuse(request, _DatabaseAway())
+        return refuse(request, _DatabaseUnavailable())
     if is_full_disk(sys.exception() or Exception()):
         return refuse(request, DiskFull())
     return refuse(request, _ServerFault("The fault is ours, and it has been logged. Please try again."))
 
 
 def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
-    # Signing in again in another tab renews the token. Another site's form is never brought into ours.
+    """Handle a CSRF failure: send a same-origin form back with what was typed, and refuse any other."""
+    # Signing in again in another tab renews the token. Data posted from another site is never kept.
     if request.COOKIES and request.headers.get("Origin") == f"{request.scheme}://{request.get_host()}":
-        keep_typed(request, page := page_of_form(request))
+        page = referring_page(request)
+        keep_typed(request, page)
         messages.warning(request, "That page had expired, so nothing was sent. Check the form, and send it again.")
         return redirect(page)
     message = "The form has expired, or cookies are off. Go back, copy what you typed, and reload the page."

@@ -23,7 +23,7 @@ class Renderer(TemplatesSetting):
 
 class OneFile(forms.FileInput):
     def get_context(self, *args: Any) -> dict[str, Any]:
-        """The limit is for the script that checks it before anything is sent."""
+        """Add the upload limit as an attribute, so that the page's script can check it before sending."""
         context = super().get_context(*args)
         context["widget"]["attrs"]["data-max-bytes"] = settings.MAX_UPLOAD_BYTES
         return context
@@ -38,7 +38,7 @@ class Form(forms.Form):
 
     @property
     def status(self) -> int:
-        """The status of a page that shows this form."""
+        """Return the HTTP status for a page that shows this form."""
         if self.refusal:
             return self.refusal.status
         return HTTPStatus.BAD_REQUEST if self.errors else HTTPStatus.OK
@@ -48,15 +48,19 @@ AnyForm = TypeVar("AnyForm", bound=Form)
 
 
 def form_for(request: HttpRequest, kind: type[AnyForm], **options: Any) -> AnyForm:
-    """With what was sent, or else with what was typed before a redirect."""
+    """Return a form bound to the POST data, or else an unbound one with what was typed before a redirect."""
     if request.method == "POST":
         return kind(data=request.POST, files=request.FILES, **options)
-    restore_typed(request, form := kind(**options))
+    form = kind(**options)
+    restore_typed(request, form)
     return form
 
 
 def submit(form: Form, act: Callable[[dict[str, Any]], HttpResponse]) -> HttpResponse | None:
-    """Acts on a valid form. A refusal goes into the form, so that the page shows it and keeps what was typed."""
+    """Call `act` with a valid form's data and return its response. Return None if the form must be shown again.
+
+    A refusal from `act` becomes the form's errors, so that the page shows it and keeps what was typed.
+    """
     if not form.is_valid():
         return None
     try:

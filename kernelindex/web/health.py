@@ -1,4 +1,4 @@
-"""Whether the site is up, and whether it is well."""
+"""The liveness and readiness checks."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from kernelindex.jobs.models import Job, JobState
-from kernelindex.redis_outages import RedisAway, using_redis
+from kernelindex.redis_outages import RedisUnavailable, using_redis
 from kernelindex.web.admission import admits_itself
 
 
@@ -24,10 +24,16 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @admits_itself
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """503 without the database. Without Redis the site still serves, so that is only reported."""
-    state: dict[str, Any] = {"database": "ok", "redis": _redis(), "oldestWaitingJobSeconds": None, "failedJobs": None}
+    """Report on the database, Redis and the job queue. Only a database outage gives a 503: Redis is optional."""
+    state: dict[str, Any] = {
+        "database": "ok",
+        "redis": _redis_status(),
+        "oldestWaitingJobSeconds": None,
+        "failedJobs": None,
+    }
     try:
-        if oldest := Job.objects.due(now := timezone.now()).aggregate(oldest=Min("due_at"))["oldest"]:
+        now = timezone.now()
+        if oldest := Job.objects.due(now).aggregate(oldest=Min("due_at"))["oldest"]:
             state["oldestWaitingJobSeconds"] = round((now - oldest).total_seconds())
         state["failedJobs"] = Job.objects.filter(state=JobState.FAILED).count()
     except (OperationalError, InterfaceError):
@@ -35,12 +41,12 @@ def readyz(request: HttpRequest) -> HttpResponse:
     return JsonResponse(state, headers={"Cache-Control": "no-store"})
 
 
-def _redis() -> str:
+def _redis_status() -> str:
     if not settings.REDIS_URL:
         return "not_used"
     try:
         with using_redis():
             caches["shared"].get("readyz")
-    except RedisAway:
+    except RedisUnavailable:
         return "away"
     return "ok"

@@ -26,8 +26,11 @@ def _redacted(text: str) -> str:
     return _SECRET.sub("[secret]", text)
 
 
-def is_news(record: logging.LogRecord) -> bool:
-    """Leave out Django's line for a 503: a flood would fill the log with them, and an outage logs its own cause."""
+def is_worth_logging(record: logging.LogRecord) -> bool:
+    """Return False for Django's line about a 503 that has no traceback.
+
+    A flood of requests would fill the log with them, and an outage logs its own cause.
+    """
     return getattr(record, "status_code", None) != HTTPStatus.SERVICE_UNAVAILABLE or bool(record.exc_info)
 
 
@@ -52,14 +55,15 @@ class JsonFormatter(logging.Formatter):
 
 
 def log_requests(get_response: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """The path alone is logged: a query can hold a sign-in provider's code."""
+    """Give each request an id, and log it. The query string is left out: it can hold a sign-in provider's code."""
 
     def middleware(request: Any) -> Any:
         start, given = time.perf_counter(), request.META.get("HTTP_X_REQUEST_ID", "")
+        identifier = given if re.fullmatch(r"[A-Za-z0-9-]{8,64}", given) else secrets.token_hex(8)
         # Left set afterwards, since Django logs a failed request once the middleware has returned.
-        request_id.set(own := given if re.fullmatch(r"[A-Za-z0-9-]{8,64}", given) else secrets.token_hex(8))
+        request_id.set(identifier)
         response = get_response(request)
-        response["X-Request-ID"] = own
+        response["X-Request-ID"] = identifier
         fields = {"status": response.status_code, "ms": round((time.perf_counter() - start) * 1000, 1)}
         logger.info("%s %s", request.method, request.path, extra={"fields": fields})
         return response

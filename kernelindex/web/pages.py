@@ -14,6 +14,7 @@ _NAVIGATION = (Permission.MODERATE, Permission.CURATE, Permission.ADMINISTER)
 
 
 def layout(request: HttpRequest) -> dict[str, Any]:
+    """Return every template's context: the signed-in member, and the permissions that the navigation checks."""
     user = request.user
     member = user if user.is_authenticated else None
     allowed = {permission.name.lower(): may(user, permission) for permission in _NAVIGATION} if member else {}
@@ -25,14 +26,14 @@ def site_address(request: HttpRequest) -> str:
 
 
 def query_of(request: HttpRequest, shape: type[Parsed]) -> Parsed:
-    """A page takes its JSON twin's parameters, and ignores others, such as those that mail programs add."""
+    """Parse a page's query string as its API route would, but ignore unknown parameters, which mail programs add."""
     return parse_query(shape, request.GET, known_only=True)
 
 
 def page_of(
     request: HttpRequest, items: Any, size: int, count: int | None = None, parameter: str = "page"
 ) -> Page[Any]:
-    """`count` saves a query where the caller knows it."""
+    """Return the requested page of `items`, or raise NotFound. Passing `count` saves a query."""
     paginator = Paginator(items, size)
     if count is not None:
         paginator.count = count

@@ -1,4 +1,4 @@
-"""Names the code that is running, so that an upgrade retires cached pages and styles."""
+"""Identifies the running code, so that an upgrade invalidates cached pages and styles."""
 
 import hashlib
 from functools import cache
@@ -12,6 +12,7 @@ from runs import __version__
 
 @cache
 def release() -> str:
+    """Return the version, with a checksum of SITE_URL and of the code, templates, styles and scripts."""
     folders = [Path(apps.get_app_config(app).path) for app in ("kernelindex", "runs", "attestations")]
     checksum = hashlib.sha256(settings.SITE_URL.encode())
     for folder in (*folders, settings.TEMPLATE_FOLDER):

@@ -1,4 +1,4 @@
-"""Limits on requests, for a member or else for an address."""
+"""Rate limits, counted for each member, or for each IP address if nobody is signed in."""
 
 import math
 from hashlib import blake2b
@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.cache import caches
 from rest_framework.throttling import UserRateThrottle
 
-from kernelindex.redis_outages import RedisAway, using_redis
+from kernelindex.redis_outages import RedisUnavailable, using_redis
 from runs.refusals import Throttled
 
 
@@ -35,7 +35,7 @@ class SiteThrottle(UserRateThrottle):
                 with using_redis():
                     self.cache = caches["shared"]
                     return super().allow_request(request, view)
-            except RedisAway:
+            except RedisUnavailable:
                 self.cache = local
                 local.set("redis is away", True, 5)  # so that not every request waits for it
         return super().allow_request(request, view)

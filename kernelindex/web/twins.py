@@ -1,4 +1,4 @@
-"""A public page and its JSON twin, which one function builds and one `Twin` declares."""
+"""Declares a public page together with its JSON twin: the API route that gives the same data."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,10 @@ def catalogue_page(view: View) -> View:
 
 @dataclass(frozen=True, kw_only=True)
 class Twin:
-    """The page is at `route` and is named `name`. Its JSON is at the same route under `/api/v1`, and is `api_NAME`."""
+    """A page and its API route, both made by `build`.
+
+    The page is at `route` and is named `name`. Its JSON is at the same route under `/api/v1`, and is named `api_NAME`.
+    """
 
     route: str
     name: str
@@ -33,10 +36,10 @@ class Twin:
     operation_id: str
     summary: str
     errors: Sequence[int] = ()
-    json_route: str = ""  # where that is not the page's
+    json_route: str = ""  # only if it differs from the page's route
     template: str = ""  # gets the reply as `page`
     view: View | None = None  # in place of a template, for a page that does more
-    page_defaults: Mapping[str, Any] = field(default_factory=dict)  # for the query, where they are not the API's
+    page_defaults: Mapping[str, Any] = field(default_factory=dict)  # query defaults that differ from the API's
 
     def urls(self) -> list[URLPattern]:
         return [self.page_url(), self.json_url()]

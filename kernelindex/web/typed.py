@@ -1,4 +1,4 @@
-"""Carries a form's text across a redirect, such as to sign in again. It waits in the session for the form's page."""
+"""Keeps a form's data in the session across a redirect, such as to sign in again, and refills the form with it."""
 
 import re
 from collections.abc import Container
@@ -11,12 +11,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.datastructures import MultiValueDict
 from django.utils.http import url_has_allowed_host_and_scheme
 
-MAX_KEPT_LENGTH = 64_000  # of all its fields; a visitor can start a session this way
+MAX_KEPT_LENGTH = 64_000  # for all fields together; limited since any visitor can start a session this way
 _SECRET = re.compile("password|token|code")
 
 
-def page_of_form(request: HttpRequest) -> str:
-    """The path and query of the page that a request came from, or else its own."""
+def referring_page(request: HttpRequest) -> str:
+    """Return the path and query of the page on this site that sent a POST, or else those of the request itself."""
     referrer = request.headers.get("Referer", "")
     if request.method == "POST" and url_has_allowed_host_and_scheme(referrer, {request.get_host()}):
         path = urlsplit(referrer)._replace(scheme="", netloc="").geturl()
@@ -25,12 +25,14 @@ def page_of_form(request: HttpRequest) -> str:
 
 
 def keep_typed(request: HttpRequest, page: str, *, without: Container[str] = ()) -> None:
+    """Save the POST data in the session for `page`, without secret fields. Save nothing if it is too long."""
     fields = {name: texts for name, texts in request.POST.lists() if not _SECRET.search(name) and name not in without}
     if len(str(fields)) <= MAX_KEPT_LENGTH:
         request.session["typed"] = {"path": urlsplit(page).path, "fields": fields}
 
 
 def restore_typed(request: HttpRequest, *forms: BaseForm) -> None:
+    """Move any data that `keep_typed` saved for this page into the forms' initial values."""
     if request.method != "GET" or request.session.get("typed", {}).get("path") != request.path:
         return
     typed = MultiValueDict(request.session.pop("typed")["fields"])
@@ -41,7 +43,8 @@ def restore_typed(request: HttpRequest, *forms: BaseForm) -> None:
 
 
 def sign_in_and_return(request: HttpRequest) -> HttpResponse:
-    page = page_of_form(request)
+    """Redirect to the sign-in page, which leads back here. Keep a POST's data for when the user returns."""
+    page = referring_page(request)
     if request.method == "POST":
         keep_typed(request, page)
         messages.warning(

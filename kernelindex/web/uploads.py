@@ -13,8 +13,8 @@ from runs.refusals import TooLarge
 
 IN_MEMORY_BYTES = 2**17
 OTHER_FIELDS_BYTES = 2**20
-# A page's form is read this far past the limit, to give back its text. Beyond that, none of it is read.
-READ_FOR_TEXT = 8
+# A page's form is read up to this multiple of the limit, to give back its text. Beyond that, none of it is read.
+OVERSIZE_FORM_FACTOR = 8
 
 
 def too_large() -> TooLarge:
@@ -27,7 +27,7 @@ def check_size(*files: "UploadedFile[Any]") -> None:
 
 
 class SpoolingHandler(FileUploadHandler):
-    """Django's own would hold a file open for each of a folder's thousands."""
+    """Keeps each small file in memory. Django's handler would hold a file open for each of a folder's thousands."""
 
     def new_file(self, *args: Any, **kwargs: Any) -> None:
         super().new_file(*args, **kwargs)
@@ -52,12 +52,19 @@ class _Discard(FileUploadHandler):
 
 
 def limit_upload(request: HttpRequest) -> TooLarge | None:
-    """By the stated length, before any of the body is read."""
+    """Return TooLarge if Content-Length is over the limit, before any of the body is read.
+
+    A page's form that is not far over is let through with its files discarded, so that it can be shown again with its
+    text.
+    """
     stated = request.META.get("CONTENT_LENGTH") or "0"
-    if not stated.isdecimal() or (length := int(stated[:15])) <= settings.MAX_UPLOAD_BYTES + OTHER_FIELDS_BYTES:
+    if not stated.isdecimal():
+        return None
+    length = int(stated[:15])
+    if length <= settings.MAX_UPLOAD_BYTES + OTHER_FIELDS_BYTES:
         return None
     is_form = request.content_type == "multipart/form-data" and not request.path.startswith("/api/")
-    if not is_form or length > READ_FOR_TEXT * settings.MAX_UPLOAD_BYTES:
+    if not is_form or length > OVERSIZE_FORM_FACTOR * settings.MAX_UPLOAD_BYTES:
         return too_large()
     request.upload_handlers = [_Discard(request)]
     return None

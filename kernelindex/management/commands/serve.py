@@ -35,7 +35,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
         if not 0 < port < 65536 or workers < 1:
             raise CommandError("--port must be from 1 to 65535, and --workers at least 1.")
-        ip = _free_address(host, port)
+        ip = _listen_address(host, port)
         everywhere = ip in ("0.0.0.0", "::")
         shown = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         address = settings.SITE_URL or f"http://{shown}:{port}"
@@ -79,8 +79,11 @@ class Command(BaseCommand):
         server.serve()
 
 
-def _free_address(host: str, port: int) -> str:
-    """The IP address to listen on. granian would share a port with another copy of itself, so try it first."""
+def _listen_address(host: str, port: int) -> str:
+    """Return the IP address to listen on, or raise CommandError if the port cannot be bound.
+
+    The port is tried here first, since granian would share it with another copy of itself.
+    """
     try:
         family, _, _, _, address = min(
             socket.getaddrinfo(host, port, type=socket.SOCK_STREAM), key=lambda info: info[0]
@@ -88,7 +91,7 @@ def _free_address(host: str, port: int) -> str:
         socket.create_server(address, family=family).close()
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            way_out = f"make run PORT={port + 1}, or kernelindex serve --port {port + 1}"
-            raise CommandError(f"Port {port} is in use by another program. Choose another: {way_out}") from None
+            suggestion = f"make run PORT={port + 1}, or kernelindex serve --port {port + 1}"
+            raise CommandError(f"Port {port} is in use by another program. Choose another: {suggestion}") from None
         raise CommandError(f"Cannot listen on {host}, port {port}: {error}") from None
     return str(address[0])
