@@ -1,3 +1,5 @@
+"""The JSON endpoints that list, get and compare runs."""
+
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -87,7 +89,7 @@ def run_list(query: RunQuery, order: str) -> RunList:
 
 
 def one_run(request: Request, reference: Reference) -> RunRecord:
-    options = query_of(request, RunOptions)  # other parameters have always been ignored here
+    options = query_of(request, RunOptions)  # ignores unknown parameters, for compatibility
     record = run_record(reference, timezone.now().date(), with_attestations=options.attestations)
     record.permalink = site_address(request) + run_path(record.run.id)
     return record

@@ -34,8 +34,8 @@ class Citation:
 
     @classmethod
     def of_set(cls, version: SetVersion, permalink: str, accessed: date) -> "Citation":
-        """It has no figure, and so never changes."""
-        runs = f"{version.run_count:,} benchmark run{'s' * (version.run_count != 1)}"
+        """Return the citation of a version of a result set. It quotes no measurement, so it never changes."""
+        runs = "1 benchmark run" if version.run_count == 1 else f"{version.run_count:,} benchmark runs"
         return cls(
             key=f"kernelindex-{version.digest[7:19]}",
             title=version.title,
@@ -51,12 +51,14 @@ class Citation:
 
     @classmethod
     def of(cls, record: RunRecord, permalink: str, accessed: date) -> "Citation":
+        """Return the citation of a run, with its measurement and any corrections and warnings."""
         operation, hardware = record.operation, record.hardware
         subject = f"{operation.name} ({operation.label})" if operation.label else operation.name
         machine = f" ({hardware.machine})" if hardware.machine else ""
         flags = _corrections(record, permalink)
         title = f"{subject}: {record.implementation.name} on {hardware.name}{machine}"
-        title += f", {record.timed_pass} pass" if record.timed_pass else ""
+        if record.timed_pass:
+            title += f", {record.timed_pass} pass"
         source = record.provenance.source
         observed = record.run.observed_at.date().isoformat() if record.run.date_stated else "on a date not stated"
         if (changed := record.provenance.figures_changed_on) and changed < record.run.observed_at.date():
@@ -159,7 +161,7 @@ FORMATS = {
 
 
 def dataset_markup(record: RunRecord, citation: Citation) -> dict[str, Any]:
-    """schema.org's Dataset."""
+    """Return the JSON-LD that describes the run as a schema.org Dataset."""
     source = record.provenance.source
     markup: dict[str, Any] = {
         "@context": "https://schema.org",
@@ -192,6 +194,7 @@ def dataset_markup(record: RunRecord, citation: Citation) -> dict[str, Any]:
 
 
 def _corrections(record: RunRecord, permalink: str) -> dict[str, str]:
+    """Return the reason for each of Retracted, Superseded, Held and Disputed that applies to the run."""
     lifecycle, flags = record.lifecycle, {}
     if lifecycle.retracted:
         flags["Retracted"] = lifecycle.retracted.reason
@@ -215,7 +218,7 @@ def _measurement(record: RunRecord) -> str:
 
 
 def _bibtex_name(name: str) -> str:
-    """Whole, where BibTeX would take it for several or refuse it."""
+    """Escape an author's name, and put it in braces if BibTeX would split it into several or reject it."""
     is_odd = re.search(r"(?i)\band\b|,.*,|,$|^others$", name)
     return f"{{{latex_text(name)}}}" if is_odd else latex_text(name)
 

@@ -26,6 +26,7 @@ NOT_STATED = "not stated"
 
 
 def _reference(text: str) -> str:
+    """Validate a run's id, digest or URL, and return the id or digest in it."""
     if (reference := reference_in(text)) is None:
         raise ValueError("This is not a run's id, digest or address.")
     return str(reference)
@@ -54,6 +55,7 @@ def picked_runs(query: CompareQuery) -> list[Run]:
 
 
 def comparison(picked: Sequence[Run], today: date) -> Comparison:
+    """Compare the runs. If all are of one group, those that are ranked are ranked again among themselves."""
     if len(picked) < 2:
         raise InvalidFields({"run": "Pick at least two different runs."})
     advisories, group = advisories_of(run.group for run in picked), picked[0].group
@@ -71,7 +73,8 @@ def comparison(picked: Sequence[Run], today: date) -> Comparison:
     ranked = [runs.pop(digest) for digest in placings]
     for run in ranked:
         run.verdict, run.ratio = placings[run.digest].verdict, run.metric.cost(run.value or 0, ranked[0].value or 0)
-    differences, every = [] if comparable else list(_differences(records)), [*ranked, *runs.values()]
+    differences = [] if comparable else list(_differences(records))
+    every = [*ranked, *runs.values()]
     return Comparison(
         comparable=comparable,
         winner_id=ranked[0].id if ranked and ranked[0].verdict is Verdict.AHEAD else None,
@@ -101,12 +104,14 @@ def _compared(run: Run, record: RunRecord, advisories: Advisories) -> ComparedRu
 
 
 def _named(caution: Caution, run: ComparedRun) -> str:
+    """Return the caution's text, prefixed with the run or operation that it is about."""
     if caution.kind == "advisory":
         return f"Advisory on {run.operation}: {caution.text}"
     return f"{run.implementation} on {run.place}. {caution}"
 
 
 def _outcome(ranked: list[ComparedRun], differences: list[Difference]) -> str:
+    """Return the comparison's summary: which run wins, or why none does."""
     if differences:
         names = ", ".join(dict.fromkeys(item.field.partition(":")[0] for item in differences))
         return f"These runs are not comparable, so none is the winner. They differ in: {names}."
@@ -125,6 +130,7 @@ def _outcome(ranked: list[ComparedRun], differences: list[Difference]) -> str:
 
 
 def _fields(record: RunRecord) -> dict[str, str | None]:
+    """Return the facts in which runs of different groups may differ, by their labels."""
     workload, primary = record.workload, record.primary
     named = {"workload": [*workload.tensors, *workload.scalars, *workload.tolerance], "protocol": record.protocol}
     named["environment"] = [pair for pair in record.environment if pair.key not in ("gpu", "formFactor")]
@@ -141,8 +147,9 @@ def _fields(record: RunRecord) -> dict[str, str | None]:
     }
 
 
-# Where the fields above agree and a digest does not, this is what is left, unless one of the fields named explains it.
-_RESIDUES: list[tuple[str, Callable[[RunRecord], str], tuple[str, ...]]] = [
+# Differences that `_fields` does not show. Each has a label, a function that reads its value, and label prefixes: it is
+# left out if a difference with such a label was already found, since that one explains it.
+_FALLBACK_DIFFERENCES: list[tuple[str, Callable[[RunRecord], str], tuple[str, ...]]] = [
     ("version of the operation", lambda record: record.operation.digest[:19], ("operation", "workload")),
     ("workload: data", lambda record: record.workload.digest[:19], ("operation", "version", "workload")),
     ("protocol: notes", lambda record: record.protocol_notes or NOT_STATED, ("machine", "pass", "source", "protocol")),
@@ -151,12 +158,15 @@ _RESIDUES: list[tuple[str, Callable[[RunRecord], str], tuple[str, ...]]] = [
 
 
 def _differences(records: list[RunRecord]) -> Iterator[Difference]:
+    """Yield each field in which the runs differ, with every run's value."""
     stated, found = [_fields(record) for record in records], []
     for field in dict.fromkeys(field for fields in stated for field in fields):
-        if len(set(values := [fields.get(field) or NOT_STATED for fields in stated])) > 1:
+        values = [fields.get(field) or NOT_STATED for fields in stated]
+        if len(set(values)) > 1:
             found.append(field)
             yield Difference(field=field, values=values)
-    for field, value_of, explained_by in _RESIDUES:
-        if len(set(values := list(map(value_of, records)))) > 1 and not any(f.startswith(explained_by) for f in found):
+    for field, value_of, explained_by in _FALLBACK_DIFFERENCES:
+        values = [value_of(record) for record in records]
+        if len(set(values)) > 1 and not any(label.startswith(explained_by) for label in found):
             found.append(field)
             yield Difference(field=field, values=values)

@@ -28,6 +28,7 @@ class DefinitionRecord(ApiModel):
 
 
 def definitions_of(groups: Sequence[Any], chosen: int) -> list[DefinitionRecord]:
+    """Return the definitions that these groups use, oldest first, always including the one with id `chosen`."""
     ids = list(dict.fromkeys([chosen, *(group.workload__definition for group in groups)]))[:VERSIONS_SHOWN]
     records = []
     for row in Definition.objects.filter(pk__in=ids).order_by("pk"):
@@ -48,11 +49,13 @@ def definitions_of(groups: Sequence[Any], chosen: int) -> list[DefinitionRecord]
 
 
 def curated_code(digest: str) -> str | None:
+    """Return the text of the artifact with this digest, if it is stored from a public curated source."""
     held = Artifact.objects.curated().filter(digest=digest).first()
     return held.text() if held else None
 
 
 def _argument(argument: dict[str, Any]) -> Pair | None:
+    """Return an input's name with its dtype and shape, or None for a tensor of unspecified shape."""
     if scalar := argument.get("scalar"):
         return Pair(key=argument["name"], value=scalar["dtype"])
     shape, dtype = argument["tensor"]["shape"], argument["tensor"]["dtype"]

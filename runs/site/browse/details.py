@@ -1,4 +1,4 @@
-"""A run's manifests as the lines that its page and JSON list."""
+"""Turns a run's manifests into the fields that its page and JSON list."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -51,7 +51,7 @@ def correctness(run: RunSpec) -> CorrectnessRecord | None:
 
 
 def is_unchecked(run: RunSpec, workload: Json, facts: RunFacts, implementation_slug: str) -> bool:
-    """Return whether it was only timed. A baseline is the reference itself, and needs no check."""
+    """Return whether a run passed with no correctness check. A baseline is the reference, and needs none."""
     has_check = run.correctness or facts.is_marked_passed or workload["correctness"]["comparator"] != "not_asserted"
     return run.status == "passed" and not has_check and not is_baseline(implementation_slug)
 

@@ -28,7 +28,10 @@ class Tally(ApiModel):
 
 
 def tallies(counts: RunCountQuerySet, by: str, limit: int) -> dict[int, Tally]:
-    """The most tested first, not those with the most wins: a count across groups is no ranking."""
+    """Return up to `limit` tallies by the id in the field `by`, those with the most contested groups first.
+
+    They are not ordered by wins, because a count across groups is not a ranking.
+    """
     rows = counts.exclude(implementation=None).values_list(by).annotate(*(Sum(name) for name in Tally.model_fields))
     most = rows.order_by(-(F("wins__sum") + F("ties__sum") + F("losses__sum")), by)[:limit]
     return {key: Tally(**dict(zip(Tally.model_fields, sums, strict=True))) for key, *sums in most}

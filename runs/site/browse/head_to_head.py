@@ -28,16 +28,20 @@ class HeadToHead(ApiModel):
 
 
 def head_to_head(source: Source, links: Mapping[int, Link]) -> HeadToHead | None:
-    """Of its two rivals, in the order of `links`."""
+    """Compare the source's two most often timed implementations, in the order that `links` has them.
+
+    Return None if `links` lacks either, or if no group ranks both.
+    """
     rivals = [key for key in links if key in source.rivals]
     if len(rivals) < 2:
         return None
     sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for row in source.counts.filter(implementation__in=rivals, meetings__gt=0).select_related("gpu"):
-        own = {"second": row.meetings_won, "groups": row.meetings, "cost": row.log_cost}
-        sums[dotted([row.gpu.name, row.setup])].update(
-            {"first": row.meetings_won} if row.implementation_id == rivals[0] else own
-        )
+        totals = sums[dotted([row.gpu.name, row.setup])]
+        if row.implementation_id == rivals[0]:
+            totals.update(first=row.meetings_won)
+        else:
+            totals.update(second=row.meetings_won, groups=row.meetings, cost=row.log_cost)
     machines = [
         Meeting(
             machine=machine,
@@ -45,7 +49,7 @@ def head_to_head(source: Source, links: Mapping[int, Link]) -> HeadToHead | None
             first_faster=met["first"],
             too_close=met["groups"] - met["first"] - met["second"],
             second_faster=met["second"],
-            geomean=math.exp(met["cost"] / 1e9 / met["groups"]),
+            geomean=math.exp(met["cost"] / 1e9 / met["groups"]),  # `log_cost` is stored in billionths
         )
         for machine, met in sorted(sums.items())
     ]

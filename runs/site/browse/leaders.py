@@ -51,14 +51,15 @@ class RecentRecord(RecordSet):
 
 
 _RECORDS = ROWS.exclude(record_on=None).values_list(*COLUMNS, "published_at", named=True).order_by("-record_on", "-pk")
-# A project that leads does so anew at every commit, which is no news.
+# Runs in a project's series are left out: a project that leads sets a new record at every commit.
 NEW_RECORDS = _RECORDS.filter(series=None)
-_STANDING = NEW_RECORDS.filter(verdict=Verdict.AHEAD).values_list(
+_STANDING_RECORDS = NEW_RECORDS.filter(verdict=Verdict.AHEAD).values_list(
     *COLUMNS, "published_at", "group__operation", named=True
 )
 
 
 def record_list(query: RecordsQuery) -> RecordList:
+    """Return a page of the groups with more than one ranked run, each with its history of records."""
     filters = {"operation__slug": query.operation, "gpu__slug": query.hardware}
     contested = ComparisonGroup.objects.public().filter(size__gt=1, **{key: v for key, v in filters.items() if v})
     page, cursor = query.listed(contested.only("pk"), "operation__sort_key", "operation__name", "gpu__name")
@@ -75,13 +76,17 @@ def record_list(query: RecordsQuery) -> RecordList:
 
 
 def standing_records(count: int) -> list[RecentRecord]:
-    """Recent ones, of different operations: a sweep sets many at once."""
-    rows = _STANDING[: 20 * count]
+    """Return up to `count` recent records that still stand.
+
+    Each is of a different operation, because one sweep sets many records at once.
+    """
+    rows = _STANDING_RECORDS[: 20 * count]
     newest = {row.group__operation: row for row in reversed(list(rows))}
     return with_groups(sorted(newest.values(), key=lambda row: (row.record_on, row.id), reverse=True)[:count])
 
 
 def with_groups(rows: Iterable[Any]) -> list[RecentRecord]:
+    """Return rows of `NEW_RECORDS` as records, each with the summary of its group."""
     listing = Listing(row.group_id for row in rows)
     groups = summaries_in(listing)
     return [

@@ -26,7 +26,7 @@ from runs.text.wording import dotted, plain
 RANKS_PER_PAGE = 50
 UNRANKED_SHOWN = 100
 GROUPS_SHOWN = 20
-# What people compare against, most telling first. Without one of these, it is the slowest run shown.
+# Names of the usual baselines, in order of preference. If a group has none, the baseline is the slowest run shown.
 BASELINES = ("pytorch eager", "baseline", "reference", "torch", "pytorch", "huggingface", "cublas")
 
 
@@ -74,7 +74,7 @@ class GroupTable(ApiModel):
 
     @property
     def other_baselines(self) -> dict[str, str]:
-        """Names by slug: of the leaders, and of the slowest."""
+        """Return the names, by slug, of the baselines on offer: the first eight runs shown and the last."""
         return {run.implementation_slug: run.implementation for run in self.ranked[:8] + self.ranked[-1:]}
 
 
@@ -103,6 +103,8 @@ _LICENSED = ROWS.values_list(*COLUMNS, "source__licence__spdx", "source__licence
 
 
 class _Dimension(NamedTuple):
+    """One of the page's selectors: its query parameter, and how to read a group's value and label for it."""
+
     parameter: str
     value: Callable[[Any], str]
     label: Callable[[Any], str]
@@ -114,6 +116,11 @@ _WORKLOAD = _Dimension("workload", lambda row: workload_code(row.workload__diges
 
 
 def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
+    """Return the operation's page for one GPU, pass and workload.
+
+    Where the query leaves one of these open, take the value with the most ranked runs, counting only curated sources if
+    there are any.
+    """
     everything = list(_GROUPS.filter(operation__slug=slug).order_by("pk"))
     if not everything:
         raise NotFound("No operation here has this name, or its runs are withdrawn.")
@@ -149,7 +156,10 @@ def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
 
 
 def _choices(slug: str, rows: Sequence[Any], chosen: dict[_Dimension, str]) -> list[list[Choice]]:
-    """Each keeps the choices before it, and those after it that still have a run."""
+    """Return the options of each selector.
+
+    An option's URL keeps what is chosen in the earlier selectors, and in those later ones that still have a run.
+    """
     parts, choices = list(chosen), []
     for position, part in enumerate(parts):
         by_value = defaultdict(list)
@@ -177,25 +187,27 @@ def _choices(slug: str, rows: Sequence[Any], chosen: dict[_Dimension, str]) -> l
 
 
 def _by_size(row: Any) -> tuple[Any, ...]:
+    """Return the sort key that orders workloads by definition and then by size, the last axis first."""
     axes = Sizes.read(row.sizes).axes
     return row.workload__definition, list(axes), list(axes.values())[::-1]
 
 
 def _tables(rows: list[Any], listing: Listing, query: OperationQuery) -> list[GroupTable]:
+    """Return a table for each group, with a page of its ranked runs and the unranked runs of its set-up."""
     summaries, end = summaries_in(listing), query.next_rank
     ranked = listing.ranked(_LICENSED, rank__range=(query.from_rank, end))
     asked = listing.ranked(implementation__slug=query.baseline, rank__isnull=False) if query.baseline else {}
     setups, unranked = {row.id: (row.protocol_id, row.environment_id) for row in rows}, defaultdict(list)
-    apart_rows = ROWS.filter(group__in=list(listing.groups), rank=None, is_outdated=False)
-    for run in apart_rows.order_by("group", "pk")[:UNRANKED_SHOWN]:
+    unranked_rows = ROWS.filter(group__in=list(listing.groups), rank=None, is_outdated=False)
+    for run in unranked_rows.order_by("group", "pk")[:UNRANKED_SHOWN]:
         unranked[setups[run.group_id]].append(listing.run(UnrankedRun, run))
     facts = WorkloadFacts.model_validate_json(Workload.objects.get(pk=rows[0].workload_id).facts)
     tables = []
     for row in sorted(rows, key=lambda row: not row.size):
-        apart = unranked.pop(setups[row.id], [])
-        if row.id in summaries and (row.size or apart):
+        own_unranked = unranked.pop(setups[row.id], [])
+        if row.id in summaries and (row.size or own_unranked):
             runs = [_table_run(listing, run) for run in ranked[row.id] if run.rank < end]
-            baseline = next(iter(listing.runs(GroupRun, asked.get(row.id, [])[:1])), None) or _usual_baseline(runs)
+            baseline = next(iter(listing.runs(GroupRun, asked.get(row.id, [])[:1])), None) or _default_baseline(runs)
             for run in runs:
                 run.speedup = run.metric.cost(baseline.value, run.value) if baseline else None
             tables.append(
@@ -205,15 +217,18 @@ def _tables(rows: list[Any], listing: Listing, query: OperationQuery) -> list[Gr
                     baseline=baseline and Link(name=baseline.implementation, slug=baseline.implementation_slug),
                     ranked=runs,
                     has_more=len(runs) < len(ranked[row.id]),
-                    unranked=apart,
+                    unranked=own_unranked,
                 )
             )
     return tables
 
 
-def _usual_baseline(runs: list[TableRun]) -> GroupRun | None:
+def _default_baseline(runs: list[TableRun]) -> GroupRun | None:
+    """Return the run with the first name in `BASELINES`, or else the slowest. A lone run has no baseline."""
+    if len(runs) < 2:
+        return None
     by_name = {run.implementation.lower(): run for run in reversed(runs)}
-    return next((by_name[name] for name in BASELINES if name in by_name), runs[-1]) if len(runs) > 1 else None
+    return next((by_name[name] for name in BASELINES if name in by_name), runs[-1])
 
 
 def _table_run(listing: Listing, row: Any) -> TableRun:

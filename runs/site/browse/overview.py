@@ -1,4 +1,4 @@
-"""What the home page says."""
+"""Builds the data for the home page."""
 
 import re
 
@@ -13,7 +13,7 @@ from runs.site.browse.leaders import RecentRecord, standing_records
 from runs.site.catalog.groups import group_summaries
 from runs.site.models import ComparisonGroup, RunCount, WordCount
 from runs.site.models.words import WordKind
-from runs.site.projects.pages import ProjectSummary, last_heard_from
+from runs.site.projects.pages import ProjectSummary, last_active_project
 from runs.site.search.terms import PASSES, read_terms
 from runs.site.search.words import words_of
 from runs.site.serving.pages import ModelStep, featured_step
@@ -55,18 +55,19 @@ def overview() -> Overview:
         model=featured_step(),
         group=next((group for group in shown if group.size > 1), None),
         result_set=newest_set(),
-        project=last_heard_from(),
+        project=last_active_project(),
     )
 
 
 def examples(groups: list[GroupSummary]) -> list[str]:
-    """Queries that find something, for those of these groups that have short names."""
+    """Return example search queries that find these groups, for the operations with the shortest names."""
     different = {group.operation.slug: group for group in reversed(groups)}.values()
     shortest = sorted(different, key=lambda group: len(group.operation.name))[:EXAMPLES]
     return [_example(group, number) for number, group in enumerate(shortest)]
 
 
 def _example(group: GroupSummary, number: int) -> str:
+    """Return a query for the group. `number`, from 0 to 2, picks how it names the GPU and the pass."""
     name = " ".join(words_of(group.operation.name)[:6])
     if not name or any(term.kind != "word" for term in read_terms(name)):
         name = f"op:{group.operation.slug}"

@@ -1,4 +1,4 @@
-"""What an implementation's, a GPU's or a source's page says."""
+"""Builds the data for the page of an implementation, a GPU or a source."""
 
 from datetime import date
 
@@ -80,6 +80,7 @@ class SourceProfile(Link):
 
 
 def _coverage(counts: RunCountQuerySet, kind: WordKind, slug: str) -> Coverage:
+    """Add up the run counts. `kind` and `slug` find the number of operations in the search index."""
     names = ("runs", "ranked", "failed", "retracted", "superseded")
     by_gpu = counts.values_list("gpu").annotate(*(Sum(name) for name in names))
     sums = {name: sum(row[column] for row in by_gpu) for column, name in enumerate(names, 1)}
@@ -87,6 +88,7 @@ def _coverage(counts: RunCountQuerySet, kind: WordKind, slug: str) -> Coverage:
 
 
 def _standings(counts: RunCountQuerySet, part: type[Implementation | Gpu] = Implementation) -> dict[int, Standing]:
+    """Return the wins, ties and losses of each implementation or GPU by its id, the most contested first."""
     counted = tallies(counts, part.__name__.lower(), IMPLEMENTATIONS_SHOWN)
     names = part.objects.filter(pk__in=counted).values_list("pk", "slug", "name")
     found = {key: Standing(slug=slug, name=name, tally=counted[key]) for key, slug, name in names}
@@ -115,10 +117,11 @@ def implementation_profile(slug: str, query: WordsQuery) -> ImplementationProfil
 
 def hardware_profile(slug: str) -> HardwareProfile:
     counts = RunCount.objects.public().filter(gpu__slug=slug)
-    for listed in listed_hardware(counts):
-        coverage, standings = _coverage(counts.totals(), WordKind.ON_GPU, slug), list(_standings(counts).values())
-        return HardwareProfile(**dict(listed), coverage=coverage, implementations=standings)
-    raise NotFound("No GPU here has this name, or its runs are withdrawn.")
+    found = listed_hardware(counts)
+    if not found:
+        raise NotFound("No GPU here has this name, or its runs are withdrawn.")
+    coverage, standings = _coverage(counts.totals(), WordKind.ON_GPU, slug), list(_standings(counts).values())
+    return HardwareProfile(**dict(found[0]), coverage=coverage, implementations=standings)
 
 
 def source_profile(slug: str) -> SourceProfile:

@@ -31,11 +31,12 @@ LEADERS_SHOWN = 8
 
 
 def run_record(reference: Reference, today: date, *, with_attestations: bool = True) -> shapes.RunRecord:
-    """Raises NotFound or Withdrawn for a run that is not public."""
+    """Return the full record of the run with this id or digest. Raise NotFound or Withdrawn if it is not public."""
     return whole_record(public_run(reference), today, with_attestations=with_attestations)
 
 
 def whole_record(run: Run, today: date, *, with_attestations: bool = True) -> shapes.RunRecord:
+    """Return a run's record with its group's leaders, and its reruns, artifacts and attestations."""
     advisories = advisories_of([run.group])
     record = record_of(run, today, advisories, _leaders(run, advisories))
     if run.copy.timeable or run.source.kind == SourceKind.RERUNS:
@@ -49,7 +50,7 @@ def whole_record(run: Run, today: date, *, with_attestations: bool = True) -> sh
 
 
 def record_of(run: Run, today: date, advisories: Advisories, leaders: list[RankedRun]) -> shapes.RunRecord:
-    """From a run of `WHOLE_RUNS`, without its reruns, artifacts and attestations."""
+    """Return the record of a run from `WHOLE_RUNS`, without its reruns, artifacts and attestations."""
     group, about, own = run.group, run.group.copy, run.copy
     workload, workload_facts, protocol, environment = from_json(group.specs)
     manifest = _manifest_block(run, {"run": from_json(run.canonical), "protocol": protocol, "environment": environment})
@@ -130,11 +131,12 @@ def record_of(run: Run, today: date, advisories: Advisories, leaders: list[Ranke
 
 
 def _leaders(run: Run, advisories: Advisories) -> list[RankedRun]:
+    """Return the top runs of the run's group, followed by the run itself if it is ranked and not among them."""
     group = run.group
     rows: list[Any] = []
     if not run.is_stored:
         rows = sorted((one for one in group.unstored_runs if one.rank), key=attrgetter("rank", "digest"))
-    elif group.size > bool(run.rank):
+    elif group.size > (1 if run.rank else 0):  # some other run is ranked
         order = ("rank", "-value" if group.ranked_by.higher_is_better else "value", "digest")
         rows = list(ROWS.filter(group=group.pk, rank__lte=LEADERS_SHOWN).order_by(*order)[:LEADERS_SHOWN])
     if run.rank and all(row.id != run.pk for row in rows):
@@ -143,6 +145,7 @@ def _leaders(run: Run, advisories: Advisories) -> list[RankedRun]:
 
 
 def _manifest_block(run: Run, stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the stored manifests by name, each with the run's metadata for it put back."""
     metadata = from_json(run.metadata)
     return {
         name: {"apiVersion": part["apiVersion"], "kind": part["kind"], "metadata": metadata[name], "spec": part["spec"]}
@@ -164,13 +167,14 @@ def _lifecycle(run: Run, *, stale: bool) -> shapes.Lifecycle:
 
 
 def _artifacts(run: Run, spec: RunSpec, has_code: bool) -> list[shapes.ArtifactRecord]:
-    """The run's own files, and with them its code where that is held here."""
+    """Return the artifacts that the run names, and its source code if that is stored here."""
     named = {role: (ref.digest, web_address(ref.uri)) for role, ref in spec.artifacts().items()}
     if not (named or has_code):
         return []
     code_digest = run.copy.code_digest
     digests = [code_digest, run.samples_digest] if run.samples_digest or has_code else []
-    held = Artifact.objects.all() if has_code else Artifact.objects.public()  # whoever else brought it first
+    # A run that came with its code may show it, even if the stored copy first came from a source that is not public.
+    held = Artifact.objects.all() if has_code else Artifact.objects.public()
     sizes = dict(held.filter(digest__in=digests).values_list("digest", "size_bytes"))
     if code_digest and code_digest in sizes:
         named["source_code"] = (code_digest, None)

@@ -1,4 +1,4 @@
-"""One set-up along one axis. Each point is a group of its own, and nothing is ranked across them."""
+"""Sweeps: one set-up's results as one workload axis varies. Each point is a group, and is ranked on its own."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -58,18 +58,23 @@ class Sweep(ApiModel):
 
 
 def _setup(group: Any) -> tuple[Any, ...]:
+    """Return what groups must share to be in one sweep, besides their axes and settings."""
     return group.workload__definition, group.protocol_id, group.environment_id, group.metric, group.dtypes
 
 
 def sweeps_through(chosen: Any, groups: Sequence[Any]) -> list[Sweep]:
+    """Return the longest sweeps through the group `chosen`, from the groups that differ from it in one axis."""
     own, _, _, settings = Sizes.read(chosen.sizes)
     lines: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-    for group in groups if chosen.size else ():
+    candidates = groups if chosen.size else ()
+    for group in candidates:
         axes, _, _, its_settings = Sizes.read(group.sizes)
         if group.size and (_setup(group), axes.keys(), its_settings) == (_setup(chosen), own.keys(), settings):
             differing = [name for name in own if axes[name] != own[name]]
             if len(differing) == 1:
-                lines[differing[0]] = {axes[differing[0]]: group} | lines[differing[0]] | {own[differing[0]]: chosen}
+                [axis] = differing
+                lines[axis].setdefault(axes[axis], group)
+                lines[axis][own[axis]] = chosen
     longest = sorted(lines, key=lambda axis: -len(lines[axis]))[:MAX_SWEEPS]
     shown = {axis: _around(lines[axis], own[axis]) for axis in longest}
     listing = Listing(group.id for line in shown.values() for _, group in line)
@@ -82,6 +87,7 @@ def sweeps_through(chosen: Any, groups: Sequence[Any]) -> list[Sweep]:
 
 
 def _around(line: dict[int, Any], own_size: int) -> list[tuple[int, Any]]:
+    """Return up to `MAX_POINTS` (size, group) pairs in order of size, centred on `own_size` where possible."""
     sizes = sorted(line)
     start = max(0, min(sizes.index(own_size) - MAX_POINTS // 2, len(sizes) - MAX_POINTS))
     return [(size, line[size]) for size in sizes[start : start + MAX_POINTS]]

@@ -14,14 +14,15 @@ class Outcome(NamedTuple):
 
 
 def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
-    """The leader against its rival, or any other run against the leader."""
+    """Return a sentence that compares the leader with its nearest rival, or any other run with the leader."""
     if run.verdict is Verdict.ALONE:
         other = "run" if len(ranked) == 1 else "implementation"
         return f"No other {other} is ranked in this group, so its rank says nothing about speed."
     leads = run.id == ranked[0].id
     if not leads and run.implementation_slug == ranked[0].implementation_slug:
         return "It is another run of the leader’s own implementation, which is not its rival."
-    if (rival := rival_among(ranked) if leads else ranked[0]) is None:
+    rival = rival_among(ranked) if leads else ranked[0]
+    if rival is None:
         return "Its own other runs come next, and the nearest rival is further down."
     if rival.value == run.value:
         return f"It ties exactly with {rival.implementation}."
@@ -33,12 +34,13 @@ def margin(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
     if run.verdict is not Verdict.TOO_CLOSE:
         return f"{sentence}."
     overlap = run.range.low <= rival.range.high and rival.range.low <= run.range.high
-    return (
-        f"{sentence}, {'and their ranges overlap' if overlap else f'which is under the {CLOSE_PERCENT}% that counts'}."
-    )
+    if overlap:
+        return f"{sentence}, and their ranges overlap."
+    return f"{sentence}, which is under the {CLOSE_PERCENT}% that counts."
 
 
 def outcome(group: GroupSummary) -> Outcome:
+    """Return a headline that says who wins the group, if anyone, and a sentence that explains it."""
     if not group.leaders:
         return Outcome("No ranked run.", "Its runs failed, or are in doubt, superseded, retracted or held.")
     first, rival = group.leaders[0], rival_among(group.leaders)

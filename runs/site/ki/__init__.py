@@ -1,1 +1,1 @@
-"""kernelindex.com's dialect, over this site's records. A fact that is not held here is null or empty."""
+"""An API compatible with kernelindex.com's (its "dialect"). A fact that this site lacks is null or empty."""

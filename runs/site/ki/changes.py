@@ -1,4 +1,4 @@
-"""The dialect's records, and its feed of changes."""
+"""The kernelindex.com-compatible list of records, and feed of changes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from runs.site.models import Maintainer, Project, Run, Snapshot
 from runs.text.wording import dotted
 
 FEED_DAYS, FEED_ENTRIES = 30, 300
-RECORDS_LOOKED_AT = 5000  # the newest, among which the feed looks for those that beat an earlier one
+MAX_RECORDS_SCANNED = 5000  # the feed looks among this many of the newest records for those that beat an earlier one
 _RECORDS = RUNS.exclude(record_on=None)
 Step = tuple[Run, KiRow, KiRow | None]  # a record's run, its row, and that of the record before it
 
@@ -59,15 +59,14 @@ class KiRecordsQuery(PageQuery, KiInput):
 
 
 def _day(run: Run) -> datetime:
+    """Return midnight UTC of the day when the run set its record, or else when it was published."""
     return datetime.combine(run.record_on or run.published_at, time(), UTC)
 
 
 def _histories(group_ids: Iterable[int]) -> dict[int, list[Step]]:
-    """Each group's records, from its first."""
-    runs, found = (
-        list(_RECORDS.filter(group__in=group_ids).order_by("record_on", "pk")),
-        defaultdict[int, list[Step]](list),
-    )
+    """Return each group's records, oldest first, by group id."""
+    runs = list(_RECORDS.filter(group__in=group_ids).order_by("record_on", "pk"))
+    found = defaultdict[int, list[Step]](list)
     for run, row in zip(runs, rows_of(runs), strict=True):
         row.tied_with_previous = False
         own = found[run.group_id]
@@ -207,9 +206,12 @@ def _topics(run: Run) -> KiTopics:
 
 
 def _new_records(since: datetime) -> Iterator[KiRecordEntry]:
-    """A group's first is only counted, with its import."""
+    """Yield the records published after `since` that beat an earlier one.
+
+    A group's first record gets no entry of its own. It is only counted in the entry for its import.
+    """
     every = Run.objects.public().exclude(record_on=None)
-    recent = every.filter(series=None).order_by("-record_on", "-pk").values("pk")[:RECORDS_LOOKED_AT]
+    recent = every.filter(series=None).order_by("-record_on", "-pk").values("pk")[:MAX_RECORDS_SCANNED]
     beaten = Exists(every.filter(group=OuterRef("group"), record_on__lt=OuterRef("record_on")))
     found = Run.objects.filter(beaten, pk__in=recent, published_at__gt=since).order_by("-pk")
     groups = dict(found.values_list("pk", "group")[:FEED_ENTRIES])
@@ -253,6 +255,7 @@ def _corrections(since: datetime) -> Iterator[KiCorrectionEntry]:
 
 
 def _claims(since: datetime) -> Iterator[KiClaimEntry]:
+    """Yield an entry for each maintainer who joined a public project after `since`."""
     found = Maintainer.objects.filter(since__gt=since, project__in=Project.objects.public())
     for one in found.select_related("project__source").order_by("-pk")[:FEED_ENTRIES]:
         project = Link(name=one.project.source.name, slug=one.project.slug)

@@ -1,4 +1,4 @@
-"""The dialect's lists, its comparison, and an implementation with its code."""
+"""The kernelindex.com-compatible lists, comparison of runs, and implementation with its code."""
 
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -52,7 +52,10 @@ class KiModels(KiReply):
 
 
 def _models_of(definitions: QuerySet[Definition]) -> defaultdict[int, set[str]]:
-    """By operation."""
+    """Return, by operation id, the names of the ML models that these definitions are tagged with.
+
+    Only definitions that have a public group count.
+    """
     tagged = definitions.filter(
         Exists(_GROUPS.filter(workload__definition=OuterRef("pk"))), facts__contains='"models":'
     )
@@ -163,7 +166,7 @@ def sources() -> KiSources:
 
 
 def coverage() -> KiCoverage:
-    """The GPUs and families with the most ranked runs."""
+    """Return the sources, and a table of ranked runs for the GPUs and operation families that have the most."""
     by_gpu = (
         RunCount.objects.public().totals().values_list("gpu").annotate(total=Sum("ranked")).order_by("-total", "gpu")
     )
@@ -212,6 +215,7 @@ class KiComparison(ApiModel):
 
 
 def _run_named(text: str) -> Run | None:
+    """Return the public run with this id, digest or URL, or None."""
     with suppress(NotFound, Withdrawn):
         return public_run(reference) if (reference := reference_in(text)) else None
     return None
@@ -260,20 +264,18 @@ class KiImplementation(ImplementationProfile):
 
 
 def implementation(slug: str, query: KiImplementationQuery) -> KiImplementation:
-    """By its slug, or by the digest of one of its revisions."""
+    """Return an implementation with its source code. `slug` may also be the digest of one of its versions."""
     is_digest = slug.startswith("sha256:")
     versions = ImplementationVersion.objects.filter(**{"digest" if is_digest else "implementation__slug": slug})
     first = RUNS.filter(version__in=versions).first() if is_digest else None
-    profile, code, today = (
-        implementation_profile(first.copy.implementation_slug if first else slug, query),
-        None,
-        timezone.now().date(),
-    )
+    profile = implementation_profile(first.copy.implementation_slug if first else slug, query)
+    today = timezone.now().date()
     with_code = versions.exclude(code_digest="")
     newest = RUNS.filter(version__in=with_code).order_by("pk").last() if with_code.exists() else None
-    for file in whole_record(newest, today, with_attestations=False).artifacts if newest else ():
-        if newest and file.role == "source_code":
-            code = KiSourceCode(
-                digest=file.digest, run_id=str(newest.uuid), content=held_code(file.digest) if query.include else None
-            )
+    code = None
+    if newest:
+        for file in whole_record(newest, today, with_attestations=False).artifacts:
+            if file.role == "source_code":
+                content = held_code(file.digest) if query.include else None
+                code = KiSourceCode(digest=file.digest, run_id=str(newest.uuid), content=content)
     return KiImplementation(**dict(profile), source_code=code)

@@ -1,4 +1,4 @@
-"""A search, as the dialect's envelope."""
+"""Search, with its result in the form that kernelindex.com's API gives: a `KiEnvelope`."""
 
 import re
 from collections import defaultdict
@@ -61,13 +61,15 @@ class KiRequest(KiInput):
 
     @property
     def words(self) -> str:
-        wanted, place, policy = (
-            self.operation or KiWantedOperation(),
-            self.environment or KiWantedEnvironment(),
-            self.policy or KiPolicy(),
-        )
+        """Return the request as a search query."""
+        wanted = self.operation or KiWantedOperation()
+        place = self.environment or KiWantedEnvironment()
+        policy = self.policy or KiPolicy()
         filters = {"dtype": place.dtype, "trust": policy.minimum_trust, "license": policy.license}
-        filters |= {"source": "true" * policy.source_required, "installable": "true" * policy.installable_required}
+        if policy.source_required:
+            filters["source"] = "true"
+        if policy.installable_required:
+            filters["installable"] = "true"
         axes = (f"{name}={plain(size)}" for name, size in (wanted.axes or {}).items())
         parts = [self.query, wanted.name or wanted.family, *axes, place.hardware_product]
         return " ".join(filter(None, [*parts, *(f"{name}:{value}" for name, value in filters.items() if value)]))
@@ -164,6 +166,7 @@ def resolve_batch(body: KiBatch) -> KiEnvelopes:
 
 
 def envelope(query: KiSearchQuery) -> KiEnvelope:
+    """Run a search, and return one group's runs, a choice of operations, or the nearest measured sizes."""
     result = search(parse(SearchQuery, {"q": query.q, "limit": 1}))
     meant = result.suggestion and f"Did you mean: {result.suggestion}"
     read = dotted([*(term.label for term in result.terms if term.understood), *result.faults, meant])
@@ -171,30 +174,25 @@ def envelope(query: KiSearchQuery) -> KiEnvelope:
     policy, operations = policy_of(values_of(read_terms(result.query))), defaultdict(list)
     for row in result.candidates:
         operations[row.operation_slug].append(row)
+    point = None
+    if result.answer == "lead" and not policy:
+        point = next((lead.point for lead in result.leads if lead.point and lead.point.leader), None)
     if not result.query:
         found.mode = "browse"
-    elif point := next(
-        (
-            lead.point
-            for lead in result.leads
-            if lead.point and lead.point.leader and result.answer == "lead" and not policy
-        ),
-        None,
-    ):
+    elif point:
         runs = [public_run(timing.digest) for timing in point.timings if timing.rank]
-        _show(found, runs, runs[0].group)
+        _fill_in_group(found, runs, runs[0].group)
     elif len(operations) > 1:
         found.mode, found.matches = "chooser", _matches(dict(list(operations.items())[:MAX_MATCHES]))
     elif operations:
         _choose_group(found, [row.id for row in result.candidates], query.cohort, policy)
-    elif near := [
-        one for one in result.nearest if one.axis and one.group.operation == result.nearest[0].group.operation
-    ]:
-        found.mode, found.operation, found.nearest = (
-            "exact",
-            Link(**dict(near[0].group.operation)),
-            _nearest(result, near, policy),
-        )
+    elif result.nearest:
+        operation = result.nearest[0].group.operation
+        near = [one for one in result.nearest if one.axis and one.group.operation == operation]
+        if near:
+            found.mode = "exact"
+            found.operation = Link(**dict(near[0].group.operation))
+            found.nearest = _nearest(result, near, policy)
     return found
 
 
@@ -218,17 +216,18 @@ def _ranked(key: str, policy: Q) -> QuerySet[Run]:
     return RUNS.filter(policy, group__key=key, rank__isnull=False).order_by("rank", "digest")
 
 
-def _heads(groups: Sequence[GroupSummary], policy: Q) -> dict[str, KiHead]:
-    """By key, each one's best run that meets the policy."""
+def _best_runs(groups: Sequence[GroupSummary], policy: Q) -> dict[str, KiHead]:
+    """Return each group's best ranked run that meets the policy, by comparison key."""
     runs = [run for group in groups for run in _ranked(group.comparison_key, policy)[:1]]
     return {run.group.key: row.head for run, row in zip(runs, rows_of(runs), strict=True)}
 
 
 def _choose_group(found: KiEnvelope, ids: list[int], key: str | None, policy: Q) -> None:
+    """Fill in `found` with the groups to choose from, and the runs of the one with `key`, or else the first."""
     named = ComparisonGroup.objects.filter(key=key).first() if key else None
     group = named if named and named.pk in ids else ComparisonGroup.objects.get(pk=ids[0])
     options = list(group_summaries(list(dict.fromkeys([*ids[:MAX_OPTIONS], group.pk]))).values())
-    heads = _heads(options, policy)
+    heads = _best_runs(options, policy)
     found.cohort_options = [
         KiOption(
             key=one.comparison_key,
@@ -238,17 +237,17 @@ def _choose_group(found: KiEnvelope, ids: list[int], key: str | None, policy: Q)
         )
         for one in options
     ]
-    _show(found, list((ranked := _ranked(group.key, policy))[:MAX_ROWS]), group)
+    ranked = _ranked(group.key, policy)
+    _fill_in_group(found, list(ranked[:MAX_ROWS]), group)
     found.overflow = KiOverflow(exact=ranked.count() - MAX_ROWS if len(found.groups.exact) == MAX_ROWS else 0)
 
 
-def _show(found: KiEnvelope, runs: list[Run], group: ComparisonGroup) -> None:
+def _fill_in_group(found: KiEnvelope, runs: list[Run], group: ComparisonGroup) -> None:
+    """Make `found` an exact answer, with this group and these runs of it."""
     about, rows, (_, _, protocol, environment) = group.copy, rows_of(runs), from_json(group.specs)
-    found.mode, found.groups, found.operation = (
-        "exact",
-        KiGroups(exact=rows),
-        Link(name=about.operation_name, slug=about.operation_slug),
-    )
+    found.mode = "exact"
+    found.groups = KiGroups(exact=rows)
+    found.operation = Link(name=about.operation_name, slug=about.operation_slug)
     found.cohort = KiCohort(
         comparison_key=group.key,
         description=dotted([about.gpu_name, group.setup, group.timed_pass, about.workload_label]),
@@ -263,9 +262,10 @@ def _show(found: KiEnvelope, runs: list[Run], group: ComparisonGroup) -> None:
 
 
 def _nearest(result: SearchResult, near: list[NearGroup], policy: Q) -> KiNearest:
+    """Return the nearest measured groups below and above the requested size, along one axis."""
     axis, _, requested = near[0].axis
     sides = {one.side: one for one in reversed(near) if one.axis[0] == axis}
-    heads, found = _heads([one.group for one in sides.values()], policy), {}
+    heads, found = _best_runs([one.group for one in sides.values()], policy), {}
     for side, one in sides.items():
         group = ComparisonGroup.objects.get(key=one.group.comparison_key)
         found["below" if side == "smaller" else "above"] = KiSide(

@@ -1,4 +1,4 @@
-"""The dialect's row for a run, and the shapes that its replies share."""
+"""A run as a row of the kernelindex.com-compatible API, and the models that its replies share."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -86,6 +86,7 @@ class KiRow(KiHead):
 
 
 def stated(moment: datetime) -> datetime | None:
+    """Return the date and time, or None if it is the placeholder for an unstated one."""
     return None if moment == UNSTATED_MOMENT else moment
 
 
@@ -94,7 +95,7 @@ def operation_of(run: Run) -> Link:
 
 
 def rows_of(runs: Sequence[Run]) -> list[KiRow]:
-    """From `RUNS`, in their order."""
+    """Return a row for each run, in the order given. The runs must come from the `RUNS` queryset."""
     advisories, today, rows = advisories_of(run.group for run in runs), timezone.now().date(), []
     for run, before in zip(runs, [None, *runs], strict=False):
         own, group = run.copy, run.group
@@ -140,6 +141,7 @@ def rows_of(runs: Sequence[Run]) -> list[KiRow]:
 
 
 def _are_tied(*runs: Run) -> bool:
+    """Return whether two runs are ranked in the same group and are too close to call."""
     if runs[0].group.key != runs[1].group.key or not all(run.rank for run in runs):
         return False
     return too_close_to_call(

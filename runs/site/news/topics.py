@@ -24,19 +24,21 @@ from runs.site.serving.related import related_groups
 from runs.text.wording import dotted
 
 CHANGES_NAMED = 5
-_NONE = Q(pk__in=[])
+_MATCH_NOTHING = Q(pk__in=[])
 
 
 class Topic(NamedTuple):
+    """Something that can be followed, with the filters that select its news."""
+
     title: str
     path: str
     records: Q  # the runs whose records are news
-    corrections: Q = _NONE  # and whose corrections
-    changes: Q = _NONE  # change points
+    corrections: Q = _MATCH_NOTHING  # the runs whose corrections are news
+    changes: Q = _MATCH_NOTHING  # the change points that are news
 
     @property
     def name(self) -> str:
-        """As its address has it, though a run was named by its digest."""
+        """Return the last part of the topic's path. For a run that is its id, even if it was looked up by digest."""
         return self.path.rpartition("/")[2]
 
 
@@ -51,7 +53,8 @@ class News(NamedTuple):
 
 def _project(slug: str) -> Topic:
     project = public_project(slug)
-    own, claimed = Q(source=project.source_id), Q(source=project.claimed_id) if project.claimed_id else _NONE
+    own = Q(source=project.source_id)
+    claimed = Q(source=project.claimed_id) if project.claimed_id else _MATCH_NOTHING
     return Topic(
         project.source.name, project.get_absolute_url(), claimed, own | claimed, Q(revision__source=project.source_id)
     )
@@ -76,7 +79,7 @@ def _run(reference: str) -> Topic:
     if (named := reference_in(reference)) is None:
         raise NotFound("That is not a run's id or digest.")
     run = public_run(named)
-    changes = Q(series=run.series_id) if run.series_id else _NONE
+    changes = Q(series=run.series_id) if run.series_id else _MATCH_NOTHING
     return Topic(run.public_title, run_path(run.uuid), Q(group__key=run.group.key), Q(digest=run.digest), changes)
 
 
@@ -85,12 +88,15 @@ TOPICS: dict[str, Callable[[str], Topic]] = {"project": _project, "operation": _
 
 
 def news_of(topic: Topic, limit: int, between: tuple[datetime, datetime] | None = None) -> list[News]:
-    """The newest first, and up to `limit` of each kind. Each says how things stand now."""
+    """Return a topic's news, newest first: up to `limit` each of changed revisions, corrections and records.
+
+    Each item describes how things stand now, not how they stood when it happened.
+    """
 
     def during(field: str) -> Q:
-        return Q(
-            **{f"{field}__gt": between[0], f"{field}__lte": between[1]} if between else {f"{field}__isnull": False}
-        )
+        if between:
+            return Q(**{f"{field}__gt": between[0], f"{field}__lte": between[1]})
+        return Q(**{f"{field}__isnull": False})
 
     found = [
         *_changes(topic.changes & during("revision__found_at"), limit),
@@ -100,7 +106,7 @@ def news_of(topic: Topic, limit: int, between: tuple[datetime, datetime] | None 
     return sorted(found, key=lambda news: news.at, reverse=True)
 
 
-def _flags(run: RunSummary) -> str:
+def _caution_prefix(run: RunSummary) -> str:
     return "".join(f"[{label}] " for label in dict.fromkeys(caution.label for caution in run.cautions))
 
 
@@ -113,9 +119,8 @@ def _records(wanted: Q, limit: int) -> Iterator[News]:
             for item in run.cautions
             if item not in record.cautions
         )
-        title = (
-            f"{_flags(record)}{dotted([group.operation.name, group.place])}: {record.implementation} at {record.shown}"
-        )
+        subject = dotted([group.operation.name, group.place])
+        title = f"{_caution_prefix(record)}{subject}: {record.implementation} at {record.shown}"
         lines = [*map(str, record.cautions), f"{group.workload}. Now:", *outcome(group), *rivals]
         at = max(record.published_at, datetime.combine(record.record_on, time(), UTC))
         yield News("record", record.id.urn, at, title, lines, run_path(record.id))
@@ -126,32 +131,37 @@ def _corrections(wanted: Q, limit: int) -> Iterator[News]:
     listing = Listing(row.group_id for row in rows)
     for row in (row for row in rows if row.group_id in listing.groups):
         run, about = listing.run(RunSummary, row), listing.groups[row.group_id].copy
-        stands = not (row.retracted_at or row.dispute_reason or row.replaced_by_id)
+        is_corrected = row.retracted_at or row.dispute_reason or row.replaced_by_id
+        undone = "" if is_corrected else "[Correction undone] "
         names = dotted([about.operation_name, run.implementation, about.gpu_name, about.workload_label])
         yield News(
             "dispute" if row.dispute_reason else "correction",
             f"urn:kernelindex:correction:{run.id}:{row.corrected_at.timestamp()}",
             row.corrected_at,
-            f"{'[Correction undone] ' * stands}{_flags(run)}{names}: {run.shown}",
+            f"{undone}{_caution_prefix(run)}{names}: {run.shown}",
             list(map(str, run.cautions)),
             run_path(run.id),
         )
 
 
 def _changes(wanted: Q, limit: int) -> Iterator[News]:
+    """Yield an item for each revision with change points: its slowdowns if it has any, or else its speedups."""
     points = ChangePoint.objects.filter(wanted, revision__source__may_redistribute=True)
     changed = ProjectRevision.objects.filter(pk__in=points.values("revision"), source__project__isnull=False)
     revisions = list(changed.select_related("source__project").order_by("-found_at")[:limit])
     own: dict[int, list[ChangePoint]] = {revision.pk: [] for revision in revisions}
     for point in points.filter(revision__in=own).select_related("series").order_by("ratio"):
         own[point.revision_id].append(point)
+    # Either way, the largest change comes first.
     own = {pk: [point for point in found[::-1] if point.ratio > 1] or found for pk, found in own.items()}
     named = [point for found in own.values() for point in found[:CHANGES_NAMED]]
     cautions = dict(zip(named, cautions_of(named), strict=True))
     for revision in revisions:
         shown, project = own[revision.pk], revision.source.project
         slower = shown[0].ratio > 1
-        lines = [" ".join([_told(point), *map(str, cautions[point])]) for point in shown[:CHANGES_NAMED]]
+        lines = [" ".join([_describe_change(point), *map(str, cautions[point])]) for point in shown[:CHANGES_NAMED]]
+        if len(shown) > CHANGES_NAMED:
+            lines.append(f"And {len(shown) - CHANGES_NAMED:,} more.")
         assert revision.found_at
         yield News(
             "slowdown" if slower else "speedup",
@@ -159,11 +169,11 @@ def _changes(wanted: Q, limit: int) -> Iterator[News]:
             revision.found_at,
             f"{project} is {'slower' if slower else 'faster'} at {revision.name[:12]} on {revision.machine}: "
             f"{len(shown):,} of {revision.compared:,} workloads",
-            lines + [f"And {len(shown) - CHANGES_NAMED:,} more."] * (len(shown) > CHANGES_NAMED),
+            lines,
             RevisionRecord.of(revision, project).url,
         )
 
 
-def _told(point: ChangePoint) -> str:
+def _describe_change(point: ChangePoint) -> str:
     name = dotted([point.series.operation, point.series.implementation, point.series.workload])
     return f"{name}: {point.ratio - 1:+.1%} in time, {how_sure(point.confidence)} sure."

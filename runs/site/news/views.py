@@ -17,6 +17,7 @@ NEWS_LENGTH = 15  # of each kind
 
 @catalogue_page
 def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    """Return the Atom feed of new records, for the whole site or for the operation `slug`."""
     topic = Topic("KernelIndex records", reverse("records", query={"operation": slug} if slug else None), Q())
     if slug:
         operation = TOPICS["operation"](slug)
@@ -26,6 +27,7 @@ def feed(request: HttpRequest, slug: str | None = None) -> HttpResponse:
 
 @catalogue_page
 def news(request: HttpRequest, kind: str, slug: str = "", reference: Reference = "") -> HttpResponse:
+    """Return the Atom feed of all the news of one project, operation, model or run."""
     return _atom(request, TOPICS[kind](slug or str(reference)), "Records, slowdowns and corrections.", NEWS_LENGTH)
 
 
@@ -35,11 +37,11 @@ def _atom(request: HttpRequest, topic: Topic, about: str, length: int) -> HttpRe
         _xml(topic.title), site + topic.path, about, feed_url=site + request.path, author_name="KernelIndex"
     )
     for item in news_of(topic, length):
-        text = escape(_xml(" ".join(item.lines)))  # readers take it for HTML
+        text = escape(_xml(" ".join(item.lines)))  # feed readers treat it as HTML
         atom.add_item(_xml(item.title), site + item.path, text, unique_id=item.id, updateddate=item.at)
     return HttpResponse(atom.writeString("utf-8"), content_type=atom.content_type)
 
 
 def _xml(text: str) -> str:
-    """XML cannot hold control characters, and a manifest's title can."""
+    """Replace unprintable characters with spaces. XML cannot hold control characters, but a manifest's title can."""
     return "".join(char if char.isprintable() else " " for char in text)

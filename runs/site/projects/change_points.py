@@ -1,6 +1,5 @@
-"""Keeps projects' series: which run of each is the newest, and where it changed. Call these under the write lock."""
+"""Maintains projects' series: each one's newest run, and its change points. Write only under the write lock."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
@@ -19,7 +18,11 @@ from runs.site.projects.timeline import HISTORY, Timeline
 
 
 def revision_for(source_id: int, entry: Entry, sent_at: datetime) -> ProjectRevision:
-    """As it would be stored. Its date is the stated one, else that which it has here, its run's, or its arrival's."""
+    """Return the entry's revision, existing or new, with its date set but not saved.
+
+    The date is the first of: the one that the entry states, the one that the revision already has on any machine, the
+    run's if that is stated and before `sent_at`, and `sent_at`.
+    """
     named = ProjectRevision.objects.filter(source=source_id, name=entry.facts.revision)
     known, machine = {one.machine: one for one in named}, entry.facts.machine or ""
     observed = entry.run.spec.observed
@@ -32,41 +35,54 @@ def revision_for(source_id: int, entry: Entry, sent_at: datetime) -> ProjectRevi
 
 
 def place_in_series(new: Sequence[tuple[Entry, Run]], sent_at: datetime) -> list[int]:
-    """Before the runs are stored. Returns the sources in which a revision has moved to another date."""
+    """Set the series and revision of runs that are about to be stored, creating those as needed.
+
+    Return the ids, perhaps repeated, of the sources in which a revision has moved to another date.
+    """
     revisions: dict[tuple[object, ...], ProjectRevision] = {}
     series: dict[tuple[int, str], dict[str, Series]] = {}
     moved = []
     for entry, run in (pair for pair in new if pair[0].facts.revision):
         place = run.source_id, entry.facts.machine or ""
-        if (key := (*place, entry.facts.revision)) not in revisions:
+        key = (*place, entry.facts.revision)
+        if key not in revisions:
             revision = revisions[key] = revision_for(run.source_id, entry, sent_at)
             dated_otherwise = run.source.revisions.filter(name=revision.name).exclude(dated_at=revision.dated_at)
-            moved += [run.source_id] * dated_otherwise.update(dated_at=revision.dated_at)
+            redated_count = dated_otherwise.update(dated_at=revision.dated_at)
+            moved += [run.source_id] * redated_count
             revision.save()
         if place not in series:
             series[place] = {one.work: one for one in run.source.series.filter(machine=place[1])}
-        if (work := work_key(entry, figure := SuiteFigure.of(entry))) not in series[place]:
+        figure = SuiteFigure.of(entry)
+        work = work_key(entry, figure)
+        if work not in series[place]:
             series[place][work] = run.source.series.create(machine=place[1], work=work, **dict(figure.work))
         run.series, run.revision = series[place][work], revisions[key]
     return moved
 
 
 def extend_series(runs: Sequence[Run]) -> None:
-    """With runs that were just stored. Nothing that was outdated stops being so, which spares reading the past."""
-    _settle({run.series_id for run in runs if run.series_id}, Run.objects.filter(is_outdated=False))
-    _rejudge({run.revision_id for run in runs if run.revision_id}, is_upload=True)
+    """Update the series and change points of runs that were just stored.
+
+    A new run never makes an outdated one current again, so outdated runs are not checked.
+    """
+    _update_outdated({run.series_id for run in runs if run.series_id}, Run.objects.filter(is_outdated=False))
+    _update_change_points({run.revision_id for run in runs if run.revision_id}, is_upload=True)
 
 
 def rework_series(runs: QuerySet[Run]) -> None:
-    """After these runs were corrected or moved."""
+    """Recompute the series and change points of runs that were corrected or moved."""
     places = set(runs.exclude(series=None).values_list("series", "revision"))
-    _settle({series for series, _ in places}, Run.objects.all())
-    _rejudge({revision for _, revision in places}, is_upload=False)
+    _update_outdated({series for series, _ in places}, Run.objects.all())
+    _update_change_points({revision for _, revision in places}, is_upload=False)
 
 
 def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, list[tuple[int, int]]]:
-    """Ids of runs and their groups, by what their `is_outdated` should be and is not."""
-    wrong: dict[bool, list[tuple[int, int]]] = defaultdict(list)
+    """Return (run id, group id) for each run whose `is_outdated` is wrong, keyed by the value that it should have.
+
+    A run is outdated if its series has a newer run that is not retracted, held or replaced.
+    """
+    wrong: dict[bool, list[tuple[int, int]]] = {False: [], True: []}
     order = ("revision", "observed_at", "id")
     columns = ("series", *order, "group_id", "is_outdated", "retracted_at", "hold_reason", "replaced_by_id")
     for ids in batches(series_ids, 100):
@@ -77,12 +93,14 @@ def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, lis
         for _, newest_first in groupby(rows, attrgetter("series")):
             is_past = False
             for row in newest_first:
-                wrong[is_past] += [(row.id, row.group_id)] * (row.is_outdated != is_past)
+                if row.is_outdated != is_past:
+                    wrong[is_past].append((row.id, row.group_id))
                 is_past = is_past or not (row.retracted_at or row.hold_reason or row.replaced_by_id)
     return wrong
 
 
-def _settle(series_ids: Iterable[int], among: QuerySet[Run]) -> None:
+def _update_outdated(series_ids: Iterable[int], among: QuerySet[Run]) -> None:
+    """Correct `is_outdated` on the runs of these series, and rerank the groups affected."""
     wrong = misplaced(series_ids, among)
     with rerank_after(group for rows in wrong.values() for _, group in rows):
         for is_outdated, rows in wrong.items():
@@ -90,8 +108,8 @@ def _settle(series_ids: Iterable[int], among: QuerySet[Run]) -> None:
                 Run.objects.filter(pk__in=ids).update(is_outdated=is_outdated, rank=None, verdict="", record_on=None)
 
 
-def _rejudge(revision_ids: set[int], *, is_upload: bool) -> None:
-    """These, and those whose history they are part of."""
+def _update_change_points(revision_ids: set[int], *, is_upload: bool) -> None:
+    """Recompute the counts and change points of these revisions, and of the later ones whose history has them."""
     for ids in batches(revision_ids):
         standing = Run.objects.standing().filter(revision__in=ids).values_list("revision")
         counted = dict(standing.annotate(Count("series", distinct=True)))
@@ -104,7 +122,7 @@ def _rejudge(revision_ids: set[int], *, is_upload: bool) -> None:
         touched.update(later.values_list("pk", flat=True)[:HISTORY])
     for revision, found, points in judged(ProjectRevision.objects.in_bulk(touched).values()):
         has_changed = (found.slower and not revision.slower) or (found.faster and not revision.faster)
-        if has_changed and (is_upload or not revision.found_at):  # undoing a correction brings back old news
+        if has_changed and (is_upload or not revision.found_at):  # an undone correction is not announced anew
             revision.found_at = timezone.now()
         revision.compared, revision.other_setup = found.compared, found.other_setup
         revision.slower, revision.faster, revision.failing = len(found.slower), len(found.faster), len(found.failed)
@@ -116,6 +134,7 @@ def _rejudge(revision_ids: set[int], *, is_upload: bool) -> None:
 def judged(
     revisions: Iterable[ProjectRevision],
 ) -> Iterator[tuple[ProjectRevision, SuiteDifference, list[ChangePoint]]]:
+    """Yield each revision with its difference from the earlier ones, and its change points, not yet saved."""
     kept = {"ratio", "confidence", "old_run_id", "new_run_id"}
     ordered = sorted(revisions, key=attrgetter("source_id", "machine", "dated_at", "pk"))
     for place, own in groupby(ordered, attrgetter("source_id", "machine")):

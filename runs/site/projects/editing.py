@@ -14,7 +14,8 @@ from runs.site.sources.curated import CURATED_SOURCES
 from runs.site.sources.editing import licence_for, save_source
 
 _RESERVED = {"new", "review", LOCAL_SOURCE, RERUNS_SOURCE}
-_AFTER_A_CLAIM = "-project"  # the slug of the source for its uploads ends so
+# When a project claims the source that has its slug, its uploads go to a new source with this suffix.
+_UPLOADS_SUFFIX = "-project"
 
 
 class ProjectDetails(NamedTuple):
@@ -24,31 +25,31 @@ class ProjectDetails(NamedTuple):
 
 
 def obstacle_to_project(slug: str, licence: str) -> dict[str, str]:
-    """Why there can be no such project, by the field that is at fault."""
+    """Return errors by field name if a project cannot have this slug and licence, or else an empty dict."""
     if project := Project.objects.filter(slug=slug).first():
         is_fixed = project.source.licence_label != licence and project.source.revisions.exists()
-        return (
-            {"license": f"Its runs are under {project.source.licence_label}, which only a curator can change."}
-            if is_fixed
-            else {}
-        )
+        if is_fixed:
+            return {"license": f"Its runs are under {project.source.licence_label}, which only a curator can change."}
+        return {}
     source = Source.objects.filter(slug=slug).first()
     is_free = source.kind in (SourceKind.CURATED, SourceKind.IMPORTED) if source else slug not in CURATED_SOURCES
-    if not is_free or slug in _RESERVED or slug.startswith(MEMBER_PREFIX) or slug.endswith(_AFTER_A_CLAIM):
+    if not is_free or slug in _RESERVED or slug.startswith(MEMBER_PREFIX) or slug.endswith(_UPLOADS_SUFFIX):
         return {"slug": "This name is kept for the site's own use. Choose another."}
-    if source and Source.objects.filter(slug=slug + _AFTER_A_CLAIM).exists():
-        return {"slug": f"Its uploads would go to the source {slug}{_AFTER_A_CLAIM}, which is someone else's."}
+    if source and Source.objects.filter(slug=slug + _UPLOADS_SUFFIX).exists():
+        return {"slug": f"Its uploads would go to the source {slug}{_UPLOADS_SUFFIX}, which is someone else's."}
     return {}
 
 
 @public_write()
 def save_project(slug: str, details: ProjectDetails | None, maintainers: Mapping[int, str]) -> Project:
-    """`maintainers` are names by account. With no details it goes by its slug."""
+    """Create or update a project, and replace its maintainers, given as bylines by user id.
+
+    Without `details`, its name is its slug. Its licence does not change once it has runs.
+    """
     if (project := Project.objects.filter(slug=slug).first()) is None:
         claimed = Source.objects.filter(slug=slug).first()
-        own = Source.objects.create(
-            slug=slug + _AFTER_A_CLAIM * bool(claimed), kind=SourceKind.PROJECT, may_redistribute=True
-        )
+        source_slug = slug + _UPLOADS_SUFFIX if claimed else slug
+        own = Source.objects.create(slug=source_slug, kind=SourceKind.PROJECT, may_redistribute=True)
         project = Project.objects.create(slug=slug, source=own, claimed=claimed)
     source, has_runs = project.source, project.source.revisions.exists()
     before = source.name, source.url, source.licence_id
@@ -64,7 +65,7 @@ def save_project(slug: str, details: ProjectDetails | None, maintainers: Mapping
 
 
 def remember_columns(project_id: int, answers: Iterable[str]) -> None:
-    """Call this under the write lock."""
+    """Save an upload's HEADING=ROLE answers for the project's later uploads. Call this under the write lock."""
     project = Project.objects.get(pk=project_id)
     project.columns = last_answers([*project.columns, *answers])[-MAX_COLUMNS:]
     project.save(update_fields=["columns"])

@@ -1,4 +1,4 @@
-"""What the list of projects, a project's page and the comparison of two revisions say."""
+"""Builds the data for the pages of projects, their revisions and series, and the comparison of two revisions."""
 
 import math
 from typing import Literal, Self
@@ -56,7 +56,11 @@ class RevisionRecord(ApiModel):
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         if not self.timed:
             return "retracted or held"
-        return changes or ("no slowdown" if self.compared else "new machine" if self.is_new_machine else "not compared")
+        if changes:
+            return changes
+        if self.compared:
+            return "no slowdown"
+        return "new machine" if self.is_new_machine else "not compared"
 
 
 class ProjectSummary(Link):
@@ -119,7 +123,7 @@ class RevisionComparison(ApiModel):
 
 
 def project_named(slug: str) -> Project:
-    """Listed or not, and withdrawn or not."""
+    """Return the project with this slug, even if it is unlisted or withdrawn. Raise NotFound if there is none."""
     if project := Project.objects.select_related("source__licence", "claimed").filter(slug=slug).first():
         return project
     raise NotFound("No project here has this name.")
@@ -138,6 +142,7 @@ def _link(project: Project) -> Link:
 
 
 def revision_records(project: Project, revisions: list[ProjectRevision]) -> list[RevisionRecord]:
+    """Return a record for each revision, marking one that is the project's first on a further machine."""
     records = [RevisionRecord.of(revision, project) for revision in revisions]
     if unmatched := [record for record in records if record.timed and not record.compared]:
         starts = dict(project.source.revisions.standing().values_list("machine").annotate(Min("dated_at")))
@@ -159,7 +164,8 @@ def project_list(query: ListQuery) -> ProjectList:
     return ProjectList(projects=summaries, next_cursor=cursor)
 
 
-def last_heard_from() -> ProjectSummary | None:
+def last_active_project() -> ProjectSummary | None:
+    """Return the public project that most recently added a revision that still has runs that count."""
     last = ProjectRevision.objects.filter(source=OuterRef("source")).standing().order_by("-pk").values("pk")[:1]
     projects = Project.objects.public().annotate(last=Subquery(last)).exclude(last=None)
     if (project := projects.select_related("source__licence").order_by("-last").first()) is None:
@@ -224,12 +230,16 @@ def compare_revisions(slug: str, query: RevisionsQuery) -> RevisionComparison:
         for side, named in (("new", name), ("old", query.old))
         if named
     }
-    if name is None or (unknown := [side for side, found in sides.items() if not found]):
-        raise NotFound(f"This project has no revision {getattr(query, unknown[0])}." if name else "It has no runs yet.")
+    if name is None:
+        raise NotFound("It has no runs yet.")
+    unknown = [side for side, found in sides.items() if not found]
+    if unknown:
+        raise NotFound(f"This project has no revision {getattr(query, unknown[0])}.")
     machines = [machine for machine in sides["new"] if machine in sides.get("old", sides["new"])]
-    if not machines or (machine := query.machine or machines[0]) not in machines:
+    if not machines or (query.machine and query.machine not in machines):
         where = "; ".join(f"{next(iter(found.values()))} on {', '.join(found)}" for found in sides.values())
         raise InvalidFields({"machine": f"Only figures from one machine are compared. It timed {where}."})
+    machine = query.machine or machines[0]
     new, old = sides["new"][machine], sides.get("old", {}).get(machine)
     return RevisionComparison(
         project=_link(project),

@@ -27,7 +27,7 @@ class SeriesRun(RunSummary):
     def remark(self) -> str:
         if self.change:
             return f"{'slower' if self.change > 1 else 'faster'}, {self.change - 1:+.1%} in time"
-        return "another driver or method, so not compared" * self.is_other_setup
+        return "another driver or method, so not compared" if self.is_other_setup else ""
 
 
 class SeriesRecord(TimedWork):
@@ -41,14 +41,17 @@ class SeriesRecord(TimedWork):
 
     @property
     def remarkable(self) -> list[SeriesRun]:
-        """The newest first."""
+        """Return the last run and every run with a remark or a caution, newest first."""
         return [run for run in reversed(self.runs) if run is self.runs[-1] or run.remark or run.cautions]
 
 
 def series_records(
     project: Project, series: Sequence[Series], revisions: Sequence[ProjectRevision], *, with_all: bool = False
 ) -> list[SeriesRecord]:
-    """`revisions` are each machine's from the newest. `with_all` adds the runs that do not count."""
+    """Return each series with its runs at these revisions, which must be newest first for each machine.
+
+    `with_all` adds the runs that do not count: those retracted, held, replaced, or timed again at their revision.
+    """
     places = {one.pk: (place, one, project.commit_url(one.name)) for place, one in enumerate(reversed(revisions))}
     among = {"series__in": series, "revision__in": list(places)}
     found = (Run.objects.all() if with_all else Run.objects.standing()).filter(**among).order_by("observed_at", "pk")
@@ -63,10 +66,12 @@ def series_records(
     changes = {(one.series_id, one.revision_id): one for one in ChangePoint.objects.filter(**among)}
     listing, runs, groups = Listing(row.group_id for row in rows), defaultdict(list), dict[int, int]()
     for row in rows:
-        counts, (_, revision, url) = counted.get((row.series, row.revision)) == row.id, places[row.revision]
+        counts = counted.get((row.series, row.revision)) == row.id
+        _, revision, url = places[row.revision]
         if row.group_id in listing.groups and (counts or with_all):
             named = {"revision": revision.name, "dated_at": revision.dated_at, "commit_url": url}
-            runs[row.series].append(run := listing.run(SeriesRun, row, **named, status=row.status, counts=counts))
+            run = listing.run(SeriesRun, row, **named, status=row.status, counts=counts)
+            runs[row.series].append(run)
             if counts and row.value and row.status == "passed":
                 run.is_other_setup = groups.get(row.series, row.group_id) != row.group_id
                 groups[row.series] = row.group_id

@@ -17,19 +17,19 @@ from runs.site.catalog.summaries import ROWS, Listing
 from runs.site.models import ChangePoint, ComparisonGroup, ProjectRevision, Run, Series
 from runs.site.models.runs import UNDOUBTED
 
-HISTORY = 16  # revisions, over which a series' noise is taken and its last figure is looked for
-_STANDING = Run.objects.standing().order_by("observed_at", "pk")  # of reruns, the last counts
-_IS_SOUND = Q(value__gt=0, status="passed") & UNDOUBTED
+HISTORY = 16  # how many earlier revisions are read, to estimate a series' noise and to find its last figure
+_STANDING = Run.objects.standing().order_by("observed_at", "pk")  # if a revision was timed twice, the last counts
+_IS_USABLE = Q(value__gt=0, status="passed") & UNDOUBTED
 _FIGURES = _STANDING.values_list(
     *("revision", "series", "group_id", "value", "range_low", "range_high", "status", "uuid"),
     *("set_aside", "dispute_reason"),
     named=True,
 )
-_VALUES = _STANDING.filter(_IS_SOUND).values_list("revision", "series", "group", "value")
+_VALUES = _STANDING.filter(_IS_USABLE).values_list("revision", "series", "group", "value")
 
 
 class Timeline:
-    """One project on one machine. It keeps what it has read, so it lasts for one request or write."""
+    """One project's revisions on one machine. It caches what it reads, so use it for one request or write only."""
 
     def __init__(self, source_id: int, machine: str) -> None:
         names = list(TimedWork.model_fields)
@@ -44,7 +44,10 @@ class Timeline:
         old: ProjectRevision | None = None,
         unpublished: Mapping[str, SuiteFigure] | None = None,
     ) -> SuiteDifference:
-        """Without `old`, each series is held against its own last figure that is not in doubt."""
+        """Return how the revision `new`, with any `unpublished` figures added, differs from `old`.
+
+        Without `old`, each series is compared with its own last figure that is not in doubt.
+        """
         after = self._figures(_FIGURES.filter(revision=new) if new.pk else ()) | dict(unpublished or {})
         earlier = new.on_its_machine.standing().before(new.dated_at, new.pk).newest_first()
         history = self._history(list(earlier.values_list("pk", flat=True)[:HISTORY]))
@@ -54,7 +57,7 @@ class Timeline:
             last = {series: own[0][0] for series, own in history.items()}
             newest = next(iter(last.values()), None)
             wanted = {series: at for series, at in last.items() if at == newest or self.series[series][0] in after}
-            found = _FIGURES.filter(_IS_SOUND, revision__in=set(wanted.values()))
+            found = _FIGURES.filter(_IS_USABLE, revision__in=set(wanted.values()))
             before = self._figures(row for row in found if wanted.get(row.series) == row.revision)
         for series, own in history.items():
             if figure := before.get(work := self.series[series][0]):
@@ -63,7 +66,7 @@ class Timeline:
         return difference(before, after)
 
     def _history(self, revision_ids: list[int]) -> dict[int, list[tuple[int, int, float]]]:
-        """By series, in the order given: a revision, a group and a figure."""
+        """Return each series' (revision id, group id, value) at these revisions, in their order, by series id."""
         missing: dict[int, dict[int, tuple[int, float]]] = {pk: {} for pk in revision_ids if pk not in self._values}
         for revision, series, group, value in _VALUES.filter(revision__in=missing):
             missing[revision][series] = group, value or 0
@@ -75,6 +78,7 @@ class Timeline:
         return history
 
     def _figures(self, rows: Iterable[Any]) -> dict[str, SuiteFigure]:
+        """Return the figure of each series' last row, by the series' work key."""
         last = {row.series: row for row in rows}
         for ids in batches({row.group_id for row in last.values()} - self._groups.keys()):
             found = ComparisonGroup.objects.filter(pk__in=ids).values_list("pk", "key", "metric")
@@ -91,7 +95,7 @@ class Timeline:
 
 
 def with_cautions(found: SuiteDifference) -> SuiteDifference:
-    """For a difference that will be shown."""
+    """Set the cautions on each slowdown and speedup, and return the difference. Call this before showing it."""
     for changed in batches([*found.slower, *found.faster], 200):
         for one, cautions in zip(changed, cautions_of(changed), strict=True):
             one.cautions = cautions
@@ -99,7 +103,7 @@ def with_cautions(found: SuiteDifference) -> SuiteDifference:
 
 
 def cautions_of(changes: Sequence[ChangedWork | ChangePoint]) -> list[list[Caution]]:
-    """For each change, those of both of its runs."""
+    """Return, for each change, the distinct cautions of its old and new runs."""
     pairs = [[pk for pk in (one.old_run_id, one.new_run_id) if pk] for one in changes]
     rows = ROWS.filter(uuid__in=[pk for pair in pairs for pk in pair])
     cautions = {run.id: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}

@@ -1,4 +1,4 @@
-"""Records as charts."""
+"""Template tags that draw charts."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -32,26 +32,26 @@ chart_tag = register.inclusion_tag("browse/chart.html")
 
 
 def _direction(metric: Metric) -> str:
-    return " (higher is better)" * metric.higher_is_better
+    return " (higher is better)" if metric.higher_is_better else ""
 
 
 @chart_tag
 def ranges(runs: Sequence[RunSummary], metric: Metric, subject: UUID | None, note: str = "") -> dict[str, Chart]:
-    """`subject` stands out, with `note` after its name."""
+    """Draw each ranked run's value and range. The run with id `subject` stands out, with `note` after its name."""
     marks = []
     for run in runs:
         if run.verdict and run.range:
             own = run.id == subject
             link = run_path(run.id), dotted([run.implementation, run.shown])
-            marks.append(
-                Mark(run.implementation + note * own, run.value or 0, run.range.low, run.range.high, own, link=link)
-            )
+            label = run.implementation + note if own else run.implementation
+            marks.append(Mark(label, run.value or 0, run.range.low, run.range.high, own, link=link))
     description = "The ranges of these runs. The table below has the same figures."
     return {"chart": range_chart(marks, metric.unit, metric.label + _direction(metric), description)}
 
 
 @chart_tag
 def scaling(sweep: Sweep) -> dict[str, Chart]:
+    """Draw each implementation's result against the sweep's axis, and mark where the winner changes."""
     series: dict[str, dict[int, Mark]] = {name: {} for name in sweep.series}
     for at in sweep.points:
         for name, value in at.values.items():
@@ -66,7 +66,7 @@ def scaling(sweep: Sweep) -> dict[str, Chart]:
 
 @chart_tag
 def curve(along: Curve, margin_percent: float | None) -> dict[str, Chart | None]:
-    """Of its ranked figures, each with the survey's margin as its range."""
+    """Draw each release's ranked times along a survey's axis, with the survey's margin as each time's range."""
     series: dict[str, dict[int, Mark]] = {name: {} for name in along.releases}
     for at in along.points:
         for name, own in zip(along.releases, at.figures, strict=True):
@@ -81,15 +81,22 @@ def curve(along: Curve, margin_percent: float | None) -> dict[str, Chart | None]
 
 @chart_tag
 def history(series: SeriesRecord, height: int, every_dot: bool = False) -> dict[str, Chart | None]:
-    """A change point leads to its commit, and any other dot to its run."""
+    """Draw a series by revision. A change of speed or set-up links to its commit, and any other dot to its run."""
     marks = []
-    for run in (charted := series.charted):
+    charted = series.charted
+    for run in charted:
         assert run.range
-        kind = "setup" if run.is_other_setup else "" if run.change is None else "slower" if run.change > 1 else "faster"
+        if run.is_other_setup:
+            kind = "setup"
+        elif run.change is None:
+            kind = ""
+        else:
+            kind = "slower" if run.change > 1 else "faster"
         link = None
         if kind or every_dot or run.cautions or run is charted[-1]:
             title = dotted([run.revision, run.shown, run.remark, *map(str, run.cautions)])
-            link = run.commit_url if kind else run_path(run.id), title
+            url = run.commit_url if kind else run_path(run.id)
+            link = url, title
         marks.append(Mark(run.revision[:12], run.value or 0, run.range.low, run.range.high, kind=kind, link=link))
     description = f"{series.operation}, {series.workload}, by revision. Its table has the same figures."
     return {"chart": history_chart(marks, charted[-1].unit, description, height) if marks else None}
@@ -102,6 +109,7 @@ def histogram(bins: HistogramRecord) -> dict[str, Chart]:
 
 @chart_tag
 def fast_p(score: Score) -> dict[str, Chart]:
+    """Draw a score's fast_p curves: the share of problems that beat each speedup p."""
     curves = {f"against {result.label}": result.curve for result in score.against.values()}
     curves[f"against {score.label}, strict"] = score.strict.curve
     description = "fast_p from 0 to 2. The table above has its main figures."

@@ -1,4 +1,4 @@
-"""Code, highlighted."""
+"""Template filters that find and highlight source code."""
 
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from runs.site.browse.code import code_of
 register = Library()
 register.filter(code_of)
 
-MAX_HIGHLIGHTED_LENGTH = 40_000  # it takes about a millisecond for each thousand
+MAX_HIGHLIGHTED_LENGTH = 40_000  # highlighting takes about a millisecond for each thousand characters
 
 
 @register.filter

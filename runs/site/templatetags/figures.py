@@ -1,4 +1,4 @@
-"""Figures, verdicts and checks in words."""
+"""Template filters and tags that format measurements, verdicts and checks."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ for function in (quantity, *_WORDING):
 
 @register.filter
 def behind(run: RankedRun, ranked: Sequence[RankedRun]) -> str:
+    """Return how far the run is behind the leader, or else "tied" or "leads"."""
     if run.value != ranked[0].value:
         return run.metric.gap(run.value, ranked[0].value)
     return "tied" if len(ranked) > 1 and ranked[1].value == run.value else "leads"
@@ -41,7 +42,7 @@ def span(ends: tuple[float, float]) -> str:
 
 @register.filter
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
-    """For keys from a file: in a template, `mapping.items` would find a key of that name first."""
+    """Return a dict's items. Use it for keys from a file: in a template, a key `items` hides `mapping.items`."""
     return list(mapping.items())
 
 
@@ -62,11 +63,13 @@ def indented_json(value: Any) -> str:
 
 @register.filter
 def script_json(value: Any) -> SafeString:
+    """Return JSON that is safe to put inside a `<script>` element."""
     return SafeString(to_json(value).decode().translate({ord(char): f"\\u{ord(char):04x}" for char in "<>&"}))
 
 
 @register.inclusion_tag("browse/primary.html")
 def primary_figure(record: RunRecord, primary: PrimaryMeasurement) -> dict[str, Any]:
+    """Show a run's primary measurement, with its uncertainty, spread and peak memory."""
     scale, ends, step = Scale.of(primary.value, primary.unit), primary.uncertainty, record.provenance.rounding_step
     stated = {item.statistic: item for item in record.measurements if item.metric == primary.metric}
     context: dict[str, Any] = {"primary": primary, "number": scale.number(primary.value), "unit": scale.unit}
@@ -83,6 +86,7 @@ def primary_figure(record: RunRecord, primary: PrimaryMeasurement) -> dict[str, 
 
 @register.inclusion_tag("browse/checks.html")
 def folded_checks(checks: Sequence[CheckRecord]) -> dict[str, Any]:
+    """Show a run's checks, the warnings first, with a count of each result."""
     order = [Result.WARNING, Result.OK, Result.CANNOT_TELL]
     return {
         "checks": sorted(checks, key=lambda check: order.index(check.result)),

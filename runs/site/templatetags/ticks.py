@@ -1,4 +1,4 @@
-"""Runs that are ticked for comparison. They travel in the address, from one page of a list to the next."""
+"""Checkboxes that pick runs to compare. The ticked runs stay in the query string from one page to the next."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,8 @@ register = Library()
 
 @dataclass
 class Ticks:
+    """The ticked runs, and the ids of the runs that have a checkbox on this page so far."""
+
     runs: list[Run]
     on_this_page: set[Any] = field(default_factory=set)
 
@@ -26,12 +28,13 @@ class Ticks:
 
 @register.simple_tag(takes_context=True)
 def ticked(context: RequestContext) -> Ticks:
-    """A page's form keeps this as `ticks`, and ends with `browse/ticks.html`."""
+    """Return the runs ticked in the query string. A form keeps this as `ticks` and ends with `browse/ticks.html`."""
     return Ticks(held_runs(query_of(context.request, CompareQuery).references))
 
 
 @register.inclusion_tag("browse/tick.html", takes_context=True)
 def tick(context: Context, run: RunSummary) -> dict[str, Any]:
+    """Show a run's checkbox, and note in `ticks` that the run is on this page."""
     ticks = context.get("ticks") or Ticks([])
     ticks.on_this_page.add(run.id)
     return {"run": run, "is_ticked": any(run.id == one.uuid for one in ticks.runs)}

@@ -13,7 +13,7 @@ from runs.evidence.ranking import CLOSE_PERCENT
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    """Never cached, since a change of settings moves no cache key."""
+    """Render the About page. It is never cached, because changing a setting does not change any cache key."""
     stated = {"operator": settings.SITE_OPERATOR, "contact": settings.SITE_CONTACT, "policy": settings.SITE_POLICY}
     return render(request, "browse/about.html", stated | {"version": __version__})
 

@@ -1,4 +1,4 @@
-"""Badges for a README. Each names its cautions on its face, and gives them in full as its title."""
+"""SVG badges for a README. Each names its cautions in its visible text, and gives them in full in its title."""
 
 from collections.abc import Sequence
 
@@ -20,12 +20,13 @@ LABEL, LETTER_WIDTH = "KernelIndex", 6.4
 
 
 def badge(request: HttpRequest, message: str, colour: str, cautions: Sequence[Caution]) -> HttpResponse:
+    """Render an SVG badge. Any caution turns it to the `CAUTION` colour, unless it is already `BAD`."""
     left, right = (round(len(text) * LETTER_WIDTH) for text in (LABEL, message))
     context = {"label": LABEL, "message": message, "left": left, "right": right, "width": left + right + 24}
     context["colour"] = CAUTION if cautions and colour != BAD else colour
-    context["title"] = "".join(
-        filter(str.isprintable, " ".join([f"{LABEL}: {message}.", *list(dict.fromkeys(map(str, cautions)))[:20]]))
-    )
+    distinct_cautions = list(dict.fromkeys(map(str, cautions)))
+    title = " ".join([f"{LABEL}: {message}.", *distinct_cautions[:20]])
+    context["title"] = "".join(filter(str.isprintable, title))
     return render(request, "browse/badge.svg", context, "image/svg+xml")
 
 
@@ -34,11 +35,14 @@ def run_badge(request: HttpRequest, reference: Reference) -> HttpResponse:
     stored = public_run(reference)
     run = summarise(RunSummary, stored, stored.group, advisories_of([stored.group]))
     place = f"rank {run.rank} of {stored.group.size}, {spaced(run.verdict)}" if run.verdict else "not ranked"
-    said = [
-        run.shown,
-        "unopposed" if run.verdict == "alone" else place,
-        spaced(stored.status) * (stored.status != "passed"),
-    ]
-    said += dict.fromkeys(caution.label.lower() for caution in run.cautions)
-    colour = BAD if stored.retracted_at or stored.status != "passed" else GOOD if run.verdict == "ahead" else NEUTRAL
-    return badge(request, dotted(said), colour, run.cautions)
+    parts = [run.shown, "unopposed" if run.verdict == "alone" else place]
+    if stored.status != "passed":
+        parts.append(spaced(stored.status))
+    parts += dict.fromkeys(caution.label.lower() for caution in run.cautions)
+    if stored.retracted_at or stored.status != "passed":
+        colour = BAD
+    elif run.verdict == "ahead":
+        colour = GOOD
+    else:
+        colour = NEUTRAL
+    return badge(request, dotted(parts), colour, run.cautions)

@@ -10,7 +10,7 @@ from runs.site.browse.citations import FORMATS, Citation
 
 
 def in_each_format(citation: Citation) -> dict[str, Any]:
-    """For `browse/citation.html`."""
+    """Return the context for `browse/citation.html`: the citation, and its text and link in each format."""
     folder = urlsplit(citation.url).path
     texts = [
         (name, f"{folder}/cite.{name}", one.label, one.write(citation).strip("\n")) for name, one in FORMATS.items()

@@ -17,7 +17,7 @@ from runs.text.tables import Cell, as_csv, as_markdown, markdown_text
 from runs.text.wording import dotted, ratio, spaced, unranked_because
 
 
-def _compared(request: HttpRequest) -> Comparison:
+def _requested_comparison(request: HttpRequest) -> Comparison:
     return comparison(picked_runs(query_of(request, CompareQuery)), timezone.now().date())
 
 
@@ -40,7 +40,7 @@ def _download(content: str, media_type: str, name: str) -> HttpResponse:
 
 @catalogue_page
 def markdown(request: HttpRequest) -> HttpResponse:
-    found, site = _compared(request), site_address(request)
+    found, site = _requested_comparison(request), site_address(request)
     rows = [["Run", "Operation", "Workload", "Where", "Result", "Range", "Against the fastest", "Verdict", "Address"]]
     for run in found.runs:
         remark = f"Not ranked: {unranked_because(run.ineligible_reasons)}" if run.ineligible_reasons else ""
@@ -58,7 +58,8 @@ def markdown(request: HttpRequest) -> HttpResponse:
 
 @catalogue_page
 def table(request: HttpRequest) -> HttpResponse:
-    found, site = _compared(request), site_address(request)
+    """Return the comparison as a CSV file."""
+    found, site = _requested_comparison(request), site_address(request)
     names = "implementation operation workload place source evidence value unit low high comparable ratio verdict"
     rows: list[list[Cell]] = [[*names.split(), "ineligible_reasons", "cautions", "digest", "url"]]
     for run in found.runs:
@@ -75,5 +76,7 @@ def citations(request: HttpRequest, extension: str) -> HttpResponse:
     if extension not in FORMATS:
         raise NotFound(f"Citations come as {', '.join(f'cite.{name}' for name in FORMATS)}.")
     site, today, style = site_address(request), timezone.now().date(), FORMATS[extension]
-    cited = [Citation.of(record, site + run_path(record.run.id), today) for record in _compared(request).records]
+    cited = [
+        Citation.of(record, site + run_path(record.run.id), today) for record in _requested_comparison(request).records
+    ]
     return _download(style.write_all(cited), style.media_type, f"comparison.{extension}")

@@ -33,11 +33,12 @@ def _cite(request: HttpRequest, record: RunRecord) -> Citation:
 
 
 def cited(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
+    """Return the template context that shows the run's citation in each format."""
     return in_each_format(_cite(request, record))
 
 
 def _attachment(content: bytes, record: RunRecord, name: str) -> HttpResponse:
-    """Its content is hashed or signed, so its cautions go in a header."""
+    """Return a JSON download. The run's cautions go in a header, because the content is hashed or signed."""
     headers = {"Content-Disposition": f'attachment; filename="kernelindex-{record.run.digest[7:19]}.{name}"'}
     headers[cautions.HEADER] = ", ".join(caution.kind for caution in record.cautions)
     return HttpResponse(content, content_type="application/json", headers=headers)
@@ -48,7 +49,7 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
     if isinstance(reference, str):
         return redirect(public_run(reference))
     record = _record(reference)
-    if request.GET.get("csv") == "cohort.leaders":  # its other tables would have no cautions
+    if request.GET.get("csv") == "cohort.leaders":  # the only CSV: other tables would lack the cautions
         return as_table(request, record)
     context = cited(request, record)
     context |= {
@@ -74,6 +75,7 @@ def manifest(request: HttpRequest, reference: Reference) -> HttpResponse:
 
 @catalogue_page
 def envelope(request: HttpRequest, reference: Reference) -> HttpResponse:
+    """Return the signed envelope of a controlled rerun as a download."""
     record = _record(reference)
     if (rerun := Rerun.objects.filter(result=record.row_id).first()) is None:
         raise NotFound("This run is not a controlled rerun, so it has no envelope.")
