@@ -1,1 +1,1 @@
-"""One module a format: bytes in, manifests and source facts out."""
+"""Importers for result files, one module per format. Each turns a file's bytes into manifests and facts."""

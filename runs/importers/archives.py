@@ -1,4 +1,4 @@
-"""A zip, read as the folder that it holds. Its members' names never reach the file system."""
+"""Reads a zip as a folder of files. Its members' names never reach the file system."""
 
 import io
 import zipfile
@@ -21,6 +21,7 @@ def is_archive(name: str) -> bool:
 
 @contextmanager
 def _reading() -> Iterator[None]:
+    """Turn the errors of a damaged or encrypted zip into `UnreadableFile`."""
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError) as error:
@@ -28,7 +29,10 @@ def _reading() -> Iterator[None]:
 
 
 def members_of(file: InputFile) -> dict[PurePosixPath, InputFile]:
-    """zipfile reads no more of a member than its stated size, so the limits can go by those."""
+    """Return the files in a zip by path, or raise `PastLimit` if they are too many or too large.
+
+    The limit can trust the stated sizes, since zipfile reads no more of a member than its stated size.
+    """
     content = file.content()
     with _reading():
         archive = zipfile.ZipFile(io.BytesIO(content))

@@ -1,4 +1,4 @@
-"""What every importer takes and gives."""
+"""The types that every importer takes and returns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ Gathered = TypeVar("Gathered")
 
 
 class UnusableEntry(ValueError):
-    """One entry is skipped; the rest of its file is fine."""
+    """Raised to skip one entry. The rest of its file is still imported."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,16 @@ class ImportOptions:
     dates: str | None = None  # "dmy" or "mdy"
     dtype: str | None = None
     columns: tuple[str, ...] = ()  # each as HEADING=ROLE
-    # Of a project's upload.
+    # Set only for a project's upload.
     revision: str | None = None
     revised_at: str | None = None  # in ISO 8601
     driver: str | None = None
 
     def require(self, **wanted: str) -> None:
-        """Asks for every missing option at once. Each keyword says what its option would tell."""
+        """Raise `UnreadableFile`, listing every one of the given options that is unset.
+
+        Each keyword is an option's name, and its value describes the missing information for the message.
+        """
         if missing := [f"{what} (give --{name})" for name, what in wanted.items() if getattr(self, name) is None]:
             raise UnreadableFile(f"it does not say {', nor '.join(missing)}")
 
@@ -102,7 +105,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class TimedImplementation:
-    """Whose code was timed. Revisions with one `slug` share an implementation page."""
+    """The code that was timed, and its project. Revisions with one `slug` share an implementation page."""
 
     slug: str
     revision: ImplementationRevision
@@ -118,7 +121,7 @@ class Replacement:
 
 @dataclass(frozen=True)
 class History:
-    """What a run that comes from another site's export brings with it."""
+    """The id, publication date and moderation state of a run that comes from another site's export."""
 
     id: UUID
     published_at: datetime
@@ -133,7 +136,7 @@ class History:
 
 @dataclass(frozen=True)
 class Entry:
-    """One run with all that it points at."""
+    """One run to import, with every manifest that it refers to."""
 
     where: str
     origin: Origin
@@ -176,7 +179,10 @@ class Notice:
 
 @dataclass(frozen=True)
 class TableRead(Notice):
-    """The role of each of a table's columns, over its first rows. The one that is asked about has none."""
+    """How a table was read: its headings, each column's role and its first rows.
+
+    A column that the user is being asked about has no role.
+    """
 
     headings: list[str]
     roles: list[str]
@@ -187,7 +193,7 @@ Reading = Iterator[Entry | Skipped | Notice]
 
 
 class KnownParts(Protocol):
-    """The public catalogue, for manifests that point at what it holds already."""
+    """Lookups in the public catalogue, for manifests that refer to something already published."""
 
     def is_curated(self, source: str) -> bool: ...
 
@@ -211,20 +217,22 @@ class Batch:
     files: Sequence[InputFile]
     options: ImportOptions = field(default_factory=ImportOptions)
     catalogue: KnownParts | None = None
-    is_upload: bool = False  # a member's, not the operator's
+    is_upload: bool = False  # uploaded by a member, not imported by the site's operator
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def once(self, gather: "Callable[[Batch], Gathered]") -> Gathered:
-        """Something that several files need from the others, worked out the first time it is asked for."""
+        """Return `gather(self)`, computed once per batch. For what several files need from the others."""
         if gather not in self._shared:
             self._shared[gather] = gather(self)
         gathered: Gathered = self._shared[gather]
         return gathered
 
     def machine_notices(self) -> list[Notice]:
+        """Return a warning if no machine name was given."""
         return [] if self.options.machine else [UNNAMED_MACHINE]
 
     def origin(self, file: InputFile, parser_version: str) -> Origin:
+        """Return the file's origin under the chosen source. Raise `UnreadableFile` if that source is curated."""
         source = self.options.source
         if self.catalogue and self.catalogue.is_curated(source):
             raise UnreadableFile(f"only its pinned files go to the curated source {source}; choose another --source")
@@ -241,7 +249,7 @@ class Importer(Protocol):
 
 
 def attempt(where: str, make: Callable[..., Entry], *arguments: Any) -> Entry | Skipped:
-    """One entry, or why it cannot be used."""
+    """Return `make(*arguments)`, or a `Skipped` with the reason if the entry is unusable or invalid."""
     try:
         return make(*arguments)
     except (UnusableEntry, InvalidDocument) as error:

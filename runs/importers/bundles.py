@@ -45,23 +45,23 @@ PARSER_VERSION = "manifests/1"
 
 _PARTS = ("run", "protocol", "environment")
 _LISTS = ("projects", "operations", "workloads", "implementations", "runs")
-_BESIDE = {"projectSlug": str, "rawSamples": list}
+_SIBLING_FIELDS = {"projectSlug": str, "rawSamples": list}
 
 Kind = TypeVar("Kind", bound=Manifest)
 
 
 @dataclass(frozen=True)
-class Found:
+class ManifestInFile:
     path: Location
     manifest: Manifest
-    project: str | None = None  # an implementation's
-    samples: Any = None  # a run's
+    project: str | None = None  # the `projectSlug` next to an implementation
+    samples: Any = None  # the `rawSamples` next to a run
 
 
 @dataclass
-class _Given:
-    by_file: dict[int, list[Found]] = field(default_factory=dict)
-    by_digest: dict[str, Found] = field(default_factory=dict)
+class _BatchManifests:
+    by_file: dict[int, list[ManifestInFile]] = field(default_factory=dict)
+    by_digest: dict[str, ManifestInFile] = field(default_factory=dict)
     projects: dict[str, SoftwareProject] = field(default_factory=dict)
 
 
@@ -69,13 +69,15 @@ def recognises(file: InputFile) -> bool:
     return re.search(r"""apiVersion["']?\s*:\s*["']?kernelindex\.dev""", file.head) is not None
 
 
-def manifests_in(content: bytes) -> list[Found]:
-    """`InvalidDocument` lists the faults of all of them."""
+def manifests_in(content: bytes) -> list[ManifestInFile]:
+    """Parse every manifest in a JSON or YAML file. Raise one `InvalidDocument` with the faults of all of them."""
     documents = load_documents(content)
     found, faults = [], []
-    for path, document, beside in _walk(documents[0] if len(documents) == 1 else documents, (), {}):
+    for path, document, siblings in _walk(documents[0] if len(documents) == 1 else documents, (), {}):
         try:
-            found.append(Found(path, parse_manifest(document), beside.get("projectSlug"), beside.get("rawSamples")))
+            found.append(
+                ManifestInFile(path, parse_manifest(document), siblings.get("projectSlug"), siblings.get("rawSamples"))
+            )
         except InvalidDocument as error:
             faults += [Fault(path + fault.path, fault.message) for fault in error.faults]
             if len(faults) >= MAX_FAULTS:
@@ -85,21 +87,23 @@ def manifests_in(content: bytes) -> list[Found]:
     return found
 
 
-def _walk(value: Any, path: Location, beside: dict[str, Any]) -> Iterator[tuple[Location, Any, dict[str, Any]]]:
-    is_wrapper = isinstance(value, dict) and value and value.keys() <= {*_PARTS, *_LISTS, "manifest", *_BESIDE}
+def _walk(value: Any, path: Location, siblings: dict[str, Any]) -> Iterator[tuple[Location, Any, dict[str, Any]]]:
+    """Yield each document inside lists and wrapper objects, with its path and its sibling fields."""
+    is_wrapper = isinstance(value, dict) and value and value.keys() <= {*_PARTS, *_LISTS, "manifest", *_SIBLING_FIELDS}
     if isinstance(value, list) and len(path) < 8:
         for index, item in enumerate(value):
             yield from _walk(item, (*path, index), {})
     elif is_wrapper and len(path) < 8:
-        beside = {name: value[name] for name, kind in _BESIDE.items() if isinstance(value.get(name), kind)}
-        for name in [name for name in value if name not in beside]:
-            yield from _walk(value[name], (*path, name), beside)
+        siblings = {name: value[name] for name, kind in _SIBLING_FIELDS.items() if isinstance(value.get(name), kind)}
+        for name in [name for name in value if name not in siblings]:
+            yield from _walk(value[name], (*path, name), siblings)
     else:
-        yield path, value, beside
+        yield path, value, siblings
 
 
-def _gather(batch: Batch) -> _Given:
-    given = _Given()
+def _batch_manifests(batch: Batch) -> _BatchManifests:
+    """Parse the manifests in all of the batch's files, and index them by file, digest and project name."""
+    given = _BatchManifests()
     for file in batch.files:
         with suppress(InvalidDocument, UnreadableFile, OSError):  # reported when that file's turn comes
             given.by_file[id(file)] = manifests_in(file.content()) if recognises(file) else []
@@ -110,20 +114,21 @@ def _gather(batch: Batch) -> _Given:
     return given
 
 
-def _used(batch: Batch) -> set[str]:
-    """The digests that the runs given lead to."""
-    given, used = batch.once(_gather), set()
+def _used_digests(batch: Batch) -> set[str]:
+    """Return the digests of the batch's runs and of its manifests that they refer to, directly or not."""
+    given, used = batch.once(_batch_manifests), set()
     waiting = [digest for digest, found in given.by_digest.items() if isinstance(found.manifest, BenchmarkRun)]
     while waiting:
         if (digest := waiting.pop()) not in used and (found := given.by_digest.get(digest)):
             used.add(digest)
             waiting += re.findall(r"sha256:[0-9a-f]{64}", found.manifest.canonical.decode())
-            waiting += [project.digest] if (project := given.projects.get(found.project or "")) else []
+            if project := given.projects.get(found.project or ""):
+                waiting.append(project.digest)
     return used
 
 
 def read(file: InputFile, batch: Batch) -> Reading:
-    manifests = batch.once(_gather).by_file.get(id(file)) or manifests_in(file.content())
+    manifests = batch.once(_batch_manifests).by_file.get(id(file)) or manifests_in(file.content())
     if not manifests:
         raise UnreadableFile("it holds no manifest")
     origin = batch.origin(file, PARSER_VERSION)
@@ -131,38 +136,41 @@ def read(file: InputFile, batch: Batch) -> Reading:
         where = str(Fault(found.path, found.manifest.metadata.name))
         if isinstance(found.manifest, BenchmarkRun):
             yield attempt(where, _entry, where, found.manifest, found.samples, origin, batch)
-        elif found.manifest.digest not in batch.once(_used):
+        elif found.manifest.digest not in batch.once(_used_digests):
             yield Skipped(where, f"no run that was given uses this {found.manifest.kind}")
 
 
 def _part(batch: Batch, digest: str, kind: type[Kind]) -> Kind | None:
-    found = batch.once(_gather).by_digest.get(digest)
+    """Return the batch's manifest with this digest, or None if it is missing or of another kind."""
+    found = batch.once(_batch_manifests).by_digest.get(digest)
     return found.manifest if found and isinstance(found.manifest, kind) else None
 
 
-def _present(part: Any, what: str, digest: str) -> Any:
+def _required(part: Any, what: str, digest: str) -> Any:
     if part is None:
         raise UnusableEntry(f"its {what} {digest} is neither in the files given nor in the catalogue")
     return part
 
 
 def _subject(digest: str, batch: Batch) -> Subject:
+    """Return the subject for a workload's digest, from the catalogue or else from the batch's files."""
     known = batch.catalogue
     if subject := known and known.subject(digest):
         return subject
-    workload = _present(_part(batch, digest, WorkloadCase) or _part(batch, digest, WorkloadSuite), "workload", digest)
+    workload = _required(_part(batch, digest, WorkloadCase) or _part(batch, digest, WorkloadSuite), "workload", digest)
     digest = workload.spec.operation_spec_digest
     if held := known and known.definition(digest):
         return Subject(*held, workload)
-    definition = _present(_part(batch, digest, OperationSpec), "operation", digest)
+    definition = _required(_part(batch, digest, OperationSpec), "operation", digest)
     return Subject(distinct_slug(batch.options.source, definition.metadata.name), definition, workload)
 
 
 def _implementation(digest: str, batch: Batch) -> TimedImplementation:
+    """Return the implementation with this digest, from the catalogue or else from the batch's files."""
     if implementation := batch.catalogue and batch.catalogue.implementation(digest):
         return implementation
-    revision = _present(_part(batch, digest, ImplementationRevision), "implementation", digest)
-    given, source = batch.once(_gather), batch.options.source
+    revision = _required(_part(batch, digest, ImplementationRevision), "implementation", digest)
+    given, source = batch.once(_batch_manifests), batch.options.source
     name = given.by_digest[digest].project or "unknown"
     project = given.projects.get(name) or SoftwareProject.build({"name": name}, name="unknown")
     # Filed under the source, so that nobody can add to, or take the name of, someone else's project.
@@ -182,14 +190,14 @@ def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: B
         where,
         origin,
         run,
-        _present(protocol, "protocol", spec.protocol_digest),
-        _present(environment, "environment", spec.environment_digest),
+        _required(protocol, "protocol", spec.protocol_digest),
+        _required(environment, "environment", spec.environment_digest),
         _subject(spec.workload_digest, batch),
         _implementation(spec.implementation_digest, batch),
     )
     if not (known and known.holds_run(run.digest)):
         check_figures(run)
-        # Not asked of exports: kernelindex.com's has runs whose implementation names a twin of their operation.
+        # Exports skip this check: in kernelindex.com's, some implementations name a duplicate of the run's operation.
         if (named := entry.implementation.revision.spec.operation.spec_digest) != entry.subject.definition.digest:
             raise UnusableEntry(f"its implementation is of the operation {named}, and its workload is of another")
         check_ownership(entry)
@@ -199,6 +207,7 @@ def _entry(where: str, run: BenchmarkRun, samples: Any, origin: Origin, batch: B
     if samples is None:
         return entry
     entry = with_samples(entry, samples)
-    if not ((named_samples := spec.artifacts().get("raw_samples")) and named_samples.digest in entry.artifacts):
+    named_samples = spec.artifacts().get("raw_samples")
+    if not named_samples or named_samples.digest not in entry.artifacts:
         raise UnusableEntry("its rawSamples do not have the digest that its timing gives")
     return entry

@@ -1,4 +1,4 @@
-"""Zstandard as a stream of lines, with a bound on what it unpacks to."""
+"""Decompresses Zstandard into lines of text, with a limit on the decompressed size."""
 
 import io
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ _FEED_BYTES = 256
 
 
 def _unpacked(file: InputFile) -> Iterator[bytes]:
-    """A frame may declare any size, so the bytes are counted. The library's reader would not notice a truncation."""
+    """Yield the decompressed bytes in pieces. Raise `UnreadableFile` if they are damaged, truncated or too large.
+
+    A frame may declare any size, so the bytes are counted. The library's own reader would not notice a truncation.
+    """
     limit, total, frame = max(ALWAYS_ALLOWED_BYTES, file.size * MAX_RATIO), 0, None
     for chunk in file.chunks():
         for start in range(0, len(chunk), _FEED_BYTES):
@@ -28,7 +31,8 @@ def _unpacked(file: InputFile) -> Iterator[bytes]:
                     piece = frame.decompress(data)
                 except zstandard.ZstdError as error:
                     raise UnreadableFile(f"it is damaged: {error}") from None
-                if (total := total + len(piece)) > limit:
+                total += len(piece)
+                if total > limit:
                     raise UnreadableFile(
                         f"it unpacks to more than {limit // 2**20:,} MiB, {MAX_RATIO} times its size or more"
                     )
@@ -39,6 +43,8 @@ def _unpacked(file: InputFile) -> Iterator[bytes]:
 
 
 class _Stream(io.RawIOBase):
+    """A readable binary stream over an iterator of byte strings."""
+
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self.pieces, self.rest = filter(None, pieces), memoryview(b"")
 

@@ -58,7 +58,7 @@ PARSER_VERSION = "export/1"
 FORMAT_VERSION = 1
 
 _PART_TABLES = ("sources", "projects", "operations", "workloads", "implementations")
-# Worked out again from the runs.
+# Not imported, since they are recomputed from the runs.
 _DERIVED_TABLES = ("measurements", "record_events")
 _HISTORY_FIELDS = {field.name for field in fields(History)}
 
@@ -66,10 +66,12 @@ Kind = TypeVar("Kind", bound=Manifest)
 
 
 def _web_address(url: str) -> str:
+    """Return the URL if it is HTTP or HTTPS, and otherwise ""."""
     return url if re.match(r"https?://", url) else ""
 
 
 def _in_utc(moment: datetime) -> datetime:
+    """Return the time, taken as UTC if it has no zone. Raise ValueError for an implausible year."""
     if not 1970 <= moment.year <= 2200:
         raise ValueError("is not a plausible date")
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -111,7 +113,7 @@ class OperationRow(Row):
     label: Short = ""
     manifest: Any
     facts: DefinitionFacts = DefinitionFacts()
-    tags: list[Short] | None = None  # kernelindex.com's
+    tags: list[Short] | None = None  # only in kernelindex.com's exports
 
 
 class WorkloadRow(Row):
@@ -165,6 +167,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def _rows(file: InputFile) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """Yield each line's number, table name and row."""
     lines = decompressed_lines(file) if file.start.startswith(ZSTANDARD_MAGIC) else file.lines()
     for number, line in json_lines(lines):
         if not (isinstance(line, dict) and isinstance(line.get("table"), str) and isinstance(line.get("row"), dict)):
@@ -196,19 +199,26 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def _remember_links(row: dict[str, Any], parts: Scratch) -> None:
+    """Store the replacements that a run's row states, under the ids of both the earlier and the later run."""
     try:
         links = shaped(Links, storable({name: row.get(name) for name in map(to_camel, Links.model_fields)}))
     except InvalidDocument:
         return  # reported with its run
-    # Our own rows have their facts, from which an import works out again what it superseded.
-    pairs = [(links.id, links.replaced_by_id, links.replacement_reason or "")] if links.replaced_by_id else []
-    pairs += [(links.supersedes_id, links.id, "")] if links.supersedes_id and links.facts is None else []
+    pairs = []
+    if links.replaced_by_id:
+        pairs.append((links.id, links.replaced_by_id, links.replacement_reason or ""))
+    # Rows of our own exports have facts, from which the import recomputes what each run supersedes.
+    if links.supersedes_id and links.facts is None:
+        pairs.append((links.supersedes_id, links.id, ""))
     for earlier, later, reason in pairs:
-        for run_id in {earlier, later} if earlier != later else ():
+        if earlier == later:
+            continue
+        for run_id in {earlier, later}:
             parts.add(["links", str(run_id)], [str(earlier), str(later), reason])
 
 
 def _checked(document: Any, stated_digest: str | None, *kinds: type[Kind]) -> Kind:
+    """Parse a manifest, and check that it is one of `kinds` and has the stated digest, if any."""
     manifest = parse_manifest(document)
     if not isinstance(manifest, kinds):
         raise UnusableEntry(f"expected a {kinds[0].__name__}, not a {manifest.kind}")
@@ -218,6 +228,8 @@ def _checked(document: Any, stated_digest: str | None, *kinds: type[Kind]) -> Ki
 
 
 class _Resolver:
+    """Builds an entry from a run's row by looking up the rows that it refers to."""
+
     def __init__(self, file: InputFile, parts: Scratch, artifacts: Mapping[str, InputFile]) -> None:
         self.file, self.parts, self.artifacts = file, parts, artifacts
         self.subject: Callable[[str], Subject] = lru_cache(256)(self._subject)

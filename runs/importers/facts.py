@@ -1,4 +1,4 @@
-"""What a source tells us that no digest covers."""
+"""Facts: what a source tells us beyond the manifests. No digest covers them."""
 
 from datetime import date
 from typing import Annotated
@@ -68,13 +68,13 @@ class RunFacts(Facts):
     figures_changed_on: date | None = None
     timed_pass: str | None = None
     protocol_settings: str | None = None  # such as an L2 flush
-    tolerance: dict[str, bool | float] = {}  # what its workload's manifest has no field for
+    tolerance: dict[str, bool | float] = {}  # tolerances that the workload's manifest has no field for
     is_local_time: bool = False  # its timestamp named no zone
-    is_marked_passed: bool = False  # by a table's column, which does not say how it was checked
+    is_marked_passed: bool = False  # a table's column says that it passed, but not how it was checked
     harness_version: str | None = None
     flags: tuple[str, ...] = ()  # what the harness itself found suspicious
     has_code: bool = False  # it came with its implementation's code, which is then shown with it
     histogram: Histogram | None = None
     point: PointFacts | None = None
-    revision: Annotated[str, Field(pattern=REVISION)] | None = None  # its project's, which puts it in a series
+    revision: Annotated[str, Field(pattern=REVISION)] | None = None  # of its project; puts the run in a series
     revised_at: AwareDatetime | None = None

@@ -1,4 +1,4 @@
-"""Limits on what a new run brings. They are not in the schemas, since what is stored already has to open."""
+"""Limits on a new run's fields. They are not in the schemas, since runs stored earlier must still load."""
 
 import re
 from functools import lru_cache
@@ -19,6 +19,7 @@ _CONTROL = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u00[01]|[bf])|[\x7f-\x9f\u202a-\u20
 
 
 def check_fields(entry: Entry) -> None:
+    """Raise `UnusableEntry` if a manifest or a setting of the entry is past a limit or has a control character."""
     subject, implementation = entry.subject, entry.implementation
     for item in subject.workload_facts.settings:
         if isinstance(item.value, str) and _CONTROL.search(to_json(item.value).decode()):
@@ -38,6 +39,7 @@ def check_fields(entry: Entry) -> None:
 
 
 def _fault_in(manifest: Manifest) -> str:
+    """Return a message for the first limit that the manifest breaks, or "" if it breaks none."""
     text, kind = manifest.text, manifest.kind
     if len(text) > MAX_TOKEN_LENGTH and (found := _LONG_TOKEN.search(text)):
         return (
@@ -48,7 +50,8 @@ def _fault_in(manifest: Manifest) -> str:
     if len(text) > MAX_MANIFEST_BYTES:
         return f"its {kind} is larger than {MAX_MANIFEST_BYTES // 2**10} KiB"
     hardware = getattr(manifest.spec, "hardware", None)
-    if re.search(r"[\t\r\n]", name := manifest.title + (hardware.exact_name if hardware else "")):
+    name = manifest.title + (hardware.exact_name if hardware else "")
+    if re.search(r"[\t\r\n]", name):
         return f"its {kind} has a control character in the name “{printable(name, 40)}”"
     if ("\\" in text or not text.isascii() or "\x7f" in text) and (found := _CONTROL.search(text)):
         return (
@@ -57,4 +60,5 @@ def _fault_in(manifest: Manifest) -> str:
     return ""
 
 
+# Cached, for the manifests that many runs share.
 _fault_in_shared = lru_cache(maxsize=256)(_fault_in)

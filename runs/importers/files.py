@@ -9,13 +9,13 @@ from runs.importers.base import Batch, Entry, Importer, Reading, attempt
 from runs.importers.field_limits import check_fields
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines, checkout, evaluations
-from runs.importers.kernelbench.folders import KERNEL, goes_with_results, run_folders
+from runs.importers.kernelbench.folders import KERNEL, is_run_companion, run_folders
 from runs.importers.revisions import at_revision
 from runs.importers.tables import cutlass, gbench, json_records, liger, nsys, nvbench_csv, own, pytest_benchmark
 from runs.importers.tables.rows import DELIMITERS
 from runs.manifests import InvalidDocument
 
-# Tried in this order, the most particular first.
+# Tried in this order, the most specific first.
 IMPORTERS: dict[str, Importer] = {
     importer.FORMAT: importer
     for importer in (
@@ -40,29 +40,35 @@ _RESULT_SUFFIXES = {".csv", ".json", ".jsonl", ".tsv", ".xlsx", ".yaml", ".yml",
 
 
 class UnknownFormat(UnreadableFile):
-    """The file is sound, but none of ours."""
+    """The file can be read, but is in no format that can be imported."""
 
 
 def may_hold_results(path: PurePath) -> bool:
+    """Return whether the path names a result file, a kernel or an artifact, and is not hidden or temporary."""
     is_wanted = (
         path.suffix.lower() in _RESULT_SUFFIXES or KERNEL.fullmatch(path.name) or set_archives.is_artifact(path.name)
     )
     return bool(is_wanted) and not any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts)
 
 
-def goes_with_another(file: InputFile, batch: Batch) -> bool:
-    """It is read along with that one, and is no result file itself."""
-    return goes_with_results(file, batch) or set_archives.goes_with_set(file, batch)
+def is_companion_file(file: InputFile, batch: Batch) -> bool:
+    """Return whether the file only accompanies a KernelBench run or a result set, and is not imported itself."""
+    return is_run_companion(file, batch) or set_archives.is_set_companion(file, batch)
 
 
-def why_left_out(file: InputFile, importer: Importer, batch: Batch) -> str:
-    """Of a file that was only found in a folder. Programs leave all sorts of tables about."""
+def reason_to_skip(file: InputFile, importer: Importer, batch: Batch) -> str:
+    """Return why to skip a file that was found in a folder rather than named, or "" to import it.
+
+    Programs leave all sorts of unrelated tables in their folders.
+    """
     is_in_run = importer in (own, json_records) and file.folder in batch.once(run_folders)
-    return "it looks like a table of your own; name it, to import it" * (importer is json_records or is_in_run)
+    if importer is json_records or is_in_run:
+        return "it looks like a table of your own; name it, to import it"
+    return ""
 
 
 def find_files(path: Path) -> list[Path]:
-    """The file itself, or the files below a folder that may hold results, in a fixed order."""
+    """Return the path itself if it is a file, or else the files below it that may hold results, sorted."""
     if not path.exists():
         raise UnreadableFile("no such file or folder")
     if path.is_file():
@@ -84,35 +90,46 @@ def find_files(path: Path) -> list[Path]:
 
 
 def read_file(file: InputFile, batch: Batch, format_name: str | None = None) -> tuple[Importer, Reading]:
-    """Raises only UnreadableFile, here or while the reading is consumed."""
+    """Return the file's importer and an iterator of what it reads.
+
+    A bad file raises only `UnreadableFile`, either here or during iteration.
+    """
     try:
         importer = IMPORTERS[format_name] if format_name else _recognise(file)
     except (InvalidDocument, OSError) as error:
         raise _unreadable(error) from None
-    return importer, _guarded(importer, file, batch)
+    return importer, _checked_items(importer, file, batch)
 
 
 def _unreadable(error: InvalidDocument | OSError) -> UnreadableFile:
+    """Return the error as an `UnreadableFile`, but re-raise it if the disk or the quota is full."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         raise error  # no fault of the file
     return UnreadableFile(f"cannot be opened: {error.strerror}" if isinstance(error, OSError) else str(error))
 
 
-def _guarded(importer: Importer, file: InputFile, batch: Batch) -> Reading:
+def _checked_items(importer: Importer, file: InputFile, batch: Batch) -> Reading:
+    """Yield what the importer reads, with `_finish_entry` applied to each entry that is not from an export."""
     try:
         for item in importer.read(file, batch):
-            # An export holds what a site has stored, which has to open whatever today's limits are.
-            yield attempt(item.where, _finished, item, batch) if isinstance(item, Entry) and not item.history else item
+            # Only an export's entries have a history. A site has stored them, so today's limits do not apply.
+            if isinstance(item, Entry) and not item.history:
+                yield attempt(item.where, _finish_entry, item, batch)
+            else:
+                yield item
     except (InvalidDocument, OSError) as error:
         raise _unreadable(error) from None
 
 
-def _finished(entry: Entry, batch: Batch) -> Entry:
-    check_fields(entry := at_revision(entry, batch.options))
+def _finish_entry(entry: Entry, batch: Batch) -> Entry:
+    """Return the entry at the upload's revision, if any, after checking the limits on its fields."""
+    entry = at_revision(entry, batch.options)
+    check_fields(entry)
     return entry
 
 
 def _recognise(file: InputFile) -> Importer:
+    """Return the first importer that recognises the file, or raise with the likeliest reason that none does."""
     if not file.head:
         raise UnreadableFile("the file is empty")
     for importer in IMPORTERS.values():

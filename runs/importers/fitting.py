@@ -1,4 +1,4 @@
-"""Fits what a source states to the manifests, for the importers that share these rules."""
+"""Shared helpers that build manifests from the names, settings and times that a result file states."""
 
 import json
 import re
@@ -39,7 +39,7 @@ _UNKNOWN_PROJECT = SoftwareProject.build({"name": "unknown"}, name="unknown")
 
 @lru_cache(maxsize=1024)
 def token(name: str) -> str:
-    """`T{ct}` as `t_ct`: lower case, with other characters as `_`."""
+    """Return the name as a lower-case identifier that starts with a letter: `T{ct}` becomes `t_ct`."""
     plain = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
     if not plain:
         raise UnusableEntry(f"the name “{printable(name, 40)}” needs a Latin letter or a digit")
@@ -47,6 +47,7 @@ def token(name: str) -> str:
 
 
 def tokens(names: Iterable[str]) -> dict[str, str]:
+    """Map each name to its `token`. Raise `UnusableEntry` if two names have the same one."""
     by_token: dict[str, str] = {}
     for name in names:
         if (first := by_token.setdefault(token(name), name)) != name:
@@ -55,11 +56,13 @@ def tokens(names: Iterable[str]) -> dict[str, str]:
 
 
 def dtype_named(name: str) -> str:
+    """Return the standard spelling of a dtype, or the name's token if the dtype is unknown."""
     plain = token(name.lower().removeprefix("torch."))
     return DTYPE_BY_SPELLING.get(plain, plain)
 
 
 def checked_name(what: str, name: Any, limit: int = MAX_NAME_LENGTH, kind: str = "a name") -> str:
+    """Return the name with its whitespace collapsed. Raise `UnusableEntry` if it is empty, unprintable or too long."""
     text = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
     if not text or not text.isprintable() or len(text) > limit:
         shown = printable(str(name), 40) if name not in (None, "") else "missing"
@@ -68,7 +71,7 @@ def checked_name(what: str, name: Any, limit: int = MAX_NAME_LENGTH, kind: str =
 
 
 def tolerance_in(stated: Mapping[str, Any]) -> dict[str, float | bool]:
-    """What a file says of how close a result had to be."""
+    """Return the items of `stated` that are correctness tolerances, such as `atol` and `rtol`."""
     return {
         name: value
         for name, value in stated.items()
@@ -82,13 +85,20 @@ def checked_hardware(gpu: Any) -> Hardware:
     return hardware_named(checked_name("hardware", gpu, MAX_GPU_NAME_LENGTH, "a GPU's name"))
 
 
-def whose_machine(source: str, machine: str | None) -> str:
-    """In a protocol's notes, this keeps two machines with one GPU model in separate groups."""
-    return f'{f"the machine {json.dumps(machine)}" if machine else "an unnamed machine"} of the source "{source}"'
+def describe_machine(source: str, machine: str | None) -> str:
+    """Return a phrase that names the machine and its source.
+
+    In a protocol's notes, it keeps two machines with the same GPU model in separate comparison groups.
+    """
+    which = f"the machine {json.dumps(machine)}" if machine else "an unnamed machine"
+    return f'{which} of the source "{source}"'
 
 
 def curated_notice(what: str, batch: Batch) -> Iterator[Notice]:
-    """A pinned file goes to its curated source whatever the options say. An upload never does."""
+    """Yield a notice if options were given for a pinned file, which goes to its curated source regardless.
+
+    Raise `UnreadableFile` for an upload, since members cannot add to a curated source.
+    """
     if batch.is_upload:
         raise UnreadableFile(f"this is {what}, which belongs to a curated source and cannot be submitted")
     if batch.options != ImportOptions():
@@ -96,7 +106,10 @@ def curated_notice(what: str, batch: Batch) -> Iterator[Notice]:
 
 
 def unspecified_subject(owner: str, name: str, settings: Mapping[str, Setting], dtype: str | None) -> Subject:
-    """For a source that states no tensors. Integer settings are axes, and the rest make another definition."""
+    """Build the subject for a source that states no tensors.
+
+    Integer settings become axes. Other settings go into the definition, so each combination has its own.
+    """
     return _unspecified_subject(owner, checked_name("the operation", name), json.dumps(settings), dtype)
 
 
@@ -136,7 +149,10 @@ def _definition(slug: str, name: str, expression: str, axes: tuple[str, ...], te
 
 
 def named_implementation(owner: str, name: str, definition: OperationSpec, **more: Any) -> TimedImplementation:
-    """An implementation known only by its name. The owner is in its spec, since two people can use one name."""
+    """Build an implementation that is known only by its name. `more` adds fields to its spec.
+
+    The owner is in the spec, since two people can use the same name.
+    """
     name = checked_name("the implementation", name)
     return _named_implementation(owner, name, definition.digest, json.dumps(more) if more else "{}")
 
@@ -164,7 +180,8 @@ def environment_named(
 
 @lru_cache(maxsize=64)
 def _environment(gpu: str, architecture: str | None, software_json: str) -> ExecutionEnvironment:
-    hardware, stated = hardware_named(gpu), {"architecture": architecture} if architecture else {}
+    hardware = hardware_named(gpu)
+    stated = {"architecture": architecture} if architecture else {}
     spec = {"hardware": hardware.as_json() | stated, "software": json.loads(software_json)}
     return ExecutionEnvironment.build(spec, name=slugify(hardware.exact_name) or "gpu", title=hardware.exact_name)
 
@@ -175,6 +192,7 @@ def digests_of(
     protocol: BenchmarkProtocol,
     environment: ExecutionEnvironment,
 ) -> dict[str, Any]:
+    """Return the four digest fields by which a run's spec refers to its other manifests."""
     return {
         "implementationDigest": implementation.revision.digest,
         "workloadDigest": subject.workload.digest,
@@ -208,8 +226,11 @@ class Harness:
         moment: datetime | None = None,
         **facts: Any,
     ) -> Entry:
-        """`fields` go into the run's spec. `variant` tells apart runs that the manifests do not, such as by device."""
-        where_timed = whose_machine(self.origin.source, self.machine)
+        """Build the entry for one run. `fields` go into the run's spec, and `facts` into its `RunFacts`.
+
+        `variant` tells apart runs whose other manifests are the same, such as those on two devices.
+        """
+        where_timed = describe_machine(self.origin.source, self.machine)
         protocol = _protocol(self.name, self.method, self.statistic, where_timed, self.timed_pass, self.timer)
         gpu = environment.spec.hardware.exact_name
         case = f"{subject.workload.digest[7:19]}-{implementation.revision.digest[7:19]}"

@@ -16,6 +16,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def shaped(shape: type[Shape], value: Any) -> Shape:
+    """Validate the value against a pydantic model. Raise `InvalidDocument` with up to ten faults."""
     try:
         return shape.model_validate(value)
     except ValidationError as error:

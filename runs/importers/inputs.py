@@ -12,7 +12,7 @@ from typing import IO, Any
 from runs.manifests import InvalidDocument, digest_of_bytes
 from runs.manifests.documents import load_json
 
-# These have to be held whole; JSON Lines do not.
+# For files that are read into memory whole. JSON Lines files are streamed, so only their lines are limited.
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_LINE_LENGTH = 16 * 2**20
 MAX_BLANK_LINES = 10_000
@@ -20,19 +20,19 @@ _HEAD_BYTES = 2**17
 
 
 class UnreadableFile(ValueError):
-    """The whole file is refused. The message gives the cause, and the place where there is one."""
+    """Raised to refuse a whole file. The message gives the cause and, if known, the place."""
 
 
 class PastLimit(UnreadableFile):
-    """However else the file is read, it would be past this limit too."""
+    """The file exceeds a size limit, so there is no point in trying to read it another way."""
 
 
 @dataclass(frozen=True)
 class InputFile:
     name: str
     open: Callable[[], IO[bytes]]
-    path: Path | None = None  # where it lies on this machine; never stored
-    folder: str = ""  # files that lie together have the same
+    path: Path | None = None  # its location on this machine; never stored
+    folder: str = ""  # equal for files in the same folder, on disk or in a zip
 
     @classmethod
     def at(cls, path: Path) -> "InputFile":
@@ -48,12 +48,13 @@ class InputFile:
 
     @cached_property
     def start(self) -> bytes:
+        """Return the file's first 128 KiB."""
         with self.open() as stream:
             return stream.read(_HEAD_BYTES)
 
     @cached_property
     def head(self) -> str:
-        """The start as text, for recognising the format."""
+        """Return the start of the file as text, for recognising its format."""
         return self.start.decode(json.detect_encoding(self.start), errors="replace").lstrip()
 
     @property
@@ -72,7 +73,10 @@ class InputFile:
         return f"sha256:{checksum.hexdigest()}"
 
     def digests_as_checked_out(self) -> set[str]:
-        """Git on Windows checks a small text file out with CRLF, which leaves it the same file."""
+        """Return the file's digest and, for a file of up to 4 MiB, also its digest with CRLF turned into LF.
+
+        Git on Windows checks text files out with CRLF, and they should still count as the same files.
+        """
         if self.size > 4 * 2**20:
             return {self.digest}
         return {self.digest, digest_of_bytes(self.content().replace(b"\r\n", b"\n"))}
@@ -84,7 +88,7 @@ class InputFile:
 
     @cached_property
     def encoding(self) -> str:
-        """JSON is Unicode. A spreadsheet may also save what Windows uses in Western Europe and America."""
+        """Detect the encoding. JSON is Unicode; other files may also be Windows-1252, which spreadsheets write."""
         from bs4 import UnicodeDammit  # noqa: PLC0415 - 10 MB that a web process seldom needs
 
         unicode = json.detect_encoding(self.start)
@@ -96,12 +100,14 @@ class InputFile:
 
 
 def bounded_lines(text: IO[str]) -> Iterator[str]:
+    """Yield the lines. Raise `PastLimit` for an overlong line or too many blank lines in a row."""
     blank = 0
     try:
         while line := text.readline(MAX_LINE_LENGTH + 1):
             if len(line) > MAX_LINE_LENGTH:
                 raise PastLimit(f"a line is longer than {MAX_LINE_LENGTH // 2**20} MiB")
-            if (blank := blank + 1 if line.isspace() else 0) > MAX_BLANK_LINES:
+            blank = blank + 1 if line.isspace() else 0
+            if blank > MAX_BLANK_LINES:
                 raise PastLimit(f"it has more than {MAX_BLANK_LINES:,} blank lines in a row")
             yield line
     except UnicodeError:
@@ -109,6 +115,7 @@ def bounded_lines(text: IO[str]) -> Iterator[str]:
 
 
 def json_lines(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
+    """Yield the line number and the parsed JSON of each line that is not blank."""
     for number, line in enumerate(lines, 1):
         try:
             if line := line.strip().lstrip("\ufeff"):

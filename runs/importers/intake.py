@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 
 from runs.importers.archives import is_archive, members_of
 from runs.importers.base import MAX_REASON_LENGTH, Batch, Entry, Notice, Reading, Skipped, TableRead
-from runs.importers.files import UnknownFormat, goes_with_another, may_hold_results, read_file, why_left_out
+from runs.importers.files import UnknownFormat, is_companion_file, may_hold_results, read_file, reason_to_skip
 from runs.importers.inputs import InputFile, PastLimit, UnreadableFile
 from runs.importers.set_archives import SetFound
 from runs.importers.spool import SpoolWriter, read_spool
@@ -16,15 +16,15 @@ from runs.manifests.faults import MAX_FAULTS, printable
 MAX_UPLOADED_ENTRIES = 50_000
 
 
-class Given(NamedTuple):
+class GivenFile(NamedTuple):
     label: str  # in messages
     file: InputFile
-    named: bool  # or only found in a folder
+    named: bool  # False if it was only found in a folder or a zip
 
 
 @dataclass
 class Found:
-    """What files held, besides their entries."""
+    """A summary of the files that were read: everything but the entries themselves."""
 
     count: int = 0
     sources: set[str] = field(default_factory=set)
@@ -34,26 +34,30 @@ class Found:
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     sets: list[str] = field(default_factory=list)  # the manifests of result sets
-    faults: list[str] = field(default_factory=list)  # the files that cannot be read
+    faults: list[str] = field(default_factory=list)  # messages about the files that cannot be read
 
 
 class Intake(Found):
+    """Reads files, writing their entries to a spool and keeping the summary. `advance` reports progress."""
+
     def __init__(self, spool: IO[bytes], advance: Callable[[int], None] = lambda count: None) -> None:
         super().__init__()
         self.spool, self.advance, self.writer = spool, advance, SpoolWriter(spool)
 
-    def unpacked(self, given: Iterable[Given]) -> list[Given]:
-        """With each zip's result files in its place."""
+    def unpacked(self, given: Iterable[GivenFile]) -> list[GivenFile]:
+        """Return the files with each zip replaced by its result files. A bad zip is recorded as a fault."""
         files = []
         for label, file, named in given:
             if not is_archive(file.name):
-                files.append(Given(label, file, named))
+                files.append(GivenFile(label, file, named))
                 continue
             try:
                 members = {path: member for path, member in members_of(file).items() if may_hold_results(path)}
                 if not members:
                     raise UnreadableFile("this zip holds no result files")
-                files += [Given(f"{label}/{printable(str(path), 300)}", one, False) for path, one in members.items()]
+                files += [
+                    GivenFile(f"{label}/{printable(str(path), 300)}", one, False) for path, one in members.items()
+                ]
             except UnreadableFile as error:
                 self.faults.append(f"{label}: {error}")
         return files
@@ -61,12 +65,15 @@ class Intake(Found):
     def read(
         self, label: str, file: InputFile, batch: Batch, format_name: str | None = None, *, named: bool = True
     ) -> None:
-        """A sound file of another format is refused if it was named, and skipped if it was only found."""
+        """Read one file into the spool, or record why it cannot be read.
+
+        A file of an unknown format is a fault if it was named, and is skipped if it was only found in a folder.
+        """
         try:
-            if goes_with_another(file, batch):
+            if is_companion_file(file, batch):
                 return
             importer, reading = read_file(file, batch, format_name)
-            if not (named or format_name) and (reason := why_left_out(file, importer, batch)):
+            if not (named or format_name) and (reason := reason_to_skip(file, importer, batch)):
                 raise UnknownFormat(reason)
             self.formats[label] = importer.DESCRIPTION
             self.take(label, reading, MAX_UPLOADED_ENTRIES if batch.is_upload else None)
@@ -75,15 +82,19 @@ class Intake(Found):
                 self.skipped.append(Skipped(label, str(error)))
             else:
                 lines = [line[:MAX_REASON_LENGTH] for line in str(error).splitlines()[:MAX_FAULTS]]
-                lines += [f"only its first {MAX_FAULTS} faults are listed"] * (len(lines) == MAX_FAULTS)
+                if len(lines) == MAX_FAULTS:
+                    lines.append(f"only its first {MAX_FAULTS} faults are listed")
                 self.faults += [f"{label}: {line}" for line in (lines if len(self.faults) < MAX_FAULTS else lines[:1])]
 
     def take(self, label: str, reading: Reading, limit: int | None = None) -> None:
+        """Spool an importer's entries, and record its notices and skipped entries."""
         for item in reading:
             if isinstance(item, Notice):
                 self.notices.append(f"{label}: {item.message}.")
-                self.tables |= {label: item} if isinstance(item, TableRead) else {}
-                self.sets += [item.manifest] if isinstance(item, SetFound) else []
+                if isinstance(item, TableRead):
+                    self.tables[label] = item
+                if isinstance(item, SetFound):
+                    self.sets.append(item.manifest)
             elif limit and self.count + len(self.skipped) >= limit:
                 raise PastLimit(f"an upload may hold at most {limit:,} entries; send it in parts")
             elif isinstance(item, Skipped):
@@ -97,14 +108,14 @@ class Intake(Found):
             self.advance(1)
 
     def add(self, spool: IO[bytes], found: Found) -> None:
-        """What another process read."""
+        """Merge in the spool and the summary that another process produced."""
         self.writer.append(spool)
         for name, more in vars(found).items():
             own = getattr(self, name)
             setattr(self, name, own | more if isinstance(own, set | dict) else own + more)
 
     def entries(self) -> Iterator[Entry]:
-        """From the start, as often as needed. Nothing more can be read in afterwards."""
+        """Return an iterator over all spooled entries. It may be called again, but no more files can be read."""
         self.writer.close()
         self.spool.seek(0)
         return read_spool(self.spool)

@@ -1,4 +1,4 @@
-"""What a given manifest may not claim. An importer's own manifests keep these rules by how they are built."""
+"""Checks on what a supplied manifest may claim. Manifests that an importer builds meet them by construction."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from runs.manifests.faults import printable
 
 
 def check_figures(run: BenchmarkRun) -> None:
+    """Raise `UnusableEntry` if a measurement is implausible, or the primary one cannot be ranked."""
     for item in run.spec.measurements or []:
         if item.value and not 1e-12 <= abs(item.value) <= 1e18:
             raise UnusableEntry(f"its {item.metric} is {item.value:g}, which no measurement can be")
@@ -27,7 +28,10 @@ def check_figures(run: BenchmarkRun) -> None:
 
 
 def check_curated_parts(entry: Entry, known: KnownParts) -> None:
-    """Titles are outside the digests and the first one stays, so only a curated source may bring its own parts."""
+    """Raise `UnusableEntry` if the entry would add a workload or an implementation in a curated source's name.
+
+    Digests do not cover titles and the first title stored is kept, so only a curated source may add its own parts.
+    """
     definition, point = entry.subject.definition.spec, entry.implementation.revision.spec.callable
     reference = definition.reference.artifact.uri if definition.reference and definition.reference.artifact else ""
     is_curated = reference.startswith(upstream.URL) or known.is_curated(
@@ -41,7 +45,10 @@ def check_curated_parts(entry: Entry, known: KnownParts) -> None:
 
 
 def check_ownership(entry: Entry) -> None:
-    """Even before the other source's runs are here: a group that is taken first would shut them out."""
+    """Raise `UnusableEntry` if the run names another source, or would join a comparison group that is not its own.
+
+    This applies even before the other source has runs here, since a group that is taken first would shut them out.
+    """
     source, native, comparability = entry.origin.source, entry.run.spec.source_native, entry.protocol.spec.comparability
     if native and native.source != source:
         raise UnusableEntry(

@@ -101,8 +101,8 @@ def read(file: InputFile, batch: Batch) -> Reading:
             yield attempt(where, _entry, where, benchmark.name, state, devices, harness, batch.options)
 
 
-def _axis_of_rivals(options: ImportOptions) -> str | None:
-    """Axes make the workload, unless one is said to name the implementation."""
+def _implementation_axis(options: ImportOptions) -> str | None:
+    """Return the axis that `--column` says names the implementation, if any. The other axes define the workload."""
     answers = map(answer_in, options.columns)
     return next((axis for axis, role, _ in answers if role is Role.IMPLEMENTATION), None)
 
@@ -113,6 +113,7 @@ def harness_for(origin: Origin, batch: Batch) -> Harness:
 
 
 def _number(name: str, text: Any) -> Decimal:
+    """Parse a number, which may be NaN or infinite. Raise `UnusableEntry` if it is none or has an extreme exponent."""
     try:
         number = Decimal(str(text))
         if not number.is_finite() or abs(number.adjusted()) < 100:
@@ -160,8 +161,8 @@ def _entry(
     settings = {axis.name: _setting(axis) for axis in state.axis_values or []}
     if len(settings) < len(state.axis_values or []):
         raise UnusableEntry("it has two axes with one name")
-    rivals = _axis_of_rivals(options)
-    name = str(settings.pop(rivals)) if rivals and rivals in settings else options.name
+    name_axis = _implementation_axis(options)
+    name = str(settings.pop(name_axis)) if name_axis and name_axis in settings else options.name
     subject = unspecified_subject(source, benchmark, settings, None)
     architecture = f"sm_{device.sm_version // 10}" if device.sm_version else None
     return harness.entry(

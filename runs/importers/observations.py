@@ -1,4 +1,4 @@
-"""Gathers what the checks look at, from an entry or from a stored run alike."""
+"""Builds the `Observation` that the evidence checks take, from either an entry or a stored run."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -18,6 +18,7 @@ Json = Mapping[str, Any]
 
 
 def work_of(name: str, definition: Json, workload: Json, facts: WorkloadFacts) -> Work:
+    """Describe a run's work for the checks, from the specs of its operation and workload as JSON."""
     axes = {item["name"]: item["tensor"]["shape"] for item in definition["inputs"] if "tensor" in item}
     tensors = [
         Tensor(item["shape"], item["dtype"], axes.get(key, ())) for key, item in workload.get("tensors", {}).items()
@@ -34,11 +35,15 @@ def work_of(name: str, definition: Json, workload: Json, facts: WorkloadFacts) -
 
 
 def stated_gpu(hardware: Json) -> str:
+    """Return the GPU's product name, followed by its form factor if one is stated."""
     return " ".join(filter(None, (hardware["product"], hardware.get("formFactor"))))
 
 
 def flags_of(facts: RunFacts, status: str) -> tuple[str, ...]:
-    return (*facts.flags, *[status] * (status == "suspected_reward_hack"))
+    """Return the harness's flags, plus the run's status if that is a suspected reward hack."""
+    if status == "suspected_reward_hack":
+        return (*facts.flags, status)
+    return facts.flags
 
 
 def observation(
@@ -71,4 +76,5 @@ def observation_of(entry: Entry) -> Observation:
 
 
 def check_records(run: Observation) -> list[CheckRecord]:
+    """Run the evidence checks, and return their results as reply records."""
     return [CheckRecord(id=name, result=found.result, detail=found.detail) for name, found in findings(run).items()]

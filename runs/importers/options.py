@@ -1,4 +1,4 @@
-"""What a file may not say, asked for in the same words by the command, the upload form and the API."""
+"""The import options, which supply what a file does not say. The command, the upload form and the API share them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,6 +42,7 @@ OPTIONS = {
 
 
 def options_from(source: str, given: Mapping[str, Any]) -> ImportOptions:
+    """Validate raw option values. Raise `InvalidFields` with a message for each bad one."""
     values: dict[str, Any] = {}
     errors = {}
     for name, option in OPTIONS.items():
@@ -49,7 +50,10 @@ def options_from(source: str, given: Mapping[str, Any]) -> ImportOptions:
             value = clean_line(str(given.get(name) or ""), MAX_LABEL_LENGTH)
             if value and option.choices and value not in option.choices:
                 raise ValueError(f"Choose one of {', '.join(option.choices)}.")
-            values[name] = int(value) if value and name == "level" else value or None
+            if value and name == "level":
+                values[name] = int(value)
+            else:
+                values[name] = value or None
         except ValueError as error:
             errors[name] = str(error)
     try:
@@ -68,5 +72,5 @@ def _answers(given: Sequence[str]) -> tuple[str, ...]:
 
 
 def last_answers(answers: Iterable[str]) -> tuple[str, ...]:
-    """One for each heading."""
+    """Keep only the last `HEADING=ROLE` answer for each heading."""
     return tuple({answer_in(text)[0]: text for text in answers}.values())

@@ -1,4 +1,4 @@
-"""Reads the files at some paths."""
+"""Reads result files from files and folders on this machine."""
 
 import os
 from collections.abc import Iterable
@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 
 from runs.importers import intake
 from runs.importers.base import Batch, ImportOptions, KnownParts
-from runs.importers.files import find_files, goes_with_another
+from runs.importers.files import find_files, is_companion_file
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.subprocesses import ReadTask, read_in_subprocess
 from runs.manifests.faults import printable
 
 MAX_READERS = 4
-LARGE_TABLE_BYTES = 500_000  # it takes longer to read than a process to start
+LARGE_TABLE_BYTES = 500_000  # above this, reading a table takes longer than starting a process
 
 
 class PathIntake(intake.Intake):
@@ -23,7 +23,7 @@ class PathIntake(intake.Intake):
     def read_paths(
         self, paths: Iterable[Path], options: ImportOptions, format_name: str | None = None, *, parallel: bool = False
     ) -> None:
-        """With `parallel`, other processes read the large tables."""
+        """Read the result files at the paths. With `parallel`, several large CSV files are read in subprocesses."""
         files: dict[Path, bool] = {}  # whether each was named, or only found in a folder
         for path in paths:
             try:
@@ -31,7 +31,7 @@ class PathIntake(intake.Intake):
             except UnreadableFile as error:
                 self.faults.append(f"{printable(str(path), 1000)}: {error}")
         given = self.unpacked(
-            intake.Given(printable(str(path), 1000), InputFile.at(path), named) for path, named in files.items()
+            intake.GivenFile(printable(str(path), 1000), InputFile.at(path), named) for path, named in files.items()
         )
         batch = Batch([one.file for one in given], options, self.catalogue)
         # A table needs nothing from the other files, nor from the catalogue.
@@ -41,18 +41,19 @@ class PathIntake(intake.Intake):
             for one in tables
             if one.file.path
             and one.file.path.stat().st_size > LARGE_TABLE_BYTES
-            and not goes_with_another(one.file, batch)
+            and not is_companion_file(one.file, batch)
         ]
+        use_subprocesses = parallel and len(large) > 1 and not options.columns
         with TemporaryDirectory() as folder, ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_READERS)) as pool:
-            apart = {}
-            for number, one in enumerate(large if parallel and len(large) > 1 and not options.columns else []):
+            in_subprocess = {}
+            for number, one in enumerate(large if use_subprocesses else []):
                 assert one.file.path
                 alone = [(one.label, one.file.name, one.file.path)]
                 work = ReadTask(alone, options, Path(folder, str(number)), format_name=format_name, named=one.named)
-                apart[one.label] = work, pool.submit(read_in_subprocess, work, self.catalogue, self.advance)
+                in_subprocess[one.label] = work, pool.submit(read_in_subprocess, work, self.catalogue, self.advance)
             for label, file, named in given:
-                if label in apart:
-                    work, found = apart[label][0], apart[label][1].result()
+                if label in in_subprocess:
+                    work, found = in_subprocess[label][0], in_subprocess[label][1].result()
                     with work.spool.open("rb") as spool:
                         self.add(spool, found)
                 else:

@@ -1,4 +1,4 @@
-"""Puts what a project says of its upload, its revision and its driver, into each run's manifests."""
+"""Puts the revision and the driver version of a project's upload into each run's manifests."""
 
 import re
 from collections.abc import Mapping
@@ -16,14 +16,17 @@ Kind = TypeVar("Kind", bound=Manifest)
 
 
 def at_revision(entry: Entry, options: ImportOptions) -> Entry:
-    """The revision is the implementation's, so the same figures at two revisions are two runs in one group."""
+    """Return the entry with the upload's revision and driver, or unchanged if no revision is given.
+
+    The revision goes into the implementation, so the same figures at two revisions are two runs in one group.
+    """
     if options.revision is None:
         return entry
-    revision = _revised(entry.implementation.revision.text, options.revision)
+    revision = _implementation_at_revision(entry.implementation.revision.text, options.revision)
     dated = datetime.fromisoformat(options.revised_at) if options.revised_at else None
     revised = replace(
         entry,
-        run=_with(entry.run, implementationDigest=revision.digest),
+        run=_with_spec_fields(entry.run, implementationDigest=revision.digest),
         implementation=replace(entry.implementation, revision=revision),
         facts=entry.facts.model_copy(update={"revision": options.revision, "revised_at": dated}),
     )
@@ -31,24 +34,27 @@ def at_revision(entry: Entry, options: ImportOptions) -> Entry:
 
 
 def with_software(entry: Entry, software: Mapping[str, str]) -> Entry:
+    """Return the entry with these software versions added to its environment."""
     if not software:
         return entry
-    environment = _equipped(entry.environment.text, tuple(software.items()))
-    return replace(entry, run=_with(entry.run, environmentDigest=environment.digest), environment=environment)
+    environment = _environment_with_software(entry.environment.text, tuple(software.items()))
+    return replace(
+        entry, run=_with_spec_fields(entry.run, environmentDigest=environment.digest), environment=environment
+    )
 
 
-def _with(manifest: Kind, **fields: Any) -> Kind:
+def _with_spec_fields(manifest: Kind, **fields: Any) -> Kind:
     document = manifest.as_json()
     return validate(type(manifest), document | {"spec": document["spec"] | fields})
 
 
 @lru_cache(maxsize=256)
-def _revised(text: str, revision: str) -> ImplementationRevision:
+def _implementation_at_revision(text: str, revision: str) -> ImplementationRevision:
     stated = {"commit" if re.fullmatch(COMMIT, revision) else "version": revision}
-    return _with(ImplementationRevision.model_validate_json(text), projectRevision=stated)
+    return _with_spec_fields(ImplementationRevision.model_validate_json(text), projectRevision=stated)
 
 
 @lru_cache(maxsize=64)
-def _equipped(text: str, software: tuple[tuple[str, str], ...]) -> ExecutionEnvironment:
+def _environment_with_software(text: str, software: tuple[tuple[str, str], ...]) -> ExecutionEnvironment:
     environment = ExecutionEnvironment.model_validate_json(text)
-    return _with(environment, software=environment.spec.software.as_json() | dict(software))
+    return _with_spec_fields(environment, software=environment.spec.software.as_json() | dict(software))

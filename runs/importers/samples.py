@@ -15,17 +15,18 @@ BINS = 24
 
 
 def quartiles(samples: Sequence[int]) -> tuple[int, int]:
+    """Return the first and third quartiles, rounded."""
     low, _, high = statistics.quantiles(samples, method="inclusive")
     return round(low), round(high)
 
 
 def quartile_fields(samples: Sequence[int]) -> dict[str, Any]:
-    """With the median first, and the middle half as its range."""
+    """Return `sampled_fields` with the median as the primary statistic, and with p25 and p75."""
     return sampled_fields(samples, "median", **dict(zip(("p25", "p75"), quartiles(samples), strict=True)))
 
 
 def sampled_fields(samples: Sequence[int], primary: str = "mean", **more: int) -> dict[str, Any]:
-    """A run's `timing` and `measurements`."""
+    """Return a run's `timing` and `measurements` for these samples. `more` adds other statistics."""
     figures = {
         "mean": statistics.fmean(samples),
         "median": statistics.median(samples),
@@ -45,13 +46,16 @@ def checked_samples(samples: Any) -> list[int]:
 
 
 def with_samples(entry: Entry, given: Any) -> Entry:
+    """Return the entry with a histogram of the samples, and with the samples as its only artifact.
+
+    Raise `UnusableEntry` if they are invalid, or disagree with the run's stated mean or median.
+    """
     samples, spec = checked_samples(given), entry.run.spec
-    stated, true = spec.timing.latency_ns.statistics() if spec.timing else {}, sampled_fields(samples)["timing"]
+    stated = spec.timing.latency_ns.statistics() if spec.timing else {}
+    actual = sampled_fields(samples)["timing"]["latencyNs"]
     for name in stated.keys() & {"mean", "median"}:
-        if abs(stated[name] - true["latencyNs"][name]) > 1 + stated[name] / 200:  # a figure may be rounded
-            raise UnusableEntry(
-                f"its {name} is {stated[name]} ns, and that of its samples {true['latencyNs'][name]} ns"
-            )
+        if abs(stated[name] - actual[name]) > 1 + stated[name] / 200:  # a figure may be rounded
+            raise UnusableEntry(f"its {name} is {stated[name]} ns, and that of its samples {actual[name]} ns")
     low, high, counts = min(samples), max(samples), [0] * BINS
     for ns in samples:
         counts[(ns - low) * BINS // (high - low + 1)] += 1

@@ -1,4 +1,4 @@
-"""A mapping on disk, for what a line-based file needs to remember without growing in memory."""
+"""A temporary mapping on disk from a key to a list of values, so that memory does not grow with a file's size."""
 
 import errno
 import json
@@ -23,7 +23,7 @@ class Scratch:
             ) from None
 
     def all(self, key: Any) -> Iterator[Any]:
-        """What was added under the key, in order."""
+        """Return the values added under the key, in the order that they were added."""
         rows = self.database.execute("SELECT value FROM items WHERE key = ? ORDER BY rowid", (json.dumps(key),))
         return (json.loads(value) for (value,) in rows)
 

@@ -21,7 +21,8 @@ class SetFound(Notice):
 
 
 def artifact_name(digest: str, *, is_code: bool) -> str:
-    return digest.replace(":", "-") + ".py" * is_code
+    name = digest.replace(":", "-")
+    return f"{name}.py" if is_code else name
 
 
 def is_artifact(name: str) -> bool:
@@ -29,15 +30,17 @@ def is_artifact(name: str) -> bool:
 
 
 def artifacts_given(batch: Batch) -> dict[str, InputFile]:
-    """By the digests that their names claim, which an entry checks."""
+    """Return the batch's artifact files by the digest in their names. `Entry` checks that the content matches."""
     return {file.name[:71].replace("-", ":"): file for file in batch.files if is_artifact(file.name)}
 
 
 def _folders(batch: Batch) -> set[str]:
+    """Return the folders that hold a set's manifest."""
     return {file.folder for file in batch.files if file.name == MANIFEST and recognises(file)}
 
 
-def goes_with_set(file: InputFile, batch: Batch) -> bool:
+def is_set_companion(file: InputFile, batch: Batch) -> bool:
+    """Return whether the file is an artifact, or the `runs.csv` next to a set's manifest."""
     return is_artifact(file.name) or (file.name == TABLE and file.folder in batch.once(_folders))
 
 

@@ -1,4 +1,4 @@
-"""A workload as search and the scaling chart see it. Each comparison group keeps a copy."""
+"""A workload's sizes, dtypes and label, as search and the scaling chart use them."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from runs.text.wording import dotted, plain, short_names_first
 
 
 class Sizes(NamedTuple):
+    """A workload's axes, shapes and settings. Each comparison group stores a copy."""
+
     axes: dict[str, int]  # under the source's own names, the swept one first
     labels: dict[str, str]
     shapes: list[list[int]]
@@ -47,7 +49,10 @@ def dtypes_of(subject: Subject) -> list[str]:
 
 
 def stated_dtypes(stated: list[str], facts: WorkloadFacts) -> list[str]:
-    """Those of the tensors; or, where none is stated, of settings such as `T = F32` and `A = f16:row`."""
+    """Return the distinct dtypes of the tensors, sorted.
+
+    With no tensors, use the workload's dtype, or else those in settings such as `T = F32` and `A = f16:row`.
+    """
     if stated := stated or ([facts.dtype] if facts.dtype else []):
         return sorted({known_dtype(name) or name for name in stated})
     return sorted({dtype for item in facts.settings if (dtype := known_dtype(str(item.value).partition(":")[0]))})

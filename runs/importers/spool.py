@@ -20,7 +20,7 @@ _ORIGIN, _HISTORY = TypeAdapter(Origin), TypeAdapter(History)
 
 
 class SpoolWriter:
-    """A line for each entry. A manifest that is as in the line before is written as null."""
+    """Writes a compressed JSON line for each entry. A manifest repeated from the previous line is written as null."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.file = stream
@@ -47,7 +47,7 @@ class SpoolWriter:
         self.before = parts
 
     def append(self, spool: IO[bytes]) -> None:
-        """Another spool, as it is: zstandard's frames can follow each other."""
+        """Copy another spool onto the end of this one. Zstandard frames can be concatenated as they are."""
         self.stream.flush(zstandard.FLUSH_FRAME)
         shutil.copyfileobj(spool, self.file)
         self.before = [None] * 7
@@ -59,7 +59,7 @@ class SpoolWriter:
 @lru_cache(maxsize=2048)
 def _manifest(kind: str, text: str, canonical: str) -> Manifest:
     manifest = KINDS[kind].model_validate_json(text)
-    manifest.__dict__["canonical"] = canonical.encode()  # so that it is not made again
+    manifest.__dict__["canonical"] = canonical.encode()  # fills the cached property, so that it is not recomputed
     return manifest
 
 

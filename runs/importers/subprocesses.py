@@ -16,11 +16,11 @@ from typing import Any
 
 from runs.importers.base import Batch, ImportOptions, KnownParts
 from runs.importers.inputs import InputFile
-from runs.importers.intake import Found, Given, Intake
+from runs.importers.intake import Found, GivenFile, Intake
 
 MAX_MEMORY_BYTES = 350 * 2**20
 MAX_CPU_SECONDS = 300
-# Of the processor, between one entry and the next. A file is parsed whole before its first.
+# The CPU time allowed between two entries. It grows with size, since a file is parsed whole before its first entry.
 SILENT_SECONDS, SILENT_SECONDS_PER_MB = 3, 5
 PROGRESS_EVERY = 200
 _OUT_OF_MEMORY = 3  # the exit status
@@ -28,7 +28,7 @@ _OUT_OF_MEMORY = 3  # the exit status
 
 @dataclass(frozen=True)
 class ReadTask:
-    files: list[tuple[str, str, Path]]  # each with its label in messages, and its name
+    files: list[tuple[str, str, Path]]  # (label for messages, file name, path)
     options: ImportOptions
     spool: Path
     is_upload: bool = False
@@ -37,13 +37,17 @@ class ReadTask:
 
     @property
     def silent_seconds(self) -> int:
+        """Return the CPU seconds that an upload may take to reach its next entry."""
         return SILENT_SECONDS + round(
             SILENT_SECONDS_PER_MB * sum(path.stat().st_size for *_, path in self.files) / 2**20
         )
 
     def do(self, known: KnownParts | None, advance: Callable[[int], None]) -> Found:
+        """Read the files into the spool in this process, and return the summary."""
         given = [
-            Given(label, InputFile(name, InputFile.at(path).open) if self.is_upload else InputFile.at(path), self.named)
+            GivenFile(
+                label, InputFile(name, InputFile.at(path).open) if self.is_upload else InputFile.at(path), self.named
+            )
             for label, name, path in self.files
         ]
         with self.spool.open("wb") as spool:
@@ -57,7 +61,10 @@ class ReadTask:
 
 
 def read_in_subprocess(work: ReadTask, known: KnownParts | None, advance: Callable[[int], None]) -> Found:
-    """`advance` is called at least once a second."""
+    """Run the task in a child process, answer its catalogue lookups, and return its summary.
+
+    `advance` is called at least once a second.
+    """
     ours, theirs = Pipe()
     environment = {name: os.environ[name] for name in ("TMPDIR", "TZ") if name in os.environ}
     environment |= {"PYTHONPATH": str(Path(__file__).parents[2]), "OPENBLAS_NUM_THREADS": "1"}
@@ -65,27 +72,34 @@ def read_in_subprocess(work: ReadTask, known: KnownParts | None, advance: Callab
     with ours, theirs, subprocess.Popen(command, stdin=theirs.fileno(), env=environment) as child:
         theirs.close()
         try:
-            ours.send((work, work.silent_seconds * work.is_upload))
+            ours.send((work, work.silent_seconds if work.is_upload else 0))  # 0 turns the child's timer off
             while True:
                 message: tuple[str, Any] = ours.recv() if ours.poll(1) else ("advance", 0)
-                kind, said = message
+                kind, payload = message
                 if kind == "found":
-                    found: Found = said
+                    found: Found = payload
                     return found
                 if kind == "error":
-                    raise said
-                advance(said) if kind == "advance" else ours.send(getattr(known, kind)(said))
+                    raise payload
+                if kind == "advance":
+                    advance(payload)
+                else:  # the name of a `KnownParts` method
+                    ours.send(getattr(known, kind)(payload))
         except (EOFError, ConnectionError):
-            return _stopped(work, child.wait())
+            return _limit_fault(work, child.wait())
         finally:
             child.kill()
 
 
-def _stopped(work: ReadTask, code: int) -> Found:
-    """Libraries in Rust and C abort where Python would raise MemoryError."""
+def _limit_fault(work: ReadTask, code: int) -> Found:
+    """Empty the spool and return a fault that names the limit at which an upload's child process died.
+
+    Raise `ChildProcessError` if it died for another reason, or the task is not an upload.
+    """
     limits = {
         -signal.SIGPROF: f"{work.silent_seconds} seconds to reach its next entry",
         -signal.SIGXCPU: f"{MAX_CPU_SECONDS} seconds",
+        # Libraries in Rust and C abort where Python would raise MemoryError.
         **dict.fromkeys(
             (_OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGSEGV), f"{MAX_MEMORY_BYTES // 2**20} MB of memory"
         ),
@@ -98,8 +112,8 @@ def _stopped(work: ReadTask, code: int) -> Found:
     )
 
 
-class _Parent:
-    """Stands for the catalogue."""
+class _CatalogueProxy:
+    """The child's `KnownParts`. It forwards each lookup to the parent process."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -113,13 +127,16 @@ class _Parent:
 
 
 def _child() -> None:
+    """Run the child process: receive a task, set an upload's limits, read the files and send back the summary."""
     parent = Connection(0)
-    (work, allowance), count = parent.recv(), 0
+    work, seconds_per_entry = parent.recv()
+    count = 0
 
     def advance(entries: int) -> None:
         nonlocal count
-        signal.setitimer(signal.ITIMER_PROF, allowance)
-        if (count := count + entries) % PROGRESS_EVERY == 0 and entries:
+        signal.setitimer(signal.ITIMER_PROF, seconds_per_entry)
+        count += entries
+        if entries and count % PROGRESS_EVERY == 0:
             parent.send(("advance", PROGRESS_EVERY))
 
     if work.is_upload and sys.platform == "linux":  # others do not enforce a limit on memory
@@ -130,7 +147,7 @@ def _child() -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU_SECONDS, MAX_CPU_SECONDS + 5))
     advance(0)
     try:
-        found = work.do(_Parent(parent), advance)
+        found = work.do(_CatalogueProxy(parent), advance)
         parent.send(("advance", count % PROGRESS_EVERY))
         parent.send(("found", found))
     except MemoryError:

@@ -38,7 +38,7 @@ METHOD = (
     "before each pass. A model with dropout runs in eval mode."
 )
 
-WEIGHTS = "weights"  # among a workload's tensors, where no input shows what the model was cast to
+WEIGHTS = "weights"  # a placeholder tensor that records the model's dtype when no input has that dtype
 
 Code = Annotated[str, Field(max_length=MAX_KERNEL_BYTES)]
 Samples = list[Any]
@@ -66,7 +66,7 @@ class TimedProblem(Facts):
     code: Code
     dtype: Literal["fp32", "fp16", "bf16"]
     inputs: list[Input] = []
-    eager_samples: Samples = []  # of all its kernels' rounds
+    eager_samples: Samples = []  # pooled from the rounds of all its kernels
     compiled_samples: Samples = []
     kernels: Annotated[list[TimedKernel], Field(min_length=1)]
 
@@ -105,6 +105,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def _entries(where: str, problem: TimedProblem, harness: Harness, environment: ExecutionEnvironment) -> Reading:
+    """Yield an entry for each of a problem's kernels, and then for each of its baselines."""
     source, code = harness.origin.source, problem.code.encode()
     pinned = find_problem(problem.key, None) if problem.key else None
     is_pinned = bool(pinned and pinned.digest == digest_of_bytes(code))
@@ -122,7 +123,8 @@ def _entries(where: str, problem: TimedProblem, harness: Harness, environment: E
         facts: dict[str, Any] = {"flags": tuple(run.flags), "has_code": bool(run.code)}
         made = harness.entry(place, subject, implementation, environment, fields, moment=run.at, **facts)
         made = with_samples(made, run.samples) if run.status == "passed" else made
-        files = {digest_of_bytes(own): own for own in [run.code.encode()] if own}
+        run_code = run.code.encode()
+        files = {digest_of_bytes(run_code): run_code} if run_code else {}
         return replace(made, artifacts={**made.artifacts, **files})
 
     def kernel_entry(place: str, kernel: TimedKernel) -> Entry:
@@ -130,7 +132,8 @@ def _entries(where: str, problem: TimedProblem, harness: Harness, environment: E
         return entry(place, named_implementation(source, kernel.name, subject.definition, **named), kernel)
 
     for number, kernel in enumerate(problem.kernels, 1):
-        yield attempt(place := f"{where}, kernel {number}", kernel_entry, place, kernel)
+        place = f"{where}, kernel {number}"
+        yield attempt(place, kernel_entry, place, kernel)
     for mode, run in _baselines(problem, is_pinned=is_pinned):
         place, named = f"{where}, {mode.title}", _source(problem.code, run.file_name)
         yield attempt(
@@ -139,7 +142,10 @@ def _entries(where: str, problem: TimedProblem, harness: Harness, environment: E
 
 
 def _baselines(problem: TimedProblem, *, is_pinned: bool) -> Iterator[tuple[Mode, TimedKernel]]:
-    """The reference is their code. KernelBench's own is not the member's to license, and comes with its source."""
+    """Yield the eager and compiled baselines that have samples, with the reference as their code.
+
+    A pinned KernelBench problem's code is left out: the member cannot license it, and its curated source supplies it.
+    """
     name, at = (problem.key or "/reference.py").partition("/")[2], max(kernel.at for kernel in problem.kernels)
     for mode, samples in ((EAGER, problem.eager_samples), (COMPILED, problem.compiled_samples)):
         if samples:
@@ -148,12 +154,16 @@ def _baselines(problem: TimedProblem, *, is_pinned: bool) -> Iterator[tuple[Mode
 
 
 def _source(code: str, file_name: str) -> dict[str, Any]:
+    """Return the `source` field of an implementation's spec."""
     content = code.encode()
     return {"contentDigest": digest_of_bytes(content), "fileName": file_name, "sizeBytes": len(content)}
 
 
 def _own_subject(problem: TimedProblem) -> Subject:
-    """It is known by its code alone, so whoever times the same reference meets on one page."""
+    """Build the subject for a reference that is not a KernelBench problem.
+
+    Its slug comes from its code's digest alone, so everyone who times the same reference shares one page.
+    """
     if not problem.inputs:
         raise UnusableEntry("its reference has no tensor input")
     name, digest = checked_name("its reference", problem.name), digest_of_bytes(problem.code.encode())

@@ -1,4 +1,4 @@
-"""Times and dates from files, as manifests hold them."""
+"""Converts a file's times and dates to the form that manifests hold."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _LATENCY_FIELDS = {"mean": "mean", "median": "median", "min": "minimum", "max": 
 
 
 def nanoseconds(name: str, value: Any, unit: str) -> int:
-    """Rounded to a whole number. Only a `std` may be zero."""
+    """Convert a time to whole nanoseconds. Raise `UnusableEntry` if it is implausible; only a `std` may be zero."""
     exact = Decimal(repr(value)) if type(value) in (int, float) else value
     if not isinstance(exact, Decimal):
         problem = "it must be a number"
@@ -46,9 +46,9 @@ def sample_count(name: str, value: Any) -> int | None:
 
 
 def timing_fields(primary: str, figures: Mapping[str, int], samples: int | None = None) -> dict[str, Any]:
-    """A run's `timing` and `measurements`, from nanoseconds by statistic.
+    """Return a run's `timing` and `measurements`, given nanoseconds by statistic.
 
-    `timing` needs a mean or a median, so a time that is not said to be either is the first measurement instead.
+    `timing` needs a mean or a median, so any other primary statistic becomes the first measurement instead.
     """
     latency: dict[str, Any] = {}
     fields: dict[str, Any] = {}
@@ -74,7 +74,7 @@ def measurement(metric: str, statistic: str, unit: str, value: float) -> dict[st
 
 
 def observed_at(moment: datetime | None) -> str:
-    """A time with no zone is UTC."""
+    """Format a run's `observedAt` in UTC. A time with no zone is taken as UTC, and None gives `UNSTATED_DATE`."""
     if moment is None:
         return UNSTATED_DATE
     if not 1990 <= moment.year <= 2200:

@@ -23,7 +23,7 @@ from runs.importers.fitting import (
 )
 from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
-from runs.importers.kernelbench.evaluator import Scope, Unsupported
+from runs.importers.kernelbench.evaluator import Namespace, Unsupported
 from runs.importers.times import nanoseconds, timing_fields
 from runs.manifests import InvalidDocument, OperationSpec, WorkloadCase, digest_of, digest_of_bytes
 from runs.manifests.documents import load_json
@@ -113,7 +113,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def _documents(file: InputFile) -> Iterator[tuple[str, Any]]:
-    """JSON Lines, or one indented object or list."""
+    """Yield each document with its place in the file, which holds JSON Lines, one object or one list."""
     first_line = file.head.partition("\n")[0].strip()
     if first_line.startswith('{"') and (first_line.endswith("}") or "\n" not in file.head):
         yield from ((f"line {number}", value) for number, value in json_lines(file.lines()))
@@ -124,13 +124,15 @@ def _documents(file: InputFile) -> Iterator[tuple[str, Any]]:
 
 
 def _definitions(batch: Batch) -> dict[str, list[Definition]]:
+    """Return the distinct definitions in the batch's files, by name."""
     by_name: dict[str, list[Definition]] = {}
     for file in batch.files:
         with suppress(InvalidDocument, UnreadableFile, OSError):  # reported when that file's turn comes
             for _, document in _documents(file) if _is_definition(file) else ():
                 definition = shaped(Definition, document)
                 versions = by_name.setdefault(definition.name, [])
-                versions += [definition] * (definition not in versions)
+                if definition not in versions:
+                    versions.append(definition)
     return by_name
 
 
@@ -193,12 +195,16 @@ def _entry(where: str, document: Any, harness: Harness, batch: Batch) -> Entry:
 
 
 def _finite(values: dict[str, Any], names: dict[str, str]) -> dict[str, float]:
-    """Errors can be the strings "NaN" and "Infinity", which a manifest cannot hold."""
+    """Return the values that are finite numbers. `names` maps each key of the result to its key in `values`.
+
+    A trace can give an error as the string "NaN" or "Infinity", which a manifest cannot hold.
+    """
     found = {name: values.get(key) for name, key in names.items()}
     return {name: value for name, value in found.items() if isinstance(value, int | float) and abs(value) < math.inf}
 
 
 def _software(libraries: dict[str, str]) -> dict[str, Any]:
+    """Convert a trace's library versions to the `software` field of an environment."""
     others = {plain: libraries[name] for name, plain in tokens(libraries).items()}
     software: dict[str, Any] = {}
     if torch := others.pop("torch", None):
@@ -244,7 +250,10 @@ def _operation(definition: Definition) -> OperationSpec:
 
 
 def _sizes(operation: OperationSpec, given: dict[str, int]) -> dict[str, int]:
-    scope = Scope({name: axis.value for name, axis in operation.spec.axes.items() if axis.value is not None} | given)
+    """Return the size of each axis: constant, given by the workload, or computed from its expression."""
+    scope = Namespace(
+        {name: axis.value for name, axis in operation.spec.axes.items() if axis.value is not None} | given
+    )
     for name, axis in operation.spec.axes.items():
         if axis.expression:
             try:

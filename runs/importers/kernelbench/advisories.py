@@ -14,7 +14,7 @@ _IDENTITY = "Returning the input passes this problem, since its inputs lie in [0
 _TINY = "Returning zeros passes this problem, since its outputs are smaller than the tolerance."
 _ZERO = "Returning zeros passes this problem, since its output is zero."
 _UNPROVED = "That is shown for these weights and inputs, and not proved for all."
-_FOUND = {
+_FINDINGS = {
     **{(1, number): (_IDENTITY, "The output equalled the input.") for number in (19, 20, 31, 32)},
     (1, 23): (_TINY, "No output was above 4e-6. KernelBench's own tracker has a report of it, number 165."),
     (2, 9): (_ZERO, f"Every output was zero. {_UNPROVED}"),
@@ -32,9 +32,9 @@ class ShippedAdvisory(NamedTuple):
 
 @cache
 def shipped_advisories() -> dict[str, ShippedAdvisory]:
-    """By the digest of the problem's OperationSpec."""
+    """Return the built-in advisories, by the digest of each problem's OperationSpec."""
     advisories = {}
-    for (level, number), (text, seen) in _FOUND.items():
+    for (level, number), (text, seen) in _FINDINGS.items():
         key = level_problems(level)[number]
         advice = f"{text} Its baselines are honest timings; doubt a speedup over them."
         advisories[subject_of(key, find_problem(key, None)).definition.digest] = ShippedAdvisory(

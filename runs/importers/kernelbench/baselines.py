@@ -25,7 +25,7 @@ from runs.importers.fitting import curated_notice, digests_of
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.checkout import TIMING_FOLDER, Checkout
-from runs.importers.kernelbench.figures import Figures
+from runs.importers.kernelbench.figures import TimingStats
 from runs.importers.kernelbench.folders import precision_of_folders
 from runs.importers.kernelbench.index import Index, find_problem, shipped_index
 from runs.importers.kernelbench.machines import Machine, environment_of, machine_for, protocol_of
@@ -47,7 +47,7 @@ PARSER_VERSION = "kernelbench-baselines/1"
 
 @dataclass(frozen=True)
 class TimingFile:
-    """What holds for every entry of one file."""
+    """The details that all entries of one timing file share."""
 
     origin: Origin
     name: str
@@ -88,7 +88,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def pinned_file(name: str, index: Index) -> TimingFile:
-    """One of the files at the pinned commit, by `<machine>/<file>`."""
+    """Describe one of the timing files at the pinned commit. `name` is `<machine>/<file>`."""
     pinned, path = index.timing_files[name], f"{TIMING_FOLDER}/{name}"
     machine, file_name = name.split("/")
     url = f"{upstream.URL}/blob/{index.commit}/{path}"
@@ -103,6 +103,7 @@ def pinned_file(name: str, index: Index) -> TimingFile:
 
 
 def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Reading:
+    """Yield an entry for each problem in a parsed timing file. `gpu` applies to entries that name no hardware."""
     if not isinstance(levels, dict) or not any(re.fullmatch(r"level[0-9]+", name) for name in levels):
         raise UnreadableFile(f"expected {DESCRIPTION}")
     timings: dict[str, Any] = {}
@@ -125,12 +126,14 @@ def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Readin
 
 def _stated_gpu(stats: Any) -> str | None:
     name = stats.get("hardware") if isinstance(stats, dict) else None
-    return name.strip() or None if isinstance(name, str) else None
+    if not isinstance(name, str):
+        return None
+    return name.strip() or None
 
 
 def _entry(file: TimingFile, key: str, stats: Any, gpu: str | None) -> Entry:
     problem = find_problem(key, file.checkout)
-    figures = None if stats is None else Figures.read(stats)
+    figures = None if stats is None else TimingStats.read(stats)
     if gpu is None:
         what = "it names no hardware" if figures else "it failed, on a GPU that is not stated"
         raise UnusableEntry(f"{what}, and the file's other entries name several; give --gpu")
@@ -153,16 +156,17 @@ def timed_entry(
     subject: Subject,
     implementation: TimedImplementation,
     gpu: str,
-    figures: Figures | None,
+    figures: TimingStats | None,
     outcome: dict[str, Any],
     **more_facts: Any,
 ) -> Entry:
-    """A run of one problem, whether a baseline or an evaluated kernel."""
+    """Build the entry for a run of one problem, whether a baseline or an evaluated kernel."""
     machine, mode, name = file.machine, file.mode, ProblemName.of(key)
     protocol, environment = protocol_of(machine), environment_of(machine, gpu)
-    external_id = "/".join(
-        filter(None, (machine.label, mode.key, key, file.precision * (file.precision != AS_WRITTEN)))
-    )
+    id_parts = [machine.label, mode.key, key]
+    if file.precision != AS_WRITTEN:
+        id_parts.append(file.precision)
+    external_id = "/".join(filter(None, id_parts))
     native: dict[str, Any] = {"source": machine.source, "benchmark": file.name, "externalId": external_id}
     spec = {
         **digests_of(subject, implementation, protocol, environment),

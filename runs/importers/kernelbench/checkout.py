@@ -14,7 +14,7 @@ def is_checkout(folder: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Change:
+class LastChange:
     commit: str
     at: datetime
 
@@ -25,7 +25,7 @@ class Checkout:
 
     @classmethod
     def around(cls, timing_file: Path | None) -> "Checkout | None":
-        """The checkout that has this file at results/timing/<machine>/."""
+        """Return the checkout that has this file in results/timing/<machine>/, if there is one."""
         if timing_file and machine_of(timing_file) and is_checkout(root := timing_file.parents[3]):
             return cls(root)
         return None
@@ -36,8 +36,11 @@ class Checkout:
         except (OSError, ValueError):
             return None
 
-    def last_change(self, path: str) -> Change | None:
-        """The commit that last changed a file or folder. None if git cannot tell, or the file has been edited since."""
+    def last_change(self, path: str) -> LastChange | None:
+        """Return the commit that last changed a file or folder.
+
+        Return None if git cannot tell, or if the file has been edited since.
+        """
         if self._git("rev-parse", "--is-shallow-repository") != b"false\n":
             return None
         if (file := self.root / path).is_file() and self._git("cat-file", "blob", f"HEAD:{path}") != file.read_bytes():
@@ -46,7 +49,7 @@ class Checkout:
         if not line:
             return None
         commit, seconds = line.decode().split()
-        return Change(commit, datetime.fromtimestamp(int(seconds), UTC))
+        return LastChange(commit, datetime.fromtimestamp(int(seconds), UTC))
 
     def _git(self, *arguments: str) -> bytes | None:
         # Only commands that read history: others can run programs that a checkout's configuration names.
@@ -58,5 +61,6 @@ class Checkout:
 
 
 def machine_of(timing_file: Path) -> str | None:
+    """Return the machine's name from a path that ends in results/timing/<machine>/<file>, or else None."""
     folders = timing_file.parts[:-1]
     return folders[-1] if "/".join(folders[-3:-1]) == TIMING_FOLDER else None

@@ -12,7 +12,7 @@ from runs.importers.fitting import named_implementation, tolerance_in
 from runs.importers.foreign_json import Loose, shaped
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.baselines import TimingFile, timed_entry
-from runs.importers.kernelbench.figures import Figures
+from runs.importers.kernelbench.figures import TimingStats
 from runs.importers.kernelbench.folders import MAX_KERNEL_BYTES, RESULTS, run_folders
 from runs.importers.kernelbench.index import find_problem, level_problems
 from runs.importers.kernelbench.machines import machine_for
@@ -62,14 +62,15 @@ def read(file: InputFile, batch: Batch) -> Reading:
     if not isinstance(results, dict) or not results:
         raise UnreadableFile("expected an object with a result for each problem number")
     folder = batch.once(run_folders).get(file.folder) if file.name == RESULTS else None
-    batch, kernels = (
-        (replace(batch, options=folder.completed(batch.options)), folder.kernels) if folder else (batch, {})
-    )
+    kernels: Kernels = {}
+    if folder:
+        batch = replace(batch, options=folder.complete_options(batch.options))
+        kernels = folder.kernels
     batch.options.require(
         level="which level its problems are from", name="who or what wrote the kernels", dtype=UNSTATED_PRECISION
     )
     check_level(results, batch.options.level or 0)
-    precision_in(batch.options)
+    precision_in(batch.options)  # refuses the whole file if the dtype is unsupported
     if not machine_for(file, batch).label:
         yield UNNAMED_MACHINE
     yield from without_old_sizes(_read_samples(results, file, batch, kernels))
@@ -78,7 +79,10 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def check_level(results: dict[str, Any], level: int) -> None:
-    """The level is not in the file, but a problem's number or a kernel's file name in an error can give it away."""
+    """Raise `UnreadableFile` if the results cannot be of this level.
+
+    The file does not state its level, but a problem's number or a kernel's file name in an error can rule one out.
+    """
     named = set(re.findall(r"level_([0-9])_problem_", str(results)))
     if named and str(level) not in named:
         raise UnreadableFile(f"its errors name kernels of level {min(named)}, not of level {level}; check --level")
@@ -123,7 +127,7 @@ def _entry(file: InputFile, batch: Batch, key: str, item: Any, fallback_gpu: str
     passed = sample.compiled and sample.correctness
     figures = None
     if passed and sample.runtime not in (None, -1):
-        figures = Figures.read((sample.runtime_stats or {}) | {"mean": sample.runtime})
+        figures = TimingStats.read((sample.runtime_stats or {}) | {"mean": sample.runtime})
     causes = (status for pattern, status in _CAUSES if re.search(pattern, str(metadata)))
     outcome: dict[str, Any] = {"status": "passed" if passed else next(causes, "incomplete_evidence")}
     if passed:

@@ -34,7 +34,7 @@ class Unsupported(ValueError):
 
 
 @dataclass(frozen=True)
-class Tensor:
+class InferredTensor:
     shape: tuple[int, ...]
     axes: tuple[str | None, ...]  # the variable that gave each size
     dtype: str
@@ -45,14 +45,15 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
-class Scope:
-    """Names and their values. A name that could not be followed holds the reason, raised only if it is used."""
+class Namespace:
+    """Variables and their values. One that could not be evaluated holds an `Unsupported`, raised only if it is used."""
 
     def __init__(self, names: dict[str, Any] | None = None) -> None:
         self.names = dict(names or {})
         self.constructors = 0
 
     def execute(self, statement: ast.stmt) -> None:
+        """Apply an assignment. If a statement cannot be followed, mark the names that it changes as unsupported."""
         try:
             match statement:
                 case ast.Assign(targets=targets, value=node):
@@ -91,6 +92,7 @@ class Scope:
                 raise Unsupported.at(target)
 
     def value(self, node: ast.expr) -> Any:
+        """Evaluate an expression, or raise `Unsupported`."""
         match node:
             case ast.Constant(value=bool() | str() | None as constant):
                 return constant
@@ -106,7 +108,7 @@ class Scope:
                 return -value
             case ast.BinOp(op=op) if type(op) in _ARITHMETIC:
                 return self._arithmetic(node)
-            case ast.Attribute(attr="shape" | "T") if isinstance(tensor := self.value(node.value), Tensor):
+            case ast.Attribute(attr="shape" | "T") if isinstance(tensor := self.value(node.value), InferredTensor):
                 transposed = replace(tensor, shape=tensor.shape[::-1], axes=tensor.axes[::-1])
                 return tensor.shape if node.attr == "shape" else transposed
             case ast.Call():
@@ -114,7 +116,7 @@ class Scope:
         raise Unsupported.at(node)
 
     def items(self, nodes: list[ast.expr]) -> list[tuple[str | None, Any]]:
-        """The values of a list's items, each with its name if it is written as a bare name."""
+        """Evaluate a list's items to (name, value) pairs. The name is None unless the item is a bare variable."""
         items: list[tuple[str | None, Any]] = []
         for node in nodes:
             if not isinstance(node, ast.Starred):
@@ -127,7 +129,7 @@ class Scope:
 
     def _arithmetic(self, node: ast.BinOp) -> Any:
         left, right = self.value(node.left), self.value(node.right)
-        if isinstance(left, Tensor) or isinstance(right, Tensor):
+        if isinstance(left, InferredTensor) or isinstance(right, InferredTensor):
             return _broadcast(left, right, node)
         kinds = {type(left), type(right)}
         repeats = isinstance(node.op, ast.Mult) and kinds == {tuple, int}
@@ -142,7 +144,7 @@ class Scope:
         except ArithmeticError:
             raise Unsupported.at(node, "has no value") from None
 
-    def _call(self, node: ast.Call) -> Tensor:
+    def _call(self, node: ast.Call) -> InferredTensor:
         if not isinstance(node.func, ast.Attribute) or {keyword.arg for keyword in node.keywords} - {"dim", "diagonal"}:
             raise Unsupported.at(node)
         function, owner, arguments = node.func.attr, node.func.value, node.args
@@ -155,11 +157,12 @@ class Scope:
                 raise Unsupported.at(node)
             owner = arguments[0]
         tensor = self.value(owner)
-        if not isinstance(tensor, Tensor) or function not in {*_CASTS, *_SHAPE_KEEPING}:
+        if not isinstance(tensor, InferredTensor) or function not in {*_CASTS, *_SHAPE_KEEPING}:
             raise Unsupported.at(node)
         return replace(tensor, dtype=_CASTS.get(function, tensor.dtype))
 
-    def _construct(self, sizes: list[ast.expr], dtype: str, node: ast.Call) -> Tensor:
+    def _construct(self, sizes: list[ast.expr], dtype: str, node: ast.Call) -> InferredTensor:
+        """Return the tensor that a constructor such as `torch.rand` makes from these size arguments."""
         if len(sizes) == 1 and isinstance(sizes[0], ast.Tuple | ast.List):
             sizes = sizes[0].elts
         items = self.items(sizes)
@@ -169,16 +172,18 @@ class Scope:
         if not all(type(size) is int and size >= 0 for size in shape):
             raise Unsupported.at(node, "has a size that is not a whole number")
         self.constructors += 1
-        return Tensor(shape, tuple(name and name.lower() for name, _ in items), dtype, self.constructors)
+        return InferredTensor(shape, tuple(name and name.lower() for name, _ in items), dtype, self.constructors)
 
 
-def _weight(value: Any) -> int:
-    return 1 + sum(map(_weight, value)) if isinstance(value, tuple) else 1
+def _item_count(value: Any) -> int:
+    """Count the value itself and everything nested in it."""
+    return 1 + sum(map(_item_count, value)) if isinstance(value, tuple) else 1
 
 
 def _bounded(value: Any, node: ast.expr) -> Any:
+    """Return the number or tuple, or raise `Unsupported` if it is too large."""
     if isinstance(value, tuple):
-        fits = _weight(value) <= MAX_SEQUENCE_ITEMS
+        fits = _item_count(value) <= MAX_SEQUENCE_ITEMS
     else:
         fits = abs(value) <= MAX_SAFE_INTEGER if type(value) is int else type(value) is float and math.isfinite(value)
     if not fits:
@@ -186,13 +191,14 @@ def _bounded(value: Any, node: ast.expr) -> Any:
     return value
 
 
-def _broadcast(left: Any, right: Any, node: ast.BinOp) -> Tensor:
-    tensors = [side for side in (left, right) if isinstance(side, Tensor)]
+def _broadcast(left: Any, right: Any, node: ast.BinOp) -> InferredTensor:
+    """Return the result of arithmetic on a tensor. Raise `Unsupported` if its shape or dtype might change."""
+    tensors = [side for side in (left, right) if isinstance(side, InferredTensor)]
     widest = max(tensors, key=lambda tensor: len(tensor.shape))
     if any(tensor.dtype != widest.dtype for tensor in tensors) or not widest.dtype.startswith(("fp", "bf")):
         raise Unsupported.at(node, "may change the dtype")
     sizes = zip_longest(widest.shape[::-1], *(tensor.shape[::-1] for tensor in tensors), fillvalue=1)
     keeps_shape = all(size in (kept, 1) for kept, *others in sizes for size in others)
-    if not keeps_shape or not all(isinstance(side, Tensor) or is_number(side) for side in (left, right)):
+    if not keeps_shape or not all(isinstance(side, InferredTensor) or is_number(side) for side in (left, right)):
         raise Unsupported.at(node, "may change the shape")
     return widest

@@ -11,12 +11,12 @@ SIGNIFICANT_DIGITS = 3
 
 
 @dataclass(frozen=True)
-class Figures:
+class TimingStats:
     milliseconds: dict[str, float]  # mean, and whichever of std, min and max are stated
     trials: int | None
 
     @classmethod
-    def read(cls, stats: Any) -> "Figures":
+    def read(cls, stats: Any) -> "TimingStats":
         if not isinstance(stats, dict) or stats.get("mean") is None:
             raise UnusableEntry("expected an object with a mean, or null for a failed problem")
         stated = {
@@ -29,7 +29,10 @@ class Figures:
 
     @property
     def rounding_step(self) -> float | None:
-        """In nanoseconds. Unknown when the mean has more digits than KernelBench keeps."""
+        """Return the step that the mean was rounded to, in nanoseconds.
+
+        Return None if the mean has more digits than KernelBench keeps.
+        """
         mean = Decimal(repr(self.milliseconds["mean"])).normalize()
         if len(mean.as_tuple().digits) > SIGNIFICANT_DIGITS:
             return None
@@ -44,5 +47,6 @@ class Figures:
 
 
 def _time(name: str, value: Any) -> float:
+    """Return the milliseconds as a float, after checking that they are a valid time."""
     nanoseconds(name, value, "ms")
     return float(value)

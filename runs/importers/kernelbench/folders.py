@@ -1,4 +1,4 @@
-"""KernelBench's `runs/NAME/`: what lies beside an `eval_results.json`."""
+"""KernelBench's `runs/NAME/` folders: the configuration and the kernels next to an `eval_results.json`."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,13 +15,16 @@ RESULTS, CONFIGURATION = "eval_results.json", "generation_config.yaml"
 KERNEL = re.compile(r"level_([0-9])_problem_([0-9]{1,6})_sample_([0-9]{1,6})_kernel\.py")
 MAX_KERNEL_BYTES = 256 * 1024
 
-_WORKED_OUT = ("pass_at_k_results.json",)
+_DERIVED_FILES = ("pass_at_k_results.json",)
 # Not parsed as YAML: the file can hold Python's own tags, and nothing else in it may be kept.
 _SETTING = re.compile(r"""(?m)^(level|model_name|precision): *['"]?([^\r\n]{0,300}?)['"]? *\r?$""")
 
 
 def settings_in(configuration: InputFile) -> dict[str, str]:
-    """Of a model that is named by its path, only the last part."""
+    """Return the level, model name and precision that a configuration states.
+
+    If the model's name is a file path, only its last part is kept.
+    """
     stated = {
         name: value for name, value in _SETTING.findall(configuration.head) if value not in ("", "null", "default")
     }
@@ -34,10 +37,13 @@ def settings_in(configuration: InputFile) -> dict[str, str]:
 class RunFolder:
     settings: dict[str, str] = field(default_factory=dict)
     kernels: dict[tuple[int, ...], InputFile] = field(default_factory=dict)  # by level, problem and sample
-    tag: str = ""  # tells it from another run of its model
+    tag: str = ""  # a suffix for the name, to tell apart several runs of one model
 
-    def completed(self, options: ImportOptions) -> ImportOptions:
-        """With what it says and the person did not."""
+    def complete_options(self, options: ImportOptions) -> ImportOptions:
+        """Return the options with a missing level, name or dtype filled in from this folder.
+
+        Raise `UnreadableFile` if the folder's level is unknown or contradicts `--level`.
+        """
         levels = {self.settings["level"]} if "level" in self.settings else {str(key[0]) for key in self.kernels}
         level = next(iter(levels)) if len(levels) == 1 else None
         if level and (level not in map(str, INDEXED_LEVELS) or options.level not in (None, int(level))):
@@ -53,7 +59,10 @@ class RunFolder:
 
 
 def run_folders(batch: Batch) -> dict[str, RunFolder]:
-    """By `InputFile.folder`. Only the files that were given count, so a results file alone stays as it is."""
+    """Return the batch's run folders, by `InputFile.folder`.
+
+    Only files in the batch count, so a results file that is given alone has no run folder.
+    """
     found = {file.folder: RunFolder() for file in batch.files if file.name == RESULTS}
     for file in (file for file in batch.files if file.folder in found):
         if file.name == CONFIGURATION:
@@ -62,11 +71,14 @@ def run_folders(batch: Batch) -> dict[str, RunFolder]:
         elif named := KERNEL.fullmatch(file.name):
             found[file.folder].kernels[tuple(map(int, named.groups()))] = file
     found = {path: folder for path, folder in found.items() if folder.settings or folder.kernels}
+    # Tag the folders that have the same model name, level and precision.
     alike = defaultdict(list)
     for path, folder in found.items():
         own = batch.options.name or folder.settings.get("model_name")
         alike[own, *map(folder.settings.get, ("level", "precision")), *{key[0] for key in folder.kernels}].append(path)
-    for paths in (paths for paths in alike.values() if len(paths) > 1):
+    for paths in alike.values():
+        if len(paths) == 1:
+            continue
         names = Counter(PureWindowsPath(path).name for path in paths)
         for number, path in enumerate(paths, 1):
             name = PureWindowsPath(path).name
@@ -74,13 +86,17 @@ def run_folders(batch: Batch) -> dict[str, RunFolder]:
     return found
 
 
-def goes_with_results(file: InputFile, batch: Batch) -> bool:
-    is_named_so = file.name in (CONFIGURATION, *_WORKED_OUT) or KERNEL.fullmatch(file.name)
-    return bool(is_named_so and file.folder in batch.once(run_folders))
+def is_run_companion(file: InputFile, batch: Batch) -> bool:
+    """Return whether the file is a run folder's configuration, one of its kernels, or derived from its results."""
+    has_companion_name = file.name in (CONFIGURATION, *_DERIVED_FILES) or KERNEL.fullmatch(file.name)
+    return bool(has_companion_name and file.folder in batch.once(run_folders))
 
 
 def precision_of_folders(batch: Batch) -> str | None:
-    """For the baselines that come with them, which do not say."""
+    """Return the precision that the batch's run folders state, for baseline files, which state none.
+
+    If the folders state several, `--dtype` is required.
+    """
     stated = {folder.settings.get("precision") for folder in batch.once(run_folders).values()} - {None}
     if len(stated) > 1:
         batch.options.require(dtype="in which of the runs' precisions it was timed")

@@ -1,4 +1,4 @@
-"""What the reader found at the pinned commit, shipped so that a timing file imports with no checkout."""
+"""An index of the problems and timing files at the pinned commit, shipped so that importing needs no checkout."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from runs.importers.base import UnusableEntry
 from runs.importers.facts import Facts
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Change, Checkout
+from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Checkout, LastChange
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.problem_code import PROBLEM_KEY, Problem, read_problem
 from runs.manifests import digest_of_bytes
@@ -33,10 +33,11 @@ class Index(Facts):
     problems: dict[str, Problem]  # by level<N>/<file>
 
     def pinned_name(self, digest: str) -> str | None:
+        """Return the name of the pinned timing file with this digest, if any."""
         return next((name for name, file in self.timing_files.items() if file.digest == digest), None)
 
     def as_text(self) -> str:
-        """JSON with a line for each file, so that a change reads well in a diff."""
+        """Return the index as JSON with a line for each file, so that a change reads well in a diff."""
         members = []
         for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
             if isinstance(value, dict):
@@ -54,13 +55,16 @@ def shipped_index() -> Index:
 
 @cache
 def level_problems(level: int) -> dict[int, str]:
-    """The keys of a level's problems, by number."""
+    """Return the keys of a level's problems, by number."""
     matches = filter(None, map(PROBLEM_KEY.fullmatch, shipped_index().problems))
     return {int(match[2]): match[0] for match in matches if int(match[1]) == level}
 
 
 def find_problem(key: str, checkout: Checkout | None) -> Problem:
-    """The checkout's version of a problem if it has its own; otherwise the pinned one, which keeps its operation."""
+    """Return the checkout's version of a problem if its code differs from the pinned one, or else the pinned one.
+
+    Unchanged code thus keeps the same operation, whichever commit is checked out.
+    """
     if not PROBLEM_KEY.fullmatch(key):
         raise UnusableEntry("not the name of a KernelBench problem, such as level1/19_ReLU.py")
     index = shipped_index()
@@ -102,7 +106,7 @@ def build_index(checkout: Checkout, advance: Callable[[int], None] = lambda coun
     return Index(commit=pinned.commit, committed_at=committed_at, timing_files=timing_files, problems=problems)
 
 
-def _last_change(checkout: Checkout, path: str) -> Change:
+def _last_change(checkout: Checkout, path: str) -> LastChange:
     if change := checkout.last_change(path):
         return change
     raise UnreadableFile(f"{path}: git cannot tell its last change; use a full clone with no local edits")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from runs.importers.base import Batch
-from runs.importers.fitting import checked_hardware, whose_machine
+from runs.importers.fitting import checked_hardware, describe_machine
 from runs.importers.inputs import InputFile
 from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.checkout import machine_of
@@ -37,16 +37,21 @@ class Machine:
 
 
 def machine_for(file: InputFile, batch: Batch) -> Machine:
+    """Return the machine that `--machine` names, or else the one in the file's path. It may be unnamed."""
     from_path = machine_of(file.path) if file.path else None
     return Machine(batch.options.source, batch.options.machine or (from_path and printable(from_path, 80)))
 
 
 @lru_cache(maxsize=64)
 def protocol_of(machine: Machine) -> BenchmarkProtocol:
-    """Naming source and machine in the notes keeps two machines with one GPU model in separate groups."""
+    """Build the protocol for a machine's runs.
+
+    Its notes name the source and the machine, which keeps two machines with the same GPU model in separate groups. The
+    curated machines share fixed notes.
+    """
     notes = (
-        f"Mean of timed forward passes on {whose_machine(machine.source, machine.label)}. The file records no timer, "
-        "precision or software version. Comparable only within one problem on that machine."
+        f"Mean of timed forward passes on {describe_machine(machine.source, machine.label)}. The file records no "
+        "timer, precision or software version. Comparable only within one problem on that machine."
     )
     spec = {
         "harness": {"name": "KernelBench timing scripts", "repository": upstream.URL},

@@ -17,7 +17,7 @@ from runs.manifests.fields import slugify
 class Mode:
     key: str
     title: str
-    interface: str | None  # None for one that the person importing named
+    interface: str | None  # None for a custom mode, such as one named with --name
 
 
 EAGER = Mode("torch", "PyTorch eager", "torch_eager")
@@ -26,7 +26,7 @@ _PYTORCH = SoftwareProject.build(
     {"name": "PyTorch", "kind": "library", "repository": "https://github.com/pytorch/pytorch"}, name="pytorch"
 )
 EAGER_SLUG = slugify(EAGER.title)
-COMPILED_SLUGS = "torch-compile-"  # how they start. Any other implementation's starts with its source's.
+COMPILED_SLUGS = "torch-compile-"  # their prefix; other implementations' slugs start with their source's slug
 
 
 def is_baseline(implementation_slug: str) -> bool:
@@ -35,6 +35,7 @@ def is_baseline(implementation_slug: str) -> bool:
 
 
 def mode_of(file_name: str, given_name: str | None) -> Mode:
+    """Return the mode that a baseline file's name states, or else the one that `given_name` names."""
     match = re.fullmatch(r"baseline_time_torch(?:_compile_([a-z]+)(?:_([a-z_-]+))?)?\.json", file_name.lower())
     if match:
         if not match[1]:
@@ -52,18 +53,18 @@ def mode_of(file_name: str, given_name: str | None) -> Mode:
 
 
 def implementation_of(
-    mode: Mode, source: str, subject: Subject, code: dict[str, Any], precision: str, is_kernelbenchs: bool = True
+    mode: Mode, source: str, subject: Subject, code: dict[str, Any], precision: str, is_kernelbench_code: bool = True
 ) -> TimedImplementation:
-    """`code` is the `source` of its spec."""
+    """Build the implementation for a problem run in this mode. `code` becomes the `source` field of its spec."""
     if not mode.interface:
         return named_implementation(source, mode.title, subject.definition)
     spec = {
         "projectRevision": {},
         "operation": {"specDigest": subject.definition.digest},
-        "support": {"hardwareArchitectures": [], "dtypes": [precision] * (precision != AS_WRITTEN)},
+        "support": {"hardwareArchitectures": [], "dtypes": [] if precision == AS_WRITTEN else [precision]},
         "callable": {"language": "python", "symbol": "Model.forward", "interface": mode.interface},
         "source": code,
-        "licensing": {"declared": upstream.LICENCE, "concluded": upstream.LICENCE} if is_kernelbenchs else {},
+        "licensing": {"declared": upstream.LICENCE, "concluded": upstream.LICENCE} if is_kernelbench_code else {},
     }
     slug = slugify(mode.title)
     revision = ImplementationRevision.build(spec, name=slugify(f"{slug}-{subject.slug}"), title=mode.title)

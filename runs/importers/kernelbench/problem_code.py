@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from runs.importers.facts import Facts, ModelArgument
-from runs.importers.kernelbench.evaluator import Scope, Tensor, Unsupported, is_number
+from runs.importers.kernelbench.evaluator import InferredTensor, Namespace, Unsupported, is_number
 from runs.manifests import digest_of_bytes
 
 PROBLEM_KEY = re.compile(r"level([0-9]{1,3})/([0-9]{1,6})_([^/\\]+)\.py")
@@ -39,20 +39,20 @@ class Problem(Facts):
 
     @property
     def tensors(self) -> list[TensorInput]:
-        """The inputs that the specs hold."""
+        """Return the tensor inputs with at least one dimension, which are the ones that go into the manifests."""
         return [item for item in self.inputs if isinstance(item, TensorInput) and item.shape]
 
 
 def read_problem(code: bytes) -> Problem:
-    """Raises `Unsupported`, with the line, for code whose inputs cannot be followed."""
+    """Read a problem from its code without running it. Raise `Unsupported` if its inputs cannot be followed."""
     try:
         with warnings.catch_warnings(action="ignore"):  # docstrings with LaTeX in them
             module = ast.parse(code)
-        constants = Scope()
+        constants = Namespace()
         for statement in module.body:
             constants.execute(statement)
-        inputs = _inputs(_returned(module, "get_inputs", constants))
-        given = _returned(module, "get_init_inputs", constants)
+        inputs = _inputs(_returned_items(module, "get_inputs", constants))
+        given = _returned_items(module, "get_init_inputs", constants)
         arguments = _arguments(module, given, constants)
     except SyntaxError as error:
         raise Unsupported(f"line {error.lineno}: not valid Python: {error.msg}") from None
@@ -66,14 +66,16 @@ def read_problem(code: bytes) -> Problem:
 
 
 def _function(body: list[ast.stmt], name: str) -> ast.FunctionDef | None:
+    """Return the last definition of the named function in `body`, if any."""
     return next((node for node in body[::-1] if isinstance(node, ast.FunctionDef) and node.name == name), None)
 
 
-def _returned(module: ast.Module, name: str, constants: Scope) -> Items:
+def _returned_items(module: ast.Module, name: str, constants: Namespace) -> Items:
+    """Evaluate the list that the module's function of this name returns."""
     function = _function(module.body, name)
     if function is None:
         raise Unsupported(f"there is no {name}()")
-    scope = Scope(constants.names)
+    scope = Namespace(constants.names)
     for statement in function.body:
         if isinstance(statement, ast.Return) and isinstance(statement.value, ast.List | ast.Tuple):
             return scope.items(statement.value.elts)
@@ -86,7 +88,7 @@ def _returned(module: ast.Module, name: str, constants: Scope) -> Items:
 def _inputs(items: Items) -> tuple[TensorInput | ModelArgument, ...]:
     inputs: list[TensorInput | ModelArgument] = []
     for position, (name, value) in enumerate(items, 1):
-        if isinstance(value, Tensor):
+        if isinstance(value, InferredTensor):
             name = name.lower() if name else f"input_{value.ordinal}"
             inputs.append(TensorInput(name=name, shape=value.shape, axes=value.axes, dtype=value.dtype))
         elif is_number(value):
@@ -99,6 +101,7 @@ def _inputs(items: Items) -> tuple[TensorInput | ModelArgument, ...]:
 
 
 def _axis_names(inputs: tuple[TensorInput | ModelArgument, ...]) -> set[str]:
+    """Return the names of the tensors' axes. Raise `Unsupported` if one name has two sizes."""
     sizes: dict[str, int] = {}
     for tensor in inputs:
         if isinstance(tensor, TensorInput):
@@ -108,8 +111,11 @@ def _axis_names(inputs: tuple[TensorInput | ModelArgument, ...]) -> set[str]:
     return set(sizes)
 
 
-def _arguments(module: ast.Module, given: Items, constants: Scope) -> tuple[ModelArgument, ...]:
-    """Named after the parameter that receives each, which is not always the variable's name; then the defaults."""
+def _arguments(module: ast.Module, given: Items, constants: Namespace) -> tuple[ModelArgument, ...]:
+    """Return the arguments given to the model's constructor, followed by the defaults of its other parameters.
+
+    Each is named after the parameter that receives it, which is not always the variable's name.
+    """
     models = [node for node in module.body if isinstance(node, ast.ClassDef) and node.name == "Model"]
     constructor = _function(models[-1].body, "__init__") if models else None
     parameters = [parameter.arg for parameter in constructor.args.args[1:]] if constructor else []
@@ -128,6 +134,6 @@ def _arguments(module: ast.Module, given: Items, constants: Scope) -> tuple[Mode
 
 
 def _as_json(value: Any) -> JsonValue:
-    if isinstance(value, Tensor):
+    if isinstance(value, InferredTensor):
         raise Unsupported("a model argument is a tensor")
     return [_as_json(item) for item in value] if isinstance(value, tuple) else value

@@ -1,4 +1,4 @@
-"""Tells a file timed with the smaller problems from before July 2025, which kept their names when they grew."""
+"""Detects files timed before July 2025, when KernelBench enlarged its problems but kept their names."""
 
 import math
 
@@ -9,11 +9,11 @@ from runs.importers.base import Entry, Reading
 from runs.importers.inputs import UnreadableFile
 from runs.manifests import WorkloadCase, primary_measurement
 
-ENOUGH_LARGE_PROBLEMS = 10
+MIN_LARGE_PROBLEMS = 10
 
 
 def without_old_sizes(reading: Reading) -> Reading:
-    """Passes a file's entries on, and refuses the file at its end if they cannot be of today's sizes."""
+    """Yield every item, then raise `UnreadableFile` if the times are too short for today's problem sizes."""
     rates = []
     for entry in reading:
         yield entry
@@ -23,7 +23,7 @@ def without_old_sizes(reading: Reading) -> Reading:
         if primary and isinstance(workload, WorkloadCase) and (size := _input_bytes(workload)) > LARGE_INPUT_BYTES:
             rates.append(size / (primary.value / 1e9))
     impossible = sum(rate > FASTEST_MEMORY_BYTES_PER_SECOND for rate in rates)
-    if len(rates) >= ENOUGH_LARGE_PROBLEMS and impossible * 10 > len(rates):
+    if len(rates) >= MIN_LARGE_PROBLEMS and impossible * 10 > len(rates):
         raise UnreadableFile(
             f"it looks timed with the old problem sizes, from before July 2025: at today's sizes, {impossible} of "
             f"{len(rates)} large problems would read their inputs faster than "

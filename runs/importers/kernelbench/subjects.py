@@ -38,7 +38,7 @@ class ProblemName:
 
 
 def subject_of(key: str, problem: Problem, precision: str = AS_WRITTEN) -> Subject:
-    """Another precision is another workload of the same problem."""
+    """Build a problem's operation and workload. Each precision is a separate workload of the same operation."""
     if not problem.tensors:
         raise UnusableEntry("the problem has no tensor input")
     name = ProblemName.of(key)
@@ -77,7 +77,7 @@ def subject_of(key: str, problem: Problem, precision: str = AS_WRITTEN) -> Subje
 
 @cache
 def level_subjects(level: int) -> dict[int, Subject]:
-    """A level's problems at the pinned commit, by number."""
+    """Return the subjects of a level's problems at the pinned commit, by number."""
     return {number: subject_of(key, find_problem(key, None)) for number, key in level_problems(level).items()}
 
 
