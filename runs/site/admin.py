@@ -1,4 +1,7 @@
-"""Curators keep sources, licences and advisories here, and admins the runners. Nobody changes a run."""
+"""Registers the admin pages.
+
+Curators edit sources, licences and advisories, and admins edit runners. Nobody can edit a run.
+"""
 
 import runs.site.catalog.admin
 import runs.site.catalog.advisory_admin

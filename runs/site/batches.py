@@ -17,6 +17,7 @@ IDS_PER_QUERY = 500
 
 
 def batches(items: Iterable[Item], size: int = IDS_PER_QUERY) -> Iterator[list[Item]]:
+    """Yield the items in lists of at most `size`."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
@@ -24,16 +25,23 @@ def batches(items: Iterable[Item], size: int = IDS_PER_QUERY) -> Iterator[list[I
 
 @cache
 def _blank(model: type[Model]) -> dict[str, Any]:
+    """Return the default value of each column, in field order."""
     return {field.attname: field.get_default() for field in model._meta.concrete_fields}
 
 
 def new_row(model: type[Row], **columns: Any) -> Row:
-    """Django makes a wide row several times faster from positional arguments."""
+    """Return an unsaved instance, like `model(**columns)`.
+
+    It passes positional arguments, from which Django builds a wide row several times faster.
+    """
     return model(*(_blank(model) | columns).values())
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
-    """`bulk_create` for a table with no JSON column. PostgreSQL takes the rows by COPY, which is far quicker."""
+    """Insert the rows and set their ids, like `bulk_create`.
+
+    The table must have no JSON column. On PostgreSQL this uses COPY, which is far quicker.
+    """
     if not rows:
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
@@ -53,7 +61,10 @@ def insert_rows(rows: Sequence[Model]) -> None:
 
 
 def update_rows(rows: Sequence[Model], *names: str) -> None:
-    """`bulk_update` for text and numbers, without the expression that it builds for each value."""
+    """Save the named columns of the rows, like `bulk_update`.
+
+    It handles only text and numbers, and skips the expression that `bulk_update` builds for each value.
+    """
     if rows:
         quote = connection.ops.quote_name
         changes = ", ".join(f"{quote(name)} = %s" for name in names)
@@ -63,7 +74,10 @@ def update_rows(rows: Sequence[Model], *names: str) -> None:
 
 
 def in_order(rows: QuerySet[Any]) -> Iterator[Any]:
-    """By short queries, so that no cursor stays open while other writes go on."""
+    """Yield the rows in id order.
+
+    It makes many short queries, so that no cursor stays open while other writes go on.
+    """
     last = 0
     while batch := list(rows.filter(pk__gt=last).order_by("pk")[:IDS_PER_QUERY]):
         yield from batch

@@ -9,11 +9,11 @@ from runs.manifests.references import Reference
 from runs.replies.run import AttestationRecord, RecentAttestation, RunRecord
 from runs.site.models import Run, Source
 
-# For an address that no stored run has.
+# Tried in turn for an id or digest that no stored run has. Each may return a run that is built on the fly.
 unstored_runs: list[Callable[[Reference], Run | None]] = []
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
-# Called inside the write that gives the cause, with the run's row id and the cause in words.
+# Called when a run needs a moderator's attention, inside the same write, with the run's row id and the reason.
 needs_moderator: list[Callable[[int, str], None]] = []
 # Called inside the write that withdraws or restores a source, with its curator and their reason.
 source_switched: list[Callable[[Source, User | None, str], None]] = []
@@ -24,5 +24,6 @@ cautions_changed = Signal()
 
 
 def announce_news() -> None:
+    """Tell the listeners that followers may have something new to hear about."""
     for tell in news_listeners:
         tell()

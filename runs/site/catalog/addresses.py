@@ -1,4 +1,4 @@
-"""How runs and groups are named in an address."""
+"""URL converters and paths for runs, groups and result sets."""
 
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -25,7 +25,7 @@ class RunReference:
 
 
 class SetSlug(SlugConverter):
-    regex = "(?!(?:new|review)(?:/|$))[a-z0-9-]+"  # those two are a member's pages
+    regex = "(?!(?:new|review)(?:/|$))[a-z0-9-]+"  # `new` and `review` are the paths of members' pages
 
 
 class VersionNumber(IntConverter):
@@ -42,16 +42,17 @@ def run_path(run_id: UUID) -> str:
 
 
 def web_address(uri: str | None) -> str | None:
-    """A manifest may give any URI, and only these are safe to link to."""
+    """Return the URI if it is HTTP or HTTPS, else None. A manifest may give any URI, and only these are safe links."""
     return uri if uri and uri.startswith(("https://", "http://")) else None
 
 
 def workload_code(digest: str) -> str:
+    """Return the first 16 hex digits of a workload's digest, which name it in URLs."""
     return digest[7:23]
 
 
 def group_path(group: "ComparisonGroup") -> str:
-    """The operation's page, with this GPU, pass and workload chosen."""
+    """Return the path of the operation's page, with this group's GPU, pass and workload selected."""
     about = group.copy
     chosen = {"hardware": about.gpu_slug, "pass": group.timed_pass or UNSTATED_PASS}
     chosen |= {"workload": workload_code(about.workload_digest), "group": group.key[7:15]}

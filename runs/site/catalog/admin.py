@@ -22,7 +22,9 @@ class RunAdmin(ReadOnlyAdmin[Run]):
         return " ".join(map(str, cautions_of(run, run.group, advisories_of([run.group]))))
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        return queryset.addressed(reference_in(search_term) or "") if search_term else queryset, False
+        if search_term:
+            queryset = queryset.addressed(reference_in(search_term) or "")
+        return queryset, False
 
     def get_paginator(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         paginator = super().get_paginator(request, *args, **kwargs)

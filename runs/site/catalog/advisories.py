@@ -1,3 +1,5 @@
+"""Saves advisories, and marks the comparison groups that they apply to."""
+
 from typing import Any
 
 from django.db.models import Q
@@ -20,6 +22,7 @@ def save_advisory(advisory: Advisory, curator: User | None = None) -> None:
 
 
 def advised_groups() -> Q:
+    """Return a filter for the groups whose problem has a shown advisory."""
     shown = Advisory.objects.filter(is_shown=True)
     versions = Definition.objects.filter(
         Q(digest__in=shown.values("definition_digest"))
@@ -29,6 +32,7 @@ def advised_groups() -> Q:
 
 
 def mark_advised() -> None:
+    """Bring every group's `is_advised` up to date, then refresh the doubts, scores and exports that depend on it."""
     freed = ComparisonGroup.objects.filter(~advised_groups(), is_advised=True)
     advised = ComparisonGroup.objects.filter(advised_groups(), is_advised=False)
     group_ids = [*freed.values_list("pk", flat=True), *advised.values_list("pk", flat=True)]
@@ -40,7 +44,10 @@ def mark_advised() -> None:
 
 
 def add_shipped_advisories(apps: Any = None, **signal: Any) -> None:
-    """After each migration. One that a curator has edited or taken back is left as it is."""
+    """Store the advisories that ship with the code and are missing here.
+
+    It runs after each migration. One that a curator has edited or hidden is left as it is.
+    """
     present = set(Advisory.objects.values_list("shipped_as", flat=True))
     if missing := {digest: advisory for digest, advisory in shipped_advisories().items() if digest not in present}:
         with public_write():

@@ -15,13 +15,17 @@ from runs.site.catalog.advisories import save_advisory
 from runs.site.models import Advisory, ComparisonGroup, Definition, Run
 
 
-def _runs(**filters: Any) -> str:
+def _run_count_label(**filters: Any) -> str:
+    """Return how many runs the matching public groups have, as text such as "3 runs"."""
     count = ComparisonGroup.objects.public().filter(**filters).aggregate(runs=Sum("run_count", default=0))["runs"]
     return f"{count:,} run{pluralize(count)}"
 
 
-def _problem_in(text: str) -> str:
-    """The digest of a version, from its own, a run's, or its operation's address."""
+def _definition_digest_in(text: str) -> str:
+    """Return the digest of the definition that the text names, or "".
+
+    The text is a definition's digest, a run's id, digest or URL, or an operation's URL (for its newest definition).
+    """
     reference, slug = reference_in(text) or "", re.split("[?#]", text)[0].rstrip("/").rpartition("/")[2]
     of_run = Run.objects.addressed(reference).values_list("group__workload__definition__digest", flat=True)
     versions = Definition.objects.filter(Q(digest=reference) | Q(operation__slug=slug)).order_by("-pk")
@@ -34,7 +38,7 @@ class AdvisoryForm(VersionedForm[Advisory]):
         help_text="The address of its operation or of one of its runs, or the digest of a version.",
         widget=forms.TextInput({"size": 75}),
     )
-    # Its values hold the digest, so a choice stands only for the problem whose runs were counted.
+    # Each choice's value contains the digest, so a choice is valid only for the problem whose runs were counted.
     reach = forms.ChoiceField(
         widget=forms.RadioSelect({"class": "radiolist"}),
         help_text="Saving a new problem first counts its runs here. Of those, only baselines stay ranked.",
@@ -44,14 +48,16 @@ class AdvisoryForm(VersionedForm[Advisory]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         stored, typed = self.instance.definition_digest, self.data.get("definition_digest", "").replace("\0", "")
-        self.digest = stored if typed.strip() == stored or not self.is_bound else _problem_in(typed.strip())
+        self.digest = stored if typed.strip() == stored or not self.is_bound else _definition_digest_in(typed.strip())
         self.definition = Definition.objects.filter(digest=self.digest).select_related("operation").first()
-        one = f"This version only ({self.digest[:19]}…): {_runs(workload__definition__digest=self.digest)}"
-        choices = [(f"one:{self.digest}", one)] * bool(self.digest)
+        one = f"This version only ({self.digest[:19]}…): {_run_count_label(workload__definition__digest=self.digest)}"
+        choices = []
+        if self.digest:
+            choices.append((f"one:{self.digest}", one))
         if self.definition:
             operation = self.definition.operation
             versions = f"Every version of {operation.name}, now {operation.definitions.count():,}, and later ones"
-            choices.append((f"all:{self.digest}", f"{versions}: {_runs(operation=operation)}"))
+            choices.append((f"all:{self.digest}", f"{versions}: {_run_count_label(operation=operation)}"))
         reach: Any = self.fields["reach"]
         reach.choices, reach.required = choices, bool(choices)
         self.initial["reach"] = stored and f"{'all' if self.instance.operation_id else 'one'}:{stored}"

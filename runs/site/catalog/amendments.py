@@ -1,4 +1,4 @@
-"""Corrections to many runs at once, most of them their source's own. Like `corrections`, they check no permission."""
+"""Bulk corrections, most of them made by the runs' own source. Like `corrections`, they check no permission."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -23,14 +23,19 @@ def runs_by_digest(digests: Iterable[str]) -> dict[str, Run]:
 
 
 def take_back(successors: Mapping[str, str], reason: str) -> None:
-    """By digest. A run with a successor is superseded by it, whatever their dates, and one without is retracted."""
+    """Take back runs on behalf of their source.
+
+    `successors` maps each run's digest to its successor's. A run is replaced by its successor, whatever their dates,
+    and is retracted if it has none.
+    """
     for digests in batches(successors):
         with public_write():
             runs = runs_by_digest([*digests, *(successors[digest] for digest in digests)])
             changes: dict[Run, dict[str, object]] = {}
             for run in (runs[digest] for digest in digests if not runs[digest].take_back_reason):
                 changes[run] = {"take_back_reason": reason}
-                if (successor := runs.get(successors[run.digest])) and not run.replaced_by_id:
+                successor = runs.get(successors[run.digest])
+                if successor and not run.replaced_by_id:
                     changes[run] |= {"replaced_by_id": successor.pk, "replacement_reason": reason}
                 elif not (successor or run.retracted_at):
                     changes[run] |= {"retracted_at": timezone.now(), "retraction_reason": reason}
@@ -38,7 +43,7 @@ def take_back(successors: Mapping[str, str], reason: str) -> None:
 
 
 def reinstate(digests: Iterable[str]) -> None:
-    """The inverse of `take_back`. What a moderator did to a run stays."""
+    """Undo `take_back` for these runs. A moderator's corrections stay."""
     for some in batches(digests):
         with public_write():
             changes: dict[Run, dict[str, object]] = {}
@@ -52,15 +57,17 @@ def reinstate(digests: Iterable[str]) -> None:
 
 
 def _amend(changes: dict[Run, dict[str, object]]) -> None:
+    """Write each run's changed columns, then update the ranks, series, lineages and exports that depend on them."""
     if not changes:
         return
     with rerank_after(run.group_id for run in changes):
         for run, columns in changes.items():
             Run.objects.filter(pk=run.pk).update(**columns, corrected_at=timezone.now())
-    rework_series(amended := Run.objects.filter(pk__in=[run.pk for run in changes]))
+    amended = Run.objects.filter(pk__in=[run.pk for run in changes])
+    rework_series(amended)
     replacements = amended.values_list("replaced_by", flat=True)
     link_predecessors([*replacements, *(run.replaced_by_id for run in changes)])
-    relink(run.lineage_key for run in changes)
+    relink_lineages(run.lineage_key for run in changes)
     choose_rivals({run.source_id for run in changes})
     retire_exports()
     hooks.announce_news()
@@ -68,21 +75,28 @@ def _amend(changes: dict[Run, dict[str, object]]) -> None:
 
 @public_write()
 def retract_all(source: Source, wanted: Q, moment: datetime, reason: str) -> int:
-    """A moderator's, of many of a project's runs. `moment` marks them for `undo_retractions`."""
+    """Retract the source's matching runs for a moderator, and return how many.
+
+    `moment` is stored as their `retracted_at`, by which `undo_retractions` finds them.
+    """
     runs = source.runs.filter(wanted, retracted_at=None)
     return _amend_all(source, runs, retracted_at=moment, retraction_reason=reason)
 
 
 @public_write()
 def undo_retractions(source: Source, moment: datetime) -> int:
-    """A run that its author has taken back meanwhile does not stand again."""
+    """Undo the `retract_all` made at `moment`, and return how many runs it restores.
+
+    A run that its author has taken back since, with no replacement, stays retracted.
+    """
     runs = source.runs.filter(retracted_at=moment)
-    theirs = runs.filter(replaced_by=None).exclude(take_back_reason="")
-    theirs.update(retracted_at=timezone.now(), retraction_reason=F("take_back_reason"))
+    taken_back = runs.filter(replaced_by=None).exclude(take_back_reason="")
+    taken_back.update(retracted_at=timezone.now(), retraction_reason=F("take_back_reason"))
     return _amend_all(source, runs, retracted_at=None, retraction_reason="")
 
 
 def _amend_all(source: Source, runs: QuerySet[Run], **columns: object) -> int:
+    """Set the same columns on all of the runs, update what depends on them, and return how many there were."""
     now = timezone.now()
     with rerank_after(runs.values_list("group", flat=True).distinct()):
         count = runs.update(**columns, corrected_at=now)
@@ -93,8 +107,8 @@ def _amend_all(source: Source, runs: QuerySet[Run], **columns: object) -> int:
     return count
 
 
-def relink(lineage_keys: Iterable[str]) -> None:
-    """Orders these lineages as if the runs that were taken back had never been published."""
+def relink_lineages(lineage_keys: Iterable[str]) -> None:
+    """Recompute which run supersedes which in these lineages, ignoring the runs that were taken back."""
     runs = runs_in_lineages(lineage_keys)
     members = (Member.of(run) for run in runs if not run.take_back_reason)
     ids, successors = {run.digest: run.pk for run in runs}, successors_among(members)

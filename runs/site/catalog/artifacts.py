@@ -1,4 +1,4 @@
-"""The files that manifests name, and the evidence levels that rest on holding them."""
+"""Stores the files that manifests name, and derives the evidence levels that depend on having them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
@@ -17,29 +17,36 @@ from runs.site.models.sources import SourceKind
 from runs.site.sets.boards import retire_set_files
 
 
-class Written(NamedTuple):
+class StoredFile(NamedTuple):
     name: str  # in the storage
     size: int
 
 
-def write_artifacts(files: Iterable[bytes]) -> dict[str, Written]:
-    """By digest. Call this before taking the write lock. A file that is there already is not written again."""
+def write_artifacts(files: Iterable[bytes]) -> dict[str, StoredFile]:
+    """Write the files to storage, and return their names and sizes by digest.
+
+    Call this before taking the write lock. A file that is there already is not written again.
+    """
     written = {}
     for digest, content in {digest_of_bytes(content): content for content in files}.items():
         name = f"artifacts/{digest.removeprefix('sha256:')}"
         if not (default_storage.exists(name) and default_storage.size(name) == len(content)):
             name = default_storage.save(name, ContentFile(content))
-        written[digest] = Written(name, len(content))
+        written[digest] = StoredFile(name, len(content))
     return written
 
 
-def hold_artifacts(source: Source, written: Mapping[str, Written]) -> None:
-    """Call this under the write lock: code can complete a run's evidence."""
+def register_artifacts(source: Source, written: Mapping[str, StoredFile]) -> None:
+    """Create the `Artifact` rows for files that are already in storage.
+
+    Call this under the write lock, since new code can raise a run's evidence level.
+    """
     for digests in batches(written):
-        theirs = Artifact.objects.filter(digest__in=digests).exclude(source__kind=SourceKind.CURATED)
-        if source.kind == SourceKind.CURATED and theirs.update(source=source):  # a member brought its file first
+        uncurated = Artifact.objects.filter(digest__in=digests).exclude(source__kind=SourceKind.CURATED)
+        # A curated source takes over any of its files that another source brought first.
+        if source.kind == SourceKind.CURATED and uncurated.update(source=source):
             retire_pages()
-        if added := set(digests) - _held(digests):
+        if added := set(digests) - _stored_digests(digests):
             Artifact.objects.bulk_create(
                 Artifact(digest=digest, file=written[digest].name, size_bytes=written[digest].size, source=source)
                 for digest in added
@@ -49,26 +56,34 @@ def hold_artifacts(source: Source, written: Mapping[str, Written]) -> None:
 
 
 def keep_artifacts(source: Source, files: Iterable[bytes]) -> None:
+    """Write the files to storage, then create their rows under the write lock."""
     written = write_artifacts(files)
     with exclusive_write():
-        hold_artifacts(source, written)
+        register_artifacts(source, written)
 
 
-def _held(digests: Collection[str]) -> set[str]:
+def _stored_digests(digests: Collection[str]) -> set[str]:
+    """Return those of the digests that have an `Artifact` row."""
     return set(Artifact.objects.filter(digest__in=digests).values_list("digest", flat=True))
 
 
 def derive_levels(runs: RunQuerySet) -> None:
-    for run_id, level, reverified_at in true_levels(runs):
+    """Recompute and store these runs' evidence levels, and retire the files of the sets that contain them."""
+    for run_id, level, reverified_at in earned_levels(runs):
         Run.objects.filter(pk=run_id).update(evidence=level, reverified_at=reverified_at)
     retire_set_files(pk__in=runs.values("pk"))
 
 
-def true_levels(runs: RunQuerySet) -> Iterator[tuple[int, EvidenceLevel, datetime | None]]:
-    """Only samples that came with a run count for it, so naming someone else's file earns nothing."""
+def earned_levels(runs: RunQuerySet) -> Iterator[tuple[int, EvidenceLevel, datetime | None]]:
+    """Yield each run's id, the evidence level that it has earned, and the time of its last agreeing rerun.
+
+    Only samples that came with a run count for it, so naming someone else's file earns nothing.
+    """
     for run_id, samples, code in runs.values_list("pk", "samples_digest", "version__code_digest"):
         agreeing = list(Rerun.objects.agreeing().filter(original=run_id).values_list("runner__operator", "finished_at"))
         operators = {operator_key(operator) for operator, _ in agreeing}
         is_code = not Run.objects.exclude(samples_digest="").filter(samples_digest=code).exists()
-        level = evidence_level(held=is_code and len(_held([samples, code])) == 2, agreeing_operators=len(operators))
+        level = evidence_level(
+            held=is_code and len(_stored_digests([samples, code])) == 2, agreeing_operators=len(operators)
+        )
         yield run_id, level, max((at for _, at in agreeing if at), default=None)

@@ -1,4 +1,4 @@
-"""What has to be said wherever a run's figure is shown."""
+"""Cautions: the corrections, warnings and advisories that must accompany a run's figure wherever it is shown."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,7 +14,7 @@ from runs.importers.observations import flags_of
 from runs.replies.values import AdvisoryRecord, Caution
 from runs.site.models import Advisory, ComparisonGroup, Run
 
-HEADER = "KernelIndex-Cautions"  # names their kinds, for a file that cannot hold them
+HEADER = "KernelIndex-Cautions"  # an HTTP header that lists the kinds of caution, for a file that cannot hold them
 SOURCE_HAS_NEWER = "The source has newer figures."
 
 
@@ -22,6 +22,7 @@ Advisories = Mapping[str, list[AdvisoryRecord]]  # by the digest of a problem
 
 
 def advisories_on(digests: Iterable[str]) -> defaultdict[str, list[AdvisoryRecord]]:
+    """Return the shown advisories on these definitions, by definition digest."""
     found = defaultdict(list)
     if wanted := set(digests):
         shown = Advisory.objects.annotate(on=Coalesce("operation__definitions__digest", "definition_digest"))
@@ -32,18 +33,19 @@ def advisories_on(digests: Iterable[str]) -> defaultdict[str, list[AdvisoryRecor
 
 
 def advisories_of(groups: Iterable[ComparisonGroup]) -> Advisories:
+    """Return the shown advisories on these groups' problems, by definition digest."""
     return advisories_on(group.copy.definition_digest for group in groups if group.is_advised)
 
 
 def cautions_of(run: Any, group: ComparisonGroup, advisories: Advisories) -> list[Caution]:
-    """`run` is a `Run`, or a row with its columns."""
+    """Return all of a run's cautions, corrections first. `run` is a `Run`, or a row with its columns."""
     facts = RunFacts.model_validate_json(run.facts)
     advised = advisories.get(group.copy.definition_digest, ())
     return corrections_of(run) + remarks_on(_observation(run, facts, group), facts.point, advised)
 
 
 def reason_to_set_aside(run: Run, facts: RunFacts, group: ComparisonGroup) -> str:
-    """Return the value of its `set_aside` column."""
+    """Return the run's first doubt other than a dispute, or "". This is the value for its `set_aside` column."""
     doubts = doubts_about(
         set_aside=facts.point.set_aside if facts.point else None,
         warnings=decisive_warnings(_observation(run, facts, group)),
@@ -68,6 +70,7 @@ def _observation(run: Any, facts: RunFacts, group: ComparisonGroup) -> Observati
 
 
 def corrections_of(run: Any) -> list[Caution]:
+    """Return a caution for each of these that the run is: retracted, superseded, held, disputed."""
     is_superseded = run.replaced_by_id or run.superseded_by_id
     found = [
         ("retracted", run.retracted_at and (run.retraction_reason or "No reason was given.")),

@@ -1,4 +1,7 @@
-"""Makes the copies that groups and runs keep. They come from the stored parts, since the first name given stays."""
+"""Builds the denormalised copies stored on groups and runs.
+
+They come from the stored parts and not from the imported files, since a part keeps the first name it was given.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -12,12 +15,12 @@ from runs.site.catalog.addresses import web_address
 from runs.site.models import ComparisonGroup, ImplementationVersion, Run, Snapshot
 from runs.site.models.copies import GroupCopy, RunCopy
 
-# What a group's copies are made from.
+# The relations to select for `group_copies`.
 GROUP_PARTS = ("operation", "workload__definition", "protocol", "environment", "gpu")
 
 
 def runs_in(groups: list[ComparisonGroup]) -> list[Run]:
-    """With all that their copies and their words are made from."""
+    """Return these groups' runs, with the related rows that their copies and search words are built from."""
     by_id = {group.pk: group for group in groups}
     runs = list(
         Run.objects.filter(group__in=by_id)
@@ -35,7 +38,7 @@ def _spec(canonical: str) -> Any:
 
 
 def group_copies(group: ComparisonGroup) -> dict[str, str]:
-    """By column."""
+    """Return the values of a group's denormalised columns, by column name."""
     operation, workload, definition = group.operation, group.workload, group.workload.definition
     defined, hardware = _spec(definition.canonical), _spec(group.environment.canonical)["hardware"]
     copy = GroupCopy(
@@ -63,6 +66,7 @@ def group_copies(group: ComparisonGroup) -> dict[str, str]:
 
 
 def run_copy(version: ImplementationVersion, snapshot: Snapshot) -> str:
+    """Return a `RunCopy` as JSON, for a run's `about` column."""
     implementation, spec = version.implementation, _spec(version.canonical)
     addresses = [item["url"] for item in from_json(version.metadata).get("sourceRefs", ())]
     return RunCopy(

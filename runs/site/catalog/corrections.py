@@ -25,14 +25,14 @@ from runs.site.surveys.rejudging import rejudge_timings, stored_timings
 def dispute_run(run_id: int, reason: str) -> None:
     if Run.objects.get(pk=run_id).dispute_reason:
         raise Conflict("This run is marked as disputed already.", code="already_corrected")
-    _correct(run_id, dispute_reason=reason)
+    _correct_if_changed(run_id, dispute_reason=reason)
 
 
 @public_write()
 def retract_run(run_id: int, reason: str) -> None:
     if Run.objects.get(pk=run_id).retracted_at:
         raise Conflict("This run is retracted already.", code="already_corrected")
-    _correct(run_id, retracted_at=timezone.now(), retraction_reason=reason)
+    _correct_if_changed(run_id, retracted_at=timezone.now(), retraction_reason=reason)
 
 
 @public_write()
@@ -51,38 +51,39 @@ def supersede_run(run_id: int, successor_id: int, reason: str) -> None:
         raise Conflict(message, code="bad_successor")
     if successor.retracted_at or successor.successor_id:
         raise Conflict("The successor is itself retracted or superseded.", code="bad_successor")
-    _correct(run_id, replaced_by_id=successor_id, replacement_reason=reason)
+    _correct_if_changed(run_id, replaced_by_id=successor_id, replacement_reason=reason)
 
 
 def set_hold(run_id: int, reason: str) -> None:
-    """An empty reason lifts it."""
-    _correct(run_id, hold_reason=reason)
+    """Hold a run out of the ranking for this reason. An empty reason lifts the hold."""
+    _correct_if_changed(run_id, hold_reason=reason)
 
 
 def set_dispute(run_id: int, reason: str) -> None:
-    """An empty reason lifts it."""
-    _correct(run_id, dispute_reason=reason)
+    """Mark a run as disputed for this reason. An empty reason lifts the dispute."""
+    _correct_if_changed(run_id, dispute_reason=reason)
 
 
 def undo_retraction(run_id: int) -> None:
-    _lift(run_id, retracted_at=None, retraction_reason="")
+    _undo_correction(run_id, retracted_at=None, retraction_reason="")
 
 
 def undo_supersession(run_id: int) -> None:
-    _lift(run_id, replaced_by_id=None, replacement_reason="")
+    _undo_correction(run_id, replaced_by_id=None, replacement_reason="")
 
 
 @exclusive_write()
-def _lift(run_id: int, **changes: Any) -> None:
-    """A run that its own source has taken back meanwhile does not stand again."""
-    _correct(run_id, **changes)
+def _undo_correction(run_id: int, **changes: Any) -> None:
+    """Undo a retraction or supersession. If the run's own source has taken it back, it ends up retracted instead."""
+    _correct_if_changed(run_id, **changes)
     run = Run.objects.get(pk=run_id)
     if run.take_back_reason and not (run.retracted_at or run.replaced_by_id):
         retract_run(run_id, run.take_back_reason)
 
 
 @exclusive_write()
-def _correct(run_id: int, **changes: Any) -> None:
+def _correct_if_changed(run_id: int, **changes: Any) -> None:
+    """Apply the changes through `correct`, unless the run has these values already."""
     run = Run.objects.get(pk=run_id)
     if any(getattr(run, name) != value for name, value in changes.items()):
         correct(run, **changes)
@@ -90,7 +91,7 @@ def _correct(run_id: int, **changes: Any) -> None:
 
 
 def correct(run: Run, **changes: Any) -> None:
-    """Call this under the write lock."""
+    """Write the changes to a run, and update everything that is derived from it. Call this under the write lock."""
     if changes.keys() != {"hold_reason"}:
         changes["corrected_at"] = timezone.now()
         hooks.announce_news()
@@ -106,10 +107,11 @@ def correct(run: Run, **changes: Any) -> None:
 
 
 def link_predecessors(successor_ids: Iterable[int | None]) -> None:
+    """Recompute the `supersedes` column of these runs."""
     for ids in batches(filter(None, successor_ids)):
         Run.objects.filter(pk__in=ids).update(supersedes=predecessor_id())
 
 
 def mark_attested(run_id: int) -> None:
-    """From now on the run's page looks for attestations. No reader can tell."""
+    """Set `is_attested`, so that the run's page looks for attestations. Readers see no change from this alone."""
     Run.objects.filter(pk=run_id, is_attested=False).update(is_attested=True)

@@ -1,4 +1,4 @@
-"""Keeps stored runs' doubts true when something other than the run changes. Call these inside a `public_write`."""
+"""Refreshes stored runs' doubts when something other than the run changes. Call this inside a `public_write`."""
 
 from collections.abc import Iterable
 

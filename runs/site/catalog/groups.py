@@ -14,12 +14,13 @@ _DOUBTED = Run.objects.public().current().doubted().values_list(*COLUMNS, named=
 
 
 def group_summaries(ids: Sequence[int]) -> dict[int, GroupSummary]:
-    """Of the public ones, in the order given."""
+    """Return a summary of each of these groups that is public, by id, in the order given."""
     found = summaries_in(Listing(ids))
     return {group_id: found[group_id] for group_id in ids if group_id in found}
 
 
 def summaries_in(listing: Listing) -> dict[int, GroupSummary]:
+    """Return a summary of each group in the listing, by id."""
     leaders = listing.ranked(rank__lte=RANKS_SHOWN)
     has_unranked = any(group.run_count > group.size for group in listing.groups.values())
     doubted = listing.ranked(_DOUBTED, rank=None) if has_unranked else {}
@@ -35,6 +36,7 @@ def summaries_in(listing: Listing) -> dict[int, GroupSummary]:
 
 
 def rival_among(ranked: Sequence[RankedRun]) -> RankedRun | None:
+    """Return the best run whose implementation is not the leader's, if there is one."""
     return next((run for run in ranked if run.implementation_slug != ranked[0].implementation_slug), None)
 
 

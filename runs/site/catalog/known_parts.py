@@ -1,4 +1,4 @@
-"""Stored rows as manifests again."""
+"""Rebuilds manifests from stored rows."""
 
 from typing import Any, TypeVar
 
@@ -23,16 +23,21 @@ Kind = TypeVar("Kind", bound=Manifest)
 
 
 def document_of(canonical: str, metadata: Any) -> dict[str, Any]:
+    """Return a whole manifest document from its canonical JSON and its metadata, which may be JSON text."""
     document: dict[str, Any] = from_json(canonical)
     return document | {"metadata": from_json(metadata) if isinstance(metadata, str) else metadata}
 
 
 def _run_with(**filters: str) -> Run | None:
+    """Return the first public run that matches the filters."""
     return Run.objects.public().filter(**filters).order_by("pk").first()
 
 
 class PublicParts:
-    """What manifests may point at: only parts of public runs, so that nothing withdrawn comes back through them."""
+    """Looks up the stored parts that imported manifests may refer to.
+
+    It finds only parts of public runs, so that nothing withdrawn comes back through a reference.
+    """
 
     def is_curated(self, source: str) -> bool:
         return source in CURATED_SOURCES
@@ -75,6 +80,7 @@ class PublicParts:
         return self._of_run(ExecutionEnvironment, "environment", digest)
 
     def _of_run(self, kind: type[Kind], part: str, digest: str) -> Kind | None:
+        """Return a protocol or environment, with the metadata of the first public run that uses it."""
         if (run := _run_with(**{f"group__{part}__digest": digest})) is None:
             return None
         return validate(kind, document_of(getattr(run.group, part).canonical, from_json(run.metadata)[part]))

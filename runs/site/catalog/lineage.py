@@ -16,33 +16,37 @@ from runs.site.batches import batches
 from runs.site.models import Run
 from runs.site.models.copies import RunCopy
 
-FARTHEST_ZONE = timedelta(hours=14)
+MAX_UTC_OFFSET = timedelta(hours=14)
 
 _json = json.JSONEncoder(sort_keys=True).encode
 
 
-def _key(text: str) -> str:
+def _hash(text: str) -> str:
     return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def lineage_key(entry: Entry) -> str:
-    """Empty for a run with no external id, which has no lineage, and for a project's, which supersedes nothing."""
+    """Return the hash of the entry's source, machine and external id.
+
+    It is empty for a run with no external id, which has no lineage, and for a project's run, which supersedes nothing.
+    """
     external_id = None if entry.facts.revision else entry.run.spec.external_id
-    return _key(_json([entry.origin.source, entry.facts.machine, external_id])) if external_id else ""
+    return _hash(_json([entry.origin.source, entry.facts.machine, external_id])) if external_id else ""
 
 
 def figures_key(entry: Entry) -> str:
-    """Equal for the same figures of the same problem on the same GPU, whatever the commit, date or file."""
-    run, work = entry.run.spec, _work(entry.subject.definition, entry.subject.workload)
+    """Return a hash that is equal for the same figures, problem and GPU, whatever the commit, date or file."""
+    run, work = entry.run.spec, _problem_json(entry.subject.definition, entry.subject.workload)
     figures = run.model_dump(include={"status", "correctness", "timing", "measurements"}, exclude_none=True)
     native = run.source_native.metrics if run.source_native else None
     if entry.facts.has_code and (code := entry.implementation.revision.spec.source):
         figures["code"] = code.content_digest
-    return _key(f"[{_json(figures)}, {_json(native)}, {work}, {_json(entry.environment.spec.hardware.exact_name)}]")
+    return _hash(f"[{_json(figures)}, {_json(native)}, {work}, {_json(entry.environment.spec.hardware.exact_name)}]")
 
 
 @lru_cache(maxsize=512)
-def _work(definition: OperationSpec, workload: WorkloadCase) -> str:
+def _problem_json(definition: OperationSpec, workload: WorkloadCase) -> str:
+    """Return the problem and its sizes as JSON text, without the URI of the problem's code."""
     problem, sizes = definition.spec.as_json(), workload.spec.as_json()
     problem.get("reference", {}).get("artifact", {}).pop("uri", None)
     del sizes["operationSpecDigest"]
@@ -67,17 +71,21 @@ class Member(NamedTuple):
         return cls(lineage_key(entry), entry.run.digest, entry.run.spec.observed, clock)
 
     def is_before(self, other: "Member") -> bool:
-        """By their dates, as far as those can tell."""
-        doubt = timedelta() if self.clock == other.clock else FARTHEST_ZONE
-        return self.observed != UNSTATED_MOMENT and other.observed - self.observed > doubt
+        """Return whether this run was certainly observed before the other.
+
+        An undated run never is. Times from different clocks must differ by more than the largest UTC offset.
+        """
+        tolerance = timedelta() if self.clock == other.clock else MAX_UTC_OFFSET
+        return self.observed != UNSTATED_MOMENT and other.observed - self.observed > tolerance
 
 
 def _clock(facts: str, about: str) -> str:
+    """Return the digest of a run's file if its timestamp has no time zone, else ""."""
     return RunCopy.model_validate_json(about).file_digest if RunFacts.model_validate_json(facts).is_local_time else ""
 
 
 class Lineages:
-    """What the catalogue holds for some lineages, kept up to date as a batch is added to them."""
+    """The stored state of some lineages, updated in memory as a batch of runs is added to them."""
 
     def __init__(self) -> None:
         self.loaded = {""}
@@ -87,6 +95,7 @@ class Lineages:
         self.successors: dict[str, str] = {}  # by digest, for the runs that this batch supersedes
 
     def load(self, keys: Iterable[str]) -> None:
+        """Read from the database those of these lineages that are not loaded yet."""
         wanted = set(keys) - self.loaded
         self.loaded |= wanted
         columns = ("lineage_key", "figures_key", "digest", "observed_at", "superseded_by", "facts", "about")
@@ -94,20 +103,23 @@ class Lineages:
         found = (members.filter(lineage_key__in=some) for some in batches(wanted))
         for key, figures, digest, observed_at, superseded_by, facts, about in chain.from_iterable(found):
             self.figures.add((key, figures))
-            self._note(Member(key, digest, observed_at, _clock(facts, about)))
-            if superseded_by is None:  # one that a moderator retracted too, so that nothing older comes back
+            self._track_newest(Member(key, digest, observed_at, _clock(facts, about)))
+            if superseded_by is None:  # even if a moderator retracted it, so that nothing older comes back
                 self.heads[key] = digest
 
     def holds(self, key: str, figures: str) -> bool:
+        """Return whether the lineage has a run with these figures."""
         return (key, figures) in self.figures
 
     def add(self, key: str, figures: str, entry: Entry) -> None:
+        """Record a new entry's figures and, if its machine is named, place it in its lineage."""
         if key and not (entry.history and entry.history.take_back_reason):
             self.figures.add((key, figures))
             if entry.facts.machine:
                 self.extend(Member.stated_by(entry))
 
     def extend(self, member: Member) -> None:
+        """Make the run the head of its lineage, or have the head supersede it if it is certainly older."""
         key, new = member.key, member.digest
         head = self.heads.get(key)
         if head and member.is_before(self.newest[key]):
@@ -116,21 +128,25 @@ class Lineages:
         if head:
             self.successors[head] = new
         self.heads[key] = new
-        self._note(member)
+        self._track_newest(member)
 
-    def _note(self, member: Member) -> None:
+    def _track_newest(self, member: Member) -> None:
+        """Remember the run if it is the latest observed in its lineage."""
         self.newest[member.key] = max(self.newest.get(member.key, member), member, key=lambda one: one.observed)
 
 
 def runs_in_lineages(keys: Iterable[str]) -> list[Run]:
-    """In the order of their publication. A run on an unnamed machine supersedes nothing, and is left out."""
+    """Return these lineages' runs in order of publication.
+
+    A run on an unnamed machine supersedes nothing, and is left out.
+    """
     found = (Run.objects.filter(lineage_key__in=some).defer("canonical") for some in batches(set(keys) - {""}))
     named = (run for run in chain.from_iterable(found) if RunFacts.model_validate_json(run.facts).machine)
     return sorted(named, key=lambda run: run.pk)
 
 
 def successors_among(members: Iterable[Member]) -> dict[str, str]:
-    """By digest, had only these been published, in this order."""
+    """Return each superseded run's successor, by digest, as if only these had been published, in this order."""
     lineages = Lineages()
     for member in members:
         lineages.extend(member)

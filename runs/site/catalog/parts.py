@@ -39,8 +39,8 @@ Fields = Callable[[Entry], dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Rows(Generic[Row]):
-    """The rows that entries point at. Called with an entry, it gives its row's id."""
+class PartRows(Generic[Row]):
+    """The rows of one table that entries point at. Calling it with an entry returns the id of that entry's row."""
 
     by_key: dict[str, Row]
     key: Callable[[Entry], str]
@@ -54,12 +54,12 @@ class Rows(Generic[Row]):
 
 @dataclass(frozen=True)
 class StoredParts:
-    operation: Rows[Operation]
-    workload: Rows[Workload]
-    version: Rows[ImplementationVersion]
-    protocol: Rows[Protocol]
-    environment: Rows[Environment]
-    gpu: Rows[Gpu]
+    operation: PartRows[Operation]
+    workload: PartRows[Workload]
+    version: PartRows[ImplementationVersion]
+    protocol: PartRows[Protocol]
+    environment: PartRows[Environment]
+    gpu: PartRows[Gpu]
 
 
 def as_text(part: Part) -> str:
@@ -71,12 +71,14 @@ def store_parts(entries: Sequence[Entry]) -> StoredParts:
 
 
 def unstored_parts(entries: Sequence[Entry]) -> StoredParts:
-    """As they would be stored in an empty catalogue, with ids below zero."""
+    """Return the entries' parts as unsaved rows with negative ids, as if the catalogue were empty."""
     return _parts(entries, _unstored)
 
 
-def _parts(entries: Sequence[Entry], ensure: Callable[..., Rows[Any]]) -> StoredParts:
-    def hashed(model: type[Row], part: Callable[[Entry], Manifest], fields: Fields, *related: str) -> Rows[Row]:
+def _parts(entries: Sequence[Entry], ensure: Callable[..., PartRows[Any]]) -> StoredParts:
+    """Return the rows of every part of the entries. `ensure` finds or builds the rows of one table."""
+
+    def hashed(model: type[Row], part: Callable[[Entry], Manifest], fields: Fields, *related: str) -> PartRows[Row]:
         def with_bytes(entry: Entry) -> dict[str, Any]:
             return fields(entry) | {"canonical": part(entry).canonical.decode()}
 
@@ -116,22 +118,22 @@ def _stored(
     key: Callable[[Entry], str],
     fields: Fields,
     *related: str,
-) -> Rows[Row]:
-    """Creates the rows that the entries need and the table lacks. The first entry with a key wins."""
+) -> PartRows[Row]:
+    """Return the rows that the entries need, creating those that are missing. The first entry with a key wins."""
     wanted = {key(entry): entry for entry in reversed(entries)}
     rows = model._default_manager.select_related(*related or [None]).in_bulk(wanted, field_name=key_field)
     missing = {
         name: model(**{key_field: name}, **fields(wanted[name])) for name in reversed(wanted) if name not in rows
     }
     insert_rows(list(missing.values()))
-    return Rows(rows | missing, key)
+    return PartRows(rows | missing, key)
 
 
 def _unstored(
     model: type[Row], key_field: str, entries: Sequence[Entry], key: Callable[[Entry], str], fields: Fields, *_: str
-) -> Rows[Row]:
+) -> PartRows[Row]:
     wanted = enumerate({key(entry): entry for entry in reversed(entries)}.items(), 1)
-    return Rows({name: model(pk=-n, **{key_field: name}, **fields(entry)) for n, (name, entry) in wanted}, key)
+    return PartRows({name: model(pk=-n, **{key_field: name}, **fields(entry)) for n, (name, entry) in wanted}, key)
 
 
 def _operation(entry: Entry) -> dict[str, Any]:
@@ -178,7 +180,7 @@ def _version(entry: Entry, implementation: Implementation) -> dict[str, Any]:
 
 
 def _hardware(entry: Entry) -> Hardware:
-    """A known GPU is named in one way, however the first run on it spelled it."""
+    """Return the entry's hardware. A known GPU gets its standard name, however the run spelled it."""
     stated = entry.environment.spec.hardware
     return hardware_of(known) if (known := known_gpu(stated.exact_name)) else stated
 
@@ -197,7 +199,7 @@ def _gpu(entry: Entry) -> dict[str, Any]:
 
 
 def group_description(entry: Entry) -> dict[str, str]:
-    """What a group is searched by and named after."""
+    """Return the columns by which the entry's group is searched and named."""
     software, comparability = entry.environment.spec.software, entry.protocol.spec.comparability
     is_kernelbench = comparability and comparability.family == PROTOCOL_FAMILY  # which times forward passes only
     setup = [
@@ -216,5 +218,6 @@ def group_description(entry: Entry) -> dict[str, str]:
 
 
 def snapshot_for(source: Source, origin: Origin) -> Snapshot:
+    """Get or create the snapshot of the file that the origin names."""
     details = {name: getattr(origin, name) for name in ("size_bytes", "commit", "url", "parser_version")}
     return Snapshot.objects.get_or_create(source=source, digest=origin.digest, file=origin.file, defaults=details)[0]

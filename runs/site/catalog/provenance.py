@@ -17,12 +17,12 @@ from runs.site.search.index import index_runs, recount_words
 
 
 def move_runs(entries: Iterable[Entry], target: Source) -> None:
-    """Files strict exact runs that are here already under another source, and so under its licence."""
-    left: set[Source] = set()
+    """Move stored strict exact runs to another source, and so under that source's licence."""
+    old_sources: set[Source] = set()
     for batch in batches(entries):
         with public_write():
             runs = runs_by_digest(entry.run.digest for entry in batch)
-            left |= {run.source for run in runs.values()}
+            old_sources |= {run.source for run in runs.values()}
             with rerank_after(run.group_id for run in runs.values()):
                 for entry in batch:
                     run = runs[entry.run.digest]
@@ -32,13 +32,14 @@ def move_runs(entries: Iterable[Entry], target: Source) -> None:
                     run.about = run_copy(run.version, run.snapshot)
                 update_rows(list(runs.values()), "source_id", "snapshot_id", "about")
             retire_exports()
-    for source in left and left | {target}:
-        _recount(source)
+    if old_sources:
+        for source in old_sources | {target}:
+            _recount(source)
 
 
 @public_write()
 def _recount(source: Source) -> None:
-    """Its words and last dates, which the writers only ever add to."""
+    """Rebuild a source's search words, last observed dates and rivals. Other writes only add to words and dates."""
     texts = set(Word.objects.filter(source=source).values_list("text", flat=True))
     Word.objects.filter(source=source).delete()
     recount_words(source, texts)
@@ -57,7 +58,7 @@ def _recount(source: Source) -> None:
 
 @exclusive_write()
 def forget_file_names(snapshots: QuerySet[Snapshot]) -> None:
-    """A file's name can hold its owner's."""
+    """Replace these snapshots' file names with neutral ones, since a file's name can contain its owner's."""
     for snapshot in snapshots:
         snapshot.file = f"upload {snapshot.pk}"
         snapshot.save()

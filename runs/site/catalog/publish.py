@@ -1,4 +1,4 @@
-"""The only writer of runs."""
+"""Publishes imported entries as runs. No other module creates runs."""
 
 import json
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -22,14 +22,14 @@ from runs.manifests import comparison_key, primary_measurement
 from runs.manifests.specs.run import RunSpec
 from runs.site import hooks
 from runs.site.batches import batches, insert_rows, new_row, update_rows
-from runs.site.catalog.artifacts import Written, derive_levels, hold_artifacts, write_artifacts
+from runs.site.catalog.artifacts import StoredFile, derive_levels, register_artifacts, write_artifacts
 from runs.site.catalog.cautions import advisories_on, reason_to_set_aside
 from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy
 from runs.site.catalog.corrections import correct, link_predecessors
 from runs.site.catalog.counts import Counts, tally_snapshots
 from runs.site.catalog.lineage import Lineages, figures_key, lineage_key
 from runs.site.catalog.parts import StoredParts, group_description, snapshot_for, store_parts, unstored_parts
-from runs.site.catalog.ranks import choose_rivals, placed, rerank_after
+from runs.site.catalog.ranks import choose_rivals, rank_runs, rerank_after
 from runs.site.models import ComparisonGroup, Run, Snapshot, Source
 from runs.site.models.sources import SourceKind
 from runs.site.projects.change_points import extend_series, place_in_series, rework_series
@@ -42,6 +42,8 @@ BATCH_SIZE = 500
 
 @dataclass
 class Report:
+    """How many entries an import created, left unchanged and superseded, and which it skipped."""
+
     created: int = 0
     unchanged: int = 0
     superseded: int = 0
@@ -54,6 +56,8 @@ class Report:
 
 @dataclass(frozen=True)
 class _Candidate:
+    """An entry that may be new, with the keys that decide whether and where it is stored."""
+
     entry: Entry
     group_key: str
     lineage_key: str
@@ -66,6 +70,7 @@ class _Candidate:
 
     @property
     def group_owner(self) -> str | None:
+        """Return the slug of the source that owns its group, or None for a strict exact group."""
         return self.entry.origin.source if self.entry.run.spec.source_native else None
 
 
@@ -78,19 +83,21 @@ def publish(
     keep_repeats: Container[str] = (),
     sent_at: datetime | None = None,
 ) -> Report:
-    """Stores what is new. Each transaction leaves whole runs in ranked groups, so a second call completes a first.
+    """Store the entries that are new, and return a report.
 
-    A dry run gives `on_new` each entry that would be stored. In the lineages of `keep_repeats`, figures that are here
-    under another date are stored too, as a correction of that date needs. `sent_at` orders undated revisions.
+    Each transaction leaves whole runs in ranked groups, so calling it again completes an interrupted call.
+    A dry run passes `on_new` each entry that would be stored. In the lineages of `keep_repeats`, figures that are
+    already stored under another date are stored again, which a correction of that date needs. `sent_at` orders
+    undated revisions.
     """
     report, sources, files_read = Report(), set(), set()
-    rehearsal = _Selection(keep_repeats)  # a dry run stores nothing, so it remembers the earlier batches itself
+    dry_selection = _Selection(keep_repeats)  # a dry run stores nothing, so it remembers the earlier batches itself
     for batch in batches(entries, BATCH_SIZE):
         known = _known_digests(batch)
         candidates = [_Candidate.of(entry) for entry in batch if entry.run.digest not in known]
         report.unchanged += len(batch) - len(candidates)
         if dry_run:
-            for candidate in rehearsal.take(candidates, report):
+            for candidate in dry_selection.take(candidates, report):
                 on_new(candidate.entry)
         elif candidates:
             files = write_artifacts(content for item in candidates for content in item.entry.artifacts.values())
@@ -130,7 +137,7 @@ class _Selection:
         self.lineages = Lineages()
 
     def take(self, candidates: list[_Candidate], report: Report) -> list[_Candidate]:
-        """Accounts for each candidate in the report, and returns those to store."""
+        """Count each candidate in the report, and return those to store."""
         entries = [candidate.entry for candidate in candidates]
         self.digests |= _known_digests(entries)  # again: another import may have added some
         self.ids.update(
@@ -142,22 +149,24 @@ class _Selection:
         new, superseded = [], len(self.lineages.successors)
         for candidate in candidates:
             entry = candidate.entry
-            # An exported run has an address already, so it is kept even if its figures are here under another.
+            # An exported run has an id already, so it is kept even if its figures are stored under another id.
             repeats = not entry.history and self.lineages.holds(candidate.lineage_key, candidate.figures_key)
             if entry.run.digest in self.digests or (repeats and candidate.lineage_key not in self.keep_repeats):
                 report.unchanged += 1
-            elif reason := self._obstacle(candidate):
+            elif reason := self._reason_to_skip(candidate):
                 report.skipped.append(Skipped(entry.where, reason))
             else:
                 self.digests.add(entry.run.digest)
-                self.ids.update([entry.history.id] if entry.history else [])
+                if entry.history:
+                    self.ids.add(entry.history.id)
                 self.lineages.add(candidate.lineage_key, candidate.figures_key, entry)
                 new.append(candidate)
         report.created += len(new)
         report.superseded += len(self.lineages.successors) - superseded
         return new
 
-    def _obstacle(self, candidate: _Candidate) -> str | None:
+    def _reason_to_skip(self, candidate: _Candidate) -> str | None:
+        """Return why the candidate cannot be stored, or None if it can."""
         if (history := candidate.entry.history) and history.id in self.ids:
             return f"its id {history.id} belongs to another run"
         owner = self.owners.setdefault(candidate.group_key, candidate.group_owner)
@@ -168,8 +177,9 @@ class _Selection:
 
 
 def _store(
-    candidates: list[_Candidate], successors: dict[str, str], files: dict[str, Written], sent_at: datetime
+    candidates: list[_Candidate], successors: dict[str, str], files: dict[str, StoredFile], sent_at: datetime
 ) -> None:
+    """Store the candidates with their parts and groups, and update everything that is derived from runs."""
     entries = [candidate.entry for candidate in candidates]
     details = {entry.origin.source: entry.origin.details for entry in entries}
     sources = {slug: source_for(slug, stated) for slug, stated in details.items()}
@@ -177,7 +187,7 @@ def _store(
     parts = store_parts(entries)
     for slug, source in sources.items():
         own = (entry for entry in entries if entry.origin.source == slug)
-        hold_artifacts(source, {digest: files[digest] for entry in own for digest in entry.artifacts})
+        register_artifacts(source, {digest: files[digest] for entry in own for digest in entry.artifacts})
 
     keys = {candidate.group_key for candidate in candidates}
     known = ComparisonGroup.objects.select_related(*GROUP_PARTS).in_bulk(keys, field_name="key")
@@ -187,9 +197,9 @@ def _store(
     for candidate, entry in zip(candidates, entries, strict=True):
         source, version, key = sources[entry.origin.source], parts.version.of(entry), candidate.group_key
         if key not in known and key not in fresh:
-            fresh[key] = _group(candidate, source, parts, advised), []
+            fresh[key] = _new_group(candidate, source, parts, advised), []
         snapshot = snapshots[entry.origin]
-        run = _run(candidate, snapshot_id=snapshot.pk, implementation_id=version.implementation_id)
+        run = _new_run(candidate, snapshot_id=snapshot.pk, implementation_id=version.implementation_id)
         run.source, run.version, run.about = source, version, copy_of(version, snapshot)
         run.set_aside = reason_to_set_aside(run, entry.facts, known.get(key) or fresh[key][0])
         if source.kind in (SourceKind.MEMBER, SourceKind.PROJECT):
@@ -209,23 +219,27 @@ def _store(
         rework_series(Run.objects.filter(source__in=moved))
     index_runs(runs)
     for run in runs:
-        for tell in hooks.needs_moderator if run.hold_reason else ():
-            tell(run.pk, f"It is held, unranked, until this case is decided. {run.hold_reason}")
+        if run.hold_reason:
+            for tell in hooks.needs_moderator:
+                tell(run.pk, f"It is held, unranked, until this case is decided. {run.hold_reason}")
     derive_levels(Run.objects.filter(pk__in=[run.pk for run in runs if run.samples_digest]))
     _supersede(successors)
-    _replace(entries)
+    _restore_replacements(entries)
 
 
 def as_if_published(entries: list[Entry], source: Source, snapshot: Snapshot) -> list[Run]:
-    """The rows that `publish` would store for whole groups that are new, with ids below zero. Nothing is written."""
+    """Return the runs that `publish` would store, with negative ids, and write nothing.
+
+    The entries must make up whole groups that are new.
+    """
     parts, groups, runs = unstored_parts(entries), dict[str, ComparisonGroup](), []
     advised = advisories_on(entry.subject.definition.digest for entry in entries)
     for candidate in map(_Candidate.of, entries):
         key, version = candidate.group_key, parts.version.of(candidate.entry)
         if key not in groups:
-            groups[key] = _group(candidate, source, parts, advised)
+            groups[key] = _new_group(candidate, source, parts, advised)
             groups[key].pk = -int(key[-12:], 16)
-        run = _run(
+        run = _new_run(
             candidate, id=-int(candidate.entry.run.digest[-12:], 16), implementation_id=version.implementation_id
         )
         run.source, run.version, run.group, run.about = source, version, groups[key], run_copy(version, snapshot)
@@ -236,7 +250,7 @@ def as_if_published(entries: list[Entry], source: Source, snapshot: Snapshot) ->
     return runs
 
 
-def _group(candidate: _Candidate, source: Source, parts: StoredParts, advised: Container[str]) -> ComparisonGroup:
+def _new_group(candidate: _Candidate, source: Source, parts: StoredParts, advised: Container[str]) -> ComparisonGroup:
     entry = candidate.entry
     rows = {name: part.of(entry) for name, part in vars(parts).items() if name != "version"}
     owner = source.pk if candidate.group_owner else None
@@ -247,26 +261,28 @@ def _group(candidate: _Candidate, source: Source, parts: StoredParts, advised: C
 
 
 def _rank_new(fresh: Sequence[tuple[ComparisonGroup, Sequence[Run]]], sources: dict[int, Source]) -> None:
+    """Set the ranks and sizes of new groups and their runs, in memory."""
     for group, runs in fresh:
-        places, (group.size, group.run_count, group.is_contested) = placed(group, runs, sources)
+        places, (group.size, group.run_count, group.is_contested) = rank_runs(group, runs, sources)
         for run, place in zip(runs, places, strict=True):
             run.rank, run.verdict, run.record_on = place
 
 
 def _store_groups(fresh: list[tuple[ComparisonGroup, list[Run]]], sources: dict[int, Source], counts: Counts) -> None:
-    """New groups are ranked before they and their runs are stored, which spares writing each row twice."""
+    """Rank, count and insert new groups. Ranking them before the insert avoids writing each row twice."""
     _rank_new(fresh, sources)
     for group, runs in fresh:
         counts.add(group, runs, sources)
     insert_rows([group for group, _ in fresh])
 
 
-def _run(candidate: _Candidate, **parts: Any) -> Run:
+def _new_run(candidate: _Candidate, **parts: Any) -> Run:
+    """Build the unsaved `Run` for a candidate."""
     entry, spec = candidate.entry, candidate.entry.run.spec
     manifests = {"run": entry.run, "protocol": entry.protocol, "environment": entry.environment}
     run = new_row(
         Run,
-        uuid=uuid4(),  # pages show its start, which in a version 7 id a whole batch can share
+        uuid=uuid4(),  # not version 7: pages show an id's first digits, which a whole batch would share
         digest=entry.run.digest,
         canonical=entry.run.canonical.decode(),
         metadata=json.dumps({name: part.metadata.as_json() for name, part in manifests.items()}, ensure_ascii=False),
@@ -291,7 +307,7 @@ def _run(candidate: _Candidate, **parts: Any) -> Run:
 
 
 def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, Any]:
-    """What is copied from a run's manifest for ranking."""
+    """Return the columns that are copied from a run's manifest for ranking."""
     primary = primary_measurement(spec)
     low, high = value_range(spec, primary, facts.rounding_step) if primary else (None, None)
     if primary and facts.point and facts.point.margin_percent is not None:
@@ -310,6 +326,7 @@ def figure_columns(spec: RunSpec, facts: RunFacts) -> dict[str, Any]:
 
 
 def _supersede(successors: dict[str, str]) -> None:
+    """Mark runs as superseded. `successors` maps each one's digest to its successor's."""
     involved = Run.objects.only("digest", "group").in_bulk({*successors, *successors.values()}, field_name="digest")
     superseded = [involved[digest] for digest in successors]
     with rerank_after(run.group_id for run in superseded):
@@ -319,8 +336,8 @@ def _supersede(successors: dict[str, str]) -> None:
     link_predecessors(run.superseded_by_id for run in superseded)
 
 
-def _replace(entries: list[Entry]) -> None:
-    """Restores the supersessions that an export states, once both runs are here."""
+def _restore_replacements(entries: list[Entry]) -> None:
+    """Restore the replacements that an export states, where both runs are stored."""
     for link in {link for entry in entries if entry.history for link in entry.history.replacements}:
         runs = Run.objects.in_bulk([link.earlier, link.later], field_name="uuid")
         if len(runs) == 2:

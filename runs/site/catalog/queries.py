@@ -1,4 +1,4 @@
-"""Finds the runs that an address names, or says why they cannot be shown."""
+"""Finds runs by id or digest, or raises the reason why they cannot be shown."""
 
 from collections.abc import Iterable, Sequence
 from uuid import UUID
@@ -10,22 +10,23 @@ from runs.refusals import NotFound, Withdrawn
 from runs.site import hooks
 from runs.site.models import Run
 
-# All that a run's record is made from.
+# Runs with the related rows that a run's record is built from.
 WHOLE_RUNS = Run.objects.select_related("group", "source__licence")
 
 
 def public_run(reference: Reference) -> Run:
-    return _shown(next(iter(WHOLE_RUNS.addressed(reference)), None), reference)
+    """Return the run with this id or digest. Raise NotFound or Withdrawn if it cannot be shown."""
+    return _public_or_raise(next(iter(WHOLE_RUNS.addressed(reference)), None), reference)
 
 
 def public_runs(references: Sequence[Reference]) -> list[Run]:
-    """In the order given, each once."""
+    """Return the runs in the order given, each once. Raise NotFound or Withdrawn if one cannot be shown."""
     runs = {key: run for run in _stored(references) for key in (run.uuid, run.digest)}
-    return list(dict.fromkeys(_shown(runs.get(item), item) for item in references))
+    return list(dict.fromkeys(_public_or_raise(runs.get(item), item) for item in references))
 
 
 def held_runs(references: Sequence[Reference]) -> list[Run]:
-    """Those of them that are stored and public."""
+    """Return those of the runs that are stored and public, ignoring the other references."""
     return [run for run in _stored(references) if run.is_public]
 
 
@@ -34,7 +35,8 @@ def _stored(references: Sequence[Reference]) -> Iterable[Run]:
     return WHOLE_RUNS.filter(Q(uuid__in=ids) | Q(digest__in=set(references) - set(ids))) if references else ()
 
 
-def _shown(run: Run | None, reference: Reference) -> Run:
+def _public_or_raise(run: Run | None, reference: Reference) -> Run:
+    """Return the run, or else an unstored one with this reference. Raise if there is none, or it is withdrawn."""
     run = run or next(filter(None, (find(reference) for find in hooks.unstored_runs)), None)
     if run is None:
         kind = "id" if isinstance(reference, UUID) else "digest"

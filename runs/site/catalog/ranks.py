@@ -27,9 +27,9 @@ _RUN = (
     *("value", "range_low", "range_high", "interval_low", "interval_high", "status", "observed_at", "published_at"),
     *("retracted_at", "hold_reason", "dispute_reason", "set_aside", "superseded_by_id", "replaced_by_id"),
 )
-Place = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
-Sizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
-_PAST = {
+RunPlacing = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
+GroupSizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
+_OUTDATED_TOTALS = {
     "runs": Count("pk"),
     "failed": Count("pk", filter=~Q(status="passed")),
     "retracted": Count("retracted_at"),
@@ -38,27 +38,34 @@ _PAST = {
 }
 
 
-class Loaded(NamedTuple):
+class LoadedGroup(NamedTuple):
+    """A group's row, with its runs' rows."""
+
     group: Any
     runs: list[Any]
     past: list[Any]  # its outdated runs, added up for each source and implementation: a series can have thousands
 
 
 @dataclass
-class Drift:
-    """Where stored columns differ from what the runs give: ids, by the values that they should have."""
+class RankChanges:
+    """The runs and groups whose stored columns are out of date: their ids, keyed by the values they should have."""
 
-    # A new run shifts the ranks of thousands behind it alike, so a rank is given as a change where it had one.
+    # The key is (rank, is_shift, verdict, record_on). For a run that stays ranked, the rank is given as a shift: a
+    # new run moves thousands behind it by the same amount, and they can then be updated together.
     runs: defaultdict[tuple[int | None, bool, str, date | None], list[int]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    groups: defaultdict[Sizes, list[int]] = field(default_factory=lambda: defaultdict(list))
-    counts: Counts = field(default_factory=Counts)  # with those values
+    groups: defaultdict[GroupSizes, list[int]] = field(default_factory=lambda: defaultdict(list))
+    counts: Counts = field(default_factory=Counts)  # the groups' counts, given the correct values
 
 
 @contextmanager
 def rerank_after(group_ids: Iterable[int]) -> Iterator[Counts]:
-    """Goes around any change to these groups' runs, inside its `public_write`. Other counts can go along."""
+    """Rerank, recount and rescore these groups when the block ends.
+
+    Wrap any change to their runs in it, inside the `public_write`. Whatever the block adds to the yielded `Counts` is
+    stored too.
+    """
     counts, group_ids = Counts(), set(group_ids)
     for ids in batches(group_ids):
         groups, sources = _load(ids)
@@ -66,39 +73,42 @@ def rerank_after(group_ids: Iterable[int]) -> Iterator[Counts]:
             counts.add(group, runs, sources, -1, past)
     yield counts
     for ids in batches(group_ids):
-        store_ranks(drift_in(ids, counts))
+        store_ranks(find_rank_changes(ids, counts))
     counts.store()
     rescore_groups(group_ids)
 
 
-def store_ranks(drift: Drift) -> None:
-    for (number, is_shift, verdict, record_on), run_ids in drift.runs.items():
+def store_ranks(changes: RankChanges) -> None:
+    """Write the ranks, verdicts, records and group sizes that are out of date."""
+    for (number, is_shift, verdict, record_on), run_ids in changes.runs.items():
         rank = F("rank") + number if is_shift and number is not None else number
         for ids in batches(run_ids):
             Run.objects.filter(pk__in=ids).update(rank=rank, verdict=verdict, record_on=record_on)
-    for (size, run_count, is_contested), ids in drift.groups.items():
+    for (size, run_count, is_contested), ids in changes.groups.items():
         ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count, is_contested=is_contested)
 
 
-def drift_in(group_ids: list[int], counts: Counts | None = None) -> Drift:
-    (groups, sources), drift = _load(group_ids), Drift(counts=counts or Counts())
+def find_rank_changes(group_ids: list[int], counts: Counts | None = None) -> RankChanges:
+    """Rank these groups afresh, and return what differs from the stored columns. Their counts go into `counts`."""
+    groups, sources = _load(group_ids)
+    changes = RankChanges(counts=counts or Counts())
     for group, runs, past in groups:
-        places, sizes = placed(group, runs, sources, past)
+        places, sizes = rank_runs(group, runs, sources, past)
         for number, (run, (rank, verdict, record_on)) in enumerate(zip(runs, places, strict=True)):
             if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on):
                 is_shift = bool(rank and run.rank)
-                drift.runs[rank - run.rank if is_shift else rank, is_shift, verdict, record_on].append(run.id)
+                changes.runs[rank - run.rank if is_shift else rank, is_shift, verdict, record_on].append(run.id)
                 runs[number] = run._replace(rank=rank, verdict=verdict)
         if (group.size, group.run_count, group.is_contested) != sizes:
-            drift.groups[sizes].append(group.id)
-        drift.counts.add(group, runs, sources, past=past)
-    return drift
+            changes.groups[sizes].append(group.id)
+        changes.counts.add(group, runs, sources, past=past)
+    return changes
 
 
-def placed(
+def rank_runs(
     group: Any, runs: Sequence[Any], sources: dict[int, Source], past: Sequence[Any] = ()
-) -> tuple[list[Place], Sizes]:
-    """For a group and all its runs, stored or not."""
+) -> tuple[list[RunPlacing], GroupSizes]:
+    """Rank a group's runs, stored or not. Return each run's placing, in the order given, and the group's sizes."""
     # A source-native group is withdrawn as a whole, so it keeps its ranks for the day it is restored.
     shown = [run for run in runs if group.source_id or sources[run.source_id].may_redistribute]
     outdated = sum(row.runs for row in past if group.source_id or sources[row.source_id].may_redistribute)
@@ -112,7 +122,7 @@ def placed(
 
 
 def choose_rivals(source_ids: Iterable[int]) -> None:
-    """Where a source's two most tested implementations have changed, counts the meetings of the new two."""
+    """Store each source's two most tested implementations. If they changed, recount their head-to-head results."""
     for source_id in source_ids:
         with exclusive_write():
             source = Source.objects.get(pk=source_id)
@@ -132,21 +142,22 @@ def choose_rivals(source_ids: Iterable[int]) -> None:
             retire_pages()
 
 
-def _load(group_ids: list[int]) -> tuple[list[Loaded], dict[int, Source]]:
+def _load(group_ids: list[int]) -> tuple[list[LoadedGroup], dict[int, Source]]:
+    """Return these groups with their runs, and the runs' sources by id."""
     groups = ComparisonGroup.objects.filter(pk__in=group_ids).values_list(*_GROUP, named=True)
-    loaded, runs = {group.id: Loaded(group, [], []) for group in groups}, Run.objects.filter(group__in=group_ids)
+    loaded, runs = {group.id: LoadedGroup(group, [], []) for group in groups}, Run.objects.filter(group__in=group_ids)
     for run in runs.filter(is_outdated=False).order_by("pk").values_list(*_RUN, named=True):
         loaded[run.group_id].runs.append(run)
     whose = ("group_id", "source_id", "implementation_id")
-    past = runs.filter(is_outdated=True).values(*whose).annotate(**_PAST).order_by(*whose)
-    for row in past.values_list(*whose, *_PAST, named=True):
+    past = runs.filter(is_outdated=True).values(*whose).annotate(**_OUTDATED_TOTALS).order_by(*whose)
+    for row in past.values_list(*whose, *_OUTDATED_TOTALS, named=True):
         loaded[row.group_id].past.append(row)
     sources = Source.objects.in_bulk({row.source_id for _, runs, past in loaded.values() for row in runs + past})
     return list(loaded.values()), sources
 
 
 def _spells(runs: list[Any]) -> Iterator[Spell]:
-    """Of the runs that are ranked, or were until their source gave newer figures."""
+    """Yield the period in which each run was ranked. That of a superseded run ends when its successor's begins."""
     by_id = {run.id: run for run in runs}
     for run in runs:
         if (
@@ -155,15 +166,16 @@ def _spells(runs: list[Any]) -> Iterator[Spell]:
             and not (run.retracted_at or run.replaced_by_id or run.hold_reason)
             and not doubts_about(set_aside=run.set_aside, is_disputed=bool(run.dispute_reason))
         ):
-            end = _day(by_id.get(run.superseded_by_id, run)) if run.superseded_by_id else None
+            end = _start_day(by_id.get(run.superseded_by_id, run)) if run.superseded_by_id else None
             interval = None if run.interval_low is None else (run.interval_low, run.interval_high)
             candidate = RankCandidate(
                 run.digest, run.value, (run.range_low, run.range_high), interval, run.implementation_id
             )
-            yield Spell(candidate, _day(run), end)
+            yield Spell(candidate, _start_day(run), end)
 
 
-def _day(run: Any) -> date:
-    """A run with no date, or one in the future, counts from when it was published."""
-    day: date = (run.observed_at if UNSTATED_MOMENT != run.observed_at < run.published_at else run.published_at).date()
+def _start_day(run: Any) -> date:
+    """Return the day from which a run counts: when it was observed, or published if that date is missing or later."""
+    is_dated = run.observed_at != UNSTATED_MOMENT and run.observed_at < run.published_at
+    day: date = (run.observed_at if is_dated else run.published_at).date()
     return day

@@ -1,4 +1,4 @@
-"""A run wherever it is listed: its figure, and with it its cautions."""
+"""Builds the summary of a run that every list shows: its figure, together with its cautions."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -44,20 +44,21 @@ def summarise(kind: type[Summary], run: Any, group: ComparisonGroup, advised: Ad
 
 
 class Listing:
-    """The public ones among some groups, with what it takes to list their runs."""
+    """Loads those of some groups that are public, with their advisories, to summarise their runs."""
 
     def __init__(self, group_ids: Iterable[int]) -> None:
         self.groups = {group.pk: group for group in GROUPS.filter(pk__in=set(group_ids))}
         self.advisories = advisories_of(self.groups.values())
 
     def runs(self, kind: type[Summary], rows: Iterable[Any]) -> list[Summary]:
+        """Return summaries of the rows that belong to this listing's groups."""
         return [self.run(kind, row) for row in rows if row.group_id in self.groups]
 
     def run(self, kind: type[Summary], row: Any, **more: Any) -> Summary:
         return summarise(kind, row, self.groups[row.group_id], self.advisories, **more)
 
     def ranked(self, rows: Any = ROWS, **ranks: Any) -> defaultdict[int, list[Any]]:
-        """Rows by group, each group's in the order of `rank_group`."""
+        """Return the rows that match the `ranks` filters by group id, each list in the order of `rank_group`."""
         members = defaultdict(list)
         for row in rows.filter(group__in=list(self.groups), **ranks):
             members[row.group_id].append(row)

@@ -1,4 +1,4 @@
-"""Fills what is derived from the runs, after a migration. Migrations change only tables, so none runs today's code."""
+"""Rebuilds derived data after a migration. Migrations only change tables, so that none depends on current code."""
 
 import logging
 from typing import Any
@@ -16,7 +16,7 @@ from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_i
 from runs.site.catalog.corrections import link_predecessors
 from runs.site.catalog.counts import tally_snapshots
 from runs.site.catalog.publish import figure_columns
-from runs.site.catalog.ranks import choose_rivals, drift_in, store_ranks
+from runs.site.catalog.ranks import choose_rivals, find_rank_changes, store_ranks
 from runs.site.models import ComparisonGroup, ResultSet, Run, RunCount, Snapshot, Source, Word, WordCount
 from runs.site.projects.change_points import rework_series
 from runs.site.search.index import index_runs
@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 def after_migrating(**signal: Any) -> None:
+    """Once all migrations are applied, rebuild if one asked for it, and add the shipped advisories and baseline set."""
     if not is_migrated():
         return
     if SiteState.objects.filter(needs_rebuild=True).exists():
@@ -38,7 +39,10 @@ def after_migrating(**signal: Any) -> None:
 
 
 def rebuild() -> None:
-    """Nothing else may use the site meanwhile. If it is stopped, the next `migrate` starts it again."""
+    """Recompute everything that is derived from the runs.
+
+    Nothing else may use the site meanwhile. If it is interrupted, the next `migrate` starts it again.
+    """
     logger.info("Rebuilding the counts, ranks and search index of %s runs.", f"{Run.objects.count():,}")
     for derived in (RunCount, Word, WordCount):
         derived.objects.all().delete()
@@ -46,7 +50,8 @@ def rebuild() -> None:
     for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
         runs = runs_in(groups)
         for group in groups:
-            vars(group).update(copies := group_copies(group))
+            copies = group_copies(group)
+            vars(group).update(copies)
         for run in runs:
             run.about = run_copy(run.version, run.snapshot)
             spec = RunSpec.model_validate(from_json(run.canonical)["spec"])
@@ -58,8 +63,9 @@ def rebuild() -> None:
             update_rows(runs, "about", "range_low", "range_high", "set_aside")
             index_runs(runs)
             link_predecessors(pk for run in runs for pk in (run.superseded_by_id, run.replaced_by_id))
-            store_ranks(drift := drift_in([group.pk for group in groups]))
-            drift.counts.store()
+            changes = find_rank_changes([group.pk for group in groups])
+            store_ranks(changes)
+            changes.counts.store()
     choose_rivals(Source.objects.values_list("pk", flat=True))
     rejudge_surveys()
     with public_write():

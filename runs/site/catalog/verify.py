@@ -13,13 +13,13 @@ from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, digest_of_bytes, parse_manifest
 from runs.site.batches import batches, in_order
 from runs.site.catalog.advisories import advised_groups
-from runs.site.catalog.artifacts import true_levels
+from runs.site.catalog.artifacts import earned_levels
 from runs.site.catalog.cautions import reason_to_set_aside
 from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
-from runs.site.catalog.counts import COLUMNS, Counts, key_of
+from runs.site.catalog.counts import COLUMNS, Counts, count_key_of
 from runs.site.catalog.known_parts import document_of
 from runs.site.catalog.publish import figure_columns
-from runs.site.catalog.ranks import drift_in
+from runs.site.catalog.ranks import find_rank_changes
 from runs.site.models import (
     Artifact,
     BoardEntry,
@@ -48,6 +48,7 @@ from runs.site.surveys.taking_in import is_whole
 
 
 def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
+    """Yield a message for each stored value that differs from its recomputed one."""
     with snapshot():  # or a write between two reads would look like a fault
         for model in (Definition, Workload, ImplementationVersion, Protocol, Environment):
             for row in in_order(model._default_manager.all()):
@@ -78,8 +79,8 @@ def _copy_faults(groups: list[ComparisonGroup], runs: list[Run]) -> Iterator[str
             yield f"group {group.key}: its copy of its parts or advisories is wrong"
     predecessors = dict(Run.objects.filter(group__in=among).values_list("pk", predecessor_id()))
     for run in runs:
-        true = run_copy(run.version, run.snapshot), run.version.implementation_id, predecessors[run.pk]
-        if (run.about, run.implementation_id, run.supersedes) != true:
+        expected = run_copy(run.version, run.snapshot), run.version.implementation_id, predecessors[run.pk]
+        if (run.about, run.implementation_id, run.supersedes) != expected:
             yield f"run {run.digest}: its copy of its parts or its predecessor is wrong"
         if run.set_aside != reason_to_set_aside(run, RunFacts.model_validate_json(run.facts), run.group):
             yield f"run {run.digest}: whether it is in doubt is not what its checks and advisories give"
@@ -89,19 +90,22 @@ def _copy_faults(groups: list[ComparisonGroup], runs: list[Run]) -> Iterator[str
 
 
 def _rank_faults(groups: list[ComparisonGroup], counts: Counts) -> Iterator[str]:
-    drift = drift_in([group.pk for group in groups], counts)
-    wrong = Run.objects.filter(pk__in=[pk for ids in drift.runs.values() for pk in ids][:500])
+    changes = find_rank_changes([group.pk for group in groups], counts)
+    wrong = Run.objects.filter(pk__in=[pk for ids in changes.runs.values() for pk in ids][:500])
     yield from (f"run {run.digest}: its rank or verdict is not what its group gives" for run in wrong)
-    missized = ComparisonGroup.objects.filter(pk__in=[pk for ids in drift.groups.values() for pk in ids])
+    missized = ComparisonGroup.objects.filter(pk__in=[pk for ids in changes.groups.values() for pk in ids])
     yield from (f"group {group.key}: its size is not the number of its ranked runs" for group in missized)
 
 
 def _count_faults(counts: Counts) -> Iterator[str]:
     counts.add_totals()
     for row in in_order(RunCount.objects.all()):
-        true = counts.figures.pop(key := key_of(row), Counter())
-        wrong = [name for name in COLUMNS if getattr(row, name) != true[name]]
-        if wrong := wrong + ["last_observed_at"] * (row.last_observed_at != counts.last_observed.get(key)):
+        key = count_key_of(row)
+        expected = counts.figures.pop(key, Counter())
+        wrong = [name for name in COLUMNS if getattr(row, name) != expected[name]]
+        if row.last_observed_at != counts.last_observed.get(key):
+            wrong.append("last_observed_at")
+        if wrong:
             yield f"counts of {row}: the runs give other figures for {', '.join(wrong)}"
     yield from (f"counts: there is no row for {key}" for key in counts.figures)
     stored = set(WordCount.objects.values_list("text", "kind", "targets"))
@@ -114,7 +118,7 @@ def _evidence_faults() -> Iterator[str]:
         ~Q(evidence=EvidenceLevel.REPORTED, samples_digest="") | Q(pk__in=Rerun.objects.values("original"))
     )
     for runs in batches(in_order(earned.only("digest", "evidence"))):
-        levels = {pk: level for pk, level, _ in true_levels(Run.objects.filter(pk__in=[run.pk for run in runs]))}
+        levels = {pk: level for pk, level, _ in earned_levels(Run.objects.filter(pk__in=[run.pk for run in runs]))}
         wrong = (run for run in runs if run.evidence != levels[run.pk])
         yield from (f"run {run.digest}: its evidence level is not earned" for run in wrong)
     for artifact in in_order(Artifact.objects.all()):
@@ -178,6 +182,6 @@ def _run_faults(run: Run) -> Iterator[str]:
     }
     columns = figure_columns(spec, RunFacts.model_validate_json(run.facts))
     pairs |= {name: (value, getattr(run, name)) for name, value in columns.items()}
-    for name, (true, stored) in pairs.items():
-        if true != stored:
+    for name, (expected, stored) in pairs.items():
+        if expected != stored:
             yield f"run {run.digest}: its {name} is not its manifest's"

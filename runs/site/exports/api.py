@@ -27,6 +27,7 @@ def _file_replies(media_type: str, *errors: int) -> dict[Any, Any]:
 
 
 def export_route(name: str) -> URLPattern:
+    """Return the URL pattern of the endpoint that downloads this export."""
     (route, operation_id, about), media_type = ROUTES[name], EXPORTS[name].media_type
 
     @api_method("GET", operation_id, f"{about}. 503 while it is being built", responses=_file_replies(media_type, 503))

@@ -1,4 +1,4 @@
-"""The public catalogue as a file: what `runs.importers.exports` reads."""
+"""Writes the public catalogue as JSON Lines, in the format that `runs.importers.exports` reads."""
 
 from collections.abc import Callable, Iterator
 from typing import IO, Any
@@ -20,19 +20,20 @@ Row = dict[str, Any]
 
 
 def write_export(stream: IO[bytes], advance: Callable[[int], None] = lambda count: None) -> int:
-    """Returns the number of runs."""
+    """Write the public catalogue to the stream, compressed, and return the number of runs."""
     count = 0
     with zstandard.ZstdCompressor(level=9, write_checksum=True).stream_writer(stream, closefd=False) as output:
         for number, (table, row) in enumerate(_rows(), 1):
             output.write(_line(table, row))
-            count += table == "benchmark_runs"
+            if table == "benchmark_runs":
+                count += 1
             if number % ROWS_PER_QUERY == 0:
                 advance(ROWS_PER_QUERY)
     return count
 
 
 def lines_of(run_ids: list[int]) -> Iterator[bytes]:
-    """An export of these runs alone, not compressed."""
+    """Yield the uncompressed lines of an export of only these runs."""
     return (_line(table, row) for table, row in _rows(run_ids))
 
 
@@ -41,6 +42,7 @@ def _line(table: str, row: Row) -> bytes:
 
 
 def _rows(only: list[int] | None = None) -> Iterator[tuple[str, Row]]:
+    """Yield the table name and row of each line of the export. `only` limits it to these run ids."""
     # Fixed at the start, so that every run written has its parts, whatever is imported or restored meanwhile.
     newest = Run.objects.aggregate(newest=Max("pk"))["newest"] or 0
     known = list(Source.objects.select_related("licence"))

@@ -1,4 +1,4 @@
-"""What `/data` lists."""
+"""The list of downloadable files that `/data` shows."""
 
 from django.urls import reverse
 from pydantic import Field
@@ -15,7 +15,7 @@ ROUTES = {
     "runs.csv": ("api_export_csv", "getRunsCsv", "The same rows. A cell that would start a formula has ' before it"),
     CATALOGUE: ("api_export", "getExport", "The public catalogue with its manifests, which another site can import"),
 }
-_OF_A_TIMING = ("framework", "version", "kernel", "ns", "repeats", "set_aside")
+_TIMING_COLUMNS = ("framework", "version", "kernel", "ns", "repeats", "set_aside")
 
 
 class DataFile(ApiModel):
@@ -45,16 +45,13 @@ def data_files() -> DataFiles:
     licences, exports = sorted({source.licence_label or "unknown" for source in sources}), []
     for name, (route, _, about) in ROUTES.items():
         columns = ["table", "row"] if name == CATALOGUE else list(COLUMN_TYPES)
-        exports.append(
-            listed := DataFile(name=name, url=reverse(route), about=about, columns=columns, licenses=licences)
-        )
+        listed = DataFile(name=name, url=reverse(route), about=about, columns=columns, licenses=licences)
+        exports.append(listed)
         if made := ready_export(name):
-            listed.built_at, listed.size_bytes, listed.digest, listed.rows = (
-                made.built_at,
-                made.size_bytes,
-                made.digest,
-                made.runs,
-            )
+            listed.built_at = made.built_at
+            listed.size_bytes = made.size_bytes
+            listed.digest = made.digest
+            listed.rows = made.runs
     surveys = list(
         Survey.objects.whole().current().public().defer("values", "releases").order_by("table_name", "system")
     )
@@ -71,6 +68,6 @@ def _survey_listed(survey: Survey) -> DataFile:
         size_bytes=survey.file.size,
         digest=survey.digest,
         rows=survey.rows,
-        columns=["point", *survey.table.columns, *_OF_A_TIMING],
+        columns=["point", *survey.table.columns, *_TIMING_COLUMNS],
         licenses=[survey.source.licence_label or "unknown"],
     )

@@ -37,19 +37,20 @@ EXPORTS = {
 
 
 def retire_exports() -> None:
-    """Call this inside a write that withdraws a run, or changes its cautions."""
+    """Stop serving every export. Call this inside a write that withdraws a run, or changes its cautions."""
     Export.objects.retire()
     cautions_changed.send(Export)
 
 
 def servable_export(name: str = CATALOGUE, version: SetVersion | None = None) -> Export | None:
-    """One whose file has gone missing is as good as none, and so is built again."""
+    """Return the newest finished export that is not retired. If its file is missing, return None so it is rebuilt."""
     built = Export.objects.filter(name=name, version=version, is_retired=False).exclude(digest="")
     export = built.order_by("pk").last()
     return export if export and export.file.storage.exists(export.file.name) else None
 
 
 def is_due(export: Export | None) -> bool:
+    """Return whether to build the export: there is none, or it is out of date and older than `REBUILD_AFTER`."""
     if export is None:
         return True
     return export.generation != current_generation() and timezone.now() - export.built_at > REBUILD_AFTER

@@ -20,18 +20,19 @@ from runs.text.tables import as_csv
 _SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", int: "BIGINT", datetime: "TIMESTAMPTZ"}
 COLUMN_TYPES = {name: _SQL_TYPES[(get_args(kind) or [kind])[0]] for name, kind in get_type_hints(FlatRun).items()}
 COLUMN_TYPES["exported_at"] = "TIMESTAMPTZ"
-_READ = WHOLE_RUNS.public().defer("canonical", "metadata")
+_PUBLIC_RUNS = WHOLE_RUNS.public().defer("canonical", "metadata")
 
 
 def _rows(advance: Callable[[int], None]) -> Iterator[list[tuple[str | float | datetime | None, ...]]]:
+    """Yield the public runs as batches of flat rows, each ending with the time of the export."""
     now = timezone.now()
-    for runs in batches(in_order(_READ)):
+    for runs in batches(in_order(_PUBLIC_RUNS)):
         yield [(*run, now) for run in flat_runs(runs)]
         advance(len(runs))
 
 
 def write_csv(stream: IO[bytes], advance: Callable[[int], None]) -> int:
-    """Like the other writers of exports, it returns the number of runs."""
+    """Write the public runs to the stream as CSV, and return how many there are."""
     stream.write(as_csv([list(COLUMN_TYPES)]).encode())
     count = 0
     for rows in _rows(advance):
@@ -41,6 +42,7 @@ def write_csv(stream: IO[bytes], advance: Callable[[int], None]) -> int:
 
 
 def write_parquet(stream: IO[bytes], advance: Callable[[int], None]) -> int:
+    """Write the public runs to the stream as Parquet, and return how many there are."""
     with TemporaryDirectory() as folder:
         given, made, count = Path(folder, "runs.jsonl.zst"), Path(folder, "runs.parquet"), 0
         with zstandard.open(given, "wb") as lines:

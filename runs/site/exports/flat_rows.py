@@ -43,7 +43,7 @@ class FlatRun(NamedTuple):
 
 
 def flat_runs(runs: Sequence[Run]) -> Iterator[FlatRun]:
-    """From some hundreds of `WHOLE_RUNS`."""
+    """Yield a flat row for each run. Pass at most a few hundred runs, loaded through `WHOLE_RUNS`."""
     advisories = advisories_of(run.group for run in runs)
     for run in runs:
         group, about, source = run.group, run.group.copy, run.source

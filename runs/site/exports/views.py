@@ -7,6 +7,6 @@ from runs.site.exports.data_files import data_files
 
 
 @require_safe
-@never_cache  # a build changes no generation
+@never_cache  # a finished build does not expire cached pages
 def page(request: HttpRequest) -> HttpResponse:
     return render_twin(request, "exports/data.html", page=data_files())

@@ -1,4 +1,4 @@
-"""Stored copies of what a run points at and never changes, so that pages need no joins for it."""
+"""Denormalised copies of the unchanging rows that runs and groups point at, so that pages need no joins."""
 
 from datetime import date
 from uuid import UUID
@@ -20,7 +20,7 @@ class GroupCopy(Facts):
     workload_label: str
     gpu_name: str
     gpu_slug: str
-    # What the floors look at.
+    # Inputs to the checks for a time that the hardware could not reach.
     work: Work
     stated_gpu: str
     gpu_count: int = 1

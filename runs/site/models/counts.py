@@ -9,14 +9,18 @@ class RunCountQuerySet(models.QuerySet["RunCount"]):
         return self.filter(source__may_redistribute=True)
 
     def totals(self) -> "RunCountQuerySet":
+        """Return the rows that sum over all implementations."""
         return self.filter(implementation=None)
 
 
 class RunCount(models.Model):
-    """One implementation's runs from one source, in one set-up. Pages add these rows up, and never count runs."""
+    """Counts of one implementation's runs from one source, in one set-up.
+
+    Pages add these rows up instead of counting runs.
+    """
 
     source = models.ForeignKey(Source, models.PROTECT, related_name="counts")
-    # Without one, the row is the total over all of them.
+    # Null in the row that sums over all implementations.
     implementation = models.ForeignKey(Implementation, models.PROTECT, null=True, related_name="counts")
     gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="counts")
     setup = models.TextField()
@@ -44,7 +48,7 @@ class RunCount(models.Model):
     objects = RunCountQuerySet.as_manager()
 
     class Meta:
-        # A source's standings are added up from this alone.
+        # A covering index: a source's standings are summed without reading the table.
         indexes = [
             models.Index(
                 fields=["source", "implementation", "wins", "ties", "losses", "alone"], name="tallies_by_source"

@@ -7,20 +7,25 @@ SET_ARCHIVE, SET_RUNS, SET_TABLE = "archive.zip", "runs.json", "table.csv"
 
 class ExportQuerySet(models.QuerySet["Export"]):
     def retire(self) -> None:
+        """Mark these exports as no longer fit to serve."""
         self.filter(is_retired=False).update(is_retired=True)
 
     def of_sets(self) -> "ExportQuerySet":
+        """Return the files of result sets that are not retired."""
         return self.filter(is_retired=False, version__isnull=False)
 
 
 class Export(models.Model):
-    """The row is made before the file, so that a withdrawal during the build retires it too."""
+    """A downloadable file of the catalogue, or of one version of a result set.
+
+    The row is created before the file, so that a withdrawal during the build retires it too.
+    """
 
     name = models.CharField(max_length=40, default=CATALOGUE)
-    version = models.ForeignKey("runs.SetVersion", models.PROTECT, null=True, related_name="exports")  # a set's own
+    version = models.ForeignKey("runs.SetVersion", models.PROTECT, null=True, related_name="exports")  # for set files
     built_at = models.DateTimeField(default=timezone.now)
-    generation = models.BigIntegerField()  # the site's, when it was begun
-    file = models.FileField(max_length=200, blank=True)  # empty until it is whole
+    generation = models.BigIntegerField()  # the site's generation when the build began
+    file = models.FileField(max_length=200, blank=True)  # empty until the build ends
     digest = models.CharField(max_length=71, blank=True)
     size_bytes = models.BigIntegerField(default=0)
     runs = models.BigIntegerField(default=0)

@@ -1,4 +1,4 @@
-"""The manifests that runs point at, and the pages that gather them.
+"""The manifests that runs point at, and the named rows that group them.
 
 Manifests and facts are text, not JSON columns: PostgreSQL's jsonb would reorder keys and rewrite numbers.
 """
@@ -32,7 +32,7 @@ class Named(models.Model):
 
 
 class Operation(Named):
-    """Gathers the definitions that a source gives one name, such as two versions of one problem."""
+    """The definitions that a source gives one name, such as two versions of one problem."""
 
     label = models.CharField(max_length=200, blank=True)
     family = models.CharField(max_length=100)
@@ -67,7 +67,7 @@ class Library(Named):
 
 
 class Implementation(Named):
-    """Gathers the versions of one implementation across operations, such as PyTorch eager."""
+    """The versions of one implementation across operations, such as PyTorch eager."""
 
     library = models.ForeignKey(Library, models.PROTECT, related_name="implementations")
 
@@ -82,7 +82,10 @@ class ImplementationVersion(StoredManifest):
 
 
 class Protocol(StoredManifest):
-    """Its metadata is kept with each run, as the environment's is: two machines can have one spec."""
+    """A BenchmarkProtocol manifest.
+
+    Its metadata is stored with each run, like the environment's, because two machines can share one spec.
+    """
 
 
 class Gpu(Named):
@@ -100,7 +103,7 @@ class ArtifactQuerySet(models.QuerySet["Artifact"]):
         return self.filter(source__may_redistribute=True)
 
     def curated(self) -> "ArtifactQuerySet":
-        """The only code that is shown, or sent out to be run."""
+        """Return the artifacts of public curated sources. Only their code is sent out to runners."""
         return self.public().filter(source__kind=SourceKind.CURATED)
 
 
@@ -110,7 +113,7 @@ class Artifact(models.Model):
     digest = models.CharField(max_length=71, unique=True)
     size_bytes = models.BigIntegerField()
     file = models.FileField(max_length=200)
-    source = models.ForeignKey(Source, models.PROTECT, related_name="artifacts")  # which brought it first
+    source = models.ForeignKey(Source, models.PROTECT, related_name="artifacts")  # the first to bring it
 
     objects = ArtifactQuerySet.as_manager()
 

@@ -13,7 +13,7 @@ from runs.site.models.sources import Source
 
 class ProjectQuerySet(models.QuerySet["Project"]):
     def listed(self) -> "ProjectQuerySet":
-        """One that has lost its maintainers before it sent anything is as if it had never been."""
+        """Return the projects that have a maintainer or have sent a revision."""
         has_maintainer = models.Exists(Maintainer.objects.filter(project=models.OuterRef("pk")))
         return self.filter(
             has_maintainer | models.Exists(ProjectRevision.objects.filter(source=models.OuterRef("source")))
@@ -28,7 +28,7 @@ class Project(models.Model):
 
     slug = models.CharField(max_length=100, unique=True)
     source = models.OneToOneField(Source, models.PROTECT, related_name="project")
-    # A source that was here before. Uploads never go into it, so a claim has no power over its runs.
+    # An existing source that the project has claimed. Uploads never go into it, so a claim has no power over its runs.
     claimed = models.OneToOneField(Source, models.PROTECT, null=True, related_name="claimed_by")
     is_trusted = models.BooleanField(default=False)
     columns = models.JSONField(default=list)  # each as HEADING=ROLE, from its earlier uploads
@@ -42,7 +42,7 @@ class Project(models.Model):
         return reverse("project", args=[self.slug])
 
     def commit_url(self, revision: str) -> str:
-        """As GitHub, GitLab and Forgejo spell it."""
+        """Return the URL of a commit, in the form that GitHub, GitLab and Forgejo use."""
         return f"{self.source.url.rstrip('/').removesuffix('.git')}/commit/{quote(revision)}"
 
 
@@ -83,16 +83,20 @@ class RevisionQuerySet(models.QuerySet["ProjectRevision"]):
         return self.order_by("-dated_at", "-pk")
 
     def standing(self) -> "RevisionQuerySet":
+        """Return the revisions that have at least one standing run."""
         return self.filter(timed__gt=0)
 
     def before(self, dated_at: datetime, pk: int | None) -> "RevisionQuerySet":
-        """Of two with one date, the first to arrive is the earlier. One that is not stored yet has no `pk`."""
+        """Return the revisions that precede the one with this date and id.
+
+        Equal dates are ordered by arrival. Pass no `pk` for a revision that is not stored yet.
+        """
         arrived_later = models.Q(dated_at=dated_at, pk__gte=pk) if pk else models.Q()
         return self.filter(dated_at__lte=dated_at).exclude(arrived_later)
 
 
 class ProjectRevision(models.Model):
-    """One revision on one machine. Its runs are the suite that is judged as a whole."""
+    """One revision of a project on one machine. Its runs are judged together, as one suite."""
 
     source = models.ForeignKey(Source, models.PROTECT, related_name="revisions", db_index=False)
     machine = models.TextField()
@@ -119,17 +123,18 @@ class ProjectRevision(models.Model):
 
     @property
     def on_its_machine(self) -> RevisionQuerySet:
+        """Return all revisions of the same source on the same machine, this one included."""
         return ProjectRevision.objects.filter(source=self.source_id, machine=self.machine)
 
 
 class ChangePoint(models.Model):
-    """A series got slower or faster at a revision. Derived."""
+    """A revision at which a series got slower or faster. It is derived from the runs."""
 
     revision = models.ForeignKey(ProjectRevision, models.PROTECT, related_name="change_points")
     series = models.ForeignKey(Series, models.PROTECT, related_name="change_points")
     ratio = models.FloatField()  # how many times as long the work takes from there on
     confidence = models.FloatField()
-    old_run_id = models.UUIDField(null=True)  # the two that were compared, whose cautions go with it
+    old_run_id = models.UUIDField(null=True)  # the two runs compared, whose cautions are shown with it
     new_run_id = models.UUIDField(null=True)
 
     def __str__(self) -> str:

@@ -12,7 +12,7 @@ from runs.site.models.runs import Run
 
 
 class Runner(models.Model):
-    """Its operator, hardware and key never change, since evidence levels rest on them."""
+    """A machine that performs reruns. Its operator, hardware and key never change: evidence levels rest on them."""
 
     operator = models.CharField(
         max_length=100, help_text="Public. Give one operator's runners one name: two names count as independent."
@@ -20,7 +20,8 @@ class Runner(models.Model):
     hardware = models.CharField(max_length=200, help_text="As `kernelindex runner --show-key` prints it.")
     public_key = models.CharField(max_length=44, unique=True, help_text="From the same command.")
     registered_at = models.DateTimeField(default=timezone.now)
-    last_request = models.BigIntegerField(default=0)  # in microseconds by its own clock, so that none is replayed
+    # The time of its last lease request, in microseconds by its own clock. It stops a request from being replayed.
+    last_request = models.BigIntegerField(default=0)
     revoked_at = models.DateTimeField(null=True)
     revocation_reason = models.TextField(
         blank=True, help_text="Public. Filling this in revokes the runner for good, and retracts all of its results."
@@ -38,10 +39,11 @@ class RerunState(models.TextChoices):
 
 class RerunQuerySet(models.QuerySet["Rerun"]):
     def on_offer(self, now: datetime) -> "RerunQuerySet":
+        """Return the open reruns that have no unexpired lease."""
         return self.filter(state=RerunState.OPEN).exclude(lease_expires_at__gt=now)
 
     def standing(self) -> "RerunQuerySet":
-        """Finished, and not taken back."""
+        """Return the finished reruns whose result is public and not retracted, and whose runner is not revoked."""
         public = {"result__retracted_at": None, "result__source__may_redistribute": True}
         return self.filter(state=RerunState.DONE, runner__revoked_at=None, **public)
 
@@ -75,6 +77,8 @@ class Rerun(models.Model):
 
 
 class RunnerRefusal(models.Model):
+    """A log entry for a runner's request that was refused."""
+
     at = models.DateTimeField(default=timezone.now)
     runner = models.ForeignKey(Runner, models.PROTECT, null=True, related_name="refusals")
     code = models.CharField(max_length=40)

@@ -26,7 +26,7 @@ from runs.site.models.projects import ProjectRevision, Series
 from runs.site.models.sources import Snapshot, Source
 from runs.text.wording import dotted
 
-# What can be said about a run later. Everything else is fixed when it is published.
+# The fields of a run that can be updated. Everything else is fixed when it is published.
 STANDING_FIELDS = frozenset(
     {"rank", "verdict", "record_on", "evidence", "reverified_at", "supersedes", "is_attested", "is_outdated"}
 )
@@ -52,11 +52,13 @@ class ImmutableRun(TypeError):
 
 class GroupQuerySet(models.QuerySet["ComparisonGroup"]):
     def public(self) -> "GroupQuerySet":
-        """Those that have a public run."""
+        """Return the groups that have a public run."""
         return self.filter(models.Q(source=None) | models.Q(source__may_redistribute=True), run_count__gt=0)
 
 
 class ComparisonGroup(models.Model):
+    """The runs that share a comparison key, and so are ranked against each other."""
+
     key = models.CharField(max_length=71, unique=True)
     # Set for a source-native group, which belongs to one source. A strict exact one belongs to none.
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="groups")
@@ -84,7 +86,7 @@ class ComparisonGroup(models.Model):
     is_advised = models.BooleanField(default=False)  # an advisory is shown on its problem
 
     objects = GroupQuerySet.as_manager()
-    unstored_runs: Sequence["Run"] = ()  # all that it has, while it is a survey's point that is not stored
+    unstored_runs: Sequence["Run"] = ()  # its runs, while it is a survey's point that is not stored
 
     class Meta:
         indexes = [models.Index(fields=["operation", "gpu"], name="groups_by_operation")]
@@ -110,27 +112,34 @@ UNDOUBTED = models.Q(set_aside="", dispute_reason="")
 
 class RunQuerySet(models.QuerySet["Run"]):
     def public(self) -> "RunQuerySet":
-        """A run is public while its source may be redistributed."""
+        """Return the runs whose source may be redistributed."""
         return self.filter(source__may_redistribute=True)
 
     def addressed(self, reference: UUID | str) -> "RunQuerySet":
+        """Filter by id if the reference is a UUID, and otherwise by digest."""
         return self.filter(uuid=reference) if isinstance(reference, UUID) else self.filter(digest=reference)
 
     def corrected(self) -> "RunQuerySet":
+        """Return the runs that are retracted, disputed, held, replaced or superseded."""
         return self.exclude(retracted_at=None, dispute_reason="", hold_reason="", replaced_by=None, superseded_by=None)
 
     def current(self) -> "RunQuerySet":
-        """Those with a figure that nothing has replaced or taken back, though it may be in doubt."""
+        """Return the standing runs that passed, have a value, and are neither superseded nor outdated.
+
+        They may still be in doubt.
+        """
         return self.standing().filter(status="passed", value__isnull=False, superseded_by=None, is_outdated=False)
 
     def doubted(self) -> "RunQuerySet":
+        """Return the runs that are set aside or disputed."""
         return self.exclude(UNDOUBTED)
 
     def standing(self) -> "RunQuerySet":
-        """Those that count in a series."""
+        """Return the runs that are not retracted, held or replaced. These are the ones that count in a series."""
         return self.filter(retracted_at=None, hold_reason="", replaced_by=None)
 
     def update(self, **fields: Any) -> int:
+        """Update the runs. Raise ImmutableRun if any of the fields is fixed at publication."""
         if {name.removesuffix("_id") for name in fields} - STANDING_FIELDS - LIFECYCLE_FIELDS:
             raise ImmutableRun
         return super().update(**fields)
@@ -179,9 +188,10 @@ class Run(StoredManifest):
     evidence = models.CharField(max_length=16)
     reverified_at = models.DateTimeField(null=True)  # the last controlled rerun that agrees
     supersedes = models.UUIDField(null=True)  # the latest run that it supersedes
-    is_attested = models.BooleanField(default=False)  # approved or not; it spares most pages the look
+    is_attested = models.BooleanField(default=False)  # has an attestation, approved or not; saves a query
 
-    # An import supersedes by lineage, a moderator by choice. Apart, either can change without undoing the other.
+    # An import sets `superseded_by` by lineage; a moderator or the run's source sets `replaced_by` by choice.
+    # They are separate columns so that either can change without undoing the other.
     superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     replaced_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     replacement_reason = models.TextField(blank=True)
@@ -189,7 +199,7 @@ class Run(StoredManifest):
     retraction_reason = models.TextField(blank=True)
     dispute_reason = models.TextField(blank=True)
     hold_reason = models.TextField(blank=True)
-    # Its own source has corrected it: it is replaced or retracted, and no longer part of its lineage.
+    # Set when its own source has corrected it. It is then replaced or retracted, and no longer part of its lineage.
     take_back_reason = models.TextField(blank=True, db_default="")
     corrected_at = models.DateTimeField(null=True)  # when a correction was last made or undone, for followers
 
@@ -227,12 +237,15 @@ class Run(StoredManifest):
 
     @property
     def is_stored(self) -> bool:
-        """A survey's timing is read as a run before it is stored as one. Until then its rows' ids are below zero."""
+        """Return whether this run is in the database.
+
+        A survey's timing can be read as a run before it is stored. Until then, it and its parts have negative ids.
+        """
         return bool(self.pk > 0)
 
     @property
     def is_public(self) -> bool:
-        """`RunQuerySet.public`, for a run that is already loaded."""
+        """Return whether the run's source may be redistributed, as `RunQuerySet.public` does."""
         return self.source.may_redistribute
 
     @property
@@ -251,7 +264,7 @@ class Run(StoredManifest):
 
 
 def why_unranked(run: Any) -> list[str]:
-    """Of a run, or of a row with these of its columns."""
+    """Return the reasons why a run cannot be ranked. `run` is a `Run`, or a row with the same columns."""
     return ineligible_reasons(
         status=run.status,
         measured=run.value is not None,
@@ -264,7 +277,7 @@ def why_unranked(run: Any) -> list[str]:
 
 
 def predecessor_id() -> models.Subquery:
-    """For an annotation: the id of the latest run that a run supersedes."""
+    """Return a subquery for the UUID of the latest run that the outer run supersedes or replaces."""
     earlier = Run.objects.filter(
         models.Q(superseded_by=models.OuterRef("pk")) | models.Q(replaced_by=models.OuterRef("pk"))
     )

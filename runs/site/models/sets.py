@@ -1,4 +1,4 @@
-"""Result sets, and their places on the leaderboard. Nothing of a set is here before it is approved, but its slug."""
+"""Result sets and their leaderboard entries. Before a set is approved, only its slug is stored here."""
 
 from functools import cached_property
 
@@ -18,14 +18,14 @@ SMALL_SET_RUNS = 500
 class ResultSet(models.Model):
     slug = models.CharField(max_length=100, unique=True)
     owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="result_sets")
-    is_seeded = models.BooleanField(default=False)  # the site made it, of KernelBench's own baselines
+    is_seeded = models.BooleanField(default=False)  # made by the site, from KernelBench's own baselines
 
     def __str__(self) -> str:
         return self.slug
 
 
 class SetVersion(models.Model):
-    """It never changes, though a moderator can hide it."""
+    """One published version of a result set. It never changes, though a moderator can hide it."""
 
     result_set = models.ForeignKey(ResultSet, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
@@ -38,7 +38,7 @@ class SetVersion(models.Model):
     run_count = models.PositiveIntegerField()
 
     hidden_reason = models.TextField(blank=True)
-    is_newest = models.BooleanField(default=False)  # of its set's that are not hidden
+    is_newest = models.BooleanField(default=False)  # among its set's versions that are not hidden
 
     class Meta:
         ordering = ["number"]
@@ -72,7 +72,7 @@ class SetMember(models.Model):
 
 
 class BoardEntry(models.Model):
-    """Derived: one system's KernelBench score in one version of a set. `runs.site.sets.boards` keeps it true."""
+    """One system's KernelBench score in one version of a set. `runs.site.sets.boards` keeps it up to date."""
 
     version = models.ForeignKey(SetVersion, models.PROTECT, related_name="entries")
     key = models.CharField(max_length=12, db_index=True)

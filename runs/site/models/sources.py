@@ -107,7 +107,7 @@ class Snapshot(models.Model):
     url = models.TextField(blank=True)
     parser_version = models.CharField(max_length=100)
     imported_at = models.DateTimeField(default=timezone.now)
-    tally = models.JSONField(null=True)  # of its runs as they came in: see `tally_snapshots`
+    tally = models.JSONField(null=True)  # counts of the runs that it brought: see `tally_snapshots`
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "digest", "file"], name="one_snapshot_a_file")]

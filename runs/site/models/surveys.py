@@ -14,6 +14,8 @@ from runs.site.surveys.timings import Grid, key_of
 
 
 class HeldFile(models.Model):
+    """A file in storage, with its digest."""
+
     file = models.FileField(max_length=200)
     digest = models.CharField(max_length=71)
 
@@ -22,7 +24,10 @@ class HeldFile(models.Model):
 
 
 class SurveySnapshot(HeldFile):
-    """One wheel. Its file finds a timing by its digest. An earlier snapshot is kept, so that its addresses last."""
+    """One imported archive (a wheel) of a survey source.
+
+    Its file is an index of timings by digest. Earlier snapshots are kept, so that their URLs keep working.
+    """
 
     snapshot = models.OneToOneField(Snapshot, models.PROTECT, related_name="+")
     version = models.CharField(max_length=100)
@@ -35,6 +40,7 @@ class SurveySnapshot(HeldFile):
 
 class SurveyQuerySet(models.QuerySet["Survey"]):
     def whole(self) -> "SurveyQuerySet":
+        """Also select each survey's snapshot, source and licence."""
         return self.select_related("wheel__snapshot__source__licence")
 
     def current(self) -> "SurveyQuerySet":
@@ -44,21 +50,22 @@ class SurveyQuerySet(models.QuerySet["Survey"]):
         return self.filter(wheel__snapshot__source__may_redistribute=True)
 
     def rows_by_source(self) -> dict[int, int]:
+        """Return the total rows of the current surveys, by source id."""
         current = self.filter(wheel__is_current=True)
         return dict(current.values_list("wheel__snapshot__source").annotate(models.Sum("rows")))
 
 
 class Survey(HeldFile):
-    """One table on one GPU."""
+    """The timings of one table on one GPU, in a Parquet file."""
 
     wheel = models.ForeignKey(SurveySnapshot, models.PROTECT, related_name="surveys")
-    number = models.PositiveSmallIntegerField()  # what its snapshot's file calls it
+    number = models.PositiveSmallIntegerField()  # identifies it in its snapshot's index file
     table_name = models.CharField(max_length=40)
     system = models.CharField(max_length=100)  # the source's short name for the GPU
     device = models.CharField(max_length=100)  # and its long one
     gpu_slug = models.CharField(max_length=200)
-    rows = models.PositiveIntegerField()  # the source's, in which repeats count
-    values = models.JSONField()  # those measured, by column
+    rows = models.PositiveIntegerField()  # rows in the source's files, repeats included
+    values = models.JSONField()  # the values that were measured, by column
     releases = models.JSONField()  # each framework and version, by the workloads' first column
     margin_percent = models.FloatField(null=True)
     margin_pairs = models.PositiveIntegerField(default=0)  # without any, the margin is that of all GPUs together

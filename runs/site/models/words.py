@@ -1,4 +1,4 @@
-"""The search index. Plain tables serve both databases alike."""
+"""The search index. It uses plain tables, so that it works alike on SQLite and PostgreSQL."""
 
 from collections.abc import Iterable
 
@@ -39,6 +39,7 @@ class Word(models.Model):
 
 class WordCountQuerySet(models.QuerySet["WordCount"]):
     def of(self, kind: WordKind, texts: Iterable[str]) -> dict[str, int]:
+        """Return how many targets each of these words has, by word."""
         return dict(self.filter(kind=kind, text__in=texts).values_list("text", "targets"))
 
 

@@ -32,7 +32,12 @@ class RunnerAdmin(RoleAdmin[Runner]):
         return [*_IDENTITY, "registered_at", "revoked_at", "revocation_reason"] if obj else _IDENTITY
 
     def get_readonly_fields(self, request: HttpRequest, obj: Runner | None = None) -> list[str]:
-        return [*_IDENTITY, "registered_at", "revoked_at", *["revocation_reason"] * bool(obj.revoked_at)] if obj else []
+        if not obj:
+            return []
+        fields = [*_IDENTITY, "registered_at", "revoked_at"]
+        if obj.revoked_at:
+            fields.append("revocation_reason")
+        return fields
 
     def save_model(self, request: HttpRequest, obj: Runner, form: Any, change: bool) -> None:
         if not change:

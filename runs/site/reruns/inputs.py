@@ -1,4 +1,4 @@
-"""What it takes to time a run again."""
+"""Gathers the code and manifests that are needed to time a run again."""
 
 from typing import Any
 
@@ -34,7 +34,10 @@ class ProblemRecord(ApiModel):
 
 
 def problem_of(reference: Reference, *, contributed: bool = False) -> ProblemRecord:
-    """Only with `contributed` is a contributor's code given out. A runner never gets it."""
+    """Return the code and manifests for timing a run again. Raise NotFound if it cannot be timed again.
+
+    A contributor's code is given out only with `contributed`, so a runner never gets it.
+    """
     run = public_run(reference)
     version, metadata, workload = run.version, from_json(run.metadata), run.group.workload
     implementation = from_json(version.canonical)
@@ -42,23 +45,24 @@ def problem_of(reference: Reference, *, contributed: bool = False) -> ProblemRec
     curated = Run.objects.public().filter(source__kind=SourceKind.CURATED, version=version, group__workload=workload)
     is_curated = is_timeable(implementation["spec"]) and curated.exists()
     if not (is_curated or (contributed and RunFacts.model_validate_json(run.facts).has_code)):
-        more = ", and runs that came with their code," * contributed
+        more = ", and runs that came with their code," if contributed else ""
         message = f"Only PyTorch's runs of a curated KernelBench problem{more} can be timed again."
         raise NotFound(message, code="not_timeable")
     record = ProblemRecord(
         run=from_json(run.canonical) | {"metadata": metadata["run"]},
         environment=from_json(run.group.environment.canonical) | {"metadata": metadata["environment"]},
-        implementation=_whole(version),
+        implementation=_document(version),
         cautions=cautions_of(run, run.group, advisories_of([run.group])),
         code=(curated_code if is_curated else held_code)(version.code_digest),
         took_turns=run.copy.parser_version.startswith(timed.FORMAT),
         code_url=run.group.copy.reference_url,
     )
     if not is_curated:
-        record.definition, record.workload = _whole(workload.definition), _whole(workload)
+        record.definition, record.workload = _document(workload.definition), _document(workload)
         record.reference_code = problem_code(workload.definition.digest)
     return record
 
 
-def _whole(part: Definition | Workload | ImplementationVersion) -> dict[str, Any]:
+def _document(part: Definition | Workload | ImplementationVersion) -> dict[str, Any]:
+    """Return a stored manifest with its metadata."""
     return dict(from_json(part.canonical), metadata=from_json(part.metadata))

@@ -1,4 +1,4 @@
-"""A moderator asks for a rerun, and a runner takes it for a while."""
+"""The queue of reruns: a moderator requests one, and a runner leases it."""
 
 import secrets
 from datetime import timedelta
@@ -20,7 +20,7 @@ from runs.site.catalog.queries import public_run
 from runs.site.models import Rerun, Runner
 from runs.site.models.reruns import RerunState
 from runs.site.reruns.inputs import ProblemRecord, problem_of
-from runs.site.reruns.runners import from_runner, hardware_key
+from runs.site.reruns.runners import handle_signed_request, hardware_key
 
 LEASE = timedelta(minutes=30)
 MAX_ATTEMPTS = 3
@@ -42,7 +42,7 @@ class LeasedJob(ApiModel):
 
 @exclusive_write()
 def request_rerun(moderator: User, reference: Reference, hardware: str = "") -> Rerun:
-    """On the run's own GPU, unless other hardware is named. Asking twice makes one job."""
+    """Queue a rerun on the run's own GPU, unless other hardware is named. Asking twice returns the same rerun."""
     require(as_stored(moderator), Permission.MODERATE)
     run = public_run(reference)
     if problem_of(reference).code is None:
@@ -59,10 +59,12 @@ def request_rerun(moderator: User, reference: Reference, hardware: str = "") -> 
 
 
 def take_lease(envelope: bytes) -> LeasedJob | None:
-    return from_runner(envelope, LEASE_REQUEST, _lease)
+    """Answer a runner's signed request with a leased job, or None if there is no work for it."""
+    return handle_signed_request(envelope, LEASE_REQUEST, _lease)
 
 
 def _lease(runner: Runner, opened: Opened) -> LeasedJob | None:
+    """Check the request, fail the reruns that are out of attempts, and lease the first that suits the runner."""
     request, now = parse(LeaseRequest, opened.payload), timezone.now()
     if abs(request.at_microseconds - int(now.timestamp() * 1e6)) > CLOCK_SKEW // timedelta(microseconds=1):
         raise Conflict("The request is old, or the runner's clock is more than ten minutes off.", code="expired")
@@ -75,10 +77,10 @@ def _lease(runner: Runner, opened: Opened) -> LeasedJob | None:
     offered.filter(attempts__gte=MAX_ATTEMPTS).update(
         state=RerunState.FAILED, finished_at=now, failure=f"{MAX_ATTEMPTS} leases ran out with no result."
     )
-    # Its own first: a runner that asks again has restarted, or never got the answer.
+    # Offer the runner its own leases first: a runner that asks again has restarted, or never got the answer.
     own = runner.reruns.filter(state=RerunState.OPEN, lease_expires_at__gt=now, attempts__lt=MAX_ATTEMPTS)
     for rerun in [*own, *offered.select_related("original").order_by("pk")]:
-        if _suits(rerun, runner) and (problem := _problem(rerun)):
+        if _can_take(rerun, runner) and (problem := _problem(rerun)):
             rerun.runner, rerun.lease, rerun.lease_expires_at = runner, secrets.token_hex(16), now + LEASE
             rerun.attempts += 1
             rerun.save()
@@ -87,17 +89,21 @@ def _lease(runner: Runner, opened: Opened) -> LeasedJob | None:
     return None
 
 
-def _suits(rerun: Rerun, runner: Runner) -> bool:
-    """An operator who agrees already leaves the job to another, unless that was so long ago that the run is stale."""
+def _can_take(rerun: Rerun, runner: Runner) -> bool:
+    """Return whether this runner may take the rerun.
+
+    Its hardware must match, and its operator must have no agreeing rerun of that run, other than a stale one.
+    """
+    if hardware_key(rerun.hardware) != hardware_key(runner.hardware):
+        return False
     recent = timezone.now() - timedelta(days=STALE_AFTER_DAYS)
     agreed = Rerun.objects.agreeing().filter(original=rerun.original_id, finished_at__gt=recent)
-    return hardware_key(rerun.hardware) == hardware_key(runner.hardware) and operator_key(runner.operator) not in map(
-        operator_key, agreed.values_list("runner__operator", flat=True)
-    )
+    operators = agreed.values_list("runner__operator", flat=True)
+    return operator_key(runner.operator) not in map(operator_key, operators)
 
 
 def _problem(rerun: Rerun) -> ProblemRecord | None:
-    """None while its source is withdrawn."""
+    """Return the rerun's problem, or None while it is unavailable: its source is withdrawn, or its code is missing."""
     try:
         problem = problem_of(rerun.original.uuid)
     except Refusal:

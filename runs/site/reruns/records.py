@@ -9,8 +9,9 @@ from runs.site.models.reruns import RerunState
 
 
 def reruns_around(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:
+    """Return the run's finished public reruns, and the rerun that produced this run, if any."""
     found = Rerun.objects.filter(Q(original=run_id) | Q(result=run_id), state=RerunState.DONE).order_by("pk")
-    own, of = [], None
+    own, rerun_of = [], None
     for rerun in found.prefetch_related("runner", "original", "result__source", "result__group"):
         original, result, runner = rerun.original, rerun.result, rerun.runner
         if not (result and runner and result.is_public):
@@ -30,5 +31,5 @@ def reruns_around(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:
         if original.pk == run_id:
             own.append(record)
         else:
-            of = record
-    return own, of
+            rerun_of = record
+    return own, rerun_of

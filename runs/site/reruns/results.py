@@ -1,4 +1,4 @@
-"""A runner's signed result: checked, published as a run of its own, and set against the original."""
+"""Checks a runner's signed result, publishes it as a run of its own, and compares it with the original."""
 
 from typing import Any
 from uuid import UUID
@@ -31,7 +31,7 @@ from runs.site.catalog.publish import publish
 from runs.site.models import Rerun, Run, Runner
 from runs.site.models.reruns import RerunState
 from runs.site.reruns.leases import CLOCK_SKEW, LEASE
-from runs.site.reruns.runners import from_runner, hardware_key
+from runs.site.reruns.runners import handle_signed_request, hardware_key
 
 
 class SignedResult(ApiInput):
@@ -49,30 +49,31 @@ class Receipt(ApiModel):
 
 
 def accept_result(envelope: bytes) -> Receipt:
-    return from_runner(envelope, RESULT, _accept, _write_samples)
+    return handle_signed_request(envelope, RESULT, _accept, _write_samples)
 
 
 def _write_samples(runner: Runner, opened: Opened) -> None:
-    """So that `publish`, which runs under the lock here, finds the file written."""
+    """Write the result's samples to storage before the lock is taken, so that `publish` need not do so under it."""
     sent = parse(SignedResult, opened.payload)
     if sent.bundle is not None:
-        write_artifacts([canonical_bytes(_checked(sent.bundle, _leased(runner, sent), runner).samples)])
+        write_artifacts([canonical_bytes(_checked_bundle(sent.bundle, _leased_rerun(runner, sent), runner).samples)])
 
 
 def _accept(runner: Runner, opened: Opened) -> Receipt:
+    """Record the runner's failure, or publish its result and act on whether that agrees with the original."""
     sent = parse(SignedResult, opened.payload)
-    rerun = _leased(runner, sent)
+    rerun = _leased_rerun(runner, sent)
     rerun.finished_at, rerun.envelope = timezone.now(), opened.envelope.decode()
     if sent.bundle is None:
         rerun.state, rerun.failure = RerunState.FAILED, printable(sent.failure, 500) or "The runner gave no cause."
         rerun.save()
         return Receipt(message="The failure is recorded.", run_id=None, outcome=None)
-    bundle, original = _checked(sent.bundle, rerun, runner), rerun.original
+    bundle, original = _checked_bundle(sent.bundle, rerun, runner), rerun.original
     published_on = Hardware.model_validate(from_json(original.group.environment.canonical)["spec"]["hardware"])
     measured, published = bundle.ns(original.group.ranked_by.statistic), original.value or 0
     outcome = agreement(published, published_on, measured, bundle.environment.spec.hardware)
     with public_write():
-        rerun.state, rerun.outcome, rerun.result = RerunState.DONE, outcome, _published(bundle, rerun, runner)
+        rerun.state, rerun.outcome, rerun.result = RerunState.DONE, outcome, _publish_bundle(bundle, rerun, runner)
         rerun.save()
         derive_levels(Run.objects.filter(pk=original.pk))
         if outcome is Agreement.DISAGREES:
@@ -86,7 +87,8 @@ def _accept(runner: Runner, opened: Opened) -> Receipt:
     return Receipt(message=message, run_id=rerun.result.uuid, outcome=outcome)
 
 
-def _leased(runner: Runner, sent: SignedResult) -> Rerun:
+def _leased_rerun(runner: Runner, sent: SignedResult) -> Rerun:
+    """Return the rerun that the result is for. Raise unless the runner holds its lease and it awaits this result."""
     rerun = Rerun.objects.filter(uuid=sent.rerun_id).first()
     if rerun is None or (rerun.runner, rerun.lease) != (runner, sent.lease):
         raise Conflict(f"This runner does not hold that lease on the rerun {sent.rerun_id}.", code="wrong_lease")
@@ -99,7 +101,8 @@ def _leased(runner: Runner, sent: SignedResult) -> Rerun:
     return rerun
 
 
-def _checked(sent: dict[str, Any], rerun: Rerun, runner: Runner) -> Bundle:
+def _checked_bundle(sent: dict[str, Any], rerun: Rerun, runner: Runner) -> Bundle:
+    """Parse the bundle. Raise unless it has the requested work, protocol and hardware, and was timed in the lease."""
     try:
         bundle = Bundle.checked(sent)
     except (InvalidDocument, UnusableEntry) as error:
@@ -117,12 +120,13 @@ def _checked(sent: dict[str, Any], rerun: Rerun, runner: Runner) -> Bundle:
     return bundle
 
 
-def _published(bundle: Bundle, rerun: Rerun, runner: Runner) -> Run:
+def _publish_bundle(bundle: Bundle, rerun: Rerun, runner: Runner) -> Run:
+    """Publish the bundle as a run of the reruns source, and return that run."""
     known, spec, envelope = PublicParts(), bundle.run.spec, rerun.envelope.encode()
     subject, implementation = known.subject(spec.workload_digest), known.implementation(spec.implementation_digest)
     if not (subject and implementation and rerun.original.is_public):
         raise Conflict("The original's source has been withdrawn.", code="withdrawn")
-    # Or one operator could sign another's samples, and replicate a run without timing it.
+    # Without this check, one operator could sign another's samples, and replicate a run without timing it.
     sampled = Run.objects.exclude(samples_digest="")
     if sampled.filter(samples_digest=digest_of(bundle.samples)).exists() or known.holds_run(bundle.run.digest):
         raise Conflict("These samples have been published before.", code="copied_samples")
@@ -131,6 +135,7 @@ def _published(bundle: Bundle, rerun: Rerun, runner: Runner) -> Run:
     )
     facts = RunFacts(machine_title=f"runner of {runner.operator}", timed_pass="forward")
     entry = Entry(str(rerun), origin, bundle.run, bundle.protocol, bundle.environment, subject, implementation, facts)
-    for skipped in publish([with_samples(entry, bundle.samples)]).skipped:
-        raise Conflict(f"It cannot be published: {skipped.reason}.")
+    report = publish([with_samples(entry, bundle.samples)])
+    if report.skipped:
+        raise Conflict(f"It cannot be published: {report.skipped[0].reason}.")
     return Run.objects.get(digest=bundle.run.digest)

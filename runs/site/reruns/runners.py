@@ -1,4 +1,4 @@
-"""Who a runner is, what it was refused, and revoking it."""
+"""Authenticates runners, logs their refused requests, and revokes them."""
 
 import logging
 from collections.abc import Callable
@@ -19,23 +19,26 @@ from runs.site.models.reruns import RerunState
 
 logger = logging.getLogger(__name__)
 
-REFUSALS_KEPT = 10_000  # anyone can cause one
+REFUSALS_KEPT = 10_000  # limits the log of unknown runners' refusals, since anyone can cause one
 
 Answer = TypeVar("Answer")
 
 
 def hardware_key(name: str) -> str:
-    """All processors are one kind, since none verifies anything."""
+    """Return the key by which hardware names are matched. All CPUs share one, since none can verify a run."""
     return CPU if name.upper().split()[:1] == [CPU] else gpu_key(name)
 
 
-def from_runner(
+def handle_signed_request(
     content: bytes,
     payload_type: str,
     act: Callable[[Runner, Opened], Answer],
     prepare: Callable[[Runner, Opened], object] = lambda runner, opened: None,
 ) -> Answer:
-    """Checks the signature, prepares, acts under the write lock, and logs any refusal."""
+    """Authenticate a runner's signed request, call `prepare`, then return what `act` does under the write lock.
+
+    Any refusal is logged and raised again.
+    """
     runner = None
     try:
         opened = _opened(content, payload_type)
@@ -57,6 +60,7 @@ def from_runner(
 
 
 def _opened(content: bytes, payload_type: str) -> Opened:
+    """Verify and open a signed envelope, turning its errors into refusals."""
     try:
         return unseal(content, payload_type)
     except BadSignature as error:
@@ -67,6 +71,7 @@ def _opened(content: bytes, payload_type: str) -> Opened:
 
 @public_write()
 def revoke_runner(runner: Runner, reason: str) -> None:
+    """Revoke a runner for good: release its leases, retract its results, and recompute evidence levels."""
     active = Runner.objects.filter(pk=runner.pk, revoked_at=None)
     if not active.update(revoked_at=timezone.now(), revocation_reason=reason):
         return

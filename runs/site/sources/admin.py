@@ -51,7 +51,7 @@ class SourceAdmin(RoleAdmin[Source]):
         return [switch, *super().get_urls()]
 
     def switch(self, request: HttpRequest, object_id: int) -> HttpResponse:
-        """Withdraws or restores it, on a page that says how far that reaches."""
+        """Show and handle the form that withdraws or restores a source. The page says how many runs that affects."""
         source = get_object_or_404(Source, pk=object_id)
         timings = Survey.objects.rows_by_source().get(source.pk)
         also = f" and {timings:,} timings in surveys" if timings else ""

@@ -1,4 +1,4 @@
-"""What a module of `curated/` declares. It fetches and reads; `sync.py` stores what it gives."""
+"""The base classes for the modules of `curated/`. A source fetches and reads files, and `sync.py` stores them."""
 
 import re
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ Advance = Callable[[int], None]  # reports progress, which also keeps a job aliv
 
 @dataclass(frozen=True)
 class Pin:
-    """Where to fetch from, and which version, as the site's curator has them now."""
+    """The URL and version to fetch, as the site's curator has set them."""
 
     url: str
     version: str
@@ -35,7 +35,7 @@ class Pin:
 
 
 class CuratedSource:
-    """These facts start the source's row. After that, a curator can change them in the admin."""
+    """The initial values of a curated source's `Source` row. After that, a curator can change them in the admin."""
 
     slug: str
     name: str
@@ -47,7 +47,7 @@ class CuratedSource:
 
 @dataclass(frozen=True)
 class Fetched:
-    """A file to keep. A results file comes with its reading; a problem's code has none."""
+    """A fetched file to keep. A results file comes with the entries read from it; a problem's code has none."""
 
     name: str
     content: bytes

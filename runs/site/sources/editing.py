@@ -21,7 +21,10 @@ from runs.site.sources.curated import CURATED_SOURCES
 
 
 def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
-    """An existing source is left as its curator set it. A new one is public, since an operator is importing it."""
+    """Get or create the source with this slug.
+
+    An existing source is left as its curator set it. A new one is public, since an operator is importing it.
+    """
     if source := Source.objects.filter(slug=slug).first():
         return source
     source = Source(slug=slug, name=slug, may_redistribute=True)
@@ -44,6 +47,7 @@ def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
 
 
 def licence_for(label: str, notice: str = "") -> Licence:
+    """Get or create the licence with this SPDX expression, or with this name if the label is not one."""
     try:
         identity = {"spdx": normalise_spdx(label)}
     except ValueError:
@@ -53,7 +57,10 @@ def licence_for(label: str, notice: str = "") -> Licence:
 
 @public_write()
 def save_source(source: Source, curator: User | None = None, restored_because: str = "") -> None:
-    """Without a curator, it is the site's own doing."""
+    """Save a source. If that withdraws or restores it, update everything that its runs count towards.
+
+    `curator` is None when the site itself makes the change.
+    """
     require_curator(curator)
     stored = Source.objects.filter(pk=source.pk).first() or source
     flipped, source.rivals = stored.may_redistribute != source.may_redistribute, stored.rivals
@@ -78,11 +85,13 @@ def save_licence(licence: Licence, curator: User | None = None) -> None:
 
 
 def require_curator(curator: User | None) -> None:
+    """Refuse a user who may not curate. None stands for the site itself, and is allowed."""
     if curator:
         require(as_stored(curator), Permission.CURATE)
 
 
 def source_warnings(slug: str) -> list[str]:
+    """Return warnings for an importer if the source is withdrawn, or is public with no licence."""
     source = Source.objects.filter(slug=slug).first()
     warnings = []
     if source and not source.may_redistribute:

@@ -1,4 +1,4 @@
-"""Syncs as jobs: behind `serve`, from the admin, and daily."""
+"""Background jobs that sync sources: when `serve` starts, from the admin, and daily."""
 
 import logging
 from datetime import timedelta
@@ -20,16 +20,21 @@ def queue_sync(slug: str) -> None:
 
 
 def schedule_sync(source: Source) -> None:
-    """Each daily job queues the next, so the schedule needs no scheduler of its own."""
+    """Queue tomorrow's sync if the source syncs daily. Each daily job queues the next, so no scheduler is needed."""
     if source.sync_daily and source.slug in CURATED_SOURCES:
         day = timedelta(days=1)
         queue_once("daily_sync", {"slug": source.slug, "day": str((timezone.now() + day).date())}, delay=day)
 
 
 def sync_behind_serve(wanted: list[str] | None) -> str | None:
-    """A pinned version does not change, so one that has been synced is not fetched again at each start."""
+    """Queue the syncs that `serve --sync` asks for, and return a line for the operator if there are any.
+
+    A pinned version does not change, so one that has been synced is not fetched again at each start.
+    """
+    if wanted is None:
+        return None
     slugs = []
-    for slug in curated_slugs(wanted) if wanted is not None else ():
+    for slug in curated_slugs(wanted):
         with exclusive_write():
             source = source_for(slug)
         if not source.syncs.filter(version=source.pinned_version, error="").exists():

@@ -5,7 +5,10 @@ from runs.site.sets.publishing import collect_baselines
 
 
 def publish_starter_runs() -> str | None:
-    """Runs are never deleted, so an empty table means a catalogue that never held one."""
+    """Publish the shipped KernelBench runs into an empty catalogue, and return a line for the operator.
+
+    Runs are never deleted, so an empty table means a catalogue that never had one.
+    """
     if Run.objects.exists():
         return None
     report = publish(starter_entries())

@@ -19,10 +19,11 @@ from runs.site.sources.editing import source_for
 from runs.site.sources.fetching import FetchFailed
 from runs.site.surveys.taking_in import digest_of_file, serve_again, take_in_surveys
 
-Outcome = tuple[Report, dict[str, str]]  # and the digests of the files that were read, by name
+SyncResult = tuple[Report, dict[str, str]]  # the report, and the digests of the files read, by name
 
 
 def curated_slugs(wanted: list[str]) -> list[str]:
+    """Return the wanted slugs without repeats, or all if none is wanted. Refuse any that is not a curated source."""
     if unknown := [slug for slug in wanted if slug not in CURATED_SOURCES]:
         raise Refusal(f"{', '.join(unknown)} is not a curated source. Choose from {', '.join(CURATED_SOURCES)}.")
     return list(dict.fromkeys(wanted or CURATED_SOURCES))
@@ -33,7 +34,10 @@ def summary_of(sync: Sync) -> str:
 
 
 def sync_source(slug: str, advance: Advance) -> Sync:
-    """A source that cannot be reached or read stores nothing but the report that says so."""
+    """Fetch and import a curated source, and return the saved `Sync`.
+
+    If the source cannot be reached or read, nothing is imported and the `Sync` has the error.
+    """
     with exclusive_write():
         source = source_for(slug)
     sync = Sync(source=source, version=source.pinned_version)
@@ -64,7 +68,7 @@ def import_surveys(curated: SurveySource, path: Path, advance: Advance, *, dry_r
     return report, pin.endswith(digest)
 
 
-def _sync_runs(curated: RunSource, source: Source, pin: Pin, folder: Path, advance: Advance) -> Outcome:
+def _sync_runs(curated: RunSource, source: Source, pin: Pin, folder: Path, advance: Advance) -> SyncResult:
     with TemporaryFile() as spool:
         intake, files = Intake(spool, advance), list(curated.fetch(pin, folder, advance))
         for file in files:
@@ -79,7 +83,7 @@ def _sync_runs(curated: RunSource, source: Source, pin: Pin, folder: Path, advan
     return replace(report, skipped=intake.skipped + report.skipped), digests
 
 
-def _sync_surveys(curated: SurveySource, pin: Pin, folder: Path, advance: Advance) -> Outcome:
+def _sync_surveys(curated: SurveySource, pin: Pin, folder: Path, advance: Advance) -> SyncResult:
     if report := serve_again(pin.version.rpartition(" ")[2]):  # a pin that ends with its archive's digest
         return report, {}
     path = curated.fetch(pin, folder, advance)

@@ -65,7 +65,7 @@ class Command(BaseCommand):
                     f"{surveys[0].name} is imported alone. It goes to its curated source, so no option applies."
                 )
             report, notices = _import_surveys(surveys[0], paths[0], dry_run)
-            self._tell(report, notices, dry_run, options["json"])
+            self._print_report(report, notices, dry_run, options["json"])
             return
         with TemporaryFile() as spool, progress_bar() as bar:
             intake = Intake(spool, partial(bar.advance, bar.add_task("Reading", total=None)))
@@ -78,26 +78,26 @@ class Command(BaseCommand):
         report.skipped[:0] = intake.skipped
         if not dry_run:
             collect_baselines()
-            if intake.sources & survey_sources().keys():  # an export has them as its own release judged them
+            if intake.sources & survey_sources().keys():  # an export's timings were judged by its own release
                 with public_write():
                     rejudge_timings(stored_timings())
             for text in intake.sets:
                 version = import_set(SetManifest.model_validate_json(text))
                 lacking = version.run_count - version.members.count()
-                intake.notices.append(
-                    f"The set is at {version.get_absolute_url()}."
-                    + f" It lacks {lacking:,} of its runs." * bool(lacking)
-                )
+                notice = f"The set is at {version.get_absolute_url()}."
+                if lacking:
+                    notice += f" It lacks {lacking:,} of its runs."
+                intake.notices.append(notice)
 
         warnings = [warning for slug in sorted(intake.sources) for warning in source_warnings(slug)]
-        self._tell(report, intake.notices + warnings, dry_run, options["json"])
+        self._print_report(report, intake.notices + warnings, dry_run, options["json"])
         if not (intake.count or intake.sets):
             raise CommandError("No entry could be used.")
 
-    def _tell(self, report: Report, notices: list[str], dry_run: bool, as_json: bool) -> None:
+    def _print_report(self, report: Report, notices: list[str], dry_run: bool, as_json: bool) -> None:
         for notice in notices:
             self.stderr.write(f"Note: {notice}", style_func=self.style.WARNING)
-        self.stdout.write(json.dumps(asdict(report)) if as_json else _in_words(report, dry_run))
+        self.stdout.write(json.dumps(asdict(report)) if as_json else _report_text(report, dry_run))
 
 
 def _licensed(intake: Intake, licence: str | None) -> Iterator[Entry]:
@@ -122,10 +122,11 @@ def _licensed(intake: Intake, licence: str | None) -> Iterator[Entry]:
             f"{others[0].licence_label or 'no known licence'}. A curator can change that in the admin, or "
             "--source can start another."
         )
-    return (_under(licence, entry) if entry.origin.source in unlicensed else entry for entry in intake.entries())
+    return (_with_licence(licence, entry) if entry.origin.source in unlicensed else entry for entry in intake.entries())
 
 
-def _under(licence: str, entry: Entry) -> Entry:
+def _with_licence(licence: str, entry: Entry) -> Entry:
+    """Return a copy of the entry whose source states this licence."""
     details = replace(entry.origin.details or SourceDetails(entry.origin.source), licence=licence)
     return replace(entry, origin=replace(entry.origin, details=details))
 
@@ -147,9 +148,10 @@ def _import_surveys(source: SurveySource, path: Path, dry_run: bool) -> tuple[Re
     return report, notices
 
 
-def _in_words(report: Report, dry_run: bool) -> str:
+def _report_text(report: Report, dry_run: bool) -> str:
     lines = [f"Skipped {skipped.where}: {skipped.reason}" for skipped in report.skipped[:SKIPS_SHOWN]]
-    lines += [f"Only the first {SKIPS_SHOWN} are listed; --json has them all."] * (len(report.skipped) > SKIPS_SHOWN)
+    if len(report.skipped) > SKIPS_SHOWN:
+        lines.append(f"Only the first {SKIPS_SHOWN} are listed; --json has them all.")
     lines.append(f"{report}.")
     if dry_run:
         lines.append("This was a dry run: nothing was stored.")

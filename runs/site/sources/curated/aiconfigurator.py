@@ -29,15 +29,15 @@ _TABLE = re.compile(rf"aiconfigurator_core/systems/data/(\w+)/[^/]+/[^/]+/[^/]+/
 _MODEL = re.compile(r"aiconfigurator_core/model_configs/([\w.-]{1,180})(?<!_hf_quant)_config\.json")
 _METADATA = re.compile(r"aiconfigurator_core-[^/]+\.dist-info/METADATA")
 
-# Data that the memory gives in less than this makes no measurable difference, wherever it is read from.
+# If reading the data from memory takes less than this, having it in the cache makes no measurable difference.
 CACHE_MATTERS_NS = 1000
 LAUNCH_NS = 5000
 
 # This release's collector repeats one call on the same tensors, so any weight that fits in L2 is suspect.
-_ONE_OF_EVERYTHING = "framework = 'SGLang' AND version = '0.5.6.post2'"
+_REUSES_TENSORS = "framework = 'SGLang' AND version = '0.5.6.post2'"
 # How many copies of its weight a GEMM's collector takes turns with. TensorRT-LLM's stops short of five only past L2.
 _GEMM_COPIES = f"""(CASE
-    WHEN {_ONE_OF_EVERYTHING} THEN 1
+    WHEN {_REUSES_TENSORS} THEN 1
     WHEN framework = 'VLLM' AND gemm_dtype IN ('fp8_block', 'nvfp4') THEN 1
     WHEN framework = 'TRTLLM' THEN 5
     ELSE 6 END)"""
@@ -111,7 +111,8 @@ class AIConfigurator(SurveySource):
                 for number, name in enumerate(archive.namelist()):
                     content = archive.read(name)  # each one, so that damage anywhere is found
                     if table := _TABLE.fullmatch(name):
-                        (kept := folder / f"{number}.parquet").write_bytes(content)
+                        kept = folder / f"{number}.parquet"
+                        kept.write_bytes(content)
                         wheel.tables.setdefault((table[2], table[1]), {})[name] = kept
                     elif model := _MODEL.fullmatch(name):
                         if not isinstance(load_json(content), dict):
@@ -150,7 +151,7 @@ class AIConfigurator(SurveySource):
         return f"CASE {cases} ELSE '' END"
 
     def extra_ns_sql(self, table: Table, device: str) -> str:
-        """Allow for RoPE: a launch, and its queries and keys at half the bandwidth."""
+        """Return SQL for what RoPE may add: a launch, and moving its queries and keys at half the bandwidth."""
         if not table.name.endswith("attention"):
             return "0"
         read_and_written = "4 * head_dim::DOUBLE * (num_heads + num_key_value_heads) * batch_size * isl"
@@ -179,7 +180,7 @@ def _skips_graph(table: Table, workload: Workload, kernel: Kernel) -> bool:
 
 
 def _bandwidth(device: str) -> float:
-    """Return bytes a nanosecond."""
+    """Return the GPU's peak memory bandwidth in bytes per nanosecond, or the highest known if it is not listed."""
     peaks = peaks_of(device)
     return (peaks and peaks.gigabytes_per_second) or FASTEST_MEMORY_BYTES_PER_SECOND / 1e9
 
@@ -188,7 +189,7 @@ def _stays_in_cache(table: Table, device: str) -> str:
     """Return SQL for whether all that a collector touches between two calls fits in L2, and that matters."""
     matters = f"({table.read_bytes}) / {_bandwidth(device)} > {CACHE_MATTERS_NS}"
     if table.name == "gemm":
-        activations = f"CASE WHEN {_ONE_OF_EVERYTHING} THEN 0 ELSE 2 * m::DOUBLE * (n + k) END"
+        activations = f"CASE WHEN {_REUSES_TENSORS} THEN 0 ELSE 2 * m::DOUBLE * (n + k) END"
         touched = f"{_GEMM_COPIES} * {table.read_bytes} + {activations}"
         matters = f"({matters} OR {_GEMM_COPIES} = 1)"  # one copy is not timed as its rivals are, however small
     elif table.name == "moe":

@@ -43,6 +43,7 @@ class KernelBench(RunSource):
 
 
 def _levels(content: bytes, file: baselines.TimingFile) -> Reading:
+    """Yield a timing file's entries, or skip the whole file if its precision cannot be known."""
     is_shipped = shipped_index().pinned_name(file.origin.digest)
     if is_shipped or (file.changed_on and file.changed_on < BF16_BASELINES_SINCE):
         yield from baselines.read_levels(load_json(content), file)

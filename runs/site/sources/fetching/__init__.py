@@ -10,14 +10,15 @@ RETRY_WAITS = (1, 3)  # seconds
 
 
 class FetchFailed(Exception):
-    """Trying again would not help."""
+    """A fetch failed. Unless it is an `Unreachable`, trying again would not help."""
 
 
 class Unreachable(FetchFailed):
-    """Trying again might."""
+    """The host could not be reached, so trying again might help."""
 
 
 def with_retries(fetch: Callable[[], Result]) -> Result:
+    """Return the result of `fetch`, trying again after each of `RETRY_WAITS` if it raises Unreachable."""
     for wait in RETRY_WAITS:
         try:
             return fetch()

@@ -1,4 +1,4 @@
-"""Some folders of a repository at one commit, with its history. Nothing in it is run."""
+"""Clones a repository with its history, and checks out some folders at one commit. Nothing in it is run."""
 
 import os
 import signal
@@ -30,6 +30,7 @@ _SETTINGS = {
 
 
 def fetch_commit(url: str, commit: str, parent: Path, folders: list[str], advance: Callable[[int], None]) -> Path:
+    """Clone into a new folder under `parent`, check out `folders` at the commit, and return the clone's path."""
     root = Path(tempfile.mkdtemp(dir=parent))
     deadline = time.monotonic() + MAX_SECONDS
     if cause := _git(root, ["clone", "--quiet", "--no-checkout", "--", url, "."], deadline, advance):
@@ -43,18 +44,18 @@ def fetch_commit(url: str, commit: str, parent: Path, folders: list[str], advanc
 
 
 def _git(root: Path, arguments: list[str], deadline: float, advance: Callable[[int], None]) -> str | None:
-    """None if it worked, else the last thing that git said."""
+    """Run a git command. Return None if it succeeded, else the last line of its output."""
     command = ["git", *(part for name, value in _SETTINGS.items() for part in ("-c", f"{name}={value}")), *arguments]
     environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
-    with tempfile.TemporaryFile() as said:
+    with tempfile.TemporaryFile() as output:
         try:
             process = subprocess.Popen(
                 command,
                 cwd=root,
                 env=environment,
                 stdin=subprocess.DEVNULL,
-                stdout=said,
-                stderr=said,
+                stdout=output,
+                stderr=output,
                 start_new_session=True,
             )
         except OSError:
@@ -66,12 +67,13 @@ def _git(root: Path, arguments: list[str], deadline: float, advance: Callable[[i
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)  # with the helper that does the download
                 process.wait()
-        said.seek(0)
-        last_line = (said.read().decode(errors="replace").strip().splitlines() or ["git failed"])[-1]
+        output.seek(0)
+        last_line = (output.read().decode(errors="replace").strip().splitlines() or ["git failed"])[-1]
     return printable(last_line.removeprefix("fatal: "), 300) if process.returncode else None
 
 
 def _has_ended(process: "subprocess.Popen[bytes]", root: Path, deadline: float) -> bool:
+    """Wait briefly for git, and return whether it has exited. Raise FetchFailed past the size or time limit."""
     with suppress(subprocess.TimeoutExpired):
         process.wait(0.5)
     size = 0

@@ -1,4 +1,4 @@
-"""A release's archive on the Python package index. It is read, and never built or installed."""
+"""Downloads a release's archive from the Python package index. It is read, and never built or installed."""
 
 import ast
 import errno
@@ -28,7 +28,7 @@ _KINDS = {"sdist": "source archive", "wheel": "wheel"}
 
 
 def pip_setting(name: str) -> str | None:
-    """As `pip download` would see it: the environment first, then pip's files."""
+    """Return a pip setting as `pip download` would see it: from the environment first, then from pip's files."""
     if value := os.environ.get(f"PIP_{name.upper().replace('-', '_')}"):
         return value
     with suppress(OSError, subprocess.SubprocessError):  # an environment may have no pip
@@ -43,7 +43,7 @@ def pip_setting(name: str) -> str | None:
 
 
 def files_in_archive(archive: Path, pattern: re.Pattern[str]) -> dict[str, bytes]:
-    """A source archive's members that match, by the pattern's first group."""
+    """Return the contents of a source archive's files that match the pattern, keyed by the pattern's first group."""
     try:
         # Counted first and as a stream: a header can claim any size, and tarfile would hold a long name whole.
         with gzip.open(archive) as stream:
@@ -61,7 +61,7 @@ def files_in_archive(archive: Path, pattern: re.Pattern[str]) -> dict[str, bytes
 
 
 def download(project: str, version: str, sha256: str, kind: str, folder: Path, advance: Callable[[int], None]) -> Path:
-    """`kind` is `sdist` or `wheel`."""
+    """Download a release into the folder, check its SHA-256, and return its path. `kind` is `sdist` or `wheel`."""
     import pypi_simple  # noqa: PLC0415 - no web process needs its HTML parser
 
     with pypi_simple.PyPISimple(pip_setting("index-url") or pypi_simple.PYPI_SIMPLE_ENDPOINT) as index:
@@ -78,7 +78,8 @@ def download(project: str, version: str, sha256: str, kind: str, folder: Path, a
                 chosen.url, stream=True, timeout=STALL_SECONDS, headers={"Accept-Encoding": "identity"}
             ) as reply:
                 reply.raise_for_status()
-                _save(reply, path := folder / Path(chosen.filename).name, advance)
+                path = folder / Path(chosen.filename).name
+                _save(reply, path, advance)
         except pypi_simple.NoSuchProjectError:
             raise FetchFailed(f"the package index has no project {project}") from None
         except (requests.RequestException, pypi_simple.UnsupportedContentTypeError, OSError, ValueError) as error:
