@@ -20,6 +20,7 @@ from kernelindex.writes import retire_pages
 
 
 def own_cases(user: User) -> Any:
+    """Return the cases that the user has contributed to, newest first."""
     return Case.objects.of_contributor(user).for_listing().prefetch_related("decisions").order_by("-pk")
 
 
@@ -62,7 +63,7 @@ def _export(user: User) -> dict[str, Any]:
 
 
 def _erase(user: User, stay_credited: bool) -> None:
-    """Approved text stays, with or without its author's name. Everything else they wrote as a contributor goes."""
+    """Erase what the user wrote as a contributor. Approved text stays, with or without its author's name."""
     for case in Case.objects.of_contributor(user).for_listing():
         own = contribution_of(case, user)
         assert own

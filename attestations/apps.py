@@ -10,13 +10,13 @@ class AttestationsConfig(AppConfig):
     def ready(self) -> None:
         from attestations import account_data
         from attestations.follows import following
-        from attestations.moderation.claims import release_if_unfit
+        from attestations.moderation.claims import release_claims_if_not_moderator
         from attestations.moderation.curators import log_withdrawal
         from attestations.moderation.limits import daily_allowance
         from attestations.moderation.outcome_mail import send_outcome
         from attestations.moderation.signals import case_decided
-        from attestations.sets.previews import build_preview, forget_previews
-        from attestations.sets.publishing import follow_decision
+        from attestations.sets.previews import build_preview, delete_previews
+        from attestations.sets.publishing import update_sets_after_decision
         from attestations.submissions import expiry, jobs, publishing, upgrades
         from attestations.texts import published
         from attestations.texts.filing import file_system_report
@@ -26,12 +26,12 @@ class AttestationsConfig(AppConfig):
 
         run_hooks.attestation_loaders.append(published.attestations_of)
         case_decided.connect(send_outcome)
-        case_decided.connect(follow_decision)
+        case_decided.connect(update_sets_after_decision)
         case_decided.connect(following.follow_own_project)
         run_hooks.news_listeners.append(following.queue_digests)
-        run_hooks.cautions_changed.connect(forget_previews)
+        run_hooks.cautions_changed.connect(delete_previews)
         HANDLERS.update(digests=following.send_digests, set_preview=build_preview, expire_upload=expiry.expire_upload)
-        post_save.connect(release_if_unfit, settings.AUTH_USER_MODEL)
+        post_save.connect(release_claims_if_not_moderator, settings.AUTH_USER_MODEL)
         post_migrate.connect(upgrades.after_migrating, self)
         run_hooks.recent_attestations.append(published.recent_attestations)
         run_hooks.needs_moderator.append(file_system_report)

@@ -1,4 +1,4 @@
-"""What a form or an API request asks for, checked in one place for both."""
+"""The input schemas that the forms and the API share, so that both validate in the same way."""
 
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -24,7 +24,7 @@ def _not_empty(text: str) -> str:
     return text
 
 
-def _renders_small(text: str) -> str:
+def _check_rendered_length(text: str) -> str:
     if len(render_markdown(text)) > MAX_RENDERED_LENGTH:
         raise ValueError("This Markdown makes too large a page. Check its tables for missing cells.")
     return text
@@ -47,6 +47,7 @@ def _null_as_empty(value: object) -> object:
 
 
 def _whole_float(value: object) -> object:
+    """Convert a float such as 3.0 to an int, and leave any other value as it is."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -59,8 +60,8 @@ RequiredText = Annotated[
     AfterValidator(lambda text: _not_empty(clean_text(text, MAX_TEXT_LENGTH))),
     text_schema(MAX_TEXT_LENGTH, required=True),
 ]
-Markdown = Annotated[RequiredText, AfterValidator(_renders_small)]
-OptionalMarkdown = Annotated[Text, AfterValidator(_renders_small)]
+Markdown = Annotated[RequiredText, AfterValidator(_check_rendered_length)]
+OptionalMarkdown = Annotated[Text, AfterValidator(_check_rendered_length)]
 Title = Annotated[str, AfterValidator(lambda text: _not_empty(clean_line(text, 200))), text_schema(200, required=True)]
 WebLink = Annotated[OptionalText, AfterValidator(_link)]
 GpuName = Annotated[OptionalText, AfterValidator(lambda text: clean_line(text, 100))]

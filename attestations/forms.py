@@ -1,4 +1,4 @@
-"""The forms only collect text. `attestations.drafts` judges it, for them and for the API alike."""
+"""The forms only collect text. The schemas in `attestations.drafts` validate it, as they do for the API."""
 
 from django import forms
 from django.db.models import TextChoices
@@ -34,13 +34,13 @@ def _link() -> forms.CharField:
 
 
 class DraftForm(Form):
-    """Shows the draft's faults along with the form's own, so that one round of corrections is enough."""
+    """A form that also validates against a pydantic schema, so that the errors of both are shown at once."""
 
-    shape: type[ApiInput]
+    schema: type[ApiInput]
 
     def clean(self) -> None:
         try:
-            parse(self.shape, self.cleaned_data)
+            parse(self.schema, self.cleaned_data)
         except InvalidFields as invalid:
             faults = {place.partition(".")[0]: message for place, message in reversed(invalid.errors.items())}
             for field in faults.keys() & self.cleaned_data.keys():
@@ -48,7 +48,7 @@ class DraftForm(Form):
 
 
 class AttestationForm(DraftForm):
-    shape = AttestationDraft
+    schema = AttestationDraft
 
     type = _choice("What happened", AttestationType)
     observed_ns = text_field("Your time", "With its unit, such as 7.3 ms or 7300 µs.", autocomplete="off")
@@ -63,14 +63,15 @@ class AttestationForm(DraftForm):
     evidence_url = _link()
 
     def clean_observed_ns(self) -> int | None:
+        typed = self.cleaned_data["observed_ns"]
         try:
-            return parse_duration(typed) if (typed := self.cleaned_data["observed_ns"]) else None
+            return parse_duration(typed) if typed else None
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
 
 
 class ReportForm(DraftForm):
-    shape = ReportDraft
+    schema = ReportDraft
 
     reason = _choice("What is wrong", ReportReason)
     detail = text_field(
@@ -83,21 +84,23 @@ class EditForm(AttestationForm):
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
     def clean(self) -> None:
-        self.began_at = self.cleaned_data.pop("version", None)
+        self.base_version = self.cleaned_data.pop("version", None)
         super().clean()
 
 
 class GroundsForm(Form):
-    """Each action lists its own reasons, as `action:preset`."""
+    """The reason for a decision. Each action lists its own presets, with the value `action:preset`."""
 
     preset = forms.CharField(required=False)
     message = text_field("Message to the contributor (private)", rows=2)
 
     @property
     def action_meant(self) -> str:
+        """Return the action of the button that was pressed, whether it acts at once or asks for confirmation."""
         return str(self.data.get("action") or self.data.get("propose") or "")
 
     def clean_preset(self) -> str | None:
+        """Return the chosen preset, or None if there is none or it was listed under another action."""
         listed_under, _, preset = self.cleaned_data["preset"].rpartition(":")
         return preset if preset and listed_under in ("", self.action_meant) else None
 

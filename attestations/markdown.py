@@ -1,4 +1,4 @@
-"""A contributor's Markdown as HTML, rendered once and stored."""
+"""Renders a contributor's Markdown as sanitised HTML."""
 
 import html
 import re
@@ -26,11 +26,14 @@ def render_markdown(text: str) -> str:
 
 
 def hides_words(text: str, rendered: str) -> bool:
-    """The API serves the text as typed, where a link's target or a surplus table cell would show."""
+    """Return whether the source has words that the HTML does not show, as in a link's target or a surplus table cell.
+
+    That matters to a moderator because the API serves the text as it was typed.
+    """
     visible = html.unescape(re.sub(r"<[^>]*>", " ", rendered))
     return bool(set(re.findall(r"[^\W_]+", text)) - set(re.findall(r"[^\W_]+", visible)))
 
 
 def plain_text(rendered: str) -> str:
-    """For a quotation on one line."""
+    """Return the HTML's text on one line, without its tags."""
     return " ".join(html.unescape(nh3.clean(rendered, tags=set())).split())

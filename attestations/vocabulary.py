@@ -1,4 +1,4 @@
-"""The words of moderation, as stored and as shown."""
+"""The choices that moderation uses, with their stored values and their labels."""
 
 from django.db.models import TextChoices
 

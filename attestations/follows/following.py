@@ -1,4 +1,4 @@
-"""What members follow, and the one mail that tells them of it."""
+"""Following topics, and sending each follower one digest mail of their news."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -49,18 +49,20 @@ def follow(member: User, kind: str, name: str, site: str) -> None:
 
 
 def follow_own_project(case: Case, decision: Decision, site_address: str, **signal: object) -> None:
+    """Make a member follow a project when their request to maintain it is approved. Receives `case_decided`."""
     if case.kind == Kind.PROJECT and decision.action == Action.APPROVE and (member := case.lead.author):
         member.follows.get_or_create(kind="project", name=case.project_request.slug, defaults={"site": site_address})
 
 
 def subscriber(token: str) -> User:
+    """Return the user whom an unsubscribe token was signed for, or raise NotFound."""
     with suppress(signing.BadSignature, User.DoesNotExist):
         return User.objects.get(pk=signing.Signer(salt=_SALT).unsign(token))
     raise NotFound("This link is cut short, or its account is deleted. You can also unfollow from your account.")
 
 
 def queue_digests(delay: timedelta | None = None) -> None:
-    """Unless a job that has not begun will do it in time."""
+    """Queue the digest job, unless nobody follows anything or a waiting job is due soon enough."""
     in_time = Job.objects.filter(
         kind="digests", state=JobState.WAITING, due_at__lte=timezone.now() + (delay or timedelta())
     )
@@ -69,13 +71,15 @@ def queue_digests(delay: timedelta | None = None) -> None:
 
 
 def send_digests() -> None:
+    """Mail each member whose news is due or urgent, and queue the job again for those who have to wait."""
     with exclusive_write():  # news is dated under this lock, so none from before now is still to commit
         now = timezone.now()
 
     @cache
     def news_for(kind: str, name: str, since: datetime) -> tuple[str, list[News]]:
         with suppress(NotFound, Withdrawn):
-            return (topic := topic_of(kind, name)).title, news_of(topic, ITEMS_SHOWN, (since, now))
+            topic = topic_of(kind, name)
+            return topic.title, news_of(topic, ITEMS_SHOWN, (since, now))
         return "", []
 
     waits = []
@@ -95,6 +99,7 @@ def send_digests() -> None:
 
 @exclusive_write()
 def _send(member: User, found: Sequence[tuple[Follow, str, list[News]]], now: datetime) -> None:
+    """Queue one member's digest, and record that they have been told the news up to `now`."""
     follows = member.follows.filter(pk__in=[one.pk for one, *_ in found])
     if list(follows.values_list("told_until", flat=True)) != [one.told_until for one, *_ in found]:
         queue_digests()  # they have unfollowed meanwhile, or another worker has told them some of it
@@ -114,5 +119,5 @@ def _send(member: User, found: Sequence[tuple[Follow, str, list[News]]], now: da
     body = render_to_string(
         "attestations/follows/digest_mail.txt", {"sections": sections, "site": site, "leave": leave}
     )
-    more = f", and {len(told) - 1} more" * (len(told) > 1)
+    more = f", and {len(told) - 1} more" if len(told) > 1 else ""
     queue_mail(member.email, f"[KernelIndex] {first.title}{more}", body, member, unsubscribe=leave)

@@ -1,4 +1,4 @@
-"""Following, and stopping."""
+"""The pages for following, unfollowing and unsubscribing."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from kernelindex.web.pages import site_address
 @signed_in
 def page(request: HttpRequest, user: User, kind: str, slug: str) -> HttpResponse:
     own = user.follows.filter(kind=kind)
-    if request.POST.get("action") == "unfollow":  # also of what is withdrawn
+    if request.POST.get("action") == "unfollow":  # before the topic's lookup, which fails if it is withdrawn
         own.filter(name=slug).delete()
         messages.success(request, "You no longer follow it.")
         return redirect("account")
@@ -36,7 +36,7 @@ def page(request: HttpRequest, user: User, kind: str, slug: str) -> HttpResponse
     return submit(form, start) or render(request, "attestations/follows/follow.html", context, status=form.status)
 
 
-@csrf_exempt  # a mail program posts here, and the link is the proof
+@csrf_exempt  # a mail program posts here, and the signed token authorises it
 @form_page
 def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
     own = following.subscriber(token).follows.all()

@@ -1,4 +1,4 @@
-"""Cases, what people wrote in them, and the log. Only `attestations.moderation` writes to these tables."""
+"""Cases, what people contributed in them, and the log of decisions."""
 
 from attestations.models.cases import Case
 from attestations.models.decisions import Decision

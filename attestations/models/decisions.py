@@ -30,7 +30,7 @@ class Decision(models.Model):
     """One step of a case, or one action on an account or a source. Deleting an account only clears its references."""
 
     case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="decisions")
-    version = models.PositiveIntegerField(null=True)  # the case's, after this step
+    version = models.PositiveIntegerField(null=True)  # the case's version after this step
     member = models.ForeignKey(User, models.SET_NULL, null=True, related_name="sanctions")
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
     actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")

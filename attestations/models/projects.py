@@ -8,7 +8,7 @@ from kernelindex.accounts.models import User
 
 
 class ProjectRequest(models.Model):
-    """It creates the project, claims a source, or joins or changes a project. It is private until it is approved."""
+    """A request to create a project, claim a source, or join or change a project. It is private until approved."""
 
     case = models.OneToOneField(Case, models.PROTECT, related_name="project_request")
     slug = models.CharField(max_length=100, db_index=True)
@@ -25,10 +25,10 @@ class ProjectRequest(models.Model):
 
 class Follow(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="follows")
-    kind = models.CharField(max_length=16)  # of `runs.site.news.topics.TOPICS`
+    kind = models.CharField(max_length=16)  # a key of `runs.site.news.topics.TOPICS`
     name = models.CharField(max_length=200)  # a slug, or a run's id
     site = models.CharField(max_length=300)  # the address for its mail's links, where `SITE_URL` is not set
-    told_until = models.DateTimeField(default=timezone.now)
+    told_until = models.DateTimeField(default=timezone.now)  # news up to this time has been mailed
     mailed_at = models.DateTimeField(null=True)
 
     class Meta:

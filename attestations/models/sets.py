@@ -21,9 +21,9 @@ class SetProposal(models.Model):
     result_set = models.ForeignKey(ResultSet, models.PROTECT, related_name="proposals")
     details = models.JSONField()  # its title, authors, description and links, as in its manifest
     runs = models.JSONField()  # digests
-    # With the runs of these. An upload's case outlasts the files that are sent in its place.
+    # The set also holds these uploads' runs. It links to their cases, which stay the same when files are sent again.
     uploads = models.ManyToManyField(Case, related_name="set_proposals")
-    token = models.CharField(max_length=32, unique=True, default=new_token)  # of the link for reviewers
+    token = models.CharField(max_length=32, unique=True, default=new_token)  # the secret in the review link
     version = models.OneToOneField(SetVersion, models.PROTECT, null=True, related_name="proposal")
 
     def __str__(self) -> str:
@@ -34,23 +34,23 @@ class SetProposal(models.Model):
         return reverse("review_set", args=[self.token])
 
     def stopped_uploads(self) -> "QuerySet[Case]":
-        """Return those that were withdrawn or rejected, and so keep it from being published."""
+        """Return the cases of its withdrawn or rejected uploads, which keep the set from being published."""
         return self.uploads.filter(state__in=[State.WITHDRAWN, State.REJECTED])
 
     def record(self) -> dict[str, Any]:
-        """For the API's case, and its author's data."""
+        """Return the proposal as a dict, for the API's case and for its author's data export."""
         return {"slug": self.result_set.slug, **self.details, "runs": self.runs, "reviewUrl": self.review_path}
 
 
 class SetPreview(models.Model):
-    """What the reviewers' link shows of a large set, worked out by a job. Deleting the row has it done again.
+    """The cached review page of a large set, built by a job. Deleting the row makes the next visit rebuild it.
 
     The row is made before its content, so that a correction during the work deletes it too.
     """
 
     proposal = models.OneToOneField(SetProposal, models.CASCADE, related_name="+")
-    state_digest = models.CharField(max_length=71)  # of what it was made from
-    summary = models.TextField(blank=True)  # empty until it is whole
+    state_digest = models.CharField(max_length=71)  # a digest of the state that it was built from
+    summary = models.TextField(blank=True)  # empty until the job has finished
 
     def __str__(self) -> str:
         return f"Preview of {self.proposal_id}"

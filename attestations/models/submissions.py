@@ -19,11 +19,11 @@ def opaque_slug() -> str:
 
 
 class MemberSource(models.Model):
-    """Whose a source is. The slug is inside digests and says nothing, so the account can be deleted.
+    """Links a source's slug to the member who owns it.
 
-    A source has one licence, so a member has one for each licence they use, and a new one in place of one that a
-    curator has withdrawn or relicensed. The catalogue's own row is made at the first approval. A project's has
-    no owner.
+    The slug is part of digests, so it is random and the account can still be deleted. A source has one licence, so a
+    member has one for each licence they use, and a new one in place of one that a curator has withdrawn or relicensed.
+    The catalogue's `Source` is created at the first approval. A project's row has no owner.
     """
 
     owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="sources")
@@ -45,12 +45,12 @@ class Stage(models.TextChoices):
 
 class SubmissionQuerySet(models.QuerySet["Submission"]):
     def live(self) -> "SubmissionQuerySet":
-        """Published, or on its way."""
+        """Filter to the submissions that are being read, under review, approved or published."""
         on_its_way = (*OPEN_STATES, State.CHANGES_REQUESTED, State.APPROVED)
         return self.filter(models.Q(stage=Stage.READING) | models.Q(case__state__in=on_its_way))
 
     def standing(self) -> "SubmissionQuerySet":
-        """Without those that a published correction has replaced."""
+        """Filter to the live submissions that no published correction has replaced."""
         return self.live().exclude(corrections__stage=Stage.PUBLISHED)
 
     def being_published(self) -> "SubmissionQuerySet":
@@ -62,8 +62,8 @@ class Submission(models.Model):
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="submissions")
     source = models.ForeignKey(MemberSource, models.PROTECT, related_name="submissions")
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="submissions")
-    is_dry_run = models.BooleanField(default=False)  # a project's, which is only compared with its series
-    was_trusted = models.BooleanField(default=False)  # when it was sent, so it counts against its project's limit
+    is_dry_run = models.BooleanField(default=False)  # a project's upload that is compared, and not published
+    was_trusted = models.BooleanField(default=False)  # when sent; if so, it counts against its project's limit
     byline = models.CharField(max_length=60, blank=True)  # the credit that the moderator sees
     options = models.JSONField()
     note = models.TextField(blank=True)
@@ -73,7 +73,7 @@ class Submission(models.Model):
     revises = models.ForeignKey("self", models.SET_NULL, null=True, related_name="resubmissions")  # an unpublished one
     corrects = models.ForeignKey("self", models.SET_NULL, null=True, related_name="corrections")  # a published one
     is_retraction = models.BooleanField(default=False)  # a correction with no files
-    reason = models.TextField(blank=True)  # a correction's; it is public
+    reason = models.TextField(blank=True)  # a correction's public reason
     # Its place among its author's uploads. A correction or a resubmission keeps the place of what it replaces.
     first_sent_at = models.DateTimeField(default=timezone.now)
 
@@ -81,12 +81,12 @@ class Submission(models.Model):
     entries_read = models.PositiveIntegerField(default=0)
     faults = models.JSONField(default=list)
     preview = models.JSONField(null=True)
-    tables = models.JSONField(default=list)  # how each was read, over its first rows
+    tables = models.JSONField(default=list)  # each table's headings, column roles and first rows
     # The entries exactly as they were previewed. Approval publishes these, and reads no upload again.
     spool = models.FileField(max_length=200, blank=True)
     case = models.OneToOneField(Case, models.PROTECT, null=True, related_name="submission")
-    has_begun = models.BooleanField(default=False)  # publishing has, so a retry goes on without another check
-    report = models.JSONField(null=True)  # of publishing
+    has_begun = models.BooleanField(default=False)  # publishing has begun, so a retry skips the checks
+    report = models.JSONField(null=True)  # the counts from publishing it
     # The files of one that failed, or was withdrawn or replaced, are kept for a while.
     expires_at = models.DateTimeField(null=True)
     files_deleted_at = models.DateTimeField(null=True)
@@ -101,11 +101,13 @@ class Submission(models.Model):
 
     @property
     def noun(self) -> str:
-        return "retraction" if self.is_retraction else "correction" if self.corrects_id else "submission"
+        if self.is_retraction:
+            return "retraction"
+        return "correction" if self.corrects_id else "submission"
 
     @property
     def follower(self) -> "Submission | None":
-        """What has replaced it, or would."""
+        """Return the correction or resubmission that has replaced this one or is waiting to, if there is one."""
         resubmissions = (
             self.resubmissions.exclude(stage=Stage.FAILED)
             if self.stage == Stage.REPLACED
@@ -115,7 +117,7 @@ class Submission(models.Model):
 
     @property
     def notice(self) -> str:
-        """What readers are told on the runs that it takes back."""
+        """Return the public notice for the runs that this correction or retraction takes back."""
         did = f"{'Retracted' if self.is_retraction else 'Corrected'} by its author"
         return f"{did}: {self.reason}" if self.reason else f"{did}."
 
@@ -140,7 +142,7 @@ class Change(models.Model):
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="changes")
     digest = models.CharField(max_length=71, db_index=True)
     effect = models.CharField(max_length=12, choices=Effect)
-    is_stated = models.BooleanField(default=False)  # the files hold it, and it is their author's
+    is_stated = models.BooleanField(default=False)  # the run is in the files, and is the author's own
     taken_back = models.CharField(max_length=12, choices=Cause, blank=True)  # empty where only dates order a series
     successor = models.CharField(max_length=71, blank=True)
     title = models.TextField()

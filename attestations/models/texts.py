@@ -34,7 +34,9 @@ class Contribution(models.Model):
 
     @property
     def author_name(self) -> str:
-        return self.author.name if self.author else SYSTEM if self.by_system else DELETED_MEMBER
+        if self.author:
+            return self.author.name
+        return SYSTEM if self.by_system else DELETED_MEMBER
 
     @property
     def has_unpublished_edit(self) -> bool:
@@ -42,7 +44,7 @@ class Contribution(models.Model):
 
 
 class ContributionText(models.Model):
-    """One wording of a contribution. Each edit adds another."""
+    """One version of a contribution's text. Each edit adds another."""
 
     contribution = models.ForeignKey(Contribution, models.CASCADE, related_name="texts")
     created_at = models.DateTimeField(default=timezone.now)
@@ -52,7 +54,7 @@ class ContributionText(models.Model):
     body = models.TextField()
     body_html = models.TextField()
     evidence_url = models.TextField(blank=True)
-    # An attestation's.
+    # Only attestations use the fields below.
     type = models.CharField(max_length=24, choices=AttestationType, blank=True)
     observed_ns = models.BigIntegerField(null=True)
     samples_ns = models.JSONField(default=list)

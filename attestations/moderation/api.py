@@ -43,11 +43,17 @@ class DecisionRequest(DecisionDraft):
     )
 
     def draft(self) -> DecisionDraft:
+        """Return the decision, with the `reason` shorthand moved into `notice`, `preset` or `message`."""
         fields = self.model_dump(exclude={"reason"})
         needs = NEEDS.get(self.action)
         if not self.reason:
             return parse(DecisionDraft, fields)
-        target = "notice" if needs is Needs.NOTICE else "preset" if self.reason in Preset.values else "message"
+        if needs is Needs.NOTICE:
+            target = "notice"
+        elif self.reason in Preset.values:
+            target = "preset"
+        else:
+            target = "message"
         if fields[target]:
             raise InvalidFields({"reason": f"Give either this or `{target}`, not both."})
         fields[target] = self.reason
@@ -69,7 +75,8 @@ def _detail(key: ApiKey, case_id: int) -> CaseDetail:
 
 @api_method("GET", "listCases", "A moderator's queue, or a member's own cases, oldest first", scope=Scope.READ)
 def list_cases(key: ApiKey, query: CaseQuery) -> CaseList:
-    if moderating := _moderates(key) and not query.mine:
+    moderating = _moderates(key) and not query.mine
+    if moderating:
         cases = query.apply(Case.objects.all(), key.user)
     else:
         cases = query.model_copy(update={"assignee": None}).apply(

@@ -22,7 +22,7 @@ DOUBLE_CLICK = timedelta(seconds=10)
 
 @exclusive_write()
 def claim_case(moderator: User, case_id: int) -> None:
-    """Claiming one's own claim again renews it."""
+    """Reserve an open case for the moderator. Claiming it again renews the claim."""
     require(moderator, Permission.MODERATE)
     case = case_numbered(case_id)
     if refusal := moderator_refusal(case, moderator):
@@ -41,8 +41,8 @@ def release_case(moderator: User, case_id: int) -> None:
     Case.objects.filter(pk=case_id).update(assignee=None, claim_expires_at=None)
 
 
-def release_if_unfit(instance: User, created: bool, **signal: object) -> None:
-    """After an account is saved. Someone who can no longer decide cases holds none up."""
+def release_claims_if_not_moderator(instance: User, created: bool, **signal: object) -> None:
+    """Release the claims of a user who may no longer moderate. Receives the user model's `post_save`."""
     if not created and not may(instance, Permission.MODERATE):
         Case.objects.filter(assignee=instance).update(assignee=None, claim_expires_at=None)
 

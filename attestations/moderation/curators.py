@@ -1,4 +1,4 @@
-"""Curators see no cases. A moderator passes on what they need, and what they do to a source is logged."""
+"""Mails moderators' notes to the curators, who cannot see cases, and logs what curators do to a source."""
 
 from django.template.loader import render_to_string
 
@@ -21,6 +21,7 @@ def refer_to_curators(case: Case, moderator: User, note: str, site_address: str)
 
 
 def log_withdrawal(source: Source, curator: User | None, reason: str = "") -> None:
+    """Log that a source was withdrawn or restored."""
     action = Action.RESTORE_SOURCE if source.may_redistribute else Action.WITHDRAW_SOURCE
     notice = reason or source.withdrawal_reason
     Decision.objects.create(source=source, actor=curator, action=action, notice=notice, is_moderation=True)

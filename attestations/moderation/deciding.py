@@ -5,7 +5,7 @@ from dataclasses import replace
 from attestations.drafts import DecisionDraft, Grounds
 from attestations.models import Case, Decision, Message
 from attestations.models.texts import MessageKind
-from attestations.moderation.history import standing_steps
+from attestations.moderation.history import effective_steps
 from attestations.moderation.machine import PARTIES, WRITING_ACTIONS
 from attestations.moderation.signals import case_decided
 from attestations.moderation.standing import contributor_refusal, moderator_refusal
@@ -20,7 +20,10 @@ from runs.refusals import Conflict, InvalidFields
 
 
 def decide(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -> Decision:
-    """The case, its run, its group's ranks, the log and the mail's job change together or not at all."""
+    """Validate, apply and log a moderator's or a contributor's decision.
+
+    The case, its run, its group's ranks, the log and the mail's job change in one transaction.
+    """
     if draft.action == Action.APPROVE:
         case, _ = check_decision(actor, case_id, draft)
         case.rules.recheck(case)
@@ -34,7 +37,7 @@ def decide(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -
 
 
 def decide_once(actor: User, case_id: int, draft: DecisionDraft, site_address: str) -> Decision:
-    """For a page: the second half of a double click gets the decision that the first half made."""
+    """Call `decide`, but answer a repeated request, such as a double click, with the decision already made."""
     try:
         return decide(actor, case_id, draft, site_address)
     except Conflict:
@@ -47,6 +50,7 @@ def decide_once(actor: User, case_id: int, draft: DecisionDraft, site_address: s
 
 
 def check_decision(actor: User, case_id: int, draft: DecisionDraft) -> tuple[Case, Transition]:
+    """Return the case and the transition that the decision would take, or raise a Refusal. It writes nothing."""
     actor, party = as_stored(actor), PARTIES.get(draft.action)
     if party in (None, Party.SYSTEM) or draft.action in WRITING_ACTIONS:
         raise InvalidFields({"action": f"“{draft.action}” is not a decision on a case; it has its own address."})
@@ -56,7 +60,7 @@ def check_decision(actor: User, case_id: int, draft: DecisionDraft) -> tuple[Cas
     if party is Party.CONTRIBUTOR and (refusal := contributor_refusal(case, actor, draft.action)):
         raise refusal
     if draft.version != case.version:
-        raise _overtaken(case, names_actor=party is Party.MODERATOR)
+        raise _version_conflict(case, names_actor=party is Party.MODERATOR)
     if party is Party.MODERATOR and (refusal := moderator_refusal(case, actor)):
         raise refusal
     transition = transition_for(case, draft.action)
@@ -64,7 +68,8 @@ def check_decision(actor: User, case_id: int, draft: DecisionDraft) -> tuple[Cas
     return case, transition
 
 
-def _overtaken(case: Case, *, names_actor: bool) -> Conflict:
+def _version_conflict(case: Case, *, names_actor: bool) -> Conflict:
+    """Return the error for a decision on an outdated version of the case."""
     last = case.decisions.select_related("actor").latest("pk")
     who = f" by {last.actor}" if names_actor and last.actor else ""
     happened = f"{last.label.lower()}{who} at {last.created_at:%H:%M:%S} UTC"
@@ -73,6 +78,7 @@ def _overtaken(case: Case, *, names_actor: bool) -> Conflict:
 
 
 def check_grounds(needs: Needs, grounds: Grounds) -> None:
+    """Raise InvalidFields unless the preset, message or notice that the action needs is given."""
     if needs is Needs.PRESET and grounds.preset is None:
         raise InvalidFields({"preset": "Choose a reason."})
     if not grounds.message and (needs is Needs.MESSAGE or (needs is Needs.PRESET and grounds.preset == Preset.OTHER)):
@@ -82,6 +88,7 @@ def check_grounds(needs: Needs, grounds: Grounds) -> None:
 
 
 def contributor_step(case: Case, transition: Transition, author: User, appeal: str = "") -> Decision:
+    """Apply and log a contributor's withdrawal, discarded edit or appeal."""
     own = contribution_of(case, author)
     assert own, "the caller has checked whose case this is"
     match transition.action:
@@ -93,7 +100,7 @@ def contributor_step(case: Case, transition: Transition, author: User, appeal: s
             own.latest = own.published
         case Action.APPEAL:
             Message.objects.create(case=case, author=author, kind=MessageKind.APPEAL, text=appeal)
-            case.was_appealed, case.appealed_against = True, standing_steps(case)[-1].decision.actor
+            case.was_appealed, case.appealed_against = True, effective_steps(case)[-1].decision.actor
     own.save()
     return take_step(case, transition, author)
 
@@ -119,12 +126,15 @@ def _moderator_step(case: Case, transition: Transition, moderator: User, draft: 
 
 
 def _undo(case: Case) -> tuple[Decision, State]:
-    """Puts back what the last decision changed, with the case's place in the queue."""
-    *earlier, last = standing_steps(case)
-    judge = None
+    """Revert the last decision and restore the case's place in the queue.
+
+    Return that decision, and the state that the case goes back to.
+    """
+    *earlier, last = effective_steps(case)
+    last_actor_id = None
     for decision, before in earlier:
         if decision.to_state in OPEN_STATES and before not in OPEN_STATES:
             case.waiting_since = decision.created_at
-            case.appealed_against_id = judge if decision.action == Action.APPEAL else None
-        judge = decision.actor_id
+            case.appealed_against_id = last_actor_id if decision.action == Action.APPEAL else None
+        last_actor_id = decision.actor_id
     return last.decision, case.rules.undo(case, last, earlier)

@@ -1,4 +1,4 @@
-"""A case's log, read as the steps that still stand."""
+"""Reads a case's log without the decisions that were undone."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,11 +8,11 @@ if TYPE_CHECKING:
 
 class Step(NamedTuple):
     decision: "Decision"
-    before: str  # the case's state
+    before: str  # the case's state before the decision
 
 
-def standing_steps(case: "Case") -> list[Step]:
-    """An undo and what it undid are both left out."""
+def effective_steps(case: "Case") -> list[Step]:
+    """Return the case's steps, oldest first, leaving out each undo and the step that it undid."""
     steps: list[Step] = []
     state = ""
     for decision in case.decisions.all():

@@ -1,4 +1,4 @@
-"""A kind of case says how it moves, what it shows, and what deciding it does.
+"""The base class for kinds of case. A kind defines its transitions, what its pages show, and what a decision does.
 
 A new kind is a subclass of `CaseKind` in its feature's folder, imported by `machine.py`, with its name in
 `vocabulary.Kind` and its template.
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from attestations.models import Case, Contribution, ContributionText
     from runs.replies.run import RunRecord
 
-Buttons = dict[Action, tuple[str, str | None]]  # each one's label, and its key
+Buttons = dict[Action, tuple[str, str | None]]  # each action's label and keyboard shortcut
 
 KINDS: dict[str, "CaseKind"] = {}
 
@@ -35,17 +35,18 @@ class CaseKind:
         KINDS[cls.kind] = cls()
 
     def topic(self, case: "Case", latest: "ContributionText | None") -> str:
-        """What sets its priority, as it is stored."""
+        """Return the stored attestation type or report reason, which sets the case's priority."""
         return ""
 
     def topic_label(self, case: "Case") -> str:
         return TOPIC_LABELS.get(self.topic(case, case.lead.latest), "Erased")
 
     def about(self, case: "Case") -> str:
+        """Return a short description of what the case is about, such as its run's title."""
         return case.run.public_title if case.run else ""
 
     def texts(self, case: "Case", contribution: "Contribution", record: "RunRecord | None") -> list[dict[str, Any]]:
-        """For `attestations/texts/text.html`."""
+        """Return a context for `attestations/texts/text.html` for each of the contribution's texts."""
         return [self.text(case, contribution, wording) for wording in contribution.texts.all()]
 
     def text(self, case: "Case", contribution: "Contribution", wording: "ContributionText") -> dict[str, Any]:
@@ -60,37 +61,37 @@ class CaseKind:
         }
 
     def details(self, case: "Case") -> dict[str, Any]:
-        """For the API and its contributor's data: what else approving it makes public."""
+        """Return what else an approval makes public, for the API and for the contributor's data export."""
         return {}
 
     def edit_path(self, case: "Case") -> str:
         return reverse("edit_attestation", args=[case.pk])
 
     def buttons(self, case: "Case") -> Buttons:
-        """Those that differ from the usual ones."""
+        """Return the buttons whose label or shortcut differs from the default."""
         return {}
 
     def source_added_to(self, case: "Case") -> str | None:
-        """For the public log: the slug of the source that approving it publishes in."""
+        """Return the slug of the source that an approval publishes in, for the public log."""
         return None
 
     def log_target(self, case: "Case") -> str:
-        """What the public log calls it."""
+        """Return what the public log calls this case."""
         return case.get_kind_display()
 
     def recheck(self, case: "Case") -> None:
-        """Runs before an approval, outside the write lock. Moving the case here stops that approval."""
+        """Check the case again before an approval, outside the write lock. Moving it here stops that approval."""
 
     def check_opening(self, case: "Case") -> None:
-        """Raises a Refusal if it cannot wait for a moderator now."""
+        """Raise a Refusal if the case cannot enter the queue now."""
 
     def apply(self, case: "Case", draft: "DecisionDraft") -> dict[str, Any]:
-        """Carries out a moderator's decision, before the case moves. Returns more fields for the log's row."""
+        """Carry out a moderator's decision before the state changes. Return extra fields for its `Decision`."""
         raise NotImplementedError
 
     def moved(self, case: "Case") -> None:
-        """Runs after each of its steps is logged, whoever took it."""
+        """React to a step of the case after it is logged, whoever took it."""
 
     def undo(self, case: "Case", last: Step, earlier: list[Step]) -> State:
-        """The inverse of `apply`. Returns the state that the case goes back to."""
+        """Revert what `apply` did, and return the state that the case goes back to."""
         return State(last.before)

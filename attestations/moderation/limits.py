@@ -19,7 +19,7 @@ TRUSTED_DAILY_LIMIT = 500  # uploads of a trusted project, which cost the modera
 
 
 def daily_allowance(user: User) -> Allowance:
-    """Attestations, reports, edits and uploads since midnight UTC."""
+    """Return how many contributions, edits and uploads the user has sent since midnight UTC, and their limit."""
     now = timezone.now()
     texts = ContributionText.objects.filter(contribution__author=user).exclude(contribution__case__kind=Kind.SUBMISSION)
     used = sum(
@@ -31,9 +31,10 @@ def daily_allowance(user: User) -> Allowance:
 def check_daily_limit(user: User) -> None:
     allowance = daily_allowance(user)
     if allowance.used >= allowance.limit:
-        later = f" It rises to {DAILY_LIMIT} when your account is a week old." * (allowance.limit < DAILY_LIMIT)
         message = f"You have reached your limit of {allowance.limit} contributions a day. It resets at midnight UTC."
-        raise LimitReached(message + later, code="daily_limit")
+        if allowance.limit < DAILY_LIMIT:
+            message += f" It rises to {DAILY_LIMIT} when your account is a week old."
+        raise LimitReached(message, code="daily_limit")
 
 
 def check_project_limit(project: Project) -> None:

@@ -1,4 +1,4 @@
-"""The public log. It names nobody: on an admin's own report, the moderator's name would be the reporter's."""
+"""The public moderation log. It names nobody, since naming an admin who decided their own report names the reporter."""
 
 from uuid import UUID
 
@@ -42,8 +42,12 @@ def _entry(decision: Decision) -> LogEntry:
     source = decision.source.slug if decision.source else None
     if case and decision.action in (Action.APPROVE, Action.PUBLISH_TRUSTED):
         source = case.rules.source_added_to(case)
-    target = case.rules.log_target(case) if case else "A source" if source else "An account"
-    target = "A project" if decision.source and decision.source.kind == SourceKind.PROJECT else target
+    if decision.source and decision.source.kind == SourceKind.PROJECT:
+        target = "A project"
+    elif case:
+        target = case.rules.log_target(case)
+    else:
+        target = "A source" if source else "An account"
     return LogEntry(
         at=decision.created_at,
         action=Action(decision.action),

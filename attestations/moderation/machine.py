@@ -1,4 +1,4 @@
-"""The one table of transitions that moves every case. Each kind of case brings its rows."""
+"""The state machine of cases: one table of the transitions of every kind."""
 
 import attestations.projects.case_kind
 import attestations.sets.case_kind
@@ -17,6 +17,7 @@ WRITING_ACTIONS = (Action.FILE, Action.JOIN, Action.EDIT)
 
 
 def possible(position: Position) -> dict[Action, Transition]:
+    """Return the transitions that can be taken from this position, by action."""
     return {
         transition.action: transition
         for transition in TRANSITIONS

@@ -1,4 +1,4 @@
-"""What comes first in the queue."""
+"""Computes a case's priority in the queue."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -35,11 +35,12 @@ class TrackRecord:
 
     @property
     def reliability(self) -> float:
-        """The rule of succession: one half with no history, and never quite zero or one."""
+        """Estimate the share upheld by Laplace's rule of succession: 0.5 with no history, and never 0 or 1."""
         return (self.upheld + 1) / (self.upheld + self.turned_down + 2)
 
 
 def track_records(user_ids: Iterable[int]) -> dict[int, TrackRecord]:
+    """Return how many of each user's contributions were upheld and turned down, by user id."""
     records = dict.fromkeys(user_ids, TrackRecord())
     refusals = Decision.objects.filter(case=OuterRef("case"), to_state__in=_TURNED_DOWN, undone_by=None, undoes=None)
     withdrawn_after_that = Q(Exists(refusals), case__state=State.WITHDRAWN)  # withdrawing clears no record
@@ -60,4 +61,7 @@ def priority_of(case: Case) -> int:
     topic = case.rules.topic(case, live[0].latest)
     records = track_records(item.author_id for item in live if item.author_id)
     crowd = min(MAX_CROWD_POINTS, sum(CONTRIBUTOR_POINTS * record.reliability for record in records.values()))
-    return TOPIC_POINTS.get(topic, OTHER_TOPIC_POINTS) + round(crowd) + APPEAL_POINTS * (case.state == State.APPEALED)
+    points = TOPIC_POINTS.get(topic, OTHER_TOPIC_POINTS) + round(crowd)
+    if case.state == State.APPEALED:
+        points += APPEAL_POINTS
+    return points

@@ -51,6 +51,7 @@ class QueueFilters(ApiInput):
 
 
 def queue_summary() -> dict[str, Any]:
+    """Return the number of open cases, in all and by kind, the number of appeals, and when the longest wait began."""
     rows = Case.objects.open().values_list("kind", "state").annotate(Count("kind"), Min("waiting_since"))
     kinds = {kind: sum(count for own, _, count, _ in rows if own == kind) for kind in Kind.values}
     return {
@@ -62,7 +63,7 @@ def queue_summary() -> dict[str, Any]:
 
 
 def filter_choices() -> dict[str, tuple[str, list[Any]]]:
-    """Each filter's label and choices."""
+    """Return each filter's label and choices."""
     moderators = User.objects.filter(role__in=roles_with(Permission.MODERATE)).order_by("name")
     claimants = [("", "Anyone"), ("none", "Nobody"), ("me", "Me"), *((str(user.pk), user.name) for user in moderators)]
     return {
@@ -75,7 +76,7 @@ def filter_choices() -> dict[str, tuple[str, list[Any]]]:
 
 
 def next_case(filters: QueueFilters, moderator: User, current: Case | None = None) -> Case | None:
-    """The next one under these filters that the moderator may decide, going round to the top after the last."""
+    """Return the next case under these filters that the moderator may decide, wrapping round after the last."""
     cases = filters.apply(Case.objects.all(), moderator).for_listing().in_queue_order()
     stretches = [cases]
     if current:

@@ -1,4 +1,4 @@
-"""The way back for a member who has lost both their authenticator and their recovery codes."""
+"""Account recovery for a member who has lost both their authenticator and their recovery codes."""
 
 from allauth.mfa.models import Authenticator
 
@@ -14,7 +14,10 @@ from runs.refusals import Conflict, InvalidFields
 
 @public_write()
 def turn_off_two_factor(member: User, admin: User | None, evidence: str) -> None:
-    """Without an admin, it is the operator's doing. `evidence` says how they knew that the member asked."""
+    """Delete the member's authenticators, log it, and mail them.
+
+    `admin` is None when the operator runs the command. `evidence` says how they knew that the member asked.
+    """
     if admin:
         require(as_stored(admin), Permission.ADMINISTER)
     if not evidence:

@@ -11,6 +11,7 @@ from runs.refusals import Conflict, Forbidden, Refusal
 
 
 def moderator_refusal(case: Case, moderator: User) -> Refusal | None:
+    """Return why the moderator may not decide this case, or None if they may."""
     if refusal := refusal_of(moderator, Permission.MODERATE):
         return refusal
     if contribution_of(case, moderator) and not may(moderator, Permission.DECIDE_OWN_CASE):
@@ -28,6 +29,7 @@ def _another_can_decide(case: Case, moderator: User) -> bool:
 
 
 def contributor_refusal(case: Case, user: User, action: Action) -> Refusal | None:
+    """Return why the user may not take this action as the case's contributor, or None if they may."""
     contribution = contribution_of(case, user)
     if contribution is None:
         is_visible = may(user, Permission.MODERATE)
@@ -46,7 +48,10 @@ def moderator_actions(case: Case, user: User) -> list[Action]:
 
 
 def contributor_actions(case: Case, user: User) -> list[Action]:
-    """`edit` is among them; the other ways to send new text start from the run."""
+    """Return the actions that the user can take as the case's contributor.
+
+    Of the actions that send new text, only `edit` is listed. The others do not start from a case.
+    """
     steps = possible(position_of(case)).items()
     own = (action for action, step in steps if step.party is Party.CONTRIBUTOR)
     return [

@@ -1,11 +1,11 @@
-"""Moves a case one step, and logs it."""
+"""Looks up cases, and takes and logs their transitions."""
 
 from typing import Any
 
 from django.utils import timezone
 
 from attestations.models import Case, Contribution, Decision
-from attestations.moderation.history import standing_steps
+from attestations.moderation.history import effective_steps
 from attestations.moderation.machine import TRANSITIONS, possible
 from attestations.moderation.priority import priority_of
 from attestations.moderation.transitions import Party, Position, Transition
@@ -23,7 +23,7 @@ def case_numbered(case_id: int) -> Case:
 
 
 def no_such_case() -> NotFound:
-    """The same answer for a case that is someone else's, so that numbers give nothing away."""
+    """Return the error for a case that is missing or someone else's. It is one error, so that ids reveal nothing."""
     return NotFound("There is no such case, or it is not yours.")
 
 
@@ -36,18 +36,20 @@ def contribution_of(case: Case, user: User) -> Contribution | None:
 
 
 def outcomes_for(case: Case, user: User) -> list[Decision]:
-    """The moderators' decisions while this member was in the case. Others were addressed to other reporters."""
+    """Return the moderators' decisions made while the user was in the case. The rest were for other reporters."""
     outcomes, is_in = [], False
     for decision in case.decisions.all():
         if decision.is_moderation:
-            outcomes += [decision] * is_in
+            if is_in:
+                outcomes.append(decision)
         elif decision.actor_id == user.pk:
             is_in = decision.action != Action.WITHDRAW
     return outcomes
 
 
 def position_of(case: Case) -> Position:
-    live, steps = live_contributions(case), standing_steps(case) if case.state else []
+    live = live_contributions(case)
+    steps = effective_steps(case) if case.state else []
     last, before = steps[-1] if steps else (Decision(), "")
     return Position(
         case.kind,
@@ -61,7 +63,9 @@ def position_of(case: Case) -> Position:
 
 
 def transition_for(case: Case, action: Action) -> Transition:
-    if transition := possible(position := position_of(case)).get(action):
+    """Return the transition that the action takes now, or raise Conflict if it is not possible."""
+    position = position_of(case)
+    if transition := possible(position).get(action):
         return transition
     if action == Action.APPEAL and position.was_appealed:
         raise Conflict("A decision can be appealed only once.", code="already_appealed")
@@ -71,11 +75,15 @@ def transition_for(case: Case, action: Action) -> Transition:
 
 
 def take_step(case: Case, transition: Transition, actor: User | None, **details: Any) -> Decision:
-    """Call this under the write lock, after changing the case's contributions."""
+    """Move the case along the transition, and log it. `actor` is None for the system.
+
+    Call this under the write lock, after changing the case's contributions.
+    """
     now = timezone.now()
     if transition.target in OPEN_STATES and not case.is_open:
         case.rules.check_opening(case)
-        case.waiting_since = case.waiting_since if "undoes" in details else now
+        if "undoes" not in details:  # an undo has already restored the case's place in the queue
+            case.waiting_since = now
     case.state = transition.target or case.state
     case.is_open = case.state in OPEN_STATES
     case.version += 1

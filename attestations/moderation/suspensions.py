@@ -1,4 +1,4 @@
-"""A suspended member can still sign in, read, and take their own words back."""
+"""Suspending and reinstating members. A suspended member can still sign in, read, and withdraw contributions."""
 
 from django.utils import timezone
 
@@ -17,7 +17,7 @@ from runs.refusals import Conflict, Forbidden, NotFound
 SUSPENSION_REASONS = (Preset.PERSONAL_DATA, Preset.ABUSE, Preset.SPAM, Preset.OTHER)
 
 
-def member_numbered(member_id: int) -> User:
+def member_by_id(member_id: int) -> User:
     member = User.objects.filter(pk=member_id).first()
     if member is None:
         raise NotFound("There is no such account.")
@@ -26,7 +26,7 @@ def member_numbered(member_id: int) -> User:
 
 @public_write()
 def suspend_member(moderator: User, member_id: int, grounds: Grounds) -> None:
-    member = _within_reach(moderator, member_id)
+    member = _suspendable_member(moderator, member_id)
     if member.suspended_at:
         raise Conflict("This account is suspended already.", code="wrong_state")
     check_grounds(Needs.PRESET, grounds)
@@ -40,7 +40,7 @@ def suspend_member(moderator: User, member_id: int, grounds: Grounds) -> None:
 
 @public_write()
 def reinstate_member(moderator: User, member_id: int) -> None:
-    member = _within_reach(moderator, member_id)
+    member = _suspendable_member(moderator, member_id)
     if not member.suspended_at:
         raise Conflict("This account is not suspended.", code="wrong_state")
     _log(moderator, member, Action.REINSTATE)
@@ -49,10 +49,11 @@ def reinstate_member(moderator: User, member_id: int) -> None:
     queue_mail(member.email, "[KernelIndex] Your account is reinstated", "You can contribute again.\n", member)
 
 
-def _within_reach(moderator: User, member_id: int) -> User:
+def _suspendable_member(moderator: User, member_id: int) -> User:
+    """Return the member, or raise a Refusal if this moderator may not suspend or reinstate them."""
     moderator = as_stored(moderator)
     require(moderator, Permission.MODERATE)
-    member = member_numbered(member_id)
+    member = member_by_id(member_id)
     if not may_suspend(moderator, member):
         raise Forbidden(
             "Moderators suspend members. Only an admin suspends a moderator or curator, and nobody an admin."

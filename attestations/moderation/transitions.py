@@ -1,4 +1,4 @@
-"""What a kind of case builds its table of transitions from."""
+"""The types and helpers with which each kind of case declares its transitions."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,14 +24,14 @@ class Needs(Enum):
 
 @dataclass(frozen=True)
 class Position:
-    """Where a case stands. Its log is enough to work all of this out."""
+    """The facts about a case that decide which transitions are possible. All of them follow from its log."""
 
     kind: str
     state: str  # empty before it is filed
     is_published: bool = False
-    was_appealed: bool = False  # its last decision was, or is the answer to an appeal
+    was_appealed: bool = False  # its last decision is under appeal, or answered an appeal
     contributors: int = 1
-    is_undoable: bool = False  # its last step that stands is a moderator's
+    is_undoable: bool = False  # its last step that was not undone is a moderator's
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Transition:
     kind: Kind
     party: Party
     action: Action
-    sources: Iterable[str]
+    sources: Iterable[str]  # the states that it can start from
     target: State | None  # None leaves the state as it is; for an undo, the log decides
     needs: Needs = Needs.NOTHING
     when: Callable[[Position], bool] = lambda position: True
@@ -54,9 +54,9 @@ def undoable(position: Position) -> bool:
     return position.is_undoable
 
 
-def presets_but(*left_out: Preset) -> list[Preset]:
+def presets_except(*left_out: Preset) -> list[Preset]:
     return [preset for preset in Preset if preset not in left_out]
 
 
-CHANGEABLE = (Preset.NOT_ENOUGH_DETAIL, Preset.IMPLAUSIBLE, Preset.PERSONAL_DATA, Preset.OTHER)
+CHANGE_REASONS = (Preset.NOT_ENOUGH_DETAIL, Preset.IMPLAUSIBLE, Preset.PERSONAL_DATA, Preset.OTHER)
 CONTRIBUTOR, MODERATOR, SYSTEM = Party.CONTRIBUTOR, Party.MODERATOR, Party.SYSTEM

@@ -1,4 +1,4 @@
-"""A member's request to maintain a project. They do while their last approved request for it stays approved."""
+"""A member's request to maintain a project. They maintain it while their last approved request stays approved."""
 
 from typing import Any
 
@@ -8,13 +8,13 @@ from attestations.drafts import DecisionDraft
 from attestations.models import Case, Decision
 from attestations.moderation.kinds import Buttons, CaseKind
 from attestations.moderation.transitions import (
-    CHANGEABLE,
+    CHANGE_REASONS,
     CONTRIBUTOR,
     MODERATOR,
     Needs,
     Transition,
     first_appeal,
-    presets_but,
+    presets_except,
     undoable,
 )
 from attestations.vocabulary import OPEN_STATES, Action, Kind, Preset, State
@@ -25,7 +25,7 @@ from runs.site.projects.editing import ProjectDetails, obstacle_to_project, save
 P = Kind.PROJECT
 _UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
 _TURNED_DOWN = (State.REJECTED, State.HIDDEN)
-_REASONS = presets_but(Preset.NO_FAULT, Preset.OFF_TOPIC, Preset.IMPLAUSIBLE)
+_REASONS = presets_except(Preset.NO_FAULT, Preset.OFF_TOPIC, Preset.IMPLAUSIBLE)
 
 
 class ProjectKind(CaseKind):
@@ -40,7 +40,13 @@ class ProjectKind(CaseKind):
         Transition(P, MODERATOR, Action.APPROVE, _UNDECIDED, State.APPROVED),
         Transition(P, MODERATOR, Action.REJECT, _UNDECIDED, State.REJECTED, Needs.PRESET, reasons=_REASONS),
         Transition(
-            P, MODERATOR, Action.REQUEST_CHANGES, OPEN_STATES, State.CHANGES_REQUESTED, Needs.PRESET, reasons=CHANGEABLE
+            P,
+            MODERATOR,
+            Action.REQUEST_CHANGES,
+            OPEN_STATES,
+            State.CHANGES_REQUESTED,
+            Needs.PRESET,
+            reasons=CHANGE_REASONS,
         ),
         Transition(P, MODERATOR, Action.HIDE, [State.APPROVED], State.HIDDEN, Needs.PRESET, reasons=_REASONS),
         Transition(P, MODERATOR, Action.REOPEN, _TURNED_DOWN, State.PENDING),
@@ -72,12 +78,13 @@ class ProjectKind(CaseKind):
         return {}
 
     def moved(self, case: Case) -> None:
+        """Update the project's details and maintainers from its approved requests."""
         if not case.decisions.filter(action=Action.APPROVE).exists():
             return
         slug = case.project_request.slug
-        standing = standing_requests(slug)
+        standing = maintainer_requests(slug)
         has_runs = ProjectRevision.objects.filter(source__project__slug=slug).exists()
-        named_by = standing or (_last_left(slug) if has_runs else [])
+        named_by = standing or (_formerly_approved(slug) if has_runs else [])
         newest = named_by[-1].project_request if named_by else None
         details = ProjectDetails(newest.name, newest.repository, newest.licence) if newest else None
         leads = (one.lead for one in standing)
@@ -88,12 +95,16 @@ class ProjectKind(CaseKind):
 
 
 def _steps(slug: str, *actions: Action) -> list[tuple[str, Case]]:
+    """Return (action, case) for these actions on the project's requests, oldest first, except those undone."""
     steps = Decision.objects.filter(case__project_request__slug=slug, action__in=actions, undone_by=None)
     return [(step.action, step.case) for step in steps.select_related("case__project_request") if step.case]
 
 
-def standing_requests(slug: str) -> list[Case]:
-    """One for each maintainer, in the order of their approval. Ending any approved request of theirs removes them."""
+def maintainer_requests(slug: str) -> list[Case]:
+    """Return each current maintainer's approved request, in the order of approval.
+
+    Hiding or withdrawing any approved request of theirs removes a maintainer.
+    """
     last: dict[int | None, Case] = {}
     approved = set()
     for action, case in _steps(slug, Action.APPROVE, Action.HIDE, Action.WITHDRAW):
@@ -106,7 +117,10 @@ def standing_requests(slug: str) -> list[Case]:
     return [case for case in last.values() if case.state == State.APPROVED]
 
 
-def _last_left(slug: str) -> list[Case]:
-    """With no maintainer, a project keeps what was last approved of it, unless a moderator has hidden that."""
+def _formerly_approved(slug: str) -> list[Case]:
+    """Return the requests that were ever approved and are not hidden, in the order of approval.
+
+    A project with no maintainer keeps the details of the last one.
+    """
     hidden = {case for _, case in _steps(slug, Action.HIDE)}
     return [case for _, case in _steps(slug, Action.APPROVE) if case not in hidden]

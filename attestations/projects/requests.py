@@ -50,7 +50,7 @@ class ProjectDraft(ApiInput):
 
 
 class ProjectForm(DraftForm):
-    shape = ProjectDraft
+    schema = ProjectDraft
 
     slug = text_field(
         "Short name", "For its address, and for --project. That of a source or project here claims it.", required=True
@@ -68,37 +68,36 @@ class ProjectForm(DraftForm):
     )
 
 
-def _waiting(member: User, slug: str) -> ProjectRequest | None:
+def _waiting_request(member: User, slug: str) -> ProjectRequest | None:
     return ProjectRequest.objects.filter(
         slug=slug, case__state__in=UNDECIDED, case__contributions__author=member
     ).first()
 
 
-def starting_point(member: User, slug: str) -> dict[str, str]:
-    """For the form: their request that is waiting, or what is public under that name."""
-    if (waiting := _waiting(member, slug)) and (text := waiting.case.lead.latest):
+def initial_request_data(member: User, slug: str) -> dict[str, str]:
+    """Return the form's initial data: the member's waiting request, or the public project or source of that slug."""
+    if (waiting := _waiting_request(member, slug)) and (text := waiting.case.lead.latest):
         return waiting.record() | {"evidence": text.body, "evidence_url": text.evidence_url}
     project = Project.objects.public().filter(slug=slug).first()
-    if source := project.source if project else Source.objects.filter(slug=slug, may_redistribute=True).first():
+    source = project.source if project else Source.objects.filter(slug=slug, may_redistribute=True).first()
+    if source:
         return {"slug": slug, "name": source.name, "repository": source.url, "license": source.licence_label or ""}
     return {"slug": slug}
 
 
 @exclusive_write()
 def request_project(member: User, draft: ProjectDraft) -> Case:
-    """It replaces their request for the same project, if one is waiting."""
+    """File the request and return its case. It replaces the member's waiting request for the same project, if any."""
     require(as_stored(member), Permission.CONTRIBUTE)
     if faults := obstacle_to_project(draft.slug, draft.license):
         raise InvalidFields(faults)
-    request = _waiting(member, draft.slug) or ProjectRequest(case=Case.objects.create(kind=Kind.PROJECT))
+    request = _waiting_request(member, draft.slug) or ProjectRequest(case=Case.objects.create(kind=Kind.PROJECT))
     case = case_numbered(request.case_id)
     if not (case.state and case.lead.latest and case.lead.latest.fingerprint == fingerprint_of(draft)):
-        request.slug, request.name, request.repository, request.licence = (
-            draft.slug,
-            draft.name,
-            draft.repository,
-            draft.license,
-        )
+        request.slug = draft.slug
+        request.name = draft.name
+        request.repository = draft.repository
+        request.licence = draft.license
         request.save()
         text = {"body": draft.evidence, "evidence_url": draft.evidence_url}
         write_text(case, Action.EDIT if case.state else Action.FILE, member, draft, text)

@@ -29,7 +29,7 @@ class Distrust(ApiInput):
 
 @public_write()
 def trust(moderator: User, slug: str) -> None:
-    project = _within_reach(moderator, slug)
+    project = _project_to_decide(moderator, slug)
     if not project.is_trusted:
         Project.objects.filter(pk=project.pk).update(is_trusted=True)
         _log(moderator, project, Action.TRUST, "From now on its uploads are published at once.")
@@ -37,7 +37,7 @@ def trust(moderator: User, slug: str) -> None:
 
 @public_write()
 def distrust(moderator: User, slug: str, grounds: Distrust) -> None:
-    project = _within_reach(moderator, slug)
+    project = _project_to_decide(moderator, slug)
     if grounds.since and not grounds.notice:
         raise InvalidFields({"notice": "Write the reason that readers will see."})
     if project.is_trusted:
@@ -54,8 +54,8 @@ def distrust(moderator: User, slug: str, grounds: Distrust) -> None:
         _log(moderator, project, Action.RETRACT_SINCE, told, notice=grounds.notice, created_at=now)
 
 
-def retract_if_overtaken(submission: Submission) -> None:
-    """It was being published on trust while a moderator retracted all that its project had sent."""
+def apply_concurrent_retraction(submission: Submission) -> None:
+    """Retract its new runs if a moderator retracted the project's runs while it was being published on trust."""
     began = Decision.objects.filter(case=submission.case_id).latest("pk")
     if submission.project and began.action == Action.PUBLISH_TRUSTED:
         since = decisions_on(submission.project).filter(pk__gt=began.pk, action=Action.RETRACT_SINCE, undone_by=None)
@@ -66,7 +66,7 @@ def retract_if_overtaken(submission: Submission) -> None:
 
 @public_write()
 def undo_retraction(moderator: User, slug: str, decision_id: int) -> None:
-    project = _within_reach(moderator, slug)
+    project = _project_to_decide(moderator, slug)
     if (undone := decisions_on(project).filter(pk=decision_id, action=Action.RETRACT_SINCE).first()) is None:
         raise NotFound("This project has no such retraction.")
     if hasattr(undone, "undone_by"):
@@ -79,8 +79,10 @@ def decisions_on(project: Project) -> QuerySet[Decision]:
     return Decision.objects.filter(source=project.source).select_related("actor", "undoes", "undone_by").order_by("-pk")
 
 
-def _within_reach(moderator: User, slug: str) -> Project:
-    require(moderator := as_stored(moderator), Permission.MODERATE)
+def _project_to_decide(moderator: User, slug: str) -> Project:
+    """Return the project, or raise a Refusal if this moderator may not decide on it."""
+    moderator = as_stored(moderator)
+    require(moderator, Permission.MODERATE)
     project = project_named(slug)
     if project.maintainers.filter(user=moderator).exists() and not may(moderator, Permission.DECIDE_OWN_CASE):
         raise Forbidden("You maintain this project, so another moderator has to decide.", code="own_case")
@@ -88,6 +90,7 @@ def _within_reach(moderator: User, slug: str) -> Project:
 
 
 def _log(moderator: User, project: Project, action: Action, told: str, **details: object) -> None:
+    """Log the decision, and mail it to the project's maintainers."""
     is_own = project.maintainers.filter(user=moderator).exists()
     decision = Decision.objects.create(
         source=project.source,

@@ -31,7 +31,7 @@ from runs.site.projects.change_points import revision_for
 from runs.site.projects.pages import RevisionRecord, project_named, revision_records
 from runs.site.projects.timeline import Timeline, with_cautions
 
-USUAL_MACHINE = "CI"
+DEFAULT_MACHINE = "CI"
 
 
 def _revision(text: str) -> str:
@@ -63,12 +63,16 @@ class Destination(ApiInput):
     dry_run: bool = Field(False, description="`true` compares it with the series, and publishes nothing.")
 
     def draft(self, author: User) -> Submission:
+        """Return an unsaved submission to this project and revision."""
         options = self.model_dump(include={"revision", "revised_at", "driver"}, exclude_defaults=True, by_alias=False)
         return Submission(author=author, project=project_named(self.project), options=options, is_dry_run=self.dry_run)
 
 
 def publish_if_trusted(submission_id: int) -> None:
-    """Call this in the write that files it. Whatever would change a published run still waits for a moderator."""
+    """Approve a trusted project's upload and queue its publishing, unless it would change a published run.
+
+    Call this in the transaction that files it.
+    """
     submission = Submission.objects.select_related("project", "source", "author").get(pk=submission_id)
     only_adds = not (
         submission.corrects_id or submission.changes.exclude(effect__in=(Effect.ADDED, Effect.UNCHANGED)).exists()
@@ -81,13 +85,17 @@ def publish_if_trusted(submission_id: int) -> None:
 
 
 def _moves_a_revision(submission: Submission) -> bool:
-    """To another date, which would change what is ranked and what counts as a slowdown."""
+    """Return whether the upload gives a stored revision another date.
+
+    That would change what is ranked, and what counts as a slowdown.
+    """
     if not (submission.project and (first := next(entries_of(submission), None))):
         return False
     return bool(_other_date(revision_for(submission.project.source_id, first, submission.created_at)))
 
 
 def _other_date(revision: ProjectRevision) -> datetime | None:
+    """Return the stored date of this revision if it differs from the given one, or else None."""
     stored = ProjectRevision.objects.filter(source=revision.source_id, name=revision.name)
     return stored.exclude(dated_at=revision.dated_at).values_list("dated_at", flat=True).first()
 
@@ -104,17 +112,15 @@ class UploadComparison(ApiModel):
 
 
 def comparison_of(submission: Submission) -> UploadComparison:
-    """Its revision on its machine as a whole, with its own runs as if they were published."""
+    """Compare the upload's whole revision, on its machine, with the project's series, as if it were published."""
     if (project := submission.project) is None:
         raise NotFound("Only a project's upload has a series to be compared with.")
     if (first := next(entries_of(submission), None)) is None:
         raise Conflict("No runs have been read from this submission.", code="wrong_state")
     if not project.source.may_redistribute:
         raise Withdrawn(project.source.withdrawal_reason)
-    revision, is_published = (
-        revision_for(project.source_id, first, submission.created_at),
-        submission.stage == Stage.PUBLISHED,
-    )
+    revision = revision_for(project.source_id, first, submission.created_at)
+    is_published = submission.stage == Stage.PUBLISHED
     own = None if is_published else figures_of(entries_of(submission), _checked_figure)
     found = Timeline(project.source_id, revision.machine).judge(revision, unpublished=own)
     record = revision_records(project, [revision])[0] if is_published and revision.pk else None
@@ -130,7 +136,9 @@ def _remarks(submission: Submission, revision: ProjectRevision) -> list[str]:
     if submission.stage == Stage.PUBLISHED:
         published = Submission.objects.filter(project=submission.project, stage=Stage.PUBLISHED, pk__gt=submission.pk)
         is_rerun = published.filter(options__revision=revision.name, options__machine=revision.machine).exists()
-        return ["A later upload has changed this revision. The verdict is of the revision as it now stands."] * is_rerun
+        if is_rerun:
+            return ["A later upload has changed this revision. The verdict is of the revision as it now stands."]
+        return []
     if was := _other_date(revision):
         dates = f"from {was:%Y-%m-%d %H:%M} to {revision.dated_at:%Y-%m-%d %H:%M} UTC"
         return [f"This moves the revision {dates}, which reorders the series and needs a moderator."]

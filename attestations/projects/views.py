@@ -11,13 +11,13 @@ from django.utils import timezone
 from attestations.forms import text_field
 from attestations.moderation.views.queue import moderators_only
 from attestations.projects import trust
-from attestations.projects.case_kind import standing_requests
+from attestations.projects.case_kind import maintainer_requests
 from attestations.projects.requests import (
     ProjectDraft,
     ProjectForm,
+    initial_request_data,
     request_project,
     require_maintainer,
-    starting_point,
 )
 from attestations.texts.views import signed_in
 from kernelindex.accounts.keys import create_key
@@ -48,7 +48,7 @@ class TrustForm(Form):
 @signed_in
 def new(request: HttpRequest, user: User) -> HttpResponse:
     slug = request.GET.get("slug", "").replace("\0", "")
-    form = form_for(request, ProjectForm, initial=starting_point(user, slug))
+    form = form_for(request, ProjectForm, initial=initial_request_data(user, slug))
 
     def send(fields: dict[str, Any]) -> HttpResponse:
         case = request_project(user, parse(ProjectDraft, fields))
@@ -68,7 +68,7 @@ def new(request: HttpRequest, user: User) -> HttpResponse:
 @signed_in
 def settings(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     project = public_project(slug)
-    own = next((case for case in standing_requests(slug) if case.lead.author_id == user.pk), None)
+    own = next((case for case in maintainer_requests(slug) if case.lead.author_id == user.pk), None)
     keys = ApiKey.objects.filter(project=slug, revoked_at=None)
     if request.method == "POST":
         require_maintainer(project, user)
@@ -86,7 +86,8 @@ def settings(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 @signed_in
 @asks_password_again  # type: ignore[untyped-decorator]
 def new_key(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    require_maintainer(project := public_project(slug), user)
+    project = public_project(slug)
+    require_maintainer(project, user)
     form = form_for(request, ProjectKeyForm, initial={"label": f"{slug} in CI"[:60]})
 
     def create(fields: dict[str, Any]) -> HttpResponse:
@@ -119,7 +120,7 @@ def trust_page(request: HttpRequest, moderator: User, slug: str) -> HttpResponse
     context = {
         "project": project,
         "form": form,
-        "requests": standing_requests(slug),
+        "requests": maintainer_requests(slug),
         "decisions": trust.decisions_on(project)[:50],
     }
     return render(request, "attestations/projects/trust.html", context, status=form.status)

@@ -1,4 +1,4 @@
-"""A version of a member's result set. Approving it publishes it, once its uploads are."""
+"""A version of a member's result set. Once approved, it is published as soon as all its uploads are."""
 
 from typing import Any
 
@@ -8,14 +8,14 @@ from attestations.drafts import DecisionDraft
 from attestations.models import Case, Contribution
 from attestations.moderation.kinds import Buttons, CaseKind
 from attestations.moderation.transitions import (
-    CHANGEABLE,
+    CHANGE_REASONS,
     CONTRIBUTOR,
     MODERATOR,
     Needs,
     Position,
     Transition,
     first_appeal,
-    presets_but,
+    presets_except,
     undoable,
 )
 from attestations.vocabulary import OPEN_STATES, Action, Kind, Preset, State
@@ -24,7 +24,7 @@ from runs.replies.run import RunRecord
 
 S = Kind.SET
 _UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
-_REASONS = presets_but(Preset.NO_FAULT, Preset.OFF_TOPIC)
+_REASONS = presets_except(Preset.NO_FAULT, Preset.OFF_TOPIC)
 
 
 def _never_public(position: Position) -> bool:
@@ -52,11 +52,11 @@ class SetKind(CaseKind):
             State.CHANGES_REQUESTED,
             Needs.PRESET,
             _never_public,
-            CHANGEABLE,
+            CHANGE_REASONS,
         ),
         Transition(S, MODERATOR, Action.HIDE, [State.APPROVED], State.HIDDEN, Needs.PRESET, reasons=_REASONS),
         Transition(S, MODERATOR, Action.REOPEN, (State.REJECTED, State.HIDDEN), State.PENDING),
-        # Not an approval: a published version keeps its address, so it can only be hidden, with a reason.
+        # An approval cannot be undone: a published version keeps its address, so it can only be hidden, with a reason.
         Transition(S, MODERATOR, Action.UNDO, (*_UNDECIDED, State.REJECTED, State.HIDDEN), None, when=undoable),
     )
 
@@ -87,6 +87,7 @@ class SetKind(CaseKind):
 
 
 def obstacle_to_set(case: Case) -> str:
+    """Return why the set cannot be approved yet, or "" if all its uploads are approved."""
     if (upload := case.set_proposal.uploads.exclude(state=State.APPROVED).first()) is None:
         return ""
     if upload.state in _UNDECIDED:

@@ -21,6 +21,7 @@ from runs.site.sets.scoring import scorings
 
 
 def stated_digests(proposal: SetProposal) -> set[str]:
+    """Return the digests of the runs that the proposal lists, and of its author's runs in its uploads."""
     changes = Change.objects.filter(submission__case__set_proposals=proposal, is_stated=True)
     return {*proposal.runs, *changes.values_list("digest", flat=True)}
 
@@ -31,7 +32,7 @@ def unpublished_uploads(proposal: SetProposal) -> list[Submission]:
 
 
 def manifest_of(proposal: SetProposal) -> SetManifest:
-    """Once its uploads are published, this is what is."""
+    """Return the manifest that the set will be published with, once its uploads are published."""
     return next_manifest(proposal.result_set, proposal.details, with_baselines(stated_digests(proposal)))
 
 

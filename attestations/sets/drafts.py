@@ -1,4 +1,4 @@
-"""What a member says of a set, checked in one place for the form and the API."""
+"""The input schema of a result set, which its form and the API share."""
 
 import re
 from typing import Annotated, Any
@@ -30,6 +30,7 @@ class AuthorDraft(ApiInput):
 
 
 def _author(given: Any) -> Any:
+    """Split a line of text into a name and an optional ORCID iD, and leave any other value as it is."""
     if not isinstance(given, str):
         return given
     name, orcid = re.fullmatch(
@@ -44,7 +45,7 @@ def _reference(text: str) -> str:
     return str(reference)
 
 
-def _addresses(given: Any) -> Any:
+def _links_as_list(given: Any) -> Any:
     return list(given.values()) if isinstance(given, dict) else given
 
 
@@ -54,9 +55,9 @@ class SetDraft(ApiInput):
         min_length=1, max_length=100, description="Names. An ORCID iD may follow one."
     )
     description: OptionalMarkdown = ""
-    links: Annotated[list[WebLink], BeforeValidator(_addresses, json_schema_input_type=list[str] | dict[str, str])] = (
-        Field([], max_length=10, description="Such as to the paper and the code.")
-    )
+    links: Annotated[
+        list[WebLink], BeforeValidator(_links_as_list, json_schema_input_type=list[str] | dict[str, str])
+    ] = Field([], max_length=10, description="Such as to the paper and the code.")
     runs: list[Annotated[str, AfterValidator(_reference)]] = Field(
         [], max_length=MAX_RUNS, description="Ids or digests."
     )
@@ -81,7 +82,7 @@ def _lines(label: str, help_text: str, rows: int, *, required: bool = False) -> 
 
 
 class SetForm(DraftForm):
-    shape = SetDraft
+    schema = SetDraft
 
     title = text_field("Title", required=True)
     authors = _lines("Authors", "One a line. An ORCID iD may follow a name.", 3, required=True)
@@ -89,14 +90,14 @@ class SetForm(DraftForm):
     links = _lines("Links", "To the paper and the code, one a line.", 2)
     uploads = forms.MultipleChoiceField(label="Your uploads", required=False, widget=forms.CheckboxSelectMultiple)
     runs = _lines("Other runs", "Their addresses, ids or digests, one a line.", 4)
-    version = forms.IntegerField(widget=forms.HiddenInput, required=False)  # the case's, in an edit
+    version = forms.IntegerField(widget=forms.HiddenInput, required=False)  # the case's version, in an edit
 
     def clean(self) -> None:
-        self.began_at = self.cleaned_data.pop("version", None)
+        self.base_version = self.cleaned_data.pop("version", None)
         super().clean()
 
 
 def as_typed(details: dict[str, Any], runs: list[str]) -> dict[str, Any]:
-    """What the form starts from."""
+    """Return the set's details and runs as the form's initial data."""
     authors = (", ".join(filter(None, (author["name"], author.get("orcid")))) for author in details["authors"])
     return details | {"authors": "\n".join(authors), "links": "\n".join(details["links"]), "runs": "\n".join(runs)}

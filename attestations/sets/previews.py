@@ -1,11 +1,11 @@
-"""What the reviewers' link shows, and to whom. A large set's is worked out once, by a job."""
+"""What a set's review link shows, and to whom. A job builds a large set's preview once."""
 
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from attestations.models import PreviewedRun, SetPreview, SetProposal, Submission
-from attestations.moderation.history import standing_steps
+from attestations.moderation.history import effective_steps
 from attestations.sets.contents import proposed_content, stated_digests
 from attestations.vocabulary import Preset, State
 from kernelindex.jobs.tasks import queue_once
@@ -28,7 +28,7 @@ def is_open_to_reviewers(proposal: SetProposal) -> bool:
         return False
     for case in (proposal.case, *proposal.uploads.all()):
         if case.state == State.CHANGES_REQUESTED:
-            if any(step.decision.preset == Preset.PERSONAL_DATA for step in standing_steps(case)):
+            if any(step.decision.preset == Preset.PERSONAL_DATA for step in effective_steps(case)):
                 return False
         elif case.state not in (State.PENDING, State.APPROVED):
             return False
@@ -36,14 +36,14 @@ def is_open_to_reviewers(proposal: SetProposal) -> bool:
 
 
 def preview_page(proposal: SetProposal, query: SetQuery) -> SetContent:
-    """Raises BeingBuilt for a large set whose job has not ended."""
+    """Return one page of the proposed set. Raise BeingBuilt for a large set whose job has not ended."""
     start = int(query.cursor or 0)
     end = start + RUNS_SHOWN
     stored = SetPreview.objects.filter(proposal=proposal, state_digest=_state_digest(proposal)).exclude(summary="")
     if preview := stored.first():
         content, problems = _SUMMARY.validate_json(preview.summary)
         rows = preview.runs.filter(position__gte=start, position__lt=end).order_by("position")
-        runs = _as_they_stand([CollectedRun.model_validate_json(row.collected) for row in rows])
+        runs = _with_current_ranks([CollectedRun.model_validate_json(row.collected) for row in rows])
         count = preview.runs.count()
     elif queue_preview(proposal):
         raise BeingBuilt("This set’s page")
@@ -57,7 +57,7 @@ def preview_page(proposal: SetProposal, query: SetQuery) -> SetContent:
 
 
 def queue_preview(proposal: SetProposal) -> bool:
-    """Return whether the set is large enough to need a job."""
+    """Queue the preview's job if the set is large enough to need one, and return whether it is."""
     if len(stated_digests(proposal)) <= SMALL_SET_RUNS:
         return False
     queue_once("set_preview", {"proposal_id": proposal.pk})
@@ -81,17 +81,18 @@ def build_preview(proposal_id: int) -> None:
             PreviewedRun.objects.bulk_create(rows, batch_size=500)
 
 
-def forget_previews(**signal: Any) -> None:
-    """A correction can change any set's score."""
+def delete_previews(**signal: Any) -> None:
+    """Delete every cached preview, since a correction can change any set's score."""
     SetPreview.objects.all().delete()
 
 
 def _state_digest(proposal: SetProposal) -> str:
+    """Return a cache key that changes with the case's version and the uploads' stages."""
     uploads = Submission.objects.filter(case__set_proposals=proposal).order_by("pk").values_list("pk", "stage")
     return digest_of([proposal.case.version, list(map(list, uploads))])
 
 
-def _as_they_stand(runs: list[CollectedRun]) -> list[CollectedRun]:
+def _with_current_ranks(runs: list[CollectedRun]) -> list[CollectedRun]:
     """Return the same runs, with the published ones' ranks as they are now."""
     published = {run.digest: run for run in collect(ROWS.filter(digest__in=[run.digest for run in runs]))}
     return [published.get(run.digest, run) for run in runs]

@@ -22,7 +22,7 @@ from runs.site.models import ResultSet, Run
 from runs.site.sets.publishing import free_slug, is_as_before, new_set
 from runs.site.surveys.stored_runs import stored_run
 
-MAX_NEW_TIMINGS = 100  # of surveys. Each point that is not stored yet takes a tenth of a second, under the lock.
+MAX_NEW_TIMINGS = 100  # from surveys; storing each one takes a tenth of a second under the write lock
 
 
 def own_proposal(owner: User, case_id: int) -> SetProposal:
@@ -38,13 +38,13 @@ def own_set(owner: User, slug: str) -> ResultSet:
 
 
 def own_uploads(owner: User) -> list[Submission]:
-    """Those that a set can be made from."""
+    """Return the owner's submissions that a set can be made from, newest first."""
     return list(owner.submissions.standing().filter(is_retraction=False, case__isnull=False).order_by("-pk"))
 
 
 @exclusive_write()
 def propose(owner: User, draft: SetDraft, case_id: int | None = None, version: int | None = None) -> SetProposal:
-    """With `case_id` it is an edit, and `version` is that case's when the edit began."""
+    """File a set for review. With `case_id`, edit that one: `version` is then the case's when the edit began."""
     require(as_stored(owner), Permission.CONTRIBUTE)
     is_edit = case_id is not None
     sent = SetProposal.objects.filter(
@@ -72,8 +72,9 @@ def propose(owner: User, draft: SetDraft, case_id: int | None = None, version: i
     write_text(
         proposal.case, Action.EDIT if is_edit else Action.FILE, owner, draft, {"body": draft.description or draft.title}
     )
-    for upload in (case for case in uploads if case.state in UNDECIDED):  # whoever approves that has to see this
-        take_step(upload, transition_for(upload, Action.RECHECK), None)
+    for upload in uploads:
+        if upload.state in UNDECIDED:  # a new version of its case, so that whoever approves it has seen this set
+            take_step(upload, transition_for(upload, Action.RECHECK), None)
     queue_preview(proposal)
     return proposal
 
@@ -88,6 +89,7 @@ def _new(owner: User, draft: SetDraft) -> SetProposal:
 
 
 def _edited(owner: User, case_id: int, version: int | None, draft: SetDraft) -> SetProposal:
+    """Return the proposal to edit, or raise a Refusal. An unpublished set's slug follows its new title."""
     proposal = own_proposal(owner, case_id)
     proposal.case = case = case_numbered(case_id)
     transition_for(case, Action.EDIT)
@@ -110,12 +112,14 @@ def _cases_of(owner: User, ids: list[UUID]) -> list[Case]:
 
 
 def _digests_of(references: list[str]) -> list[str]:
+    """Resolve run ids and digests to distinct digests, storing any survey timing that is not a run yet."""
     found = {}
     for some in batches(set(references)):
         named = Q(digest__in=some) | Q(uuid__in=[one for one in some if not one.startswith("sha256:")])
         for uuid, digest in Run.objects.public().filter(named).values_list("uuid", "digest"):
             found[str(uuid)] = found[digest] = digest
-    if len(others := [one for one in dict.fromkeys(references) if one not in found]) > MAX_NEW_TIMINGS:
+    others = [one for one in dict.fromkeys(references) if one not in found]
+    if len(others) > MAX_NEW_TIMINGS:
         limit = f"A version can add at most {MAX_NEW_TIMINGS} timings of surveys."
         raise InvalidFields(
             {"runs": f"{len(others):,} of these are not public runs here, such as {others[0]}. {limit}"}

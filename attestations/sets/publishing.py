@@ -1,4 +1,4 @@
-"""What follows a decision on a set, or on an upload that a set is waiting for."""
+"""Publishes, hides or restores a set after a decision on it, or on an upload that it is waiting for."""
 
 from contextlib import suppress
 
@@ -12,7 +12,11 @@ from runs.refusals import Refusal
 from runs.site.sets.publishing import publish_version, set_hidden
 
 
-def follow_decision(case: Case, decision: Decision, site_address: str, **signal: object) -> None:
+def update_sets_after_decision(case: Case, decision: Decision, site_address: str, **signal: object) -> None:
+    """Approve the sets that wait for an approved upload, or publish, hide or restore a decided set.
+
+    Receives `case_decided`.
+    """
     if case.kind == Kind.SUBMISSION and decision.action == Action.APPROVE and decision.actor:
         for own in Case.objects.filter(set_proposal__uploads=case, state=State.PENDING):
             with suppress(Refusal):  # another of its uploads is undecided, or another moderator has claimed it
@@ -27,7 +31,7 @@ def follow_decision(case: Case, decision: Decision, site_address: str, **signal:
 
 
 def publish_sets_of(upload_case_id: int) -> None:
-    """Call this in the write that marks the upload as published."""
+    """Publish the approved sets that waited only for this upload. Call this in the transaction that publishes it."""
     for proposal in SetProposal.objects.filter(uploads=upload_case_id, version=None):
         _publish_if_ready(proposal)
 
@@ -40,7 +44,7 @@ def _publish_if_ready(proposal: SetProposal) -> None:
 
 
 def erase_proposals(user: User) -> None:
-    """An approved set is cited by its authors' names, and stays as it is."""
+    """Delete the user's unapproved sets. An approved set is cited by its authors' names, so it stays as it is."""
     SetProposal.objects.filter(case__contributions__author=user, case__contributions__published=None).delete()
     SetPreview.objects.filter(proposal__case__contributions__author=user).delete()
     user.result_sets.filter(versions=None, proposals=None).delete()

@@ -44,13 +44,13 @@ def _form_page(
     form.fields["uploads"].choices = choices  # type: ignore[attr-defined]
 
     def send(fields: dict[str, Any]) -> HttpResponse:
-        proposal = propose(user, parse(SetDraft, fields | {"version_of": of}), case_id, form.began_at)
+        proposal = propose(user, parse(SetDraft, fields | {"version_of": of}), case_id, form.base_version)
         messages.success(request, "Thank you. A moderator will review it, and you will get an e-mail.")
         return redirect(proposal.case)
 
     if response := submit(form, send):
         return response
-    if case_id and form.refusal and form.refusal.code == "version_conflict":  # now it is known, it can be replaced
+    if case_id and form.refusal and form.refusal.code == "version_conflict":  # once warned, they may overwrite
         form.data = request.POST.copy()
         form.data["version"] = str(case_numbered(case_id).version)
     obstacle = refusal_of(user, Permission.CONTRIBUTE)
@@ -61,16 +61,16 @@ def _form_page(
 @form_page
 @signed_in
 def new(request: HttpRequest, user: User) -> HttpResponse:
-    """From the ticked runs or an upload, or as the next version of a set."""
+    """Show the form for a new set, filled from the ticked runs, an upload, or the set's last version."""
     initial: dict[str, Any] = {"authors": user.name, "runs": "\n".join(request.GET.getlist("run"))}
     if of := request.GET.get("of"):
         last = own_set(user, of.replace("\0", "")).versions.latest("number")
-        initial = as_typed(last.manifest.spec.as_json(), _as_they_stand(last))
+        initial = as_typed(last.manifest.spec.as_json(), _current_digests(last))
     return _form_page(request, user, initial | {"uploads": request.GET.getlist("upload")}, of)
 
 
-def _as_they_stand(version: SetVersion) -> list[str]:
-    """Each run's successor, where it has one, and without the retracted."""
+def _current_digests(version: SetVersion) -> list[str]:
+    """Return the version's run digests, with successors in place of replaced runs, and none retracted or withdrawn."""
     runs = version.runs.order_by("collections").filter(retracted_at=None, source__may_redistribute=True)
     rows = runs.values_list("replaced_by__digest", "superseded_by__digest", "digest")
     return list(dict.fromkeys(next(filter(None, digests)) for digests in rows))
@@ -90,9 +90,10 @@ def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
 
 
 def _under_review(request: HttpRequest, token: str) -> SetProposal:
+    """Return the proposal of this review link, or raise NotFound if the visitor may not see it. It is rate-limited."""
     proposal = SetProposal.objects.filter(token=token).select_related("case", "result_set").first()
-    is_judge = not refusal_of(request.user, Permission.MODERATE)
-    if proposal is None or not (is_judge or is_open_to_reviewers(proposal)):
+    is_moderator = not refusal_of(request.user, Permission.MODERATE)
+    if proposal is None or not (is_moderator or is_open_to_reviewers(proposal)):
         raise NotFound("This link is not, or no longer, that of a result set under review.")
     SiteThrottle("score").allow_request(request)  # a small set is worked out anew each time, and code is searched for
     return proposal
@@ -115,7 +116,7 @@ def review_code(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def code_page(request: HttpRequest, entries: Iterable[Entry]) -> HttpResponse:
-    """The kernels of uploads, as they would be published."""
+    """Render one page of the kernel code in these entries, as it would be published."""
     start, digest = query_of(request, PageQuery).position, request.GET.get("run")
     sources = (
         (entry, entry.implementation.revision.spec.source) for entry in entries if digest in (None, entry.run.digest)
@@ -133,6 +134,7 @@ def code_page(request: HttpRequest, entries: Iterable[Entry]) -> HttpResponse:
 @require_safe
 @moderators_only
 def case(request: HttpRequest, moderator: User, slug: str, number: int) -> HttpResponse:
+    """Redirect to the case that published this version of a set."""
     if proposal := SetProposal.objects.filter(version__result_set__slug=slug, version__number=number).first():
         return redirect("review", proposal.case_id)
     raise NotFound("This version has no case: the site's operator imported it.")

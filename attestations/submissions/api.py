@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from attestations.drafts import Notice, Text
 from attestations.models import Submission
 from attestations.projects.requests import require_maintainer
-from attestations.projects.uploads import USUAL_MACHINE, Destination, UploadComparison, comparison_of
+from attestations.projects.uploads import DEFAULT_MACHINE, Destination, UploadComparison, comparison_of
 from attestations.submissions import uploads
 from attestations.submissions.records import Changes, changes_page, submission_record
 from kernelindex.accounts.models import ApiKey, Scope
@@ -37,7 +37,9 @@ _ACCEPTED: dict[str, Any] = {
     "scope": Scope.CONTRIBUTE,
     "responses": replies({202: SubmissionRecord}, 403, 404, 413, 415),
 }
-_FOLLOWS: dict[str, Any] = _ACCEPTED | {"responses": replies({202: SubmissionRecord}, 403, 404, 409, 413, 415)}
+_ACCEPTED_OR_CONFLICT: dict[str, Any] = _ACCEPTED | {
+    "responses": replies({202: SubmissionRecord}, 403, 404, 409, 413, 415)
+}
 _DESTINATION = {
     field.alias or name: {"type": "string", "description": field.description}
     for name, field in Destination.model_fields.items()
@@ -59,20 +61,22 @@ class RetractionDraft(ApiInput):
 
 
 def _fields_of(request: Request, known: Container[str]) -> dict[str, Any]:
+    """Return the posted fields, with the repeated `column` as the list `columns`. Refuse any unknown field."""
     if unknown := [name for name in request.data if name not in known]:
         raise InvalidFields(dict.fromkeys(unknown, "This is not a known field."))
-    api_method = {"columns": request.POST.getlist("column")} if "column" in request.POST else {}
-    return dict(request.POST.items()) | api_method
+    columns = {"columns": request.POST.getlist("column")} if "column" in request.POST else {}
+    return dict(request.POST.items()) | columns
 
 
-def _keep_to_its_project(key: ApiKey, slug: str | None) -> None:
+def _check_key_project(key: ApiKey, slug: str | None) -> None:
     if key.project and key.project != slug:
         raise Forbidden(f"This key can only upload to the project {key.project}.", code="project_key")
 
 
-def _seen_with(key: ApiKey, submission_id: UUID) -> Submission:
+def _visible_submission(key: ApiKey, submission_id: UUID) -> Submission:
+    """Return the submission, or raise a Refusal if this API key may not see it."""
     submission = uploads.submission_for(key.user, submission_id, moderating=Scope.MODERATE in key.scopes)
-    _keep_to_its_project(key, submission.project.slug if submission.project else None)
+    _check_key_project(key, submission.project.slug if submission.project else None)
     return submission
 
 
@@ -92,19 +96,24 @@ def _accepted(submission: Submission) -> HttpResponse:
 )
 def submit(request: Request, key: ApiKey) -> HttpResponse:
     fields, draft = _fields_of(request, _FIELDS | _DESTINATION), None
-    if (stated := {name: fields[name] for name in _DESTINATION if fields.get(name)}) or key.project:
+    stated = {name: fields[name] for name in _DESTINATION if fields.get(name)}
+    if stated or key.project:
         destination = parse(Destination, {"project": key.project} | stated if key.project else stated)
-        _keep_to_its_project(key, destination.project)
+        _check_key_project(key, destination.project)
         draft = destination.draft(key.user)
         assert draft.project
         require_maintainer(draft.project, key.user)  # before any file is stored
         fields["license"] = fields.get("license") or draft.project.source.licence_label
-        fields["machine"] = fields.get("machine") or USUAL_MACHINE
+        fields["machine"] = fields.get("machine") or DEFAULT_MACHINE
     return _accepted(uploads.submit(key.user, request.FILES.getlist("files"), fields, draft=draft))
 
 
 @api_method(
-    "POST", "correctSubmission", "Replace yours. What you leave out stays", request=_CORRECTION_FORM, **_FOLLOWS
+    "POST",
+    "correctSubmission",
+    "Replace yours. What you leave out stays",
+    request=_CORRECTION_FORM,
+    **_ACCEPTED_OR_CONFLICT,
 )
 def correct(request: Request, key: ApiKey, submission_id: UUID) -> HttpResponse:
     earlier = uploads.submission_for(key.user, submission_id, moderating=False)
@@ -112,7 +121,9 @@ def correct(request: Request, key: ApiKey, submission_id: UUID) -> HttpResponse:
     return _accepted(uploads.submit(key.user, request.FILES.getlist("files"), fields, earlier))
 
 
-@api_method("POST", "retractSubmission", "Ask for the runs of a published submission to be retracted", **_FOLLOWS)
+@api_method(
+    "POST", "retractSubmission", "Ask for the runs of a published submission to be retracted", **_ACCEPTED_OR_CONFLICT
+)
 def retract(key: ApiKey, submission_id: UUID, body: RetractionDraft) -> HttpResponse:
     earlier = uploads.submission_for(key.user, submission_id, moderating=False)
     return _accepted(uploads.retract(key.user, earlier, dict(body)))
@@ -120,12 +131,12 @@ def retract(key: ApiKey, submission_id: UUID, body: RetractionDraft) -> HttpResp
 
 @api_method("GET", "listSubmissionChanges", "Each run that it adds, supersedes or retracts", 404, scope=Scope.READ)
 def list_changes(key: ApiKey, submission_id: UUID, query: PageQuery) -> Changes:
-    return changes_page(_seen_with(key, submission_id), query)
+    return changes_page(_visible_submission(key, submission_id), query)
 
 
 @api_method("GET", "getSubmission", "A submission's progress and preview", 404, scope=Scope.READ, for_projects=True)
 def get_submission(key: ApiKey, submission_id: UUID) -> SubmissionRecord:
-    return submission_record(_seen_with(key, submission_id))
+    return submission_record(_visible_submission(key, submission_id))
 
 
 @api_method(
@@ -139,4 +150,4 @@ def get_submission(key: ApiKey, submission_id: UUID) -> SubmissionRecord:
     for_projects=True,
 )
 def compare(key: ApiKey, submission_id: UUID) -> UploadComparison:
-    return comparison_of(_seen_with(key, submission_id))
+    return comparison_of(_visible_submission(key, submission_id))

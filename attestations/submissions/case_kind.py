@@ -8,14 +8,14 @@ from attestations.drafts import DecisionDraft
 from attestations.models import Case, Submission
 from attestations.moderation.kinds import Buttons, CaseKind
 from attestations.moderation.transitions import (
-    CHANGEABLE,
+    CHANGE_REASONS,
     CONTRIBUTOR,
     MODERATOR,
     SYSTEM,
     Needs,
     Transition,
     first_appeal,
-    presets_but,
+    presets_except,
     undoable,
 )
 from attestations.submissions.expiry import schedule_expiry
@@ -27,7 +27,7 @@ from runs.text.wording import dotted
 
 S = Kind.SUBMISSION
 UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
-_TO_REJECT = presets_but(Preset.NO_FAULT, Preset.OFF_TOPIC)
+_TO_REJECT = presets_except(Preset.NO_FAULT, Preset.OFF_TOPIC)
 
 
 class SubmissionKind(CaseKind):
@@ -41,10 +41,16 @@ class SubmissionKind(CaseKind):
         Transition(S, MODERATOR, Action.APPROVE, UNDECIDED, State.APPROVED),
         Transition(S, MODERATOR, Action.REJECT, UNDECIDED, State.REJECTED, Needs.PRESET, reasons=_TO_REJECT),
         Transition(
-            S, MODERATOR, Action.REQUEST_CHANGES, OPEN_STATES, State.CHANGES_REQUESTED, Needs.PRESET, reasons=CHANGEABLE
+            S,
+            MODERATOR,
+            Action.REQUEST_CHANGES,
+            OPEN_STATES,
+            State.CHANGES_REQUESTED,
+            Needs.PRESET,
+            reasons=CHANGE_REASONS,
         ),
         Transition(S, MODERATOR, Action.REOPEN, [State.REJECTED], State.PENDING),
-        # Not an approval: a published run keeps its address, so only a correction takes it back.
+        # An approval cannot be undone: a published run keeps its address, so only a correction takes it back.
         Transition(S, MODERATOR, Action.UNDO, (*UNDECIDED, State.REJECTED), None, when=undoable),
         Transition(S, SYSTEM, Action.RECHECK, UNDECIDED, None),
         Transition(S, SYSTEM, Action.RECHECK, [State.APPROVED], State.PENDING),
@@ -59,7 +65,7 @@ class SubmissionKind(CaseKind):
         return f"{case.submission.noun.capitalize()} of a submission" if _corrects(case) else "Submission"
 
     def about(self, case: Case) -> str:
-        if not hasattr(case, "submission"):  # it went with its author's account
+        if not hasattr(case, "submission"):  # it was deleted with its author's account
             return "a file of results"
         entries, options = case.submission.entries_read, case.submission.options
         project = case.submission.project
@@ -85,7 +91,7 @@ class SubmissionKind(CaseKind):
         return case.submission.source.slug if hasattr(case, "submission") else None
 
     def recheck(self, case: Case) -> None:
-        # It needs the table of transitions, which needs this module.
+        # Imported here to avoid a cycle: `rechecks` imports the table of transitions, which imports this module.
         from attestations.submissions.rechecks import recheck_if_small  # noqa: PLC0415
 
         recheck_if_small(Submission.objects.get(case=case))

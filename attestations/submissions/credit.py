@@ -1,4 +1,7 @@
-"""Whom a member's sources are credited to. A name becomes public only with an approved submission that shows it."""
+"""Credits members' sources, and deletes their uploads' data.
+
+A member's name becomes public only with an approved submission that shows it.
+"""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -23,12 +26,16 @@ _FROM = "Results from "
 
 
 def credit(byline: str) -> dict[str, str]:
+    """Return the `name` and `attribution` of a source that is credited to this byline."""
     name = byline or DELETED_MEMBER.lower()
     return {"name": _FROM + name, "attribution": f"Measured and submitted by {name}."}
 
 
 def sources_to_credit(submission: Submission) -> QuerySet[Source]:
-    """Those that approval credits anew. One that a curator has named stays as it is."""
+    """Return the author's sources that an approval would rename to this submission's byline.
+
+    A source that a curator has named stays as it is.
+    """
     published = Submission.objects.filter(author=submission.author_id, stage=Stage.PUBLISHED, project=None)
     if (
         not submission.author_id
@@ -46,18 +53,18 @@ def give_credit(sources: Iterable[Source], byline: str) -> None:
         save_source(source)
 
 
-def delete_later(names: Iterable[str | None]) -> None:
-    """After the commit, since a file cannot be rolled back."""
+def delete_on_commit(names: Iterable[str | None]) -> None:
+    """Delete these stored files after the commit, since deleting a file cannot be rolled back."""
     for name in filter(None, names):
         transaction.on_commit(partial(default_storage.delete, name))
 
 
 def erase_submissions(user: User, stay_credited: bool = False) -> None:
-    """Published runs stay. The uploads go, with their names and all that was read from them but not approved."""
+    """Delete the user's uploads, their names, and what was read from them but not approved. Published runs stay."""
     uploads = Upload.objects.filter(submission__author=user)
-    delete_later(uploads.values_list("file", flat=True))
+    delete_on_commit(uploads.values_list("file", flat=True))
     uploads.delete()
-    forget_names_in(user.submissions.all())
+    erase_file_names(user.submissions.all())
     drop_spools(user.submissions.exclude(pk__in=Submission.objects.being_published()))
     user.submissions.exclude(case__state=State.APPROVED).delete()
     user.submissions.update(note="", tables=[])
@@ -67,22 +74,26 @@ def erase_submissions(user: User, stay_credited: bool = False) -> None:
         give_credit(Source.objects.filter(slug__in=user.sources.values("slug")), "")
 
 
-def forget_names_in(submissions: QuerySet[Submission]) -> None:
-    """A member's source is theirs alone, and a project's has other maintainers' files too."""
+def erase_file_names(submissions: QuerySet[Submission]) -> None:
+    """Erase these submissions' file names from the catalogue's snapshots.
+
+    That covers every snapshot of a member's own source. A project's source has other maintainers' files too, so there
+    it covers only the snapshots of the runs that these submissions added.
+    """
     added = Change.objects.filter(submission__in=submissions.exclude(project=None), effect=Effect.ADDED)
     of_projects = Q(pk__in=Run.objects.filter(digest__in=added.values("digest")).values("snapshot"))
     own = Q(source__slug__in=submissions.filter(project=None).values("source__slug"))
     forget_file_names(Snapshot.objects.filter(own | of_projects))
 
 
-def forget_old_dry_runs(project_id: int) -> None:
+def delete_old_dry_runs(project_id: int) -> None:
     old = Submission.objects.filter(project=project_id, is_dry_run=True, created_at__lt=timezone.now() - KEEP_DRY_RUNS)
-    old = old.filter(revises=None, resubmissions=None)  # or they share their files
-    delete_later(Upload.objects.filter(submission__in=old).values_list("file", flat=True))
+    old = old.filter(revises=None, resubmissions=None)  # revised ones share their files
+    delete_on_commit(Upload.objects.filter(submission__in=old).values_list("file", flat=True))
     drop_spools(old)
     old.delete()
 
 
 def drop_spools(submissions: QuerySet[Submission]) -> None:
-    delete_later(submissions.values_list("spool", flat=True))
+    delete_on_commit(submissions.values_list("spool", flat=True))
     submissions.update(spool="")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from attestations.models import Decision, SetPreview, Submission, Upload
 from attestations.models.submissions import Stage
-from attestations.submissions.credit import delete_later, drop_spools
+from attestations.submissions.credit import delete_on_commit, drop_spools
 from attestations.vocabulary import Action
 from kernelindex.accounts.members import as_stored
 from kernelindex.accounts.models import User
@@ -24,7 +24,10 @@ UNPUBLISHED_BYTES = 4 * settings.MAX_UPLOAD_BYTES
 
 
 def schedule_expiry(submissions: QuerySet[Submission]) -> None:
-    """Call this in the write that leaves them failed, withdrawn or replaced."""
+    """Schedule the deletion of these submissions' files.
+
+    Call this in the transaction that leaves them failed, withdrawn or replaced.
+    """
     for pk in list(submissions.values_list("pk", flat=True)):
         Submission.objects.filter(pk=pk).update(expires_at=timezone.now() + KEEP_FILES)
         queue_job("expire_upload", {"submission_id": pk}, delay=KEEP_FILES)
@@ -32,14 +35,14 @@ def schedule_expiry(submissions: QuerySet[Submission]) -> None:
 
 @exclusive_write()
 def expire_upload(submission_id: int) -> None:
-    """One that was read again meanwhile has no date, or a later one."""
+    """Delete the submission's files if they have expired. One that was read again has no date, or a later one."""
     if submission := Submission.objects.filter(pk=submission_id, expires_at__lte=timezone.now()).first():
         _delete_files(submission)
 
 
 @exclusive_write()
 def delete_files(actor: User, submission: Submission) -> None:
-    """Do now what expiry would. A moderator may do it for someone else, and that is logged."""
+    """Delete the files now, ahead of their expiry. A moderator may do it for someone else, and that is logged."""
     submission = Submission.objects.get(pk=submission.pk)
     if submission.author_id != actor.pk:
         require(as_stored(actor), Permission.MODERATE)
@@ -54,13 +57,17 @@ def delete_files(actor: User, submission: Submission) -> None:
 
 
 def _delete_files(submission: Submission) -> None:
-    """The row stays, since it counts against its day's limit. A file that a later upload shares stays too."""
+    """Delete the submission's files and what was read from them, except a file that another upload shares.
+
+    The row stays, since it counts against its day's limit.
+    """
     names = set(submission.uploads.values_list("file", flat=True))
     submission.uploads.all().delete()
-    delete_later(names - set(Upload.objects.filter(file__in=names).values_list("file", flat=True)))
+    delete_on_commit(names - set(Upload.objects.filter(file__in=names).values_list("file", flat=True)))
     submission.changes.all().delete()
     SetPreview.objects.filter(proposal__uploads__submission=submission).delete()
-    drop_spools(own := Submission.objects.filter(pk=submission.pk))
+    own = Submission.objects.filter(pk=submission.pk)
+    drop_spools(own)
     own.update(expires_at=None, files_deleted_at=timezone.now(), tables=[], preview=None, faults=[])
 
 
@@ -70,8 +77,11 @@ def stored_bytes(submissions: QuerySet[Submission]) -> int:
     return sum(default_storage.size(name) for name in names if default_storage.exists(name))
 
 
-def check_room(author: User, incoming_bytes: int) -> None:
-    """A trusted project's dry runs do not count, since a moderator vouches for them."""
+def check_quota(author: User, incoming_bytes: int) -> None:
+    """Raise LimitReached if the upload would take the author over their quota of unpublished files.
+
+    A trusted project's dry runs do not count, since a moderator vouches for them.
+    """
     unpublished = author.submissions.exclude(Q(stage=Stage.PUBLISHED) | Q(stage=Stage.COMPARED, was_trusted=True))
     if stored_bytes(unpublished) + incoming_bytes > UNPUBLISHED_BYTES:
         raise LimitReached(

@@ -1,4 +1,4 @@
-"""A KernelBench run folder in an upload: as one zip, and without its configuration's paths and keys."""
+"""Packs an uploaded KernelBench run folder into one zip, and strips the paths and keys from its configuration."""
 
 import io
 import zipfile
@@ -18,8 +18,12 @@ from runs.refusals import InvalidFields
 
 
 def _zipped(files: Iterable[tuple[PurePath, InputFile]]) -> bytes:
-    """The same files give the same bytes, so that a double click is known for one."""
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+    """Return a zip of the files that may hold results, with the configuration's secrets removed.
+
+    The same files give the same bytes, so that a double click is recognised.
+    """
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
         for path, file in sorted(files, key=lambda pair: pair[0]):
             if may_hold_results(path):
                 content = _without_secrets(file) if file.name == CONFIGURATION else file.content()
@@ -32,7 +36,10 @@ def _without_secrets(configuration: InputFile) -> bytes:
 
 
 def packed(files: Sequence["UploadedFile[Any]"]) -> Sequence["UploadedFile[Any]"]:
-    """A browser sends a folder as its files, with no paths. Any other choice of files stays as it is."""
+    """Zip the loose files of a KernelBench run folder, and return any other choice of files unchanged.
+
+    A browser sends a folder as its files, with no paths.
+    """
     names = [file.name or "" for file in files]
     if not any(name == CONFIGURATION or KERNEL.fullmatch(name) for name in names):
         return files
@@ -43,12 +50,16 @@ def packed(files: Sequence["UploadedFile[Any]"]) -> Sequence["UploadedFile[Any]"
     return [SimpleUploadedFile("run.zip", content), *(file for file in files if is_archive(file.name or ""))]
 
 
-def forget_secrets(upload: Upload) -> None:
-    """For a zip that came as one. Its reading job calls this, since the web process unpacks nothing."""
+def strip_secrets(upload: Upload) -> None:
+    """Rewrite an uploaded archive in place if a configuration in it holds secrets.
+
+    The reading job calls this, since the web process unpacks nothing.
+    """
     path = Path(upload.file.path)
     with suppress(UnreadableFile):
         members = members_of(InputFile.at(path)) if is_archive(upload.name) else {}
         if any(file.name == CONFIGURATION and file.content() != _without_secrets(file) for file in members.values()):
-            (kept := path.with_suffix(".kept")).write_bytes(_zipped(members.items()))
+            kept = path.with_suffix(".kept")
+            kept.write_bytes(_zipped(members.items()))
             kept.chmod(path.stat().st_mode)
             kept.replace(path)

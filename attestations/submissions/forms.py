@@ -48,16 +48,13 @@ class DetailsForm(Form):
             )
 
     def tables(self) -> list[dict[str, Any]]:
-        """Each with a choice for every column."""
-        return [
-            table
-            | {
-                "choices": [
-                    self[name] if (name := _field_for(heading)) in self.fields else "" for heading in table["headings"]
-                ]
-            }
-            for table in self._tables
-        ]
+        """Return the tables to show, each with its columns' role fields under `choices`."""
+        tables = []
+        for table in self._tables:
+            names = [_field_for(heading) for heading in table["headings"]]
+            choices = [self[name] if name in self.fields else "" for name in names]
+            tables.append(table | {"choices": choices})
+        return tables
 
     def clean(self) -> dict[str, Any]:
         chosen = [name for name in self.changed_data if name.startswith("role-") and self.cleaned_data.get(name)]
@@ -72,6 +69,7 @@ class DetailsForm(Form):
 
 
 def _field_for(heading: str) -> str:
+    """Return the name of the form field that asks for this column's role."""
     return f"role-{digest_of(heading)[7:19]}"
 
 
@@ -90,8 +88,9 @@ class SubmitForm(DetailsForm):
         super().__init__(*args, **kwargs)
         # Not declared on the class, where `files` is the form's own attribute.
         help_text = "Up to 32 MB in all. Only you and the moderators can see the files themselves."
-        help_text += " Choose none to keep the same files." * has_files
+        if has_files:
+            help_text += " Choose none to keep the same files."
         self.fields["files"] = forms.Field(
             label="Result files", help_text=help_text, widget=ManyFiles, required=not has_files
         )
-        self.fields["files"].widget.use_required_attribute = lambda initial: False  # a folder can stand in
+        self.fields["files"].widget.use_required_attribute = lambda initial: False  # a folder can be sent instead

@@ -1,4 +1,4 @@
-"""Reads a submission's files, and files it or says what is wrong. It is safe to run again."""
+"""The job that reads a submission's files, then sends it for review or records its faults. It is safe to run again."""
 
 import logging
 import re
@@ -15,10 +15,10 @@ from attestations.models import Case, Submission
 from attestations.models.submissions import Effect, Stage
 from attestations.projects.uploads import publish_if_trusted
 from attestations.submissions.case_kind import UNDECIDED
-from attestations.submissions.credit import forget_old_dry_runs, sources_to_credit
+from attestations.submissions.credit import delete_old_dry_runs, sources_to_credit
 from attestations.submissions.expiry import schedule_expiry
-from attestations.submissions.folders import forget_secrets
-from attestations.submissions.preview import Rehearsal, rehearse
+from attestations.submissions.folders import strip_secrets
+from attestations.submissions.preview import ComputedPreview, compute_preview
 from attestations.submissions.rechecks import store
 from attestations.texts.filing import file_submission
 from kernelindex.jobs.tasks import heartbeat
@@ -35,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 def _progress(submission: Submission) -> Callable[[int], None]:
+    """Return a callback that saves the count of entries read, and keeps the job's lease."""
     beat = heartbeat()
 
     def advance(count: int) -> None:
@@ -45,8 +46,8 @@ def _progress(submission: Submission) -> Callable[[int], None]:
     return advance
 
 
-def _for_a_form(message: str) -> str:
-    """The importers ask for a command's options, which are this form's fields."""
+def _with_field_labels(message: str) -> str:
+    """Replace the command-line options in an importer's message with the labels of the form's fields."""
     return re.sub(rf"--({'|'.join(OPTIONS)})\b", lambda match: f"“{OPTIONS[match[1]].label}”", message)
 
 
@@ -56,10 +57,8 @@ def read_submission(submission_id: int) -> None:
         return
     submission.entries_read = 0
     files = [(upload.name, upload.name, Path(upload.file.path)) for upload in submission.uploads.all()]
-    answers, remembered = (
-        submission.options.get("columns", ()),
-        submission.project.columns if submission.project else (),
-    )
+    answers = submission.options.get("columns", ())
+    remembered = submission.project.columns if submission.project else ()
     options = ImportOptions(
         submission.source.slug, **submission.options | {"columns": last_answers([*remembered, *answers])}
     )
@@ -69,10 +68,10 @@ def read_submission(submission_id: int) -> None:
                 ReadTask(files, options, Path(spool.name), is_upload=True), PublicParts(), _progress(submission)
             )
             for upload in submission.uploads.all():
-                forget_secrets(upload)
+                strip_secrets(upload)
             assert found.sources <= {submission.source.slug}, "an upload's runs go to its member's source alone"
-            rehearsal = None if found.faults else rehearse(submission, partial(_entries_in, spool), found)
-            faults = _faults_of(submission, rehearsal) if rehearsal else found.faults
+            computed = None if found.faults else compute_preview(submission, partial(_entries_in, spool), found)
+            faults = _faults_of(submission, computed) if computed else found.faults
             stored = "" if faults else default_storage.save(f"uploads/{submission.uuid}.spool", File(spool))
     except OSError as error:
         if not is_full_disk(error):
@@ -84,9 +83,9 @@ def read_submission(submission_id: int) -> None:
         # Gone if its author has left meanwhile, and filed if another worker got here first.
         current = reading.select_related("author").filter(fingerprint=submission.fingerprint).first()
         if current and current.author:
-            if rehearsal:
-                store(submission, _reworded(rehearsal))
-            stage = Stage.FAILED if faults else Stage.COMPARED if submission.is_dry_run else Stage.FILED
+            if computed:
+                store(submission, _reworded(computed))
+            stage = _stage_after_reading(submission, faults)
             reading.update(
                 stage=stage,
                 entries_read=found.count + len(found.skipped),
@@ -94,9 +93,9 @@ def read_submission(submission_id: int) -> None:
                     {"file": name, "headings": table.headings, "roles": table.roles, "rows": table.rows}
                     for name, table in found.tables.items()
                 ],
-                faults=[_for_a_form(fault) for fault in faults],
+                faults=[_with_field_labels(fault) for fault in faults],
                 spool=stored,
-                case=file_submission(current.author, submission.note, _take_over(submission))
+                case=file_submission(current.author, submission.note, _take_over_case(submission))
                 if stage == Stage.FILED
                 else None,
             )
@@ -106,10 +105,16 @@ def read_submission(submission_id: int) -> None:
                 remember_columns(submission.project_id, answers)
                 publish_if_trusted(submission_id)
             elif submission.project_id:
-                forget_old_dry_runs(submission.project_id)
+                delete_old_dry_runs(submission.project_id)
             return
     if stored:
         default_storage.delete(stored)
+
+
+def _stage_after_reading(submission: Submission, faults: list[str]) -> Stage:
+    if faults:
+        return Stage.FAILED
+    return Stage.COMPARED if submission.is_dry_run else Stage.FILED
 
 
 def _entries_in(spool: IO[bytes]) -> Iterator[Entry]:
@@ -117,11 +122,12 @@ def _entries_in(spool: IO[bytes]) -> Iterator[Entry]:
     return read_spool(spool)
 
 
-def _faults_of(submission: Submission, rehearsal: Rehearsal) -> list[str]:
-    if not submission.is_retraction and not any(change.is_stated for change in rehearsal.changes):
-        skipped = [f"{skip.where}: {skip.reason}" for skip in rehearsal.preview.report.skipped[:3]]
+def _faults_of(submission: Submission, computed: ComputedPreview) -> list[str]:
+    """Return why a submission that was read without error still fails, or [] if it does not."""
+    if not submission.is_retraction and not any(change.is_stated for change in computed.changes):
+        skipped = [f"{skip.where}: {skip.reason}" for skip in computed.preview.report.skipped[:3]]
         return ["It holds no run that is new here.", *skipped]  # and so a correction cannot retract all by mistake
-    if any(change.effect != Effect.UNCHANGED for change in rehearsal.changes):
+    if any(change.effect != Effect.UNCHANGED for change in computed.changes):
         return []
     if submission.is_dry_run or submission.was_trusted:  # a job that is run again must not fail for the same figures
         return []
@@ -132,8 +138,8 @@ def _faults_of(submission: Submission, rehearsal: Rehearsal) -> list[str]:
     return ["It holds no run that is new here."]
 
 
-def _take_over(resubmission: Submission) -> Case | None:
-    """The case of what it revises, unless that has been decided."""
+def _take_over_case(resubmission: Submission) -> Case | None:
+    """Detach and return the case of the submission that this one revises. Return None if none is undecided."""
     case = Case.objects.filter(submission=resubmission.revises_id or 0, state__in=UNDECIDED).first()
     if case:
         schedule_expiry(Submission.objects.filter(case=case))
@@ -141,12 +147,13 @@ def _take_over(resubmission: Submission) -> Case | None:
     return case
 
 
-def _reworded(rehearsal: Rehearsal) -> Rehearsal:
-    preview = rehearsal.preview
-    preview.notices = [_for_a_form(notice) for notice in preview.notices]
+def _reworded(computed: ComputedPreview) -> ComputedPreview:
+    """Reword the preview's notices and skip reasons in place, to name form fields in place of options."""
+    preview = computed.preview
+    preview.notices = [_with_field_labels(notice) for notice in preview.notices]
     for skip in preview.report.skipped:
-        skip.reason = _for_a_form(skip.reason)
-    return rehearsal
+        skip.reason = _with_field_labels(skip.reason)
+    return computed
 
 
 def give_up_reading(submission_id: int) -> None:

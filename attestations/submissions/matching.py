@@ -11,6 +11,7 @@ from runs.importers.sizes import workload_label
 from runs.manifests import primary_measurement
 from runs.text.wording import dotted
 
+# Indexes into the list that `traits_of` returns. The first five are names.
 _NAMES = range(5)
 # `_SIZES` is not stored: it is the workload without its types.
 _IMPLEMENTATION, _WORKLOAD, _GPU, _DATE, _FIGURE, _SIZES = 0, 2, 3, 5, 6, 7
@@ -29,7 +30,10 @@ _ROUNDS = [
 
 
 def traits_of(entry: Entry) -> list[str]:
-    """Without the machine and the source, which are the same throughout a submission."""
+    """Return the values that runs are matched by.
+
+    The machine and the source are left out, since they are the same throughout a submission.
+    """
     subject, primary = entry.subject, primary_measurement(entry.run.spec)
     return [
         entry.implementation.revision.title,
@@ -42,26 +46,33 @@ def traits_of(entry: Entry) -> list[str]:
     ]
 
 
-def marks_of(run: Change) -> list[tuple[str, str]]:
-    """Two runs with one of these in common are most likely one measurement."""
+def match_keys(run: Change) -> list[tuple[str, str]]:
+    """Return the run's figure paired with its implementation, and with its workload.
+
+    Two runs that share either pair are most likely one measurement.
+    """
     return [(run.traits[_FIGURE], run.traits[name]) for name in (_IMPLEMENTATION, _WORKLOAD) if run.traits]
 
 
 def successors_of(dropped: Iterable[Change], brought: Iterable[Change]) -> dict[str, str]:
-    """By digest. Where two would fit equally well neither is chosen, and the dropped run is retracted."""
+    """Return {dropped run's digest: its successor's digest}.
+
+    Where two would fit equally well neither is chosen, and the dropped run is retracted.
+    """
     pairs: dict[str, str] = {}
     old, new = list(dropped), list(brought)
     for ignored in _ROUNDS:
         if not (old and new):
             break
-        before, after = _alone(old, ignored), _alone(new, ignored)
+        before, after = _unique_by_traits(old, ignored), _unique_by_traits(new, ignored)
         pairs |= {digest: after[traits] for traits, digest in before.items() if traits in after}
         taken = set(pairs.values())
         old, new = [run for run in old if run.digest not in pairs], [run for run in new if run.digest not in taken]
     return pairs
 
 
-def _alone(runs: list[Change], ignored: tuple[int, ...]) -> dict[tuple[str, ...], str]:
+def _unique_by_traits(runs: list[Change], ignored: tuple[int, ...]) -> dict[tuple[str, ...], str]:
+    """Return {traits: digest} for the runs whose traits, apart from the ignored ones, no other run shares."""
     alike = defaultdict(list)
     for run in runs:
         traits = [*run.traits, _without_types(run.traits[_WORKLOAD])] if run.traits else []

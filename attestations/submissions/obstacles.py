@@ -6,7 +6,7 @@ from runs.site.models import Source
 
 
 def fault_of(own: MemberSource) -> str:
-    """Why no more runs can go into this source."""
+    """Return why no more runs can go into this source, or "" if they can."""
     source = Source.objects.select_related("licence").filter(slug=own.slug).first()
     if source and not source.may_redistribute:
         return f"A curator has withdrawn the source “{source}”."
@@ -16,6 +16,7 @@ def fault_of(own: MemberSource) -> str:
 
 
 def obstacle_to(submission: Submission) -> str:
+    """Return why the submission cannot be published, or "" if it can."""
     adds = submission.changes.filter(effect__in=(Effect.ADDED, Effect.MOVED, Effect.RESTORED), is_stated=True)
     if (fault := fault_of(submission.source)) and adds.exists():
         return f"{fault} Its author can send the files again under a corrected licence, which starts a new source."

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from attestations.models import Change, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.submissions.matching import successors_of
-from attestations.submissions.statements import Statement
+from attestations.submissions.statements import StatedRun
 from runs.site.batches import batches
 from runs.site.catalog.amendments import runs_by_digest
 from runs.site.catalog.lineage import Member, runs_in_lineages, successors_among
@@ -19,38 +19,42 @@ from runs.site.models import Run
 OVERTAKEN = "Its author sent a later result, which was published first."
 
 
-def changes_of(submission: Submission, stated: dict[str, Statement]) -> list[Change]:
-    """What is taken back comes first."""
+def changes_of(submission: Submission, stated: dict[str, StatedRun]) -> list[Change]:
+    """Return the unsaved changes that an approval would make, with retractions and supersessions first."""
     plan = _Plan(submission, stated)
-    plan.bring_back()
+    plan.restore_or_move()
     if submission.corrects:
         plan.replace(submission.corrects)
     plan.order_series()
     return sorted(plan.changes.values(), key=lambda change: Effect.values.index(change.effect))
 
 
-def series_corrected(submission: Submission) -> set[str]:
-    """The lineages in which it may change only a date: not those where what it corrects repeated an earlier upload."""
+def corrected_lineages(submission: Submission) -> set[str]:
+    """Return the keys of the lineages in which this correction may change just a run's date.
+
+    These are the lineages of the corrected submission's runs, except runs that repeated an earlier upload.
+    """
     if submission.corrects is None:
         return set()
     runs = runs_by_digest(submission.corrects.changes.filter(is_stated=True).values_list("digest", flat=True))
-    sent = _sent_by_others(submission, runs)
+    sent = _other_send_times(submission, runs)
     return {run.lineage_key for digest, run in runs.items() if not _is_repeat(submission, sent[digest])}
 
 
 def _is_repeat(correction: Submission, sent: list[datetime]) -> bool:
+    """Return whether any of these times is before the corrected submission was first sent."""
     return any(moment < correction.first_sent_at for moment in sent)
 
 
 class _Plan:
-    def __init__(self, submission: Submission, stated: dict[str, Statement]) -> None:
+    def __init__(self, submission: Submission, stated: dict[str, StatedRun]) -> None:
         self.submission = submission
         self.own = {digest: statement for digest, statement in stated.items() if statement.change.is_stated}
         self.changes = {digest: statement.change for digest, statement in stated.items()}
         self.series = {statement.member.key for statement in self.own.values()}
 
-    def bring_back(self) -> None:
-        """The author's own runs that a correction took back, or that are under another licence."""
+    def restore_or_move(self) -> None:
+        """Mark the author's runs that a correction took back as restored, and those changing licence as moved."""
         corrected = Change.objects.filter(submission=self.submission.corrects_id or 0, is_stated=True)
         carried_over = set(corrected.values_list("digest", flat=True))
         for change, _, run in list(self.own.values()):
@@ -64,11 +68,12 @@ class _Plan:
                 change.effect = Effect.MOVED
 
     def replace(self, corrected: Submission) -> None:
+        """Supersede or retract the corrected submission's runs that the new files leave out."""
         before = {change.digest: change for change in corrected.changes.filter(is_stated=True)}
         runs = runs_by_digest(digest for digest in before if digest not in self.changes)
         dropped = [change for digest, change in before.items() if digest in runs and not _is_corrected(runs[digest])]
         brought = [statement.change for digest, statement in self.own.items() if digest not in before]
-        successors, sent = successors_of(dropped, brought), _sent_by_others(self.submission, runs)
+        successors, sent = successors_of(dropped, brought), _other_send_times(self.submission, runs)
         for old in dropped:
             # A file that only repeated a run does not take it back by leaving it out.
             is_kept = _is_repeat(self.submission, sent[old.digest])
@@ -79,9 +84,12 @@ class _Plan:
                 self.series.add(runs[old.digest].lineage_key)
 
     def order_series(self) -> None:
-        """What follows from the dates, and where those do not tell, from the order in which their author sent them."""
+        """Work out which run supersedes which in each affected lineage.
+
+        Their dates decide. Where those cannot, the order in which the author sent them does.
+        """
         stored = {run.digest: run for run in runs_in_lineages(self.series)}
-        sent = _sent_by_others(self.submission, stored)
+        sent = _other_send_times(self.submission, stored)
         for digest in self.own:
             sent[digest].append(self.submission.first_sent_at)
         members = [
@@ -107,8 +115,8 @@ class _Plan:
             self.changes[row.digest].title, self.changes[row.digest].result = row.title, row.result
 
 
-def _sent_by_others(submission: Submission, digests: Iterable[str]) -> defaultdict[str, list[datetime]]:
-    """When the author sent each of their other standing submissions that state these runs."""
+def _other_send_times(submission: Submission, digests: Iterable[str]) -> defaultdict[str, list[datetime]]:
+    """Return, by digest, when the author sent each of their other published, uncorrected submissions of that run."""
     others = Submission.objects.standing().filter(stage=Stage.PUBLISHED, author=submission.author_id)
     others = others.exclude(pk__in=[submission.pk, submission.corrects_id or 0])
     moments, sent = dict(others.values_list("pk", "first_sent_at")), defaultdict(list)
@@ -118,11 +126,15 @@ def _sent_by_others(submission: Submission, digests: Iterable[str]) -> defaultdi
 
 
 def _is_corrected(run: Run) -> bool:
+    """Return whether its author's correction or retraction took the run back."""
     return run.take_back_reason not in ("", OVERTAKEN)
 
 
 def _overtaken(members: list[Member], sent: dict[str, datetime]) -> dict[str, str]:
-    """By digest, the run before it in its series that was sent after it. Dates settle it, if they can."""
+    """Return {digest: successor's digest} for each run that was published after one which its author sent later.
+
+    Only runs of one lineage whose dates cannot order them count.
+    """
     overtaken, series = {}, defaultdict[str, list[Member]](list)
     for member in (member for member in members if member.digest in sent):
         later = [other for other in series[member.key] if sent[other.digest] > sent[member.digest]]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from attestations.models import Change, Submission
 from attestations.models.submissions import Effect
 from attestations.submissions.doubts import reasons_to_hold
-from attestations.submissions.plans import changes_of, series_corrected
+from attestations.submissions.plans import changes_of, corrected_lineages
 from attestations.submissions.statements import result_of, statements
 from kernelindex.jobs.tasks import heartbeat
 from runs.evidence.checks import reason_to_hold
@@ -29,7 +29,7 @@ WORDS_SHOWN = 1000
 _BROUGHT = (Effect.ADDED, Effect.MOVED, Effect.RESTORED)
 # Fixed by the schemas.
 _GENERATED_FIELDS = {"apiVersion", "kind", "observedAt"}
-# Objects whose keys are the writer's own.
+# Objects whose keys are free text, chosen by the uploader.
 _FREE_KEYS = {
     "axes",
     "environmentVariables",
@@ -41,16 +41,18 @@ _FREE_KEYS = {
     "scalars",
     "tensors",
 }
-_NO_WORDS = re.compile(r"(urn:)?sha256:[0-9a-f]{64}|[0-9a-f]{40}")
+_HASH = re.compile(r"(urn:)?sha256:[0-9a-f]{64}|[0-9a-f]{40}")
 
 
-class Rehearsal(NamedTuple):
+class ComputedPreview(NamedTuple):
     preview: Preview
     changes: list[Change]
 
 
 def counts_of(report: Report, changes: list[Change], skipped: Sequence[Skipped] | None = None) -> Counts:
-    skipped, effects = report.skipped if skipped is None else skipped, Counter(change.effect for change in changes)
+    if skipped is None:
+        skipped = report.skipped
+    effects = Counter(change.effect for change in changes)
     return Counts(
         created=effects[Effect.ADDED],
         unchanged=report.created + report.unchanged - sum(c.is_stated and c.effect in _BROUGHT for c in changes),
@@ -63,8 +65,13 @@ def counts_of(report: Report, changes: list[Change], skipped: Sequence[Skipped] 
     )
 
 
-def rehearse(submission: Submission, entries: Callable[[], Iterable[Entry]], read: Found | Preview) -> Rehearsal:
-    """`read` says what was found in the files: it has just read them, or is an earlier preview."""
+def compute_preview(
+    submission: Submission, entries: Callable[[], Iterable[Entry]], read: Found | Preview
+) -> ComputedPreview:
+    """Publish the entries as a dry run, and return the preview and the unsaved changes.
+
+    `read` gives the files' formats, notices and skips. It is the result of reading them, or an earlier preview.
+    """
     new: set[str] = set()
     groups: dict[str, PreviewedGroup] = {}
     keys: set[str] = set()
@@ -74,20 +81,23 @@ def rehearse(submission: Submission, entries: Callable[[], Iterable[Entry]], rea
 
     def note(entry: Entry) -> None:
         new.add(entry.run.digest)
-        keys.add(key := comparison_key(entry.run.spec, entry.subject.workload.spec))
+        key = comparison_key(entry.run.spec, entry.subject.workload.spec)
+        keys.add(key)
         if key not in groups and len(groups) < GROUPS_SHOWN:
             groups[key] = _group(entry)
         if group := groups.get(key):
             group.size += 1
-            group.runs += [_run(entry)] * (len(group.runs) < RUNS_SHOWN)
-        with_code.update([entry.run.digest] * entry.facts.has_code)
+            if len(group.runs) < RUNS_SHOWN:
+                group.runs.append(_run(entry))
+        if entry.facts.has_code:
+            with_code.add(entry.run.digest)
         if reason := reason_to_hold(observation_of(entry)):
             held.append(f"{entry.where}: {reason}")
         if len(words) <= WORDS_SHOWN:
             words.update(_words_of(entry))
 
     report = publish(
-        entries(), dry_run=True, advance=heartbeat(), on_new=note, keep_repeats=series_corrected(submission)
+        entries(), dry_run=True, advance=heartbeat(), on_new=note, keep_repeats=corrected_lineages(submission)
     )
     changes = changes_of(submission, statements(submission, entries(), new))
     doubted = reasons_to_hold(submission, changes)
@@ -109,7 +119,7 @@ def rehearse(submission: Submission, entries: Callable[[], Iterable[Entry]], rea
         words=sorted(words)[:WORDS_SHOWN],
         more_words=len(words) > WORDS_SHOWN,
     )
-    return Rehearsal(preview, changes)
+    return ComputedPreview(preview, changes)
 
 
 def _group(entry: Entry) -> PreviewedGroup:
@@ -140,7 +150,7 @@ def manifests_of(entry: Entry) -> dict[str, Any]:
 
 
 def _words_of(entry: Entry) -> Iterator[str]:
-    """A manifest has many fields that the table of groups does not show, and all of them become public."""
+    """Yield the free text that publishing the entry would make public, much of which the table of groups omits."""
     manifests = manifests_of(entry)
     if not entry.origin.parser_version.startswith("manifests/"):
         del manifests["run"]  # an importer builds its text from the other manifests' names
@@ -149,7 +159,8 @@ def _words_of(entry: Entry) -> Iterator[str]:
 
 
 def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str) and not _NO_WORDS.fullmatch(value):
+    """Yield the strings in nested JSON, except digests, commit hashes and generated fields."""
+    if isinstance(value, str) and not _HASH.fullmatch(value):
         yield value
     elif isinstance(value, dict):
         for key, item in value.items():

@@ -1,4 +1,4 @@
-"""Does what an approved submission's preview says. Every step is safe to run again."""
+"""The job that publishes an approved submission as its preview shows. Every step is safe to run again."""
 
 from datetime import timedelta
 
@@ -7,14 +7,14 @@ from django.db.models import Max, Q
 from attestations.models import Case, Decision, Submission
 from attestations.models.submissions import Cause, Effect, Stage
 from attestations.moderation.steps import take_step, transition_for
-from attestations.projects.trust import retract_if_overtaken
+from attestations.projects.trust import apply_concurrent_retraction
 from attestations.projects.uploads import is_trusted
 from attestations.sets.publishing import publish_sets_of
 from attestations.submissions.case_kind import UNDECIDED
-from attestations.submissions.credit import credit, drop_spools, forget_names_in, give_credit, sources_to_credit
-from attestations.submissions.doubts import hold_doubted
+from attestations.submissions.credit import credit, drop_spools, erase_file_names, give_credit, sources_to_credit
+from attestations.submissions.doubts import hold_repeated_figures
 from attestations.submissions.obstacles import obstacle_to
-from attestations.submissions.plans import OVERTAKEN, series_corrected
+from attestations.submissions.plans import OVERTAKEN, corrected_lineages
 from attestations.submissions.preview import counts_of
 from attestations.submissions.rechecks import recheck
 from attestations.submissions.statements import entries_of
@@ -44,10 +44,10 @@ def publish_submission(submission_id: int) -> None:
     report = publish(
         entries_of(submission),
         advance=heartbeat(),
-        keep_repeats=series_corrected(submission),
+        keep_repeats=corrected_lineages(submission),
         sent_at=submission.created_at,
     )
-    hold_doubted(submission)
+    hold_repeated_figures(submission)
     if moved := {change.digest for change in changes if change.effect == Effect.MOVED}:
         entries = (entry for entry in entries_of(submission) if entry.run.digest in moved)
         move_runs(entries, Source.objects.get(slug=submission.source.slug))
@@ -61,9 +61,9 @@ def publish_submission(submission_id: int) -> None:
     with exclusive_write():
         submission.refresh_from_db()  # its author may have left meanwhile
         give_credit(sources_to_credit(submission), submission.byline)
-        retract_if_overtaken(submission)
+        apply_concurrent_retraction(submission)
         if submission.author_id is None:
-            forget_names_in(approved)
+            erase_file_names(approved)
             drop_spools(approved)
             approved.update(preview=None)
         approved.update(stage=Stage.PUBLISHED, report=counts_of(report, changes).model_dump(mode="json"))
@@ -75,9 +75,10 @@ def publish_submission(submission_id: int) -> None:
 
 
 def _waits_for_another(submission: Submission) -> bool:
-    """A member's uploads go in the order of their approval, since each can change what the next one does.
+    """Return whether another of the author's approved submissions has to be published first.
 
-    A project's runs supersede nothing, so its jobs can publish side by side.
+    A member's uploads go in the order of their approval, since each can change what the next one does. A project's runs
+    supersede nothing, so its jobs can publish side by side.
     """
     if submission.project_id or not submission.author_id:
         return False
@@ -88,6 +89,10 @@ def _waits_for_another(submission: Submission) -> bool:
 
 
 def _begin(approved: Submission) -> bool:
+    """Check the submission once more, create its source if needed, and mark it as begun.
+
+    Return False if it must not be published now, as when it has gone back to the queue.
+    """
     on_trust = Decision.objects.filter(case=approved.case_id).latest("pk").action == Action.PUBLISH_TRUSTED
     if not on_trust and recheck(approved):
         return False
@@ -106,7 +111,7 @@ def _begin(approved: Submission) -> bool:
 
 
 def give_up_publishing(submission_id: int) -> None:
-    """Another approval completes what was begun."""
+    """Send a submission whose publishing failed back to the queue. Another approval completes what was begun."""
     if submission := Submission.objects.being_published().filter(pk=submission_id).first():
         Submission.objects.filter(pk=submission_id).update(has_begun=False)
         _send_back(submission, Action.GIVE_UP)

@@ -1,17 +1,17 @@
-"""A preview is of the catalogue as it was. When approval would now do something else, the moderator sees that first."""
+"""Refreshes a preview that the catalogue's changes have made stale, so that a moderator sees it before approving."""
 
 from collections.abc import Iterable
 
 from attestations.models import Case, Change, Submission
 from attestations.models.submissions import Stage
 from attestations.moderation.steps import take_step, transition_for
-from attestations.submissions.preview import Rehearsal, rehearse
+from attestations.submissions.preview import ComputedPreview, compute_preview
 from attestations.submissions.statements import entries_of
 from attestations.vocabulary import OPEN_STATES, Action, State
 from kernelindex.writes import exclusive_write
 from runs.replies.submissions import Preview
 
-# A larger one would keep the moderator waiting. Its job checks it, and sends it back to the queue if need be.
+# In entries. A larger submission would keep the moderator waiting, so its publishing job rechecks it instead.
 CHECKED_IN_A_REQUEST = 2000
 
 
@@ -24,10 +24,10 @@ def recheck_if_small(submission: Submission) -> None:
 
 
 def recheck(submission: Submission) -> bool:
-    """Whether its preview had gone stale, and is replaced."""
+    """Return whether the preview is stale. If so, replace it and log that, unless the case is closed or publishing."""
     assert submission.case, "only a filed submission has a preview"
-    now = rehearse(submission, lambda: entries_of(submission), Preview.model_validate(submission.preview))
-    if _gist(now.changes) == _gist(submission.changes.defer("traits")):
+    now = compute_preview(submission, lambda: entries_of(submission), Preview.model_validate(submission.preview))
+    if _comparable(now.changes) == _comparable(submission.changes.defer("traits")):
         return False
     with exclusive_write():
         awaiting = Case.objects.filter(state__in=(*OPEN_STATES, State.CHANGES_REQUESTED, State.APPROVED))
@@ -38,14 +38,14 @@ def recheck(submission: Submission) -> bool:
     return True
 
 
-def store(submission: Submission, rehearsal: Rehearsal) -> None:
-    """Call this under the write lock."""
+def store(submission: Submission, computed: ComputedPreview) -> None:
+    """Replace the submission's saved preview and changes. Call this under the write lock."""
     submission.changes.all().delete()
-    for change in rehearsal.changes:
+    for change in computed.changes:
         change.submission = submission
-    Change.objects.bulk_create(rehearsal.changes, batch_size=500)
-    Submission.objects.filter(pk=submission.pk).update(preview=rehearsal.preview.model_dump(mode="json"))
+    Change.objects.bulk_create(computed.changes, batch_size=500)
+    Submission.objects.filter(pk=submission.pk).update(preview=computed.preview.model_dump(mode="json"))
 
 
-def _gist(changes: Iterable[Change]) -> set[tuple[object, ...]]:
+def _comparable(changes: Iterable[Change]) -> set[tuple[object, ...]]:
     return {(row.digest, str(row.effect), row.successor, str(row.taken_back), row.is_stated) for row in changes}

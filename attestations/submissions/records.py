@@ -15,7 +15,7 @@ from runs.site.catalog.summaries import ROWS, Listing
 
 
 def current_preview(submission: Submission) -> Preview | None:
-    """With what has been said of its runs since."""
+    """Return the saved preview, if there is one, with the current cautions of its public runs."""
     if submission.preview is None:
         return None
     preview = Preview.model_validate(submission.preview)
@@ -26,12 +26,13 @@ def current_preview(submission: Submission) -> Preview | None:
 
 
 def _cautions(digests: list[str]) -> dict[str, list[Caution]]:
-    """Of the public runs among these."""
+    """Return the cautions of the public runs among these, by digest."""
     rows = ROWS.filter(digest__in=digests)
     return {run.digest: run.cautions for run in Listing(row.group_id for row in rows).runs(RunSummary, rows)}
 
 
 def submission_record(submission: Submission) -> SubmissionRecord:
+    follower = submission.follower
     return SubmissionRecord(
         id=submission.uuid,
         stage=cast(SubmissionStage, submission.stage),
@@ -51,7 +52,7 @@ def submission_record(submission: Submission) -> SubmissionRecord:
         corrects=submission.corrects.uuid if submission.corrects else None,
         is_retraction=submission.is_retraction,
         reason=submission.reason or None,
-        replaced_by=follower.uuid if (follower := submission.follower) else None,
+        replaced_by=follower.uuid if follower else None,
     )
 
 
@@ -71,7 +72,7 @@ class Changes(ApiModel):
 
 
 def changes_page(submission: Submission, query: PageQuery) -> Changes:
-    """Every run that it does something to."""
+    """Return one page of the runs that the submission changes, each with its successor."""
     rows, cursor = query.page(submission.changes.exclude(effect=Effect.UNCHANGED).defer("traits"))
     known = Change.objects.filter(Q(submission=submission) | Q(submission__stage=Stage.PUBLISHED)).defer("traits")
     successors = {row.digest: row for row in known.filter(digest__in=[row.successor for row in rows])}

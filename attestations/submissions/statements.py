@@ -1,4 +1,4 @@
-"""Which runs a submission's files state."""
+"""Reads the runs in a submission's files, and matches them with those already in the catalogue."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -18,10 +18,10 @@ from runs.site.models import Run
 from runs.text.wording import dotted, spaced
 
 
-class Statement(NamedTuple):
+class StatedRun(NamedTuple):
     change: Change
-    member: Member  # with no key if it is in no series
-    run: Run | None  # unless it is new
+    member: Member  # its place in a lineage; the key is empty if it has none
+    run: Run | None  # None if it is new
 
 
 def entries_of(submission: Submission) -> Iterator[Entry]:
@@ -36,11 +36,14 @@ def result_of(entry: Entry) -> str:
     return dotted([figure, None if status == "passed" else spaced(status)]) or "not timed"
 
 
-def statements(submission: Submission, entries: Iterable[Entry], new: set[str]) -> dict[str, Statement]:
-    """By digest. `new` has the digests that publishing would store. A skipped entry states nothing."""
+def statements(submission: Submission, entries: Iterable[Entry], new: set[str]) -> dict[str, StatedRun]:
+    """Return the runs in these entries, by digest, leaving out entries that publishing would skip.
+
+    `new` has the digests that publishing would store.
+    """
     sources = MemberSource.objects.filter(owner=submission.author_id, owner__isnull=False)
     own = {submission.source.slug, *sources.values_list("slug", flat=True)}
-    found: dict[str, Statement] = {}
+    found: dict[str, StatedRun] = {}
     for batch in batches(entries):
         stored = _stored_runs([entry for entry in batch if entry.run.digest not in new])
         for entry in batch:
@@ -50,12 +53,15 @@ def statements(submission: Submission, entries: Iterable[Entry], new: set[str]) 
                 change.is_stated = not run or run.source.slug in own
                 member = Member.of(run) if run else Member.stated_by(entry)
                 member = member if entry.facts.machine else member._replace(key="")
-                found.setdefault(change.digest, Statement(change, member, run))
+                found.setdefault(change.digest, StatedRun(change, member, run))
     return found
 
 
 def _stored_runs(entries: list[Entry]) -> dict[str, Run]:
-    """By the entry's digest. Figures that are here under another date are that run's."""
+    """Return the stored run that each entry repeats, by the entry's digest.
+
+    A run of the same lineage with the same figures counts, even under another date.
+    """
     runs = runs_by_digest(entry.run.digest for entry in entries)
     keys = {e.run.digest: (lineage_key(e), figures_key(e)) for e in entries if e.run.digest not in runs}
     series = Run.objects.filter(lineage_key__in={key for key, _ in keys.values()} - {""}, take_back_reason="")

@@ -1,4 +1,4 @@
-"""Lists the runs of 0.1.0's submissions, from their spools. That needs today's code, so it is no migration."""
+"""Backfills the `Change` rows of 0.1.0's submissions from their spools. It needs current code, so is no migration."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django.core.files.storage import default_storage
 from attestations.models import Change, Submission
 from attestations.models.submissions import Effect, Stage
 from attestations.submissions.jobs import give_up_reading
-from attestations.submissions.preview import rehearse
+from attestations.submissions.preview import compute_preview
 from attestations.submissions.rechecks import store
 from attestations.submissions.statements import entries_of, statements
 from kernelindex.database import is_migrated
@@ -17,6 +17,7 @@ from runs.replies.submissions import Preview
 
 
 def after_migrating(**signal: Any) -> None:
+    """Backfill missing changes, and mark submissions whose reading job failed as failed. Receives `post_migrate`."""
     if not is_migrated():
         return
     unlisted = Submission.objects.filter(stage__in=(Stage.FILED, Stage.PUBLISHED), changes=None).exclude(spool="")
@@ -33,7 +34,8 @@ def after_migrating(**signal: Any) -> None:
 def _list_runs(submission: Submission) -> None:
     if submission.stage == Stage.FILED and submission.preview:
         store(
-            submission, rehearse(submission, lambda: entries_of(submission), Preview.model_validate(submission.preview))
+            submission,
+            compute_preview(submission, lambda: entries_of(submission), Preview.model_validate(submission.preview)),
         )
         return
     for change, _, _ in statements(submission, entries_of(submission), set()).values():

@@ -14,8 +14,8 @@ from attestations.models import MemberSource, Submission, Upload
 from attestations.models.submissions import Stage
 from attestations.moderation.limits import check_daily_limit, check_project_limit
 from attestations.projects.requests import require_maintainer
-from attestations.submissions.credit import delete_later
-from attestations.submissions.expiry import check_room
+from attestations.submissions.credit import delete_on_commit
+from attestations.submissions.expiry import check_quota
 from attestations.submissions.folders import packed
 from attestations.submissions.obstacles import fault_of
 from attestations.vocabulary import State
@@ -36,15 +36,18 @@ from runs.site.models import Project
 from runs.text.cleaning import clean_line, clean_text
 
 MAX_FILES = 50
-_OF_A_REVISION = ("revision", "revised_at", "driver")  # the options that a correction keeps
+_REVISION_OPTIONS = ("revision", "revised_at", "driver")  # the options that a correction keeps
 
 
 def submission_for(viewer: User, submission_id: UUID, *, moderating: bool = True) -> Submission:
-    """Its author's, and a moderator's once it is in the queue or has failed."""
+    """Return the submission, or raise NotFound if the viewer may not see it.
+
+    Its author always may. A moderator may once it has a case or has failed.
+    """
     submission = Submission.objects.select_related("source", "case").filter(uuid=submission_id).first()
     is_shown = submission and (submission.case_id or submission.stage == Stage.FAILED)
-    is_judge = is_shown and moderating and may(viewer, Permission.MODERATE)
-    if submission is None or not (submission.author_id == viewer.pk or is_judge):
+    is_moderator = is_shown and moderating and may(viewer, Permission.MODERATE)
+    if submission is None or not (submission.author_id == viewer.pk or is_moderator):
         raise NotFound("There is no such submission, or it is not yours.")
     return submission
 
@@ -56,7 +59,8 @@ class _Details(NamedTuple):
     reason: str
 
 
-def _checked(fields: Mapping[str, Any]) -> _Details:
+def _clean_details(fields: Mapping[str, Any]) -> _Details:
+    """Return the cleaned licence, options, note and reason, or raise InvalidFields with all their errors."""
     errors, values = {}, {}
     cleaners: dict[str, Callable[[str], str]] = {
         "license": lambda text: normalise_spdx(clean_line(text, 100)),
@@ -84,13 +88,13 @@ def _checked(fields: Mapping[str, Any]) -> _Details:
 
 
 def details_of(submission: Submission) -> dict[str, Any]:
-    """The fields as they were sent."""
+    """Return the submission's form fields as they were sent."""
     sent = {"license": submission.source.licence, "note": submission.note, "reason": submission.reason}
     return {**submission.options, **sent}
 
 
 def details_after(earlier: Submission) -> dict[str, Any]:
-    """What a correction starts from."""
+    """Return the initial fields for a correction. A published submission's note and reason are not carried over."""
     return details_of(earlier) | ({"note": "", "reason": ""} if earlier.stage == Stage.PUBLISHED else {})
 
 
@@ -101,54 +105,59 @@ def submit(
     earlier: Submission | None = None,
     draft: Submission | None = None,
 ) -> Submission:
-    """With `earlier` it is a correction of that submission, and without files it has the same ones.
+    """Store the files, and queue their reading.
 
-    `draft` is that of a project's upload.
+    With `earlier` it corrects that submission, and reuses its files if none are given. `draft` is the unsaved
+    submission of a project's upload.
     """
     require(author, Permission.CONTRIBUTE)
     if earlier and earlier.is_retraction and earlier.stage != Stage.PUBLISHED and not files:
         return retract(author, earlier, fields)  # only its reason changes
     check_size(*files)
-    if len(files := packed(files)) > MAX_FILES or not (files or earlier):
+    files = packed(files)
+    if len(files) > MAX_FILES or not (files or earlier):
         raise InvalidFields({"files": f"Choose from 1 to {MAX_FILES} files."})
     if not files and earlier and earlier.files_deleted_at:
         raise InvalidFields({"files": "Its files have been deleted, so choose them again."})
-    _checked(fields)
-    check_room(author, sum(file.size or 0 for file in files))
+    _clean_details(fields)
+    check_quota(author, sum(file.size or 0 for file in files))
     uploads = []
     try:
         for file in files:
             stored = default_storage.save(f"uploads/{new_id()}", file)
             digest = InputFile("", partial(default_storage.open, stored)).digest
             uploads.append(Upload(name=printable(file.name or "file", 190), file=stored, digest=digest))
-        return _start(author, uploads or _copies(earlier), fields, draft or _after(author, earlier))
+        return _save_and_queue(
+            author, uploads or _copy_uploads(earlier), fields, draft or _follow_up_to(author, earlier)
+        )
     finally:
-        delete_later([upload.file.name for upload in uploads if upload.pk is None])
+        delete_on_commit([upload.file.name for upload in uploads if upload.pk is None])
 
 
 def retract(author: User, earlier: Submission, fields: Mapping[str, Any]) -> Submission:
-    retraction = _after(author, earlier)
+    retraction = _follow_up_to(author, earlier)
     if retraction.corrects is None:
         raise Conflict("It is not published, so withdraw it from its case.", code="not_published")
     if retraction.corrects.is_retraction:
         raise Conflict("It is a retraction. To bring its runs back, send a correction of it.", code="wrong_kind")
     retraction.is_retraction = True
-    return _start(author, [], {**details_after(retraction.corrects), **fields}, retraction)
+    return _save_and_queue(author, [], {**details_after(retraction.corrects), **fields}, retraction)
 
 
 def correct(author: User, failed: Submission, fields: Mapping[str, Any]) -> Submission:
-    """Reads the files of a submission that failed again, with other details."""
+    """Read a failed submission's files again, with other details."""
     with exclusive_write():
         if not (stored := author.submissions.filter(pk=failed.pk, stage=Stage.FAILED).first()):
             raise NotFound("Only your own upload that could not be read can be corrected.")
         if stored.files_deleted_at:
             raise Conflict("Its files have been deleted, so upload them again.", code="wrong_state")
-        follower = _after(author, stored)  # what it revises may have been published meanwhile
+        follower = _follow_up_to(author, stored)  # what it revises may have been published meanwhile
         stored.revises, stored.corrects = follower.revises, follower.corrects
-        return _start(author, list(stored.uploads.all()), fields, stored)
+        return _save_and_queue(author, list(stored.uploads.all()), fields, stored)
 
 
-def _after(author: User, earlier: Submission | None) -> Submission:
+def _follow_up_to(author: User, earlier: Submission | None) -> Submission:
+    """Return an unsaved submission that revises or corrects `earlier`, or a fresh one if that is None."""
     if earlier is None:
         return Submission(author=author)
     if earlier.author_id != author.pk:
@@ -163,8 +172,8 @@ def _after(author: User, earlier: Submission | None) -> Submission:
     return follower
 
 
-def _copies(earlier: Submission | None) -> list[Upload]:
-    """A retraction has no files, so they are those of what it retracts."""
+def _copy_uploads(earlier: Submission | None) -> list[Upload]:
+    """Return unsaved copies of the submission's uploads. For a retraction, copy those of what it retracts."""
     while earlier and earlier.is_retraction:
         earlier = earlier.corrects
     uploads = earlier.uploads.all() if earlier else []
@@ -172,13 +181,16 @@ def _copies(earlier: Submission | None) -> list[Upload]:
 
 
 @exclusive_write()
-def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submission: Submission) -> Submission:
+def _save_and_queue(
+    author: User, uploads: list[Upload], fields: Mapping[str, Any], submission: Submission
+) -> Submission:
+    """Save the submission and queue its reading. If the same one was sent before, return that instead."""
     author = as_stored(author)
     require(author, Permission.CONTRIBUTE)
-    licence, options, note, reason = _checked(fields)
+    licence, options, note, reason = _clean_details(fields)
     if submission.is_retraction and not reason:
         raise InvalidFields({"reason": "Write the reason that readers will see."})
-    options |= {name: value for name, value in (submission.options or {}).items() if name in _OF_A_REVISION}
+    options |= {name: value for name, value in (submission.options or {}).items() if name in _REVISION_OPTIONS}
     sent = [licence, options, [[upload.name, upload.digest] for upload in uploads]]
     follows = [submission.revises_id, submission.corrects_id]
     fingerprint = digest_of([*sent, *follows, reason] if any(follows) else sent)
@@ -187,7 +199,7 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
     repeated = author.submissions.standing().filter(fingerprint=fingerprint, source=source, is_dry_run=False).first()
     if repeated and not submission.is_dry_run:
         return repeated  # a double click, or a retried request
-    _check_followed(submission)
+    _check_replaceable(submission)
     if submission.pk is None and submission.project and submission.project.is_trusted and not submission.corrects_id:
         check_project_limit(submission.project)
         submission.was_trusted = True
@@ -208,6 +220,7 @@ def _start(author: User, uploads: list[Upload], fields: Mapping[str, Any], submi
 
 
 def _source_for(author: User, licence: str, project: Project | None) -> MemberSource:
+    """Return the project's source, or the author's usable one for this licence, creating it if needed."""
     if project:
         require_maintainer(project, author)
         if licence != project.source.licence_label:
@@ -220,8 +233,11 @@ def _source_for(author: User, licence: str, project: Project | None) -> MemberSo
     return next(fit, None) or MemberSource.objects.create(owner=author, licence=licence)
 
 
-def _check_followed(submission: Submission) -> None:
-    """One correction at a time, each of the last, so that it is plain what each replaces."""
+def _check_replaceable(submission: Submission) -> None:
+    """Raise Conflict if what this submission replaces is being processed, or has a replacement already.
+
+    Corrections come one at a time, each of the last, so that it is plain what each replaces.
+    """
     if submission.revises_id:
         revised = Submission.objects.get(pk=submission.revises_id)
         if revised.stage == Stage.REPLACED or revised.resubmissions.live().exists():

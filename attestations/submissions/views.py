@@ -1,4 +1,4 @@
-"""Uploading results, and following them."""
+"""The pages for uploading results, and for tracking and correcting a submission."""
 
 from typing import Any
 from uuid import UUID
@@ -38,7 +38,8 @@ class SubmitQuery(ApiInput):
     like: UUID | None = None  # an earlier submission, whose details fill the form
 
 
-def _sent(request: HttpRequest, submission: Submission) -> HttpResponse:
+def _redirect_to_submission(request: HttpRequest, submission: Submission) -> HttpResponse:
+    """Redirect to the submission, with a message if it is an earlier one that was sent again."""
     if submission.created_at < timezone.now() - DOUBLE_CLICK:
         messages.info(request, "You have sent exactly this before, so nothing new was filed. Here it is.")
     return redirect(submission)
@@ -54,10 +55,12 @@ def _form_page(request: HttpRequest, template: str, form: Form, earlier: Submiss
 @signed_in
 def submit_page(request: HttpRequest, user: User) -> HttpResponse:
     like = query_of(request, SubmitQuery).like
-    initial = {name: request.GET[name] for name in OPTIONS if name in request.GET}  # as `/score` knows them
+    initial = {name: request.GET[name] for name in OPTIONS if name in request.GET}  # passed on by `/score`
     initial |= uploads.details_of(uploads.submission_for(user, like, moderating=False)) if like else {}
     form = form_for(request, SubmitForm, initial=initial)
-    response = submit(form, lambda fields: _sent(request, uploads.submit(user, fields["files"], fields)))
+    response = submit(
+        form, lambda fields: _redirect_to_submission(request, uploads.submit(user, fields["files"], fields))
+    )
     return response or _form_page(request, "attestations/submissions/submit.html", form)
 
 
@@ -68,7 +71,10 @@ def correct(request: HttpRequest, user: User, submission_id: UUID) -> HttpRespon
     is_correction = earlier.stage == Stage.PUBLISHED or bool(earlier.corrects_id)
     options = {"initial": uploads.details_after(earlier), "has_files": True, "is_correction": is_correction}
     form = form_for(request, SubmitForm, **options)
-    response = submit(form, lambda fields: _sent(request, uploads.submit(user, fields["files"] or [], fields, earlier)))
+    response = submit(
+        form,
+        lambda fields: _redirect_to_submission(request, uploads.submit(user, fields["files"] or [], fields, earlier)),
+    )
     return response or _form_page(request, "attestations/submissions/submit.html", form, earlier)
 
 
@@ -77,7 +83,7 @@ def correct(request: HttpRequest, user: User, submission_id: UUID) -> HttpRespon
 def retract(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
     earlier = uploads.submission_for(user, submission_id, moderating=False)
     form = form_for(request, RetractionForm, initial=uploads.details_after(earlier))
-    response = submit(form, lambda fields: _sent(request, uploads.retract(user, earlier, fields)))
+    response = submit(form, lambda fields: _redirect_to_submission(request, uploads.retract(user, earlier, fields)))
     return response or _form_page(request, "attestations/submissions/retract.html", form, earlier)
 
 
@@ -126,7 +132,7 @@ def delete_files(request: HttpRequest, user: User, submission_id: UUID) -> HttpR
 @require_safe
 @moderators_only
 def failed(request: HttpRequest, moderator: User) -> HttpResponse:
-    """The uploads that never reached the queue, and are still on the disk."""
+    """List the failed uploads that are still on the disk."""
     kept = Submission.objects.filter(stage=Stage.FAILED, expires_at__isnull=False).select_related("author")
     listed = page_of(request, kept.defer("tables", "preview").order_by("-pk"), CASES_PER_PAGE)
     rows = [(one, expiry.stored_bytes(Submission.objects.filter(pk=one.pk))) for one in listed]
@@ -153,7 +159,7 @@ def code(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
 @require_safe
 @signed_in
 def manifests(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponseBase:
-    """Everything that approval would publish, a run to a line."""
+    """Download the manifests that an approval would publish, as JSON Lines with one run a line."""
     submission = uploads.submission_for(user, submission_id)
     if not submission.spool:
         raise NotFound("No runs have been read from this submission.")

@@ -1,1 +1,1 @@
-"""What templates need to show cases."""
+"""Template tags and filters for cases and contributions."""

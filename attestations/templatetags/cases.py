@@ -24,22 +24,25 @@ register = Library()
 
 @register.filter
 def waited(since: datetime) -> str:
+    """Return the time since then in its largest whole unit, such as "3 days"."""
     minutes = max(0, int((timezone.now() - since).total_seconds()) // 60)
     units = ((minutes // 1440, "day"), (minutes // 60, "hour"))
     count, unit = next((pair for pair in units if pair[0]), (minutes, "minute"))
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return f"{count} {unit}" if count == 1 else f"{count} {unit}s"
 
 
 @register.filter
 def is_among(case: Case, versions: dict[int, int]) -> bool:
-    """A case that has changed since it was ticked is not."""
+    """Return whether the case is among the ticked ones, and has not changed since it was ticked."""
     return versions.get(case.pk) == case.version
 
 
 @register.filter
 def particulars(text: ContributionText) -> str:
+    """Return the text's byline, time, samples, GPU, environment and evidence link on one line."""
     time = quantity(text.observed_ns) if text.observed_ns else None
-    samples = f"{len(ns)} samples, {quantity(min(ns))} to {quantity(max(ns))}" if (ns := text.samples_ns) else None
+    ns = text.samples_ns
+    samples = f"{len(ns)} samples, {quantity(min(ns))} to {quantity(max(ns))}" if ns else None
     return dotted([text.byline, time, samples, text.gpu, text.environment_summary, text.evidence_url])
 
 
@@ -68,6 +71,7 @@ register.filter(comparison_of)
 
 @register.filter
 def already_here(request: ProjectRequest) -> dict[str, object]:
+    """Return the known project and the source, if any, that already have the requested slug."""
     project = Project.objects.filter(slug=request.slug).first()
     is_known = project and (project.is_trusted or Project.objects.listed().filter(pk=project.pk).exists())
     sources = Source.objects.filter(slug=request.slug).exclude(kind=SourceKind.PROJECT)
@@ -76,12 +80,13 @@ def already_here(request: ProjectRequest) -> dict[str, object]:
 
 @register.filter
 def waiting_sets(case: Case) -> list[SetProposal]:
+    """Return the pending set proposals that include this upload."""
     return list(case.set_proposals.filter(case__state=State.PENDING))
 
 
 @register.filter
 def complaints(submission: Submission) -> list[Source]:
-    """Its author's sources that a curator has withdrawn. These runs may be the same ones."""
+    """Return the author's other sources that a curator has withdrawn, since they may hold the same runs."""
     others = MemberSource.objects.filter(owner=submission.author_id, owner__isnull=False).exclude(
         pk=submission.source_id
     )
@@ -95,7 +100,7 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def as_typed(text: ContributionText) -> str:
-    """Only if that has words which are not shown otherwise."""
+    """Return the Markdown source if it has words that the HTML does not show, and otherwise ""."""
     return text.body if hides_words(text.body, text.body_html) else ""
 
 

@@ -1,4 +1,4 @@
-"""What this app adds to a run's page and to an account's."""
+"""The sections that this app adds to a run's page and to the account page."""
 
 from typing import Any
 
@@ -28,6 +28,7 @@ PLOTTED_RATIO = 10  # a time further out would squeeze all the others into one s
 
 
 def _plot(record: RunRecord, attestations: list[AttestationRecord]) -> dict[str, Any]:
+    """Return a chart of the attested times against the published one, and how many times it leaves out."""
     published = record.published_ns
     timed = [(item, item.observed_ns) for item in attestations if item.observed_ns]
     if not (timed and published):

@@ -8,14 +8,14 @@ from attestations.models import Case, Contribution, ContributionText
 from attestations.moderation.history import Step
 from attestations.moderation.kinds import CaseKind
 from attestations.moderation.transitions import (
-    CHANGEABLE,
+    CHANGE_REASONS,
     CONTRIBUTOR,
     MODERATOR,
     Needs,
     Position,
     Transition,
     first_appeal,
-    presets_but,
+    presets_except,
     undoable,
 )
 from attestations.texts.published import attestation_record, attestation_text
@@ -26,7 +26,7 @@ A = Kind.ATTESTATION
 _UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
 _NOT_APPROVED = (*_UNDECIDED, State.REJECTED)
 _EDITABLE = (State.PENDING, State.CHANGES_REQUESTED, State.APPROVED, State.REJECTED)
-_TO_REJECT, _TO_HIDE = presets_but(Preset.NO_FAULT), presets_but(Preset.NO_FAULT, Preset.NOT_ENOUGH_DETAIL)
+_TO_REJECT, _TO_HIDE = presets_except(Preset.NO_FAULT), presets_except(Preset.NO_FAULT, Preset.NOT_ENOUGH_DETAIL)
 
 
 def _published(position: Position) -> bool:
@@ -34,7 +34,7 @@ def _published(position: Position) -> bool:
 
 
 def _editable(position: Position) -> bool:
-    """A rejected attestation is appealed, not edited, unless only an edit of it was rejected."""
+    """Return False for a rejected attestation, which has to be appealed, unless only an edit of it was rejected."""
     return position.state != State.REJECTED or position.is_published
 
 
@@ -53,7 +53,13 @@ class AttestationKind(CaseKind):
         Transition(A, MODERATOR, Action.APPROVE, _UNDECIDED, State.APPROVED),
         Transition(A, MODERATOR, Action.REJECT, _UNDECIDED, State.REJECTED, Needs.PRESET, reasons=_TO_REJECT),
         Transition(
-            A, MODERATOR, Action.REQUEST_CHANGES, OPEN_STATES, State.CHANGES_REQUESTED, Needs.PRESET, reasons=CHANGEABLE
+            A,
+            MODERATOR,
+            Action.REQUEST_CHANGES,
+            OPEN_STATES,
+            State.CHANGES_REQUESTED,
+            Needs.PRESET,
+            reasons=CHANGE_REASONS,
         ),
         Transition(
             A,
@@ -73,7 +79,7 @@ class AttestationKind(CaseKind):
         return latest.type if latest else ""
 
     def texts(self, case: Case, contribution: Contribution, record: RunRecord | None) -> list[dict[str, Any]]:
-        """Its latest text, and the public one if that differs."""
+        """Return the latest text, and the public one if that differs."""
         texts = []
         for wording in filter(None, dict.fromkeys([contribution.latest, contribution.published])):
             text = (
@@ -92,22 +98,24 @@ class AttestationKind(CaseKind):
             "wording": attestation.published if hides else attestation.latest,
             "on_edit": attestation.has_unpublished_edit and not hides,
         }
-        _follow(attestation, draft.action)
+        _update_texts(attestation, draft.action)
         attestation.save()
         return logged
 
     def undo(self, case: Case, last: Step, earlier: list[Step]) -> State:
+        """Replay the earlier steps, to restore which text is the latest and which is public."""
         attestation = case.lead
         attestation.published_id = None
         for decision, _ in earlier:
             if decision.action in (Action.FILE, Action.EDIT, Action.APPROVE):
                 attestation.latest_id = decision.wording_id
-            _follow(attestation, decision.action)
+            _update_texts(attestation, decision.action)
         attestation.save()
         return State(last.before)
 
 
-def _follow(attestation: Contribution, action: str) -> None:
+def _update_texts(attestation: Contribution, action: str) -> None:
+    """Set the attestation's latest and public texts as this action requires, without saving."""
     match action:
         case Action.APPROVE:
             attestation.published_id = attestation.latest_id

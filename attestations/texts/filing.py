@@ -42,7 +42,7 @@ def file_attestation(author: User, reference: Reference, draft: AttestationDraft
 
 @exclusive_write()
 def file_report(author: User, reference: Reference, draft: ReportDraft) -> Contribution:
-    """Joins the open case for this run and reason, if there is one."""
+    """File a report. It joins the open case for this run and reason, if there is one."""
     require(as_stored(author), Permission.CONTRIBUTE)
     run = stored_run(reference)
     if repeated := _sent_before(author, run.pk, draft):
@@ -57,7 +57,10 @@ def file_report(author: User, reference: Reference, draft: ReportDraft) -> Contr
 
 @exclusive_write()
 def edit_attestation(author: User, case_id: int, draft: AttestationDraft, version: int | None = None) -> Contribution:
-    """`version` is the case's when the edit began. Only another change to the text is in its way."""
+    """Save a new text for the author's attestation, and send it for review.
+
+    `version` is the case's when the edit began. Only another change to the text since then is a conflict.
+    """
     case = case_numbered(case_id)
     contribution = contribution_of(case, author)
     if contribution is None or case.run is None:
@@ -76,7 +79,7 @@ def edit_attestation(author: User, case_id: int, draft: AttestationDraft, versio
 
 
 def file_submission(author: User, note: str, revised: Case | None = None) -> Case:
-    """Call this under the write lock, once the upload has been read."""
+    """Open a case for an upload that has been read, or reuse `revised`. Call this under the write lock."""
     draft = NoteDraft(text=note or "No note.")
     case = revised or Case.objects.create(kind=Kind.SUBMISSION)
     return write_text(case, Action.EDIT if revised else Action.FILE, author, draft, {"body": draft.text}).case
@@ -84,22 +87,23 @@ def file_submission(author: User, note: str, revised: Case | None = None) -> Cas
 
 @exclusive_write()
 def correct_run(moderator: User, reference: Reference, draft: CorrectionDraft, site_address: str) -> Decision:
-    """Without a report. It still gets a case, where it is logged and can be undone."""
+    """Dispute, retract or supersede a run that nobody reported. It gets a case, so it is logged and can be undone."""
     require(as_stored(moderator), Permission.MODERATE)
     run = stored_run(reference)
     standing = Decision.objects.filter(case__run=run, case__reason="", case__version=F("version"), actor=moderator)
     if repeated := standing.filter(action=draft.action, notice=draft.notice).first():
         return repeated
-    case = _unreported(run.pk, "", "A moderator found this, and nobody reported it.")
+    case = _file_authorless_report(run.pk, "", "A moderator found this, and nobody reported it.")
     return decide(moderator, case.pk, DecisionDraft(**dict(draft), version=case.version), site_address)
 
 
 def file_system_report(run_id: int, detail: str) -> None:
-    """On a held run. Call this under the write lock."""
-    _unreported(run_id, ReportReason.INCORRECT_RESULT, detail)
+    """File the system's own report on a held run. Call this under the write lock."""
+    _file_authorless_report(run_id, ReportReason.INCORRECT_RESULT, detail)
 
 
-def _unreported(run_id: int, reason: str, detail: str) -> Case:
+def _file_authorless_report(run_id: int, reason: str, detail: str) -> Case:
+    """File a report with no author, and return its case: the open one for this run and reason, or a new one."""
     about = {"kind": Kind.REPORT, "run_id": run_id, "reason": reason}
     case = Case.objects.open().filter(**about).first() or Case.objects.create(**about)
     assert case.run
@@ -115,7 +119,7 @@ def _unreported(run_id: int, reason: str, detail: str) -> Case:
 
 
 def draft_of(wording: ContributionText) -> dict[str, Any]:
-    """An attestation's fields, to start an edit from."""
+    """Return the text's values for the fields of `AttestationDraft`, such as to start an edit from."""
     return {name: getattr(wording, name) for name in AttestationDraft.model_fields}
 
 
@@ -124,7 +128,7 @@ def fingerprint_of(draft: ApiInput) -> str:
 
 
 def _sent_before(author: User, run_id: int, draft: ApiInput) -> Contribution | None:
-    """A double click or a retried request gets the case that the first one made."""
+    """Return the contribution that this request repeats, as after a double click or a retry, or None."""
     own = author.contributions.filter(case__run=run_id, is_withdrawn=False)
     fingerprint = fingerprint_of(draft)
     retried = Q(texts__fingerprint=fingerprint, texts__created_at__gt=timezone.now() - RETRY_WINDOW)
@@ -134,6 +138,7 @@ def _sent_before(author: User, run_id: int, draft: ApiInput) -> Contribution | N
 
 
 def write_text(case: Case, action: Action, author: User, draft: ApiInput, text: dict[str, Any]) -> Contribution:
+    """Add a text to the author's contribution, creating that if needed, and take the action's step."""
     if not isinstance(draft, NoteDraft):  # an upload's note was counted with the upload
         check_daily_limit(author)
     transition = transition_for(case, action)

@@ -1,4 +1,4 @@
-"""The one write of kernelindex.com's dialect."""
+"""The only write endpoint of the API that is compatible with kernelindex.com's: filing an attestation."""
 
 from typing import Annotated
 

@@ -44,7 +44,7 @@ def recent_attestations(count: int) -> list[RecentAttestation]:
 
 
 def attestation_record(contribution: Contribution, text: ContributionText, run: RunRecord) -> AttestationRecord:
-    """One text of an attestation, set against its run."""
+    """Return one text of an attestation, with its time and GPU compared with the run's."""
     return AttestationRecord(
         id=contribution.uuid,
         type=text.type,
@@ -71,7 +71,7 @@ _PLACES = {
 
 
 def attestation_text(item: AttestationRecord) -> dict[str, Any]:
-    """For `attestations/texts/text.html`."""
+    """Return the context for `attestations/texts/text.html`."""
     return dict(item) | {
         "type": AttestationType(item.type).label,
         "byline": dotted([item.author, item.at.date().isoformat()]),
@@ -79,7 +79,7 @@ def attestation_text(item: AttestationRecord) -> dict[str, Any]:
 
 
 def summary(run: RunRecord) -> str:
-    """Such as `3 reproduced on the same GPU, 1 could not`. An account that says one thing twice counts once."""
+    """Return a tally such as "3 reproduced on the same GPU, 1 could not". An account counts once in each figure."""
     account = Coalesce("author", "former_author", -models.F("pk"), output_field=models.BigIntegerField())
     said = published_on(run.row_id).values_list("published__type", "published__gpu", account)
     matches = {gpu: match_hardware(gpu, run.hardware.name) for gpu in {row[1] for row in said}}

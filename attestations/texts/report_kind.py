@@ -7,7 +7,7 @@ from typing import Any
 from attestations.drafts import DecisionDraft
 from attestations.models import Case, Change, ContributionText
 from attestations.models.submissions import Stage
-from attestations.moderation.history import Step, standing_steps
+from attestations.moderation.history import Step, effective_steps
 from attestations.moderation.kinds import Buttons, CaseKind
 from attestations.moderation.transitions import (
     CONTRIBUTOR,
@@ -15,7 +15,7 @@ from attestations.moderation.transitions import (
     Needs,
     Transition,
     first_appeal,
-    presets_but,
+    presets_except,
     undoable,
 )
 from attestations.vocabulary import CORRECTED_STATES, OPEN_STATES, Action, Kind, Preset, State
@@ -28,7 +28,7 @@ from runs.site.models import Run
 from runs.site.surveys.stored_runs import stored_run
 
 R = Kind.REPORT
-_TO_DISMISS = presets_but(Preset.PERSONAL_DATA)
+_TO_DISMISS = presets_except(Preset.PERSONAL_DATA)
 
 
 class ReportKind(CaseKind):
@@ -60,7 +60,7 @@ class ReportKind(CaseKind):
         return "Report" if case.reason else "A moderator’s finding"
 
     def buttons(self, case: Case) -> Buttons:
-        """Closing a held run's case lifts the hold, so the buttons say so."""
+        """Relabel the buttons that close a held run's case, to say that they lift the hold."""
         held: Buttons = {
             Action.DISMISS: ("Lift the hold", None),
             Action.RESOLVE: ("Lift the hold, resolved another way", None),
@@ -68,13 +68,13 @@ class ReportKind(CaseKind):
         return held if case.holds_run else {}
 
     def check_opening(self, case: Case) -> None:
-        if _open_twin(case):
+        if _open_duplicate(case):
             message = "Another case is open on this run for the same reason. A new report will join that one."
             raise Conflict(message, code="another_case_open")
 
     def apply(self, case: Case, draft: DecisionDraft) -> dict[str, Any]:
         assert case.run_id
-        _lift_correction(case)  # a case holds one at a time, so settling a dispute lifts it
+        _lift_correction(case)  # a case has one correction at a time, so settling a dispute lifts it
         match draft.action:
             case Action.DISPUTE:
                 corrections.dispute_run(case.run_id, draft.notice)
@@ -87,20 +87,23 @@ class ReportKind(CaseKind):
         return {}
 
     def undo(self, case: Case, last: Step, earlier: list[Step]) -> State:
-        """Lifting a correction is never refused, whatever other cases have done to the run since."""
+        """Revert the last decision, and return the state that the case goes back to.
+
+        Lifting a correction is never refused, whatever other cases have done to the run since.
+        """
         assert case.run
         if case.state not in CORRECTED_STATES:
             return State(last.before)
         _lift_correction(case)
-        _follow_its_author(case.run)
+        _apply_authors_successor(case.run)
         if last.before == State.DISPUTED:
             if not Run.objects.get(pk=case.run.pk).dispute_reason:  # another case's notice stays until that is settled
                 corrections.set_dispute(case.run.pk, earlier[-1].decision.notice)
             return State.DISPUTED
         if case.hold_reason and last.before in OPEN_STATES:  # a held run needs a case that waits
-            if not (twin := _open_twin(case)):
+            if not (duplicate := _open_duplicate(case)):
                 return State(last.before)
-            Case.objects.filter(pk=twin.pk).update(hold_reason=case.hold_reason)
+            Case.objects.filter(pk=duplicate.pk).update(hold_reason=case.hold_reason)
         return State.UNDONE
 
 
@@ -110,7 +113,7 @@ def _lift_correction(case: Case) -> None:
     match case.state:
         case State.DISPUTED:
             others = Case.objects.filter(kind=R, run=case.run_id, state=State.DISPUTED).exclude(pk=case.pk)
-            disputes = [standing_steps(other)[-1].decision for other in others]
+            disputes = [effective_steps(other)[-1].decision for other in others]
             corrections.set_dispute(case.run_id, max(disputes, key=attrgetter("pk")).notice if disputes else "")
         case State.RETRACTED:
             corrections.undo_retraction(case.run_id)
@@ -118,19 +121,21 @@ def _lift_correction(case: Case) -> None:
             corrections.undo_supersession(case.run_id)
 
 
-def _follow_its_author(run: Run) -> None:
-    """A successor that its author named meanwhile takes the place of the moderator's."""
+def _apply_authors_successor(run: Run) -> None:
+    """Apply the successor, if any, that the run's author named while the moderator's correction stood."""
     published = Change.objects.filter(digest=run.digest, submission__stage=Stage.PUBLISHED).exclude(taken_back="")
     if run.take_back_reason and (change := published.last()) and change.successor:
         reinstate([run.digest])
         take_back({run.digest: change.successor}, run.take_back_reason)
 
 
-def _open_twin(case: Case) -> Case | None:
+def _open_duplicate(case: Case) -> Case | None:
+    """Return the open report on the same run for the same reason, if there is one."""
     return Case.objects.open().filter(kind=R, run=case.run_id, reason=case.reason).first()
 
 
 def successor_named(text: str) -> Run:
+    """Return the public run with this id, digest or address, or raise InvalidFields."""
     if reference := reference_in(text):
         with suppress(NotFound, Withdrawn):
             return public_run(reference)

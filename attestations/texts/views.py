@@ -1,4 +1,4 @@
-"""The forms that send new text."""
+"""The pages for filing an attestation or a report, and for editing an attestation."""
 
 from typing import Any
 
@@ -91,7 +91,7 @@ def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
     def save(fields: dict[str, Any]) -> HttpResponse:
         if fields["observed_ns"] == time:  # samples go with the time that they sum up
             fields = fields | {"samples_ns": start.samples_ns}
-        edited = filing.edit_attestation(user, case_id, parse(AttestationDraft, fields), form.began_at)
+        edited = filing.edit_attestation(user, case_id, parse(AttestationDraft, fields), form.base_version)
         changed = edited.latest_id != own.latest_id
         messages.success(request, "A moderator will review your edit." if changed else "Nothing was changed.")
         return redirect(case)
@@ -99,7 +99,7 @@ def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
     if response := submit(form, save):
         return response
     overtaking = []
-    if form.refusal and form.refusal.code == "version_conflict":  # now it has been seen, so it can be replaced
+    if form.refusal and form.refusal.code == "version_conflict":  # show the other edit, then let them overwrite it
         overtaking = case.rules.texts(case, own, record_if_public(case))[:1]
         form.data = request.POST.dict() | {"version": case.version}
     return _form_page(

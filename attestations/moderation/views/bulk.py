@@ -1,4 +1,4 @@
-"""One decision on many cases: what it would do, doing it, and undoing it. Each case stands alone."""
+"""Previews, applies and undoes one decision on many cases. Each case succeeds or fails by itself."""
 
 import re
 from collections import defaultdict
@@ -34,39 +34,46 @@ def _offer(action: Action) -> Offer:
 OFFERS = {action.value: _offer(action) for action in (Action.APPROVE, Action.REJECT, Action.DISMISS)}
 
 
-def ticked_in(request: HttpRequest) -> dict[int, int]:
-    """Each case's version, by its number."""
+def ticked_versions(request: HttpRequest) -> dict[int, int]:
+    """Return the ticked cases in the posted form, as {case id: version}."""
     found = (re.fullmatch(r"([0-9]{1,18}):([0-9]{1,9})", text) for text in request.POST.getlist("cases"))
     return {int(match[1]): int(match[2]) for match in found if match}
 
 
 def proposal(request: HttpRequest, moderator: User, action: str, grounds: Grounds) -> dict[str, Any]:
-    """For the page that asks first."""
+    """Return the confirmation page's context: the cases that the action would apply to, and why others are skipped."""
     fit: list[Case] = []
-    left = _each(request, action, grounds, lambda pk, draft: fit.append(check_decision(moderator, pk, draft)[0]))
+    left = _for_each_ticked(
+        request, action, grounds, lambda pk, draft: fit.append(check_decision(moderator, pk, draft)[0])
+    )
     reason = grounds.preset if OFFERS[action].reasons else None
     return {"cases": fit, "left": left, "action": action, "verb": BUTTONS[Action(action)][0], "reason": reason}
 
 
 def decide_ticked(request: HttpRequest, moderator: User, action: str, grounds: Grounds) -> None:
+    """Decide each ticked case, and keep the decisions' ids in the session so that they can be undone."""
     made: list[Decision] = []
     address = site_address(request)
-    left = _each(request, action, grounds, lambda pk, draft: made.append(decide_once(moderator, pk, draft, address)))
-    messages.success(request, f"{Action(action).label}: {len(made)} of {len(ticked_in(request))}.")
+    left = _for_each_ticked(
+        request, action, grounds, lambda pk, draft: made.append(decide_once(moderator, pk, draft, address))
+    )
+    messages.success(request, f"{Action(action).label}: {len(made)} of {len(ticked_versions(request))}.")
     for sentence in left:
         messages.warning(request, sentence)
     request.session["bulk"] = [decision.pk for decision in made if action != Action.UNDO]
 
 
 def last_decided(request: HttpRequest) -> list[Decision]:
-    """The last bulk decisions made in this browser, where nothing has happened since."""
+    """Return this session's last bulk decisions that are recent, and whose cases have not changed since."""
     made = Decision.objects.filter(pk__in=request.session.get("bulk", []), case__version=F("version"))
     return list(made.filter(created_at__gt=timezone.now() - UNDO_OFFERED_FOR).order_by("pk"))
 
 
-def _each(request: HttpRequest, name: str, grounds: Grounds, act: Callable[[int, DecisionDraft], None]) -> list[str]:
-    """Says which cases were refused, and why."""
-    ticked = ticked_in(request)
+def _for_each_ticked(
+    request: HttpRequest, name: str, grounds: Grounds, act: Callable[[int, DecisionDraft], None]
+) -> list[str]:
+    """Call `act` for each ticked case. Return messages that say which cases were refused, and why."""
+    ticked = ticked_versions(request)
     if not ticked or not (name in OFFERS or name == request.POST.get("action") == Action.UNDO):
         raise Refusal("Tick at least one case, then choose what to do with it.")
     action = Action(name)

@@ -12,13 +12,16 @@ from runs.site.catalog.queries import WHOLE_RUNS
 
 
 def record_if_public(case: Case) -> RunRecord | None:
-    """Without its rivals and reruns. A licence report is often decided after its source has been withdrawn."""
+    """Return the record of the case's run, without rivals and reruns, or None if it has no public run.
+
+    A licence report is often decided after its source has been withdrawn.
+    """
     run = WHOLE_RUNS.public().filter(pk=case.run_id).first() if case.run_id else None
     return record_of(run, timezone.now().date(), advisories_of([run.group]), []) if run else None
 
 
 def changed_fields(contribution: Contribution) -> list[str]:
-    """What an edit changes in the public text, by the form's labels."""
+    """Return the form labels of the fields in which the latest text differs from the public one."""
     if not (contribution.published and contribution.latest):
         return []
     before, after = draft_of(contribution.published), draft_of(contribution.latest)

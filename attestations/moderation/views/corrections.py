@@ -1,4 +1,4 @@
-"""A moderator's correction of a run that nobody reported, and the look at a successor that every supersession needs."""
+"""A moderator's correction of a run that nobody reported, and the comparison shown before a run is superseded."""
 
 from typing import Any
 
@@ -27,8 +27,12 @@ from runs.site.browse.run_records import run_record
 from runs.site.catalog.queries import public_runs
 
 
-def compare_first(request: HttpRequest, form: NoticeForm, run: Reference | None) -> Comparison | None:
-    """When it is asked for, or the successor is not the one that was compared."""
+def successor_comparison(request: HttpRequest, form: NoticeForm, run: Reference | None) -> Comparison | None:
+    """Return a comparison of the run with its proposed successor, if one has to be shown before deciding.
+
+    It is shown when the moderator asks for it, or has changed the successor since the last one. If the successor is
+    invalid, add an error to the form and return None.
+    """
     named = request.POST.get("successor", "")
     is_other = request.POST.get("action") == Action.SUPERSEDE and request.POST.get("compared", named) != named
     if not (run and ("propose" in request.POST or is_other) and form.is_valid()):
@@ -57,7 +61,7 @@ def page(request: HttpRequest, moderator: User, reference: Reference) -> HttpRes
         messages.success(request, f"{decision.label}. It can be undone here.")
         return redirect("review", decision.case_id)
 
-    compared = compare_first(request, form, reference)
+    compared = successor_comparison(request, form, reference)
     if not compared and (response := submit(form, act)):
         return response
     offers = [Offer(action, *BUTTONS[action]) for action in (Action.DISPUTE, Action.RETRACT, Action.SUPERSEDE)]

@@ -1,4 +1,4 @@
-"""A member's history, suspension, and the way back from a lost second factor."""
+"""The moderators' pages for a member: history, suspension, and resetting two-factor sign-in."""
 
 from contextlib import suppress
 from typing import Any
@@ -15,7 +15,7 @@ from attestations.models import Case
 from attestations.moderation.priority import track_records
 from attestations.moderation.queue import CASES_PER_PAGE
 from attestations.moderation.recovery import turn_off_two_factor
-from attestations.moderation.suspensions import SUSPENSION_REASONS, member_numbered, reinstate_member, suspend_member
+from attestations.moderation.suspensions import SUSPENSION_REASONS, member_by_id, reinstate_member, suspend_member
 from attestations.moderation.views.offers import Offer
 from attestations.moderation.views.queue import filters_in, moderators_only, query_string
 from attestations.vocabulary import Action
@@ -31,12 +31,12 @@ from runs.refusals import Conflict
 @form_page
 @moderators_only
 def page(request: HttpRequest, moderator: User, member_id: int) -> HttpResponse:
-    person = member_numbered(member_id)
+    person = member_by_id(member_id)
     form = form_for(request, GroundsForm)
     query = query_string(filters_in(request))
 
     def act(fields: dict[str, Any]) -> HttpResponse:
-        with suppress(Conflict):  # it is so already, as after a double click, and the page shows by whom
+        with suppress(Conflict):  # already done, as after a double click; the page shows by whom
             if form.action_meant == Action.REINSTATE:
                 reinstate_member(moderator, member_id)
             else:
@@ -71,7 +71,7 @@ class EvidenceForm(Form):
 @page_needs(Permission.ADMINISTER)
 @asks_password_again  # type: ignore[untyped-decorator]
 def reset_two_factor(request: HttpRequest, admin: User, member_id: int) -> HttpResponse:
-    person, form = member_numbered(member_id), form_for(request, EvidenceForm)
+    person, form = member_by_id(member_id), form_for(request, EvidenceForm)
 
     def act(fields: dict[str, Any]) -> HttpResponse:
         turn_off_two_factor(person, admin, fields["message"])

@@ -1,4 +1,4 @@
-"""How pages offer a moderator's actions: each with its button, its key and the reasons that fit it."""
+"""The buttons for a moderator's actions, each with its label, its keyboard shortcut and the reasons that fit it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from attestations.moderation.kinds import Buttons
 from attestations.vocabulary import Action, Preset
 
-# What changes a run has no key: it should not be one slip away.
+# Actions that change a run have no keyboard shortcut, so that a slip cannot trigger one.
 BUTTONS: Buttons = {
     Action.APPROVE: ("Approve", "a"),
     Action.REJECT: ("Reject", "r"),
@@ -30,5 +30,5 @@ class Offer(NamedTuple):
 
     @property
     def choices(self) -> list[tuple[int, str, Preset]]:
-        """A reason has the same key under every action."""
+        """Return (shortcut, form value, preset) for each reason. A reason has one shortcut under every action."""
         return [(list(Preset).index(preset) + 1, f"{self.action}:{preset}", preset) for preset in self.reasons]

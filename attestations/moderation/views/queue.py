@@ -29,7 +29,7 @@ def filters_in(request: HttpRequest) -> QueueFilters:
 
 
 def query_string(filters: QueueFilters) -> str:
-    """The filters as a query, which goes along from case to case."""
+    """Return the filters as "?…", or "" if there are none, to carry them from case to case."""
     query = urlencode(filters.model_dump(mode="json", exclude_none=True))
     return query and f"?{query}"
 
@@ -71,7 +71,7 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
     cases = filters.apply(Case.objects.all(), moderator).in_queue_order().for_listing()
     context = {
         "page": page_of(request, cases, CASES_PER_PAGE, count=None if query else summary["waiting"]),
-        "ticked": bulk.ticked_in(request),
+        "ticked": bulk.ticked_versions(request),
         "summary": summary,
         "filters": [(name, getattr(filters, name), *choices) for name, choices in filter_choices().items()],
         "query": query,

@@ -1,4 +1,4 @@
-"""One case on one screen, for a moderator."""
+"""The page on which a moderator reviews and decides one case."""
 
 from collections.abc import Callable
 from typing import Any
@@ -22,7 +22,7 @@ from attestations.moderation.standing import moderator_actions, moderator_refusa
 from attestations.moderation.steps import case_numbered, position_of
 from attestations.moderation.transitions import Needs
 from attestations.moderation.views.case_text import changed_fields, record_if_public
-from attestations.moderation.views.corrections import compare_first
+from attestations.moderation.views.corrections import successor_comparison
 from attestations.moderation.views.offers import BUTTONS, Offer
 from attestations.moderation.views.queue import filters_in, moderators_only, query_string, redirect_to_next
 from attestations.vocabulary import CORRECTED_STATES, Action, State
@@ -69,7 +69,7 @@ def page(request: HttpRequest, moderator: User, case_id: int) -> HttpResponse:
         return redirect_to_next(request, moderator, decision.case)
 
     run = case_numbered(case_id).run if form.is_bound else None
-    compared = compare_first(request, form, run.uuid if run else None)
+    compared = successor_comparison(request, form, run.uuid if run else None)
     if not compared and (response := submit(form, act)):
         return response
     return _render(request, moderator, case_id, form, note_form, compared)
@@ -107,6 +107,7 @@ release = _claim_view(claims.release_case)
 
 
 def _software(record: RunRecord) -> str:
+    """Return the run's environment on one line, without its hardware."""
     hardware = {"gpu", *record.manifest["environment"]["spec"]["hardware"]}
     return dotted(f"{line.key} {line.value}" for line in record.environment if line.key not in hardware)
 
