@@ -10,7 +10,7 @@ class Doubt(StrEnum):
     PROBLEM_CHANGED = "PROBLEM_CHANGED"
     ADVISORY = "ADVISORY"
     DISPUTED = "DISPUTED"
-    # Of a survey's timing.
+    # The rest apply only to a survey's timings.
     OTHER_PROTOCOL = "OTHER_PROTOCOL"
     OTHER_WORK = "OTHER_WORK"
     OTHER_TYPE = "OTHER_TYPE"
@@ -19,7 +19,7 @@ class Doubt(StrEnum):
 
     @property
     def clause(self) -> str:
-        """Completes “It is not ranked because”."""
+        """Return the words that complete “It is not ranked because”."""
         return _CLAUSES[self]
 
 

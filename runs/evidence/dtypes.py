@@ -19,7 +19,10 @@ DTYPE_BY_SPELLING = {spelling: dtype for dtype, spellings in _DTYPES.items() for
 
 @lru_cache(1024)
 def known_dtype(text: str) -> str | None:
-    """One name for `torch.bfloat16` and `bf16`, and for all the 8-bit floats. None for any other word."""
+    """Return a data type's standard name, such as `bf16` for `torch.bfloat16`, or None for any other word.
+
+    All 8-bit floats are `fp8`.
+    """
     plain = text.lower().removeprefix("torch.")
     if small := re.fullmatch(r"(?:(?:mx|nv)?fp|float|f)([468])(?:_\w+)?", plain):
         return f"fp{small[1]}"
@@ -31,5 +34,6 @@ def known_dtype(text: str) -> str | None:
 
 
 def item_bytes(dtype: str) -> float:
+    """Return the size of one element, from the bit count in the type's name. A name without one counts as a byte."""
     bits = re.search(r"\d{1,3}", dtype)
     return int(bits[0]) / 8 if bits else 1

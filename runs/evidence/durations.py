@@ -1,4 +1,4 @@
-"""A time as people type it."""
+"""Parses and formats durations as people type them, such as `7.3 ms`."""
 
 import re
 from decimal import ROUND_HALF_UP, Decimal
@@ -16,7 +16,7 @@ _TIME = re.compile(
 
 
 def parse_duration(text: str) -> int:
-    """Nanoseconds. Raises ValueError with a question where the text could mean two things."""
+    """Return the duration in nanoseconds. Raise ValueError if it is invalid, with a question if it is ambiguous."""
     match = _TIME.fullmatch(" ".join(text.lower().split())) if len(text) <= MAX_LENGTH else None
     if not match:
         raise ValueError("Give one time with its unit, such as 7.3 ms or 7300 µs.")
@@ -39,6 +39,10 @@ def check_duration(nanoseconds: int) -> int:
 
 
 def _with_decimal_point(number: str, unit: str) -> str:
+    """Return the number with a decimal point and no digit grouping.
+
+    Raise ValueError if it is ambiguous, as `7,300` is.
+    """
     if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", number):
         as_decimal, as_thousands = number.replace(",", ".").rstrip("0").rstrip("."), number.replace(",", "")
         raise ValueError(f"Is that {as_decimal} {unit} or {as_thousands} {unit}? Type the one you mean.")
@@ -51,6 +55,6 @@ def _with_decimal_point(number: str, unit: str) -> str:
 
 
 def format_duration(nanoseconds: int) -> str:
-    """With every digit, so that it parses back to the same time."""
+    """Format a duration with every digit, so that it parses back to the same value."""
     scale = Scale.of(nanoseconds, "ns")
     return f"{(Decimal(nanoseconds) / int(scale.size)).normalize():f} {scale.unit}"

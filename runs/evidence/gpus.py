@@ -22,6 +22,7 @@ class KnownGpu:
     four_bit_teraflops: float | None = None
 
     def peak_for(self, bits: int) -> float | None:
+        """Return the peak TFLOP/s for operands of this many bits, or None if it is not known."""
         return {8: self.eight_bit_teraflops, 4: self.four_bit_teraflops}.get(
             bits, self.tensor_teraflops if bits > 8 else None
         )
@@ -47,7 +48,7 @@ _IN_MANIFESTS = {
     "Tesla V100-SXM2-32GB": KnownGpu("NVIDIA V100", "SXM2-32GB", "sm_70", 900, 15.7, 125),
     "AMD Instinct MI300X": KnownGpu("AMD Instinct MI300X", None, "gfx942", 5300, 163, 1307, 2615),
 }
-# A manifest holds these by the name that the file gave, as it does an unknown one.
+# These are not normalised in manifests: like an unknown GPU, each keeps the name that the file gave.
 _FOR_CHECKS: dict[str, tuple[Any, ...]] = {
     "NVIDIA B300 SXM6 AC": ("sm_103", 8000, 80, 2250, 4500, 14000),
     "NVIDIA GB200": ("sm_100", 8000, 80, 2500, 5000, 10000),
@@ -100,7 +101,7 @@ _FOR_CHECKS: dict[str, tuple[Any, ...]] = {
 }
 KNOWN_GPUS = _IN_MANIFESTS | {name: KnownGpu(name, None, *figures) for name, figures in _FOR_CHECKS.items()}
 
-# Of the surveys' GPUs.
+# L2 cache sizes of the GPUs that the surveys cover.
 _L2_MEBIBYTES = {
     "NVIDIA A100-SXM4-80GB": 40,
     "NVIDIA H100 80GB HBM3": 50,
@@ -126,7 +127,7 @@ _ALSO_CALLED = {
     "Tesla V100-SXM2-16GB": "sxm",
 }
 
-# The highest peak among them, the B200's.
+# The highest peak bandwidth of any known GPU, the B200's.
 FASTEST_MEMORY_BYTES_PER_SECOND = 8000e9
 
 CPU = "CPU"  # the product, for a run that was timed without a GPU
@@ -147,7 +148,7 @@ def _words(name: str) -> list[str]:
 
 
 def gpu_key(name: str) -> str:
-    """One spelling for `NVIDIA H100 PCIe`, `h100-pcie` and the like."""
+    """Return a key that is the same for `NVIDIA H100 PCIe`, `h100-pcie` and the like."""
     return "".join(_words(name))
 
 
@@ -180,7 +181,7 @@ def variants_of(name: str) -> tuple[KnownGpu, ...]:
 
 @lru_cache(maxsize=256)
 def peaks_of(name: str) -> KnownGpu | None:
-    """Return its peaks. For a name with several variants, each peak is the highest that any of them has."""
+    """Return the named GPU's peaks. If it has several variants, each peak is the highest that any of them has."""
     if not (variants := variants_of(name)):
         return None
 
@@ -193,7 +194,7 @@ def peaks_of(name: str) -> KnownGpu | None:
 
 
 def l2_bytes(name: str) -> int:
-    """Return the size of its L2 cache, or the largest of any GPU where that is not known."""
+    """Return the size of the GPU's L2 cache, or the largest of any GPU if that is not known."""
     return _L2_MEBIBYTES.get(name, max(_L2_MEBIBYTES.values())) * 2**20
 
 
@@ -204,7 +205,7 @@ def may_be_same(one: str, other: str) -> bool:
 
 @lru_cache(maxsize=256)
 def hardware_named(name: str) -> Hardware:
-    """What a manifest says of the GPU that a result file names."""
+    """Return the manifest's `Hardware` for a GPU name from a result file."""
     name = " ".join(name.split())
     return hardware_of(_MANIFEST_KEYS.get(gpu_key(name)) or KnownGpu(name, None, "unknown"))
 
@@ -220,12 +221,12 @@ def hardware_of(gpu: KnownGpu) -> Hardware:
 
 
 def names_no_variant(name: str) -> bool:
-    """ROCm gives this name to any card that it has no name for."""
+    """Return whether this is the generic name that ROCm gives to any card that it does not recognise."""
     return re.fullmatch("radeon(tm)?graphics", gpu_key(name)) is not None
 
 
 def match_hardware(stated: str, exact_name: str) -> HardwareMatch:
-    """How a GPU that someone typed relates to a run's."""
+    """Return how closely a GPU name that someone typed matches a run's GPU."""
     if not stated:
         return HardwareMatch.NOT_STATED
     if gpu_key(stated) == gpu_key(exact_name):

@@ -1,4 +1,4 @@
-"""How far a run's figure has been borne out, and how lately."""
+"""A run's evidence level, whether a rerun agrees with it, and whether it is stale."""
 
 from datetime import date, datetime
 from enum import StrEnum
@@ -35,17 +35,17 @@ def agreement(published_ns: float, published_on: Hardware, measured_ns: float, m
 
 
 def operator_key(name: str) -> str:
-    """`ACME Labs` and `acme-labs` are one operator."""
+    """Return a key that is the same for `ACME Labs` and `acme-labs`."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
 def evidence_level(*, held: bool, agreeing_operators: int) -> EvidenceLevel:
-    """`held` is whether the run's code and raw samples are both stored here."""
+    """Return a run's evidence level. `held` is whether its code and raw samples are both stored here."""
     if agreeing_operators:
         return EvidenceLevel.REPLICATED if agreeing_operators > 1 else EvidenceLevel.VERIFIED
     return EvidenceLevel.REPRODUCIBLE if held else EvidenceLevel.REPORTED
 
 
 def is_stale(last_observed: datetime, today: date) -> bool:
-    """Counts UTC days. A run with no stated date is never stale."""
+    """Return whether a run is older than `STALE_AFTER_DAYS`, in UTC days. A run with no stated date is never stale."""
     return last_observed != UNSTATED_MOMENT and (today - last_observed.date()).days > STALE_AFTER_DAYS

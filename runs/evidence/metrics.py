@@ -14,7 +14,7 @@ LOWER_IS_BETTER = {*_TIMES, "bytes", "cycles"}
 
 @dataclass(frozen=True)
 class Metric:
-    """Ranks, verdicts, records and their wording all ask this which way is better."""
+    """What was measured. Ranks, verdicts, records and their wording all use it to tell which direction is better."""
 
     name: str = ""
     statistic: str = ""
@@ -23,7 +23,7 @@ class Metric:
     @staticmethod
     @lru_cache(maxsize=256)
     def of(key: str) -> "Metric":
-        """From its part of a comparison key: `latency:mean:ns`, or `none`."""
+        """Parse the metric part of a comparison key: `latency:mean:ns`, or `none`."""
         return Metric(*key.split(":")) if ":" in key else Metric()
 
     @property
@@ -35,11 +35,11 @@ class Metric:
         return self.unit in HIGHER_IS_BETTER
 
     def order(self, value: float) -> float:
-        """A sort key that puts the best first."""
+        """Return a sort key that puts the best value first."""
         return -value if self.higher_is_better else value
 
     def cost(self, value: float, other: float) -> float | None:
-        """How many times as much the same work takes at `value` as at `other`."""
+        """Return how many times as much the same work costs at `value` as at `other`, or None if undefined."""
         over, under = (other, value) if self.higher_is_better else (value, other)
         return over / under if under > 0 else None
 
@@ -48,7 +48,10 @@ class Metric:
         return "reaches" if self.higher_is_better else "takes"
 
     def gap(self, worse: float, better: float) -> str:
-        """Follows the verb: `0.3% longer`, `17.7× as long`, for bytes `43% more`, and for a throughput `12% less`."""
+        """Describe how much worse one value is, in words that follow `verb`.
+
+        For a time that is `0.3% longer` or `17.7× as long`, for bytes `43% more`, and for a throughput `12% less`.
+        """
         more, times = ("more", "as much") if self.unit == "bytes" else ("longer", "as long")
         if self.higher_is_better:
             more, times = "less", "as much"
@@ -60,11 +63,11 @@ class Metric:
         return f"under 0.1% {more}" if percent < 0.05 else f"{percent:.{1 if percent < 10 else 0}f}% {more}"
 
     def nanoseconds(self, value: float | None) -> float | None:
-        """None for what is not a time."""
+        """Convert the value to nanoseconds, or return None if it is not a positive time."""
         return value * _TIMES[self.unit] if value and value > 0 and self.unit in _TIMES else None
 
     def teraflops(self, value: float | None) -> float | None:
-        """None for what is not a rate of arithmetic."""
+        """Convert the value to TFLOP/s, or return None if it is zero or not a rate of arithmetic."""
         return value * _TERAFLOPS[self.unit] if value and self.unit in _TERAFLOPS else None
 
     def shown(self, value: float) -> str:

@@ -1,12 +1,12 @@
-"""Figures to three significant digits."""
+"""Formats figures to three significant digits."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 _RATE = (("T", 10**12), ("G", 10**9), ("M", 10**6), ("k", 10**3), ("", 1))
 _SECOND = (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
-# Each name with its size in the unit that is stored.
-_LADDERS: dict[str, tuple[tuple[str, float], ...]] = {
+# For each stored unit: the display units, largest first, each with its size in the stored unit.
+_DISPLAY_UNITS: dict[str, tuple[tuple[str, float], ...]] = {
     "ns": (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1)),
     "us": (("s", 10**6), ("ms", 10**3), ("µs", 1), ("ns", 1e-3)),
     "ms": (("s", 10**3), ("ms", 1), ("µs", 1e-3), ("ns", 1e-6)),
@@ -33,8 +33,8 @@ class Scale(NamedTuple):
     @classmethod
     def of(cls, value: float, unit: str) -> "Scale":
         rounded = abs(float(f"{value:.3g}"))
-        ladder = _LADDERS.get(unit, ((unit, 1),))
-        name, size = next((step for step in ladder if rounded >= step[1]), ladder[-1])
+        units = _DISPLAY_UNITS.get(unit, ((unit, 1),))
+        name, size = next((step for step in units if rounded >= step[1]), units[-1])
         return cls(name, size, max(0, 2 - Decimal(f"{rounded / size:.3g}").adjusted()) if rounded else 0)
 
     def number(self, value: float, more_digits: int = 0) -> str:
@@ -47,6 +47,7 @@ class Scale(NamedTuple):
 
 
 def quantity(value: float, unit: str = "ns") -> str:
+    """Format a value with the unit that suits its size, such as `7.30 ms` for 7,300,000 ns."""
     scale = Scale.of(value, unit)
     return f"{scale.number(value)} {scale.unit}"
 

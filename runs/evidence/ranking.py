@@ -51,7 +51,10 @@ class Placing:
 
 
 def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> Range:
-    """The 95% interval, else the stated spread, else the value, widened on each side by half the rounding step."""
+    """Return the range of a run's value, widened on each side by half the rounding step.
+
+    It is the 95% interval if there is one, else the stated spread, else the value alone.
+    """
     stated = {
         m.statistic: m.value for m in run.measurements or [] if (m.metric, m.unit) == (primary.metric, primary.unit)
     }
@@ -63,15 +66,16 @@ def value_range(run: RunSpec, primary: Primary, rounding_step: float | None) -> 
 
 
 def margin_range(value: float, margin_percent: float, extra_work: float = 0) -> Range:
-    """Two such ranges overlap just when the larger value is within the margin of the smaller.
+    """Return a range around the value, such that two overlap just when the larger is within the margin of the smaller.
 
-    `extra_work` is the most of the value that went on work which its rivals leave out.
+    `extra_work` is the most of the value that was spent on work which its rivals leave out.
     """
     reach = math.sqrt(1 + margin_percent / 100)
     return max(value - extra_work, 0) / reach, value * reach
 
 
 def _spread(stated: dict[str, float], value: float) -> Sequence[float]:
+    """Return the points that span the best stated measure of spread, or the value alone if none is stated."""
     for low, high in (("p20", "p80"), ("p25", "p75")):
         if {low, high} <= stated.keys():
             return stated[low], stated[high]
@@ -83,14 +87,19 @@ def _spread(stated: dict[str, float], value: float) -> Sequence[float]:
 
 
 def too_close_to_call(one: RankCandidate, other: RankCandidate) -> bool:
+    """Return whether the values differ by under `CLOSE_PERCENT`, or their ranges overlap."""
     difference = abs(one.value - other.value)
     return (
-        difference * 100 < min(one.value, other.value) * CLOSE_PERCENT or _common([one.range, other.range]) is not None
+        difference * 100 < min(one.value, other.value) * CLOSE_PERCENT
+        or _intersection([one.range, other.range]) is not None
     )
 
 
 def rank_group(candidates: Iterable[RankCandidate], profile: Profile, metric: Metric = TIME) -> dict[str, Placing]:
-    """Each candidate's placing by digest, leader first. The digest orders equal values, so every site agrees."""
+    """Return each candidate's placing by digest, leader first.
+
+    Equal values are ordered by digest, so that every site agrees.
+    """
     ordered = sorted(candidates, key=lambda candidate: (metric.order(candidate.value), candidate.digest))
     placings, rival = {}, rival_of(ordered)
     rank = 0
@@ -98,17 +107,17 @@ def rank_group(candidates: Iterable[RankCandidate], profile: Profile, metric: Me
     for _, run_of_equals in groupby(ordered, key=lambda candidate: candidate.value):
         equals = list(run_of_equals)
         intervals = [candidate.interval for candidate in equals]
-        overlap = _common([overlap, *intervals]) if profile is Profile.STRICT_EXACT else None
+        overlap = _intersection([overlap, *intervals]) if profile is Profile.STRICT_EXACT else None
         if overlap is None:
             rank += 1
-            overlap = _common(intervals)
+            overlap = _intersection(intervals)
         for candidate in equals:
             placings[candidate.digest] = Placing(rank, _verdict(candidate, ordered[0], rival))
     return placings
 
 
 def rival_of(ordered: Sequence[RankCandidate]) -> RankCandidate | None:
-    """The leader's: the best run of another implementation."""
+    """Return the leader's rival, which is the best run of another implementation."""
     others = islice(ordered, 1, None)
     return next((c for c in others if c.implementation is None or c.implementation != ordered[0].implementation), None)
 
@@ -126,7 +135,8 @@ def _verdict(candidate: RankCandidate, leader: RankCandidate, rival: RankCandida
     return Verdict.AHEAD if leads else Verdict.BEHIND
 
 
-def _common(ranges: Sequence[Range | None]) -> Range | None:
+def _intersection(ranges: Sequence[Range | None]) -> Range | None:
+    """Return the intersection of the ranges, or None if it is empty or any range is missing."""
     known = [ends for ends in ranges if ends]
     if len(known) < len(ranges):
         return None
@@ -144,7 +154,7 @@ def ineligible_reasons(
     doubts: Sequence[Doubt] = (),
     outdated: bool = False,
 ) -> list[str]:
-    """Why a run is not ranked; empty when it is."""
+    """Return the reasons why a run is not ranked. The list is empty for a ranked run."""
     causes = {
         "RETRACTED": retracted,
         "SUPERSEDED": superseded,

@@ -12,7 +12,7 @@ from runs.evidence.ranking import RankCandidate, rival_of, too_close_to_call
 
 @dataclass(frozen=True)
 class Spell:
-    """The days on which a run stood in its group."""
+    """The period during which a run was ranked in its group."""
 
     candidate: RankCandidate
     start: date
@@ -20,7 +20,10 @@ class Spell:
 
 
 def record_days(spells: Iterable[Spell], metric: Metric = TIME) -> dict[str, date]:
-    """By digest. A group is judged at the end of each day, so the order of one import makes no history."""
+    """Return, by digest, the first day on which each run led clearly.
+
+    A group is judged at the end of each day, so the order of runs within one import sets no records.
+    """
     arrivals, departures = defaultdict(list), defaultdict(list)
     for spell in spells:
         if spell.end is None or spell.end > spell.start:

@@ -8,7 +8,10 @@ THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
 
 
 def fast_p(speedups: Sequence[float], problems: int, p: float) -> float:
-    """`speedups` are those of the correct problems; `problems` counts the missing and failed ones too."""
+    """Return the fraction of problems that are correct with a speedup above `p`.
+
+    `speedups` are those of the correct problems; `problems` counts the missing and failed ones too.
+    """
     return sum(speedup > p for speedup in speedups) / problems
 
 

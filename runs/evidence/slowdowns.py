@@ -1,4 +1,7 @@
-"""Whether a suite got slower. Some of its hundreds of workloads always look so, and it is judged as a whole."""
+"""Tests whether a benchmark suite got slower.
+
+Among hundreds of workloads some always look slower by chance, so the suite is judged as a whole.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,29 +11,32 @@ from statistics import NormalDist, median
 from typing import NamedTuple
 
 THRESHOLD_PERCENT = 2  # a smaller change is never reported: machines drift by nearly that
-# The chances of a false alarm that the two tests may take, for a whole suite.
-ALONE_LEVEL, TOGETHER_LEVEL = 0.025, 0.005
-# Nine in ten repeats of a real GPU timing differ by less. It stands in until a suite shows its own.
-USUAL_NOISE = 0.04
-USUAL_WEIGHT = 4  # in workloads
-LEAST_NOISE = 0.005
-SUITE_WEIGHT = 6  # in steps of a workload's own history
+# False alarm rates for a whole suite: of the test of each workload alone, and of the test of all together.
+INDIVIDUAL_ALPHA, JOINT_ALPHA = 0.025, 0.005
+# Nine in ten repeats of a real GPU timing differ by less. It is the prior for a suite's own noise.
+PRIOR_NOISE = 0.04
+PRIOR_WEIGHT = 4  # the prior counts as this many workloads
+MIN_NOISE = 0.005
+SUITE_WEIGHT = 6  # the suite's noise counts as this many steps of a workload's own history
 _T_90 = 2.353  # nine in ten draws of Student's t with 3 degrees of freedom are smaller in size
-_MEDIAN_TO_90 = NormalDist().inv_cdf(0.95) / NormalDist().inv_cdf(0.75)  # of sizes. The tail is allowed for later.
+# From the median of absolute changes to their 90th percentile, if they are normal. `_t_tail` allows for heavier tails.
+_MEDIAN_TO_90 = NormalDist().inv_cdf(0.95) / NormalDist().inv_cdf(0.75)
 
 
 class Pair(NamedTuple):
     """One workload, before and after."""
 
     ratio: float  # how many times as long it now takes
-    spread: float | None = None  # of the ratio's logarithm, by its samples
+    spread: float | None = None  # the uncertainty of the ratio's logarithm, from its samples
     steps: Sequence[float] = ()  # the logarithms of its earlier ratios, from one revision to the next
 
 
 class Shift(NamedTuple):
-    place: int  # among the pairs
+    """A significant change in one workload."""
+
+    place: int  # its index in the list of pairs
     ratio: float
-    confidence: float  # one less the chance that noise explains it
+    confidence: float  # 1 minus the chance that noise explains it
     is_alone: bool  # it stands out by itself, and not only along with others
 
 
@@ -42,64 +48,77 @@ class Judgement:
 
 
 def spread_of(*figures: tuple[float, float, float]) -> float | None:
-    """From each side's value and the ends of its range."""
+    """Return the relative uncertainty of a ratio, or None if it is zero. Each side is given as (value, low, high)."""
     return math.hypot(*((high - low) / 2 / value for value, low, high in figures)) or None
 
 
 def judge(pairs: Sequence[Pair], threshold_percent: float = THRESHOLD_PERCENT) -> Judgement:
+    """Return the workloads that got significantly slower or faster, and the suite's noise."""
     changes, least = [math.log(pair.ratio) for pair in pairs], math.log1p(threshold_percent / 100)
     noise = _suite_noise(changes, [pair.spread for pair in pairs if pair.spread])
-    # Samples from one session only ever understate how much two sittings differ.
+    # Samples from one session only ever understate how much two sessions differ.
     sizes = [
-        change / max(_own_noise(pair.steps, noise), pair.spread or 0) if abs(change) >= least else 0
+        change / max(_workload_noise(pair.steps, noise), pair.spread or 0) if abs(change) >= least else 0
         for change, pair in zip(changes, pairs, strict=True)
     ]
-    slower, faster = (_shifts([sign * size for size in sizes], pairs) for sign in (1, -1))
+    slower, faster = (_significant_increases([sign * size for size in sizes], pairs) for sign in (1, -1))
     return Judgement(slower, faster, math.expm1(noise))
 
 
 def _suite_noise(changes: Sequence[float], spreads: Sequence[float]) -> float:
-    """How far its changes lie from their middle. The bounds keep real changes from being taken for noise."""
-    middle, usual = median(changes or [0]), median(spreads) if spreads else USUAL_NOISE
+    """Estimate the suite's noise from how far its changes lie from their median.
+
+    The estimate is capped, so that real changes are not taken for noise.
+    """
+    middle, prior = median(changes or [0]), median(spreads) if spreads else PRIOR_NOISE
     ordered, tail = sorted(change - middle for change in changes or [0]), len(changes) // 20
     quieter, louder = sorted([-ordered[tail], ordered[-1 - tail]])
-    seen = min((quieter + louder) / 2, 1.25 * quieter, max(8 * median(map(abs, ordered)), USUAL_NOISE))
+    seen = min((quieter + louder) / 2, 1.25 * quieter, max(8 * median(map(abs, ordered)), PRIOR_NOISE))
     weight = max(len(changes) - 2, 0)
-    return max((seen * weight + usual * USUAL_WEIGHT) / (weight + USUAL_WEIGHT), LEAST_NOISE)
+    return max((seen * weight + prior * PRIOR_WEIGHT) / (weight + PRIOR_WEIGHT), MIN_NOISE)
 
 
-def _own_noise(steps: Sequence[float], suite: float) -> float:
-    """By its history, as far as that goes. The median leaves out the real changes in it."""
+def _workload_noise(steps: Sequence[float], suite: float) -> float:
+    """Estimate a workload's noise from its history, blended with the suite's noise.
+
+    The longer the history, the more it counts. Taking its median leaves out the real changes in it.
+    """
     own = median(map(abs, steps or [0])) * _MEDIAN_TO_90
     return (own * len(steps) + suite * SUITE_WEIGHT) / (len(steps) + SUITE_WEIGHT)
 
 
-def _shifts(sizes: Sequence[float], pairs: Sequence[Pair]) -> list[Shift]:
-    """Those upward. `sizes` are the changes, each over its noise."""
-    alone = {place: len(sizes) * _heavy_tail(size * _T_90) for place, size in enumerate(sizes) if size > 0}
-    found = {place: (1 - chance, True) for place, chance in alone.items() if chance <= ALONE_LEVEL}
-    if (chance := _chance_of_signs(sizes)) <= TOGETHER_LEVEL:
+def _significant_increases(sizes: Sequence[float], pairs: Sequence[Pair]) -> list[Shift]:
+    """Return the significant increases, largest first. `sizes` are the changes, each divided by its noise."""
+    alone = {place: len(sizes) * _t_tail(size * _T_90) for place, size in enumerate(sizes) if size > 0}
+    found = {place: (1 - chance, True) for place, chance in alone.items() if chance <= INDIVIDUAL_ALPHA}
+    if (chance := _sign_flip_p_value(sizes)) <= JOINT_ALPHA:
         named, false_share = _most_likely_real(sizes)
         found = dict.fromkeys(named, ((1 - chance) * (1 - false_share), False)) | found
     shifts = (Shift(place, pairs[place].ratio, *how) for place, how in found.items())
     return sorted(shifts, key=lambda shift: (-abs(math.log(shift.ratio)), shift.place))
 
 
-def _heavy_tail(t: float) -> float:
-    """Of Student's t with 3 degrees of freedom, whose tail is about as heavy as that of real repeats."""
+def _t_tail(t: float) -> float:
+    """Return P(T > t) for Student's t with 3 degrees of freedom, whose tail is about as heavy as real repeats'."""
     angle = math.atan(math.sqrt(3) / t)
     return (angle - math.sin(2 * angle) / 2) / math.pi
 
 
-def _chance_of_signs(sizes: Sequence[float]) -> float:
-    """A sign-flip test: by chance each change is as likely down as up. Larger ones weigh more, up to a point."""
+def _sign_flip_p_value(sizes: Sequence[float]) -> float:
+    """Return the p-value of a sign-flip test, under which each change is as likely down as up.
+
+    Larger changes weigh more, up to a size of 1.
+    """
     weights = [math.copysign(min(abs(size), 1), size) for size in sizes if size]
     z = sum(weights) / math.hypot(*weights) if weights else 0
     return max(NormalDist().cdf(-z), 0.5 ** len(weights))
 
 
 def _most_likely_real(sizes: Sequence[float]) -> tuple[list[int], float]:
-    """The largest, down to where a third go the other way. With the share of them that chance would make."""
+    """Return the indexes of the increases most likely to be real, and their estimated false discovery rate.
+
+    Changes are taken from the largest down, until a third of the further ones are decreases.
+    """
     order = sorted((place for place, size in enumerate(sizes) if size), key=lambda place: -abs(sizes[place]))
     leads = list(accumulate(1 if sizes[place] > 0 else -2 for place in order))
     largest = order[: leads.index(max(leads)) + 1]

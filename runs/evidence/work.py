@@ -1,4 +1,7 @@
-"""The least that a workload makes a GPU do. Where that is in doubt there is no figure, since a floor accuses."""
+"""Lower bounds on the work that a workload needs.
+
+No bound is given when unsure, so that an honest run is never flagged.
+"""
 
 import math
 import re
@@ -8,7 +11,7 @@ from typing import Any, NamedTuple
 
 from runs.evidence.dtypes import item_bytes
 
-# Smaller inputs can sit in a GPU's cache, and beat its memory honestly.
+# Smaller inputs can sit in a GPU's cache, and so be read faster than its memory allows.
 LARGE_INPUT_BYTES = 256 * 2**20
 
 _READS_A_PART = re.compile(r"paged|ragged|index|gather|scatter|embed|sparse|moe|expert|sampl|cache|slice|triang|mask")
@@ -22,7 +25,7 @@ class Tensor(NamedTuple):
 
 
 class Least(NamedTuple):
-    """Where a source's kernels are known well enough to say what they must do."""
+    """The minimum work of a kernel, for sources whose kernels are known well enough to state it."""
 
     flops: float
     dtype: str  # the narrowest that they may work in
@@ -46,6 +49,7 @@ class Work:
 
     @property
     def reads_all_inputs(self) -> bool:
+        """Return whether every input element must be read, judging by the name, data types and strides."""
         has_indices = any("int" in tensor.dtype for tensor in self.tensors)
         strides, kernel = (_sizes(self.settings.get(name)) for name in ("stride", "kernel_size"))
         steps_over = max(strides) > min(kernel) or min(max(strides), max(_sizes(self.settings.get("dilation")))) > 1
@@ -53,7 +57,7 @@ class Work:
 
     @property
     def flops(self) -> float | None:
-        """Of a plain matrix product."""
+        """Return the stated minimum of operations, else those of a plain matrix product, else None."""
         if self.least:
             return self.least.flops
         if (
@@ -78,4 +82,5 @@ class Work:
 
 
 def _sizes(value: Any) -> list[int]:
+    """Return the integers in a setting that is one value or a list, or [1] if it has none."""
     return [size for size in (value if isinstance(value, list) else [value]) if type(size) is int] or [1]

@@ -11,6 +11,8 @@ from runs.manifests.specs.workload import CaseSpec, SuiteSpec
 
 @dataclass(frozen=True)
 class Primary:
+    """The measurement that a run is ranked by."""
+
     metric: str
     statistic: str
     unit: str
@@ -20,7 +22,10 @@ class Primary:
 
 
 def primary_measurement(run: RunSpec) -> Primary | None:
-    """None also when the run names a primary statistic that it does not state: another one is no stand-in."""
+    """Return the measurement that a run is ranked by, or None if it has none.
+
+    If the run names a primary statistic but does not state it, no other statistic is used instead.
+    """
     measurements = run.measurements or []
     if timing := run.timing:
         stated = {m.statistic: m.value for m in measurements if (m.metric, m.unit) == ("latency", "ns")}
@@ -45,6 +50,7 @@ def metric_key(run: RunSpec) -> str:
 
 
 def comparison_key(run: RunSpec, workload: CaseSpec | SuiteSpec) -> str:
+    """Return the digest that identifies a run's comparison group. Only runs that share it are ranked together."""
     digests = (workload.operation_spec_digest, run.workload_digest, run.protocol_digest, run.environment_digest)
     return _key(*digests, workload.correctness, metric_key(run))
 

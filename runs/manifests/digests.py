@@ -18,13 +18,13 @@ class _NotPlain(Exception):
 
 
 def _plain(value: Any) -> Any:
-    """The value as `json` would have to be given it to write RFC 8785, which is nearly always possible."""
+    """Return the value in a form that `json` writes as RFC 8785 does. Raise `_NotPlain` in the rare other cases."""
     kind = type(value)
     if kind is dict and all(type(key) is str and key.isascii() for key in value):  # others sort as UTF-16
         return {key: item if type(item) is str else _plain(item) for key, item in value.items()}
     if kind is list:
         return [_plain(item) for item in value]
-    if kind in (int, float) and abs(value) < 2**53 and (value == 0 or abs(value) >= 1e-4):  # so with no exponent
+    if kind in (int, float) and abs(value) < 2**53 and (value == 0 or abs(value) >= 1e-4):  # needs no exponent
         return int(value) if value == int(value) else value
     if kind in (str, bool):
         return value

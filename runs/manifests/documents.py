@@ -12,7 +12,8 @@ from runs.manifests.faults import Fault, InvalidDocument, Location, printable
 MAX_DEPTH = 64
 # Aliases let a few lines stand for billions of values.
 MAX_ALIASED_VALUES = 100_000
-ALIASED_TEXT_PER_VALUE = 32  # or they would stand for gigabytes of one long text
+# This many characters count as one value, or aliases of one long text could expand to gigabytes.
+ALIASED_TEXT_PER_VALUE = 32
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 # Stands for the value of a key given twice, so that it can be reported with its path.
@@ -32,7 +33,7 @@ def decode_text(content: bytes) -> str:
 
 
 def load_json(content: bytes) -> Any:
-    """One JSON value. Repeated keys are refused; NaN and infinities are left for the caller to judge."""
+    """Parse one JSON value. Repeated keys are refused; NaN and infinities are left for the caller to judge."""
     value = _parse_json(decode_text(content))
     if (error := InvalidDocument(_structure_faults(value, ()))).faults:
         raise error
@@ -40,7 +41,7 @@ def load_json(content: bytes) -> Any:
 
 
 def load_documents(content: bytes) -> list[Any]:
-    """A JSON value or a stream of YAML documents. A repeated key has the value `REPEATED`."""
+    """Parse a JSON value or a stream of YAML documents. A repeated key gets the value `REPEATED`."""
     text = decode_text(content)
     if text.lstrip()[0] not in "{[":
         return _YamlReader(text).documents()
@@ -93,7 +94,10 @@ _YAML_WORDS: dict[str, Any] = {
 
 
 def _plain_scalar(text: str) -> Any:
-    """YAML 1.2's core schema, which agrees with JSON. PyYAML's 1.1 would turn dates and `no` into other things."""
+    """Convert an unquoted scalar by YAML 1.2's core schema, which agrees with JSON.
+
+    PyYAML follows 1.1, which would turn dates and `no` into other types.
+    """
     if text in _YAML_WORDS:
         return _YAML_WORDS[text]
     if re.fullmatch(r"[-+]?[0-9]{1,400}", text):

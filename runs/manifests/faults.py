@@ -31,6 +31,6 @@ class InvalidDocument(ValueError):
 
 
 def printable(text: str, limit: int = 160) -> str:
-    """Text from a file, made safe to quote in a message that may reach a terminal."""
+    """Escape and truncate text from a file, so that it is safe to quote in a message that may reach a terminal."""
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:limit])
-    return shown + "…" * (len(text) > limit)
+    return shown + "…" if len(text) > limit else shown

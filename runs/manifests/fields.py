@@ -99,12 +99,15 @@ class ArtifactRef(Part):
 
 
 def slugify(text: str, limit: int = 100) -> str:
-    """Lower case, each run of other characters as one hyphen, trimmed, then cut."""
+    """Return the text in lower case with a hyphen for each run of other characters, trimmed and cut to `limit`."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:limit]
 
 
 def distinct_slug(owner: str, name: str) -> str:
-    """A slug for a name within a source. Where a slug would lose something, as for `C++` and `C#`, a hash follows."""
+    """Return a slug for a name within a source.
+
+    If slugifying would lose something, as for `C++` and `C#`, a hash is appended.
+    """
     is_plain = len(name) <= 80 and re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name)
     suffix = "" if is_plain else "--" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
     return f"{owner[:100]}--{slugify(name, 80)}{suffix}"

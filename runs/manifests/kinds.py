@@ -45,7 +45,7 @@ class Manifest(Part):
 
     @classmethod
     def build(cls, spec: dict[str, Any], *, name: str, title: str | None = None) -> Self:
-        """A checked manifest of this kind. A long title is cut, which changes no digest."""
+        """Build and validate a manifest of this kind. A long title is cut, which does not change the digest."""
         metadata = {"name": name} | ({"title": title[:200]} if title else {})
         return validate(cls, {"apiVersion": API_VERSION, "kind": cls.__name__, "metadata": metadata, "spec": spec})
 
@@ -114,7 +114,7 @@ KINDS: dict[str, type[Manifest]] = {kind.__name__: kind for kind in Manifest.__s
 
 
 def parse_manifest(document: Any) -> Manifest:
-    """A plain value as the manifest it claims to be. `InvalidDocument` lists every fault."""
+    """Validate a plain value as the kind of manifest that it names. Raise `InvalidDocument` with every fault."""
     if not isinstance(document, dict):
         raise InvalidDocument.because("a manifest must be an object with apiVersion, kind, metadata and spec")
     kind = document.get("kind")
@@ -125,7 +125,7 @@ def parse_manifest(document: Any) -> Manifest:
 
 
 def read_manifests(content: bytes) -> list[Manifest]:
-    """The manifests in JSON or YAML: one, a list, or a stream of documents."""
+    """Parse the manifests in JSON or YAML, which may hold one, a list, or a stream of documents."""
     documents = [item for value in load_documents(content) for item in (value if isinstance(value, list) else [value])]
     manifests, faults = [], []
     for index, document in enumerate(documents):

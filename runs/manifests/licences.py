@@ -12,7 +12,7 @@ def _licensing() -> Any:
 
 
 def normalise_spdx(expression: str) -> str:
-    """The expression in its standard spelling. Raises ValueError with the cause."""
+    """Return the expression in its standard spelling. Raise ValueError with the cause if it is invalid."""
     malformed = ValueError("This is not a well-formed SPDX expression, such as `MIT OR Apache-2.0`.")
     if (joined := "-".join(expression.split())).lower() in _licensing().known_symbols_lowercase:
         expression = joined  # as people write CC BY 4.0

@@ -1,4 +1,4 @@
-"""A run is named by its id or by its digest."""
+"""Parses references to a run, which are its id or its digest."""
 
 import re
 from uuid import UUID

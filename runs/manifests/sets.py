@@ -1,4 +1,4 @@
-"""One version of a result set, as a manifest. It names its runs by their digests, so its own covers them all."""
+"""One version of a result set, as a manifest. It lists its runs' digests, so its own digest covers them all."""
 
 from typing import Annotated, Literal
 
@@ -33,7 +33,7 @@ class SetManifest(Manifest):
 
 
 def is_orcid(text: str) -> bool:
-    """Whether its last character checks the others, by ISO 7064 MOD 11-2."""
+    """Return whether an ORCID's check digit is right, by ISO 7064 MOD 11-2."""
     total = 0
     for digit in text.replace("-", "")[:-1]:
         total = (total + int(digit)) * 2

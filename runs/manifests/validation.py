@@ -14,7 +14,7 @@ from runs.manifests.fields import MAX_SAFE_INTEGER, PATTERN_MEANINGS
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MAX_FAULTS_WORDED = 5000  # pydantic words all of them or none
+MAX_FAULTS_WORDED = 5000  # pydantic builds the messages of all its errors at once
 MAX_ITEMS = 100_000  # of one list or object
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -47,7 +47,7 @@ def validate(model: type[Model], document: Any) -> Model:
 
 
 def _normalise(value: Any, path: Location, faults: list[Fault]) -> Any:
-    """Gives each number one spelling, and collects what no manifest may hold anywhere."""
+    """Return the value with whole floats as integers, and add to `faults` whatever no manifest may hold."""
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
             faults.append(Fault(path, "holds a NUL or half of a surrogate pair"))
@@ -80,7 +80,10 @@ def _normalise(value: Any, path: Location, faults: list[Fault]) -> Any:
 
 
 def _spells_a_double(number: int) -> bool:
-    """RFC 8785 writes 1e16 as 10000000000000000, which has to read back as the same value."""
+    """Return whether the integer is how RFC 8785 writes some float.
+
+    It writes 1e16 as 10000000000000000, which has to read back as the same value.
+    """
     return abs(number) < 10**308 and Decimal(repr(float(number))) == number
 
 
@@ -102,7 +105,10 @@ def fault_of(error: ErrorDetails) -> Fault:
 
 
 def storable(value: Any, path: Location = ()) -> Any:
-    """For JSON that is not a manifest but is stored in part: refuses the text and numbers that no database takes."""
+    """Return the value, or raise `InvalidDocument` if it holds text or numbers that a database cannot store.
+
+    This is for JSON that is not a manifest, but is partly stored.
+    """
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             storable(key, path)

@@ -7,7 +7,10 @@ _DIRECTION_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u20
 
 
 def clean_text(text: str, limit: int) -> str:
-    """Trimmed, with one spelling of a line break. Raises ValueError with a message for the writer."""
+    """Return the text trimmed, with its line breaks normalised.
+
+    Raise ValueError, with a message for the writer, if it is too long or holds control characters.
+    """
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if len(text.strip()) > limit:
         raise ValueError(f"This is {len(text.strip()):,} characters long, and the limit is {limit:,}.")

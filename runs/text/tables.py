@@ -1,4 +1,4 @@
-"""Rows of text as CSV, Markdown or LaTeX, in which the text stays text."""
+"""Writes rows as CSV, Markdown or LaTeX, escaped so that no text is taken for a formula or markup."""
 
 import csv
 import io
@@ -28,12 +28,15 @@ _LATEX = str.maketrans(
 
 def as_csv(rows: Iterable[Sequence[Cell]]) -> str:
     output = io.StringIO()
-    csv.writer(output).writerows([_not_a_formula(cell) for cell in row] for row in rows)
+    csv.writer(output).writerows([_escape_formula(cell) for cell in row] for row in rows)
     return output.getvalue()
 
 
-def _not_a_formula(cell: Cell) -> Cell:
-    """Also after a semicolon or a tab, where a spreadsheet in another locale would start a cell."""
+def _escape_formula(cell: Cell) -> Cell:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    That includes text after a semicolon, tab or line break, where a spreadsheet in another locale may start a cell.
+    """
     return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])", r"\1'", cell) if isinstance(cell, str) else cell
 
 
@@ -48,14 +51,17 @@ def as_markdown(rows: Sequence[Sequence[str]]) -> str:
 
 
 def latex_text(text: str) -> str:
-    """Letters with accents stay as UTF-8, which LaTeX reads by default."""
+    """Escape text for LaTeX. Letters with accents stay as UTF-8, which LaTeX reads by default."""
     return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
 
 
 def as_latex(rows: Sequence[Sequence[str]], note: str) -> str:
-    """The first column is text, which wraps, and the others figures. It needs no package."""
+    """Return a LaTeX table that needs no package, with the note below it.
+
+    The first column is text, which wraps, and the others are right-aligned figures.
+    """
     header, *body = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in rows)
-    # An address or a digest has no place of its own to break at.
+    # Allow line breaks inside long words, such as a URL or a digest.
     broken = "\\allowbreak{}".join(map(latex_text, re.findall(r"(?s)(?:\S{0,23}\s)*\S{0,24}", note)[:-1]))
     return (
         "{\\footnotesize\\raggedright\\setlength{\\tabcolsep}{3pt}\n"

@@ -19,9 +19,10 @@ def spaced(name: str) -> str:
 
 
 def plain(value: Any) -> str:
-    """A setting or an argument as its author would write it."""
+    """Format a setting or an argument as its author would write it. A list is shown as a Python tuple."""
     if isinstance(value, list):
-        return f"({', '.join(map(plain, value))}{',' * (len(value) == 1)})"
+        items = ", ".join(map(plain, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     return json.dumps(value) if isinstance(value, bool) else str(value)
@@ -32,10 +33,12 @@ def short_names_first(mapping: Mapping[str, Value]) -> list[tuple[str, Value]]:
 
 
 def dotted(parts: Iterable[str | None]) -> str:
+    """Join the parts that are not empty with middle dots."""
     return " · ".join(filter(None, parts))
 
 
 def unranked_because(reasons: Iterable[str]) -> str:
+    """Return the words that complete “It is not ranked because”, given the reasons' codes."""
     words = {
         "RETRACTED": "it is retracted",
         "SUPERSEDED": "it is superseded",

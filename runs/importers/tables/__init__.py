@@ -1,1 +1,1 @@
-"""Formats that are tables, and the reading of tables as people save them."""
+"""Importers for tabular formats, and the code that works out what a table's columns and cells mean."""

@@ -74,12 +74,12 @@ def _entry(record: Record, kernel: list[int], problem: list[int], harness: Harne
     for size in ("m", "n", "k"):
         if record.sheet.index(size) is not None and record.text("OperationKind").lower() == "gemm":
             record.required_number(size)
-    # In lower case, `A` the operand and `a` a size would be one name; the profiler's convolutions have `C` and `c`.
-    settings = {
-        headings[index] + "_operand" * (":" in record.cells[index]): record.setting(index)
-        for index in problem
-        if record.cells[index] and (known_dtype(record.cells[index]) or not _RUNTIME_TYPE.match(headings[index]))
-    }
+    # Operands get a suffix, or in lower case a convolution's operand `C` and its size `c` would have one name.
+    settings = {}
+    for index in problem:
+        heading, cell = headings[index], record.cells[index]
+        if cell and (known_dtype(cell) or not _RUNTIME_TYPE.match(heading)):
+            settings[f"{heading}_operand" if ":" in cell else heading] = record.setting(index)
     subject = unspecified_subject(_OWNER, record.text("OperationKind").lower(), settings, None)
     provider, name = record.text("Provider"), record.text("Operation")
     described = {token(headings[index]): str(record.setting(index)) for index in kernel if record.cells[index]}

@@ -20,6 +20,7 @@ _DEFAULTS = (datetime.fromisoformat("2001-01-01"), datetime.fromisoformat("2004-
 
 
 def _orders(cell: str) -> set[str]:
+    """Return which of "dmy" and "mdy" the date could be. The set is empty if there is no order to choose."""
     if not (match := _DAY_AND_MONTH.match(cell)) or match[1].lstrip("0") == match[3].lstrip("0"):
         return set()
     if match[2] == "." and int(match[3]) <= 12:  # nobody puts the month first with dots
@@ -45,13 +46,18 @@ def _parse(cell: str, day_first: bool) -> datetime | None:
 
 
 def _zone(name: str | None, offset: int | None) -> int | None:
-    """Abbreviations such as CST mean several zones, and dateutil would read one as the server's own."""
+    """Return the numeric offset, and refuse a zone that has only a name.
+
+    Abbreviations such as CST mean several zones, and dateutil would read one as the server's own.
+    """
     if name and offset is None:
         raise ValueError(name)
     return offset
 
 
-class Dates:
+class DateParser:
+    """Parses dates, using each column's unambiguous cells to tell whether the day or the month comes first."""
+
     def __init__(self, stated_order: str | None) -> None:
         self.stated_order = stated_order
         self.orders: defaultdict[int, set[str]] = defaultdict(set)

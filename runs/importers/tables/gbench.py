@@ -80,10 +80,10 @@ def read(file: InputFile, batch: Batch) -> Reading:
     )
     if not results:
         raise UnreadableFile("it holds no benchmarks")
-    rows = list(_summed_up((where, result) for where, result in results if not result.skipped))
+    rows = list(_summary_rows((where, result) for where, result in results if not result.skipped))
     for is_manual, (method, timer) in _METHODS.items():
         own = [
-            (where, row | _named(name) | {"date": date})
+            (where, row | _parse_name(name) | {"date": date})
             for where, name, row in rows
             if ("/manual_time" in name) == is_manual
         ]
@@ -113,8 +113,12 @@ def _result_in(record: Record) -> Result:
     )
 
 
-def _summed_up(results: Iterable[tuple[str, Result]]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Repetitions come with rows of statistics, named by a suffix, which then stand for them."""
+def _summary_rows(results: Iterable[tuple[str, Result]]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Yield the place, name and cells of each result to import.
+
+    A repeated benchmark comes with rows of statistics, named by a suffix. Its mean and standard deviation are used
+    instead of the repetitions.
+    """
     by_name = defaultdict(list)
     for where, result in results:
         by_name[result.name].append((where, result))
@@ -137,8 +141,8 @@ def _summed_up(results: Iterable[tuple[str, Result]]) -> Iterator[tuple[str, str
                 yield where, name, row
 
 
-def _named(name: str) -> dict[str, Any]:
-    """`BM_scan<float>/tiled/1024/rows:8/manual_time` as its benchmark and its arguments."""
+def _parse_name(name: str) -> dict[str, Any]:
+    """Split a name such as `BM_scan<float>/tiled/1024/rows:8/manual_time` into its benchmark and its arguments."""
     words, arguments = list[str](), dict[str, Any]()
     for part in re.split("/(?![^<]*>)", name):
         if _HOW_IT_RAN.fullmatch(part):
@@ -155,7 +159,7 @@ def _named(name: str) -> dict[str, Any]:
             given = [name.strip() for name in template[2].split(",")]
             types = [name for name in given if _NUMBER_TYPE.fullmatch(name)]
             others = ", ".join(name for name in given if name not in types)
-            words.append(template[1] + f"<{others}>" * bool(others) + template[3])
+            words.append(f"{template[1]}<{others}>{template[3]}" if others else template[1] + template[3])
             arguments |= {"type": ", ".join(types)} if types else {}
         else:
             words.append(part)

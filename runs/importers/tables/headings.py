@@ -1,4 +1,4 @@
-"""What a heading says of its column."""
+"""Infers a column's role, unit and statistic from its heading."""
 
 import re
 from typing import NamedTuple
@@ -30,7 +30,7 @@ _ROLES = {
     "timingmethod",
     Role.IGNORED: "host(name)?|user(name)?|.*path|command|cmd|winner|fast(er|est)",
 }
-# The rows have to bear these out.
+# These only suggest a role, which the rows have to confirm.
 _HINTS = {
     "kernel": "(kernel|bench(mark)?)(name|type)?",
     "name": "name|function|func|test(name)?|algo(rithm)?|approach|engine|framework|lang(uage)?|strategy|technique|"
@@ -80,10 +80,10 @@ _FILLER = "kernel|exec|execution|measured|achieved|effective|per|iter|iteration|
 
 
 class Heading(NamedTuple):
-    """As that of a figure."""
+    """The parts of the heading of a column of figures."""
 
-    name: str  # without the unit
-    owner: str  # and without the statistic, or words such as "time"
+    name: str  # the heading without its unit
+    owner: str  # the name without its statistic, or words such as "time"
     unit: Unit | None
     statistic: Role | None
     percentile: str
@@ -91,7 +91,7 @@ class Heading(NamedTuple):
     is_rate: bool
 
 
-def _spoken(heading: str) -> str:
+def _lower_spaced(heading: str) -> str:
     return heading.lower().replace("_", " ")
 
 
@@ -100,50 +100,61 @@ def role_named(heading: str) -> Role | None:
 
 
 def hint_in(heading: str) -> str:
+    """Return the key of `_HINTS` that the heading matches, or ""."""
     return next((hint for hint, names in _HINTS.items() if re.fullmatch(names, key_of(heading))), "")
 
 
 def names_size(heading: str) -> bool:
-    bare = re.sub(r"\s*[(\[].*|\s+([kmg]i?b|bytes)$", "", _spoken(heading))
+    bare = re.sub(r"\s*[(\[].*|\s+([kmg]i?b|bytes)$", "", _lower_spaced(heading))
     return bool(_SIZE.fullmatch(bare)) and not _COMPARISON.search(bare)
 
 
 def is_aside(heading: str) -> bool:
-    """A speedup, a note and the like, which say nothing of what was timed."""
-    spoken = _spoken(heading)
+    """Return whether the heading names a speedup, a note or the like, which says nothing of what was timed."""
+    lowered = _lower_spaced(heading)
     return bool(
-        _ASIDE.search(spoken) and (_COMPARISON.search(spoken) or not _SIZE.fullmatch(spoken.replace("mb", "%")))
+        _ASIDE.search(lowered) and (_COMPARISON.search(lowered) or not _SIZE.fullmatch(lowered.replace("mb", "%")))
     )
 
 
 def names_check(heading: str) -> bool:
-    """Such as `triton_correct`, which may speak for only a part of its row."""
-    return bool(re.search(r"\b(correct(ness)?|match(es|ed)?|valid|verified|passed|ok|allclose)\b", _spoken(heading)))
+    """Return whether the heading names a correctness check.
+
+    One such as `triton_correct` may apply to only a part of its row.
+    """
+    return bool(
+        re.search(r"\b(correct(ness)?|match(es|ed)?|valid|verified|passed|ok|allclose)\b", _lower_spaced(heading))
+    )
 
 
 def is_derived(heading: str) -> bool:
+    """Return whether the heading names a computed value, such as an efficiency or an error."""
     return bool(_DERIVED.search(" ".join(words_in(heading))) or re.search(r"\w ?/ ?\w|×", heading))
 
 
 def is_measured(heading: str) -> bool:
-    """Not a difference of times, or a peak that the hardware could reach."""
-    return not _NOT_MEASURED.search(_spoken(heading))
+    """Return whether the heading could name a measurement, rather than a ratio, difference or theoretical peak."""
+    return not _NOT_MEASURED.search(_lower_spaced(heading))
 
 
-def _without(words: str, text: str) -> tuple[str, str]:
-    """The text without them, and the first that it had."""
+def _remove_words(words: str, text: str) -> tuple[str, str]:
+    """Return the text without the words that match the pattern, and the first match in lower case, or ""."""
     pattern = re.compile(rf"(?:(?<![^\W_])|(?<=[a-z])(?=[A-Z]))(?i:{words})(?:(?![^\W_])|(?<=[a-z])(?=[A-Z]))")
     found = pattern.search(text)
     return (pattern.sub(" ", text), found[0].lower()) if found else (text, "")
 
 
 def _tidy(text: str) -> str:
+    """Remove the empty brackets and stray separators that removing words leaves behind."""
     text = re.sub(r"[(\[][\s,/]*[)\]]", "", re.sub(r"[(\[][\s,/]*[)\]]", "", text))
     return re.sub(r"[\s_,/-]*\s[\s_,/-]*", " ", text).strip(" _-/,.:")
 
 
-def figure_heading(heading: str) -> Heading:
-    """`Triton (ms)`, `time [us]`, `heron_std_ms`, `tflops_cublas`, `Triton (Time (ms))`, `TimeMs`."""
+def parse_heading(heading: str) -> Heading:
+    """Split a heading into its name, unit and statistic.
+
+    Examples are `Triton (ms)`, `time [us]`, `heron_std_ms`, `tflops_cublas`, `Triton (Time (ms))` and `TimeMs`.
+    """
     heading = re.sub(r" #[0-9]+$", "", heading)
     tail = re.search(r"(?<=[a-z]{2})[A-Z]+[a-z]*$", heading)
     spaced = f"{heading[: tail.start()]} {tail[0]}" if tail and len(tail[0]) > 1 and unit_of(tail[0]) else heading
@@ -156,21 +167,23 @@ def figure_heading(heading: str) -> Heading:
         name = re.sub(r"(\s+in\s+|[\s_/,-]*|\s*[(\[]\s*)$", "", before) if is_last else _tidy(f"{before} {after}")
     # Triton puts its y axis's label, which may be empty, after each name.
     if (label := re.fullmatch(r"(.+?) \(((?:[^()]|\([^()]*\))*)\)", spaced)) and (
-        not label[2] or (found and found.start() > label.start(2)) or _without(f"{_TIME}|{_RATE}", label[2])[1]
+        not label[2] or (found and found.start() > label.start(2)) or _remove_words(f"{_TIME}|{_RATE}", label[2])[1]
     ):
-        name = label[1] if not any(_without(words, label[2])[1] for words in _STATISTICS.values()) else name
+        names_statistic = any(_remove_words(words, label[2])[1] for words in _STATISTICS.values())
+        if not names_statistic:
+            name = label[1]
     owner, statistic, spelled = name, None, ""
     for role, words in _STATISTICS.items():
-        owner, word = _without(words, owner)
+        owner, word = _remove_words(words, owner)
         # In `avg_ms_min` the last word counts, but a spread is one wherever it stands.
         if word and (not statistic or (statistic in _CENTRES and name.lower().endswith(word) and role in _CENTRES)):
             statistic, spelled = role, word
-    if unit and unit.stored == "ns" and not statistic and (rest := _without("err|error", owner))[1]:
+    if unit and unit.stored == "ns" and not statistic and (rest := _remove_words("err|error", owner))[1]:
         owner, statistic = rest[0], Role.SPREAD
     number = {"q1": "25", "q3": "75"}.get(spelled, spelled[1:].zfill(2))
-    is_time, is_rate = (bool(_without(words, spaced)[1]) for words in (_TIME, _RATE))
-    owner = _tidy(_without(f"{_TIME}|{_RATE}", owner)[0])
-    owner = owner if _tidy(_without(_FILLER, owner)[0]) else ""
+    is_time, is_rate = (bool(_remove_words(words, spaced)[1]) for words in (_TIME, _RATE))
+    owner = _tidy(_remove_words(f"{_TIME}|{_RATE}", owner)[0])
+    owner = owner if _tidy(_remove_words(_FILLER, owner)[0]) else ""
     return Heading(
-        name, _tidy(_without("kernel|exec|execution", owner)[0]), unit, statistic, f"p{number}", is_time, is_rate
+        name, _tidy(_remove_words("kernel|exec|execution", owner)[0]), unit, statistic, f"p{number}", is_time, is_rate
     )

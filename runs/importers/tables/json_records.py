@@ -52,7 +52,10 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    """`{"triton": {"ms": 2}}` gives the column `triton ms`. A list, such as a shape, is one cell."""
+    """Flatten one level of nesting, so that `{"triton": {"ms": 2}}` gives the column `triton ms`.
+
+    A list, such as a shape, stays one cell.
+    """
     cells = {name: value for name, value in row.items() if not isinstance(value, dict)}
     nested = ((name, value) for name, value in row.items() if isinstance(value, dict))
     return cells | {f"{name} {key}": cell for name, inner in nested for key, cell in inner.items()}

@@ -44,7 +44,7 @@ PINNED_FILES = {
 # Liger does not name its machines. For the curated source one GPU model counts as one, so that newer rows supersede.
 _CURATED_MACHINE = "upstream"
 _METHOD = "Median of the benchmark script's timings. Results are not checked, and no software version is recorded."
-MAX_REPEATS = 20  # of one measurement, that are searched for its memory row
+MAX_REPEATS = 20  # how many matching memory rows are searched for the nearest in time
 _QUANTILES = {"median": "y_value_50", "p20": "y_value_20", "p80": "y_value_80"}
 _IS_HEADER = has_columns("kernel_name", "kernel_provider", "y_value_50")
 _REQUIRED = ("kernel_operation_mode", "metric_name", "metric_unit", "x_name", "x_value", "extra_benchmark_config_str")
@@ -82,7 +82,7 @@ def _read(file: InputFile, batch: Batch, origin: Origin, machine: str | None) ->
             if isinstance(record, Skipped):
                 yield record
             elif _metric(record) == "memory":
-                yield from _remember(record, memory)
+                yield from _store_memory_row(record, memory)
         for record in sheet.records():
             if isinstance(record, Record) and _metric(record) != "memory":
                 yield attempt(record.where, _entry, record, harness, memory, batch.options.gpu)
@@ -96,13 +96,17 @@ def _metric(record: Record) -> str:
 
 
 def _identity(record: Record) -> list[Any]:
-    """With the version: memory measured by one release says nothing of another's speed row."""
+    """Return the key that matches a memory row to its speed row.
+
+    It includes the version, since memory measured by one release says nothing of another's speed row.
+    """
     names = ("kernel_name", "kernel_provider", "kernel_operation_mode", "x_name", "gpu_name", "liger_version")
-    settings, dtype = _settings(*_stated(record))
+    settings, dtype = _settings(*_workload_cells(record))
     return [*map(record.text, names), sorted(settings.items()), dtype]
 
 
-def _remember(record: Record, memory: Scratch) -> Reading:
+def _store_memory_row(record: Record, memory: Scratch) -> Reading:
+    """Store a memory row for its speed row to find, or yield why it is skipped."""
     try:
         if record.text("metric_unit").upper() not in ("MB", "MIB"):
             raise UnusableEntry(f"memory in {printable(record.text('metric_unit'), 20)} is not known; expected MB")
@@ -115,7 +119,7 @@ def _remember(record: Record, memory: Scratch) -> Reading:
 
 
 def _peak_memory(record: Record, memory: Scratch, observed: str) -> int | None:
-    """Of a measurement that was repeated, the memory row written nearest in time."""
+    """Return the peak bytes from the matching memory row that is nearest in time, and mark that row as used."""
     if memory.is_empty:
         return None
     moment = datetime.fromisoformat(observed)
@@ -127,12 +131,13 @@ def _peak_memory(record: Record, memory: Scratch, observed: str) -> int | None:
     return int(nearest[2])
 
 
-def _stated(record: Record) -> tuple[str, str, Setting]:
+def _workload_cells(record: Record) -> tuple[str, str, Setting]:
+    """Return the row's configuration as JSON text, and the name and value of its swept axis."""
     return record.text("extra_benchmark_config_str"), record.text("x_name"), record.setting("x_value")
 
 
 def _settings(written: str, x_name: str, x_value: Setting) -> tuple[dict[str, Setting], str | None]:
-    """The swept value, then the configuration, and apart from them the dtype."""
+    """Return the settings, with the swept value first, and separately the dtype."""
     configuration = load_json((written or "{}").encode(errors="replace"))
     if not isinstance(configuration, dict):
         raise UnusableEntry("extra_benchmark_config_str must be a JSON object")
@@ -172,7 +177,7 @@ def _entry(record: Record, harness: Harness, memory: Scratch, gpu: str | None) -
         figures = {"median": figures["median"]}
     fields, moment = timing_fields("median", figures), record.moment("timestamp")
 
-    subject = _subject(record.text("kernel_name"), record.text("x_label"), *_stated(record))
+    subject = _subject(record.text("kernel_name"), record.text("x_label"), *_workload_cells(record))
     implementation = named_implementation(SOURCE_SLUG, record.text("kernel_provider"), subject.definition)
     environment = environment_named(record.text("gpu_name") or gpu)
     timed_pass = checked_name("kernel_operation_mode", record.text("kernel_operation_mode"), 40).lower()

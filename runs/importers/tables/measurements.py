@@ -1,4 +1,4 @@
-"""What one row says of one run, once the columns' roles are known."""
+"""Reads one run's identity and figures from a row, once the columns' roles are known."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from runs.importers.base import ImportOptions, UnusableEntry
 from runs.importers.fitting import Setting
 from runs.importers.tables import words
-from runs.importers.tables.headings import figure_heading
-from runs.importers.tables.numbers import Figure, readings, split_figure
+from runs.importers.tables.headings import parse_heading
+from runs.importers.tables.numbers import CellFigure, possible_numbers, split_figure
 from runs.importers.tables.roles import RANKABLE, SPREADS, Column, Role, having
-from runs.importers.tables.series import Series
+from runs.importers.tables.series import ColumnSeries
 from runs.importers.tables.sheet import Record, quoted
 from runs.importers.tables.table import Table
 from runs.importers.tables.units import Unit, unit_of
@@ -23,8 +23,8 @@ Settings = tuple[tuple[str, Setting], ...]
 _UNTUNED = {*words.MISSING, "default", "auto"}
 
 
-class Identity(NamedTuple):
-    """Rows with one of these are repeats of one run."""
+class RunKey(NamedTuple):
+    """What identifies a run. Rows with equal keys are repeats of one run."""
 
     operation: str
     implementation: str
@@ -38,12 +38,14 @@ class Identity(NamedTuple):
 
 
 @dataclass
-class Measured:
+class RowResult:
+    """The status and figures that one row gives for one series."""
+
     where: str
     status: str = "passed"
-    is_marked_passed: bool = False  # a column says so
+    is_marked_passed: bool = False  # a status column says that it passed
     figures: dict[str, float] = field(default_factory=dict)  # by statistic, the one to rank by first
-    step: float = 0  # of that one's last digit
+    step: float = 0  # the rounding step of the figure to rank by
     samples: int | None = None
     memory: int | None = None
     moment: datetime | None = None
@@ -71,11 +73,11 @@ class RowReader:
     def _text(self, record: Record, role: Role) -> str:
         return next((record.cells[column.index] for column in self.columns[role]), "")
 
-    def read(self, where: str, record: Record, series: Series) -> tuple[Identity, Measured]:
+    def read(self, where: str, record: Record, series: ColumnSeries) -> tuple[RunKey, RowResult]:
         if self._is_total(record):
             raise UnusableEntry("it looks like a row of totals")
-        measured, cell = Measured(where), record.cells[series.ranked.index]
-        has_figure = any(readings(split_figure(cell).digits).values())
+        measured, cell = RowResult(where), record.cells[series.ranked.index]
+        has_figure = any(possible_numbers(split_figure(cell).digits).values())
         measured.status = self._status(record, cell, has_figure) or "passed"
         said = (record.cells[column.index].lower() for column in self.columns[Role.STATUS])
         measured.is_marked_passed = measured.status == "passed" and any(text not in words.MISSING for text in said)
@@ -91,14 +93,22 @@ class RowReader:
         return self._identity(record, series, unit.stored if unit else "ns"), measured
 
     def _is_total(self, record: Record) -> bool:
-        """`sum` and `mean` are operations too, but then the row has its other cells."""
+        """Return whether the row is a total or an average of other rows.
+
+        `sum` and `mean` are operations too, but then the row has its other labels.
+        """
         cells = [record.cells[column.index].lower() for column in self.labels]
-        summary = r"(grand |sub)?totals?:?" + r"|sum|mean|average|avg|geomean|overall" * (len(cells) > 1)
-        summed = r"( [0-9.,]+)*" * ("" in cells)  # a spreadsheet adds up the sizes too
+        summary = r"(grand |sub)?totals?:?"
+        if len(cells) > 1:
+            summary += r"|sum|mean|average|avg|geomean|overall"
+        summed = r"( [0-9.,]+)*" if "" in cells else ""  # a spreadsheet adds up the sizes too
         return re.fullmatch(f"({summary}){summed}", " ".join(filter(None, cells))) is not None
 
     def _status(self, record: Record, cell: str, has_figure: bool) -> str | None:
-        """Of a failure. A row that fails with a figure ran, so it was its results that were wrong."""
+        """Return the status of a failed row, or None if it did not fail.
+
+        If no cause is given, a row that has a figure did run, so its results are taken to be wrong.
+        """
         said = [record.cells[column.index] for column in self.columns[Role.STATUS]]
         if skipped := next((text for text in said if text.lower() in words.MISSING and not has_figure and text), None):
             raise UnusableEntry(f"its status is {quoted(skipped, 40)}")
@@ -109,27 +119,31 @@ class RowReader:
         if not has_figure:
             notes = [record.cells[one.index] for one in self.columns[Role.IGNORED] if one.hint == "note"]
             failures += filter(words.failure_in, [cell, *notes])
+        if not failures:
+            return None
         causes = (cause for text in failures if (cause := words.failure_in(text)) and cause != "runtime_error")
-        return next(causes, "incorrect_numerical" if has_figure else "runtime_error") if failures else None
+        return next(causes, "incorrect_numerical" if has_figure else "runtime_error")
 
-    def _unit(self, record: Record, column: Column, figure: Figure, series: Series) -> Unit | None:
+    def _unit(self, record: Record, column: Column, figure: CellFigure, series: ColumnSeries) -> Unit | None:
+        """Return a figure's unit, from its own cell, its heading, the row's unit column or the options."""
         if figure.unit:
             return unit_of(figure.unit)
         cells = [text for one in self.columns[Role.UNIT] if (text := record.cells[one.index])]
         if cells and not column.unit:
-            stated = next(filter(None, (unit_of(text) or figure_heading(text).unit for text in cells)), None)
+            stated = next(filter(None, (unit_of(text) or parse_heading(text).unit for text in cells)), None)
             if stated or any(one.hint != "metric" for one in self.columns[Role.UNIT]):
                 return stated
         return column.unit or series.ranked.unit or unit_of(self.options.unit or "")
 
-    def _read_figures(self, record: Record, series: Series, measured: Measured) -> None:
+    def _read_figures(self, record: Record, series: ColumnSeries, measured: RowResult) -> None:
+        """Fill in the figures, rounding step, sample count and memory of `measured`."""
         ranked = series.ranked
         for column in self.columns[Role.SAMPLES]:
             measured.samples = sample_count("the number of samples", record.number(column.index))
         name = statistic_of(series.primary)
         for column in self.columns[Role.UNIT]:
-            if role := figure_heading(record.cells[column.index]).statistic:
-                name = figure_heading(record.cells[column.index]).percentile if role is Role.PERCENTILE else role.value
+            if role := parse_heading(record.cells[column.index]).statistic:
+                name = parse_heading(record.cells[column.index]).percentile if role is Role.PERCENTILE else role.value
         calls = measured.samples if ranked.role is Role.TOTAL and measured.samples else 1
         if ranked.role is Role.TOTAL:
             name = "mean" if measured.samples else "reported"
@@ -161,7 +175,7 @@ class RowReader:
                 name = column.percentile if column.role is Role.PERCENTILE else statistic_of(column.role)
                 measured.figures.setdefault(name, _in_stored_unit(name, other, own))
 
-    def _identity(self, record: Record, series: Series, unit: str) -> Identity:
+    def _identity(self, record: Record, series: ColumnSeries, unit: str) -> RunKey:
         def label(role: Role) -> str:
             return series.facets.get(role) or self._text(record, role)
 
@@ -170,13 +184,14 @@ class RowReader:
         if name.isdecimal() and not series.name:
             name = f"{self.columns[Role.IMPLEMENTATION][0].heading} {name}"
         operation = label(Role.OPERATION)
-        name, operation = (name, operation) if name else self.operations.get(operation, (name, operation))
+        if not name:
+            name, operation = self.operations.get(operation, (name, operation))
         settings = self._settings(record)
         if size := series.facets.get(Role.SIZE):
             axis, value = re.fullmatch(r"(?:(\w+) ?[=:] ?)?(.*)", size).groups()  # type: ignore[union-attr]
             settings[axis or "size"] = int(value) if value.isdecimal() else value
         tuned = () if series.name and self.columns[Role.IMPLEMENTATION] else self.columns[Role.TUNING]
-        return Identity(
+        return RunKey(
             operation=operation or self.options.operation or "",
             implementation=name or self.options.name or "",
             gpu=label(Role.GPU) or self.options.gpu or "",
@@ -197,7 +212,7 @@ class RowReader:
         )
 
     def _settings(self, record: Record) -> dict[str, Setting]:
-        """An empty cell is a setting that does not apply to the row's operation."""
+        """Return the row's sizes and settings. An empty cell is one that does not apply to the row's operation."""
         settings: dict[str, Setting] = {}
         axes = [column for column in self.labels if column.role in (Role.SIZE, Role.SETTING)]
         for column in axes:
@@ -210,12 +225,13 @@ class RowReader:
         if axes and not settings and not self.columns[Role.OPERATION] and any(one.role is Role.SIZE for one in axes):
             raise UnusableEntry(f"{printable(axes[0].heading, 60)} has no value")
         for column in self.columns[Role.UNIT]:
-            if not unit_of(cell := record.cells[column.index]) and (what := figure_heading(cell).owner):
+            if not unit_of(cell := record.cells[column.index]) and (what := parse_heading(cell).owner):
                 settings[column.heading] = what
         return settings
 
 
 def _finest_digit(table: Table, column: Column) -> int:
+    """Return the power of ten of the finest digit that any number in the column has."""
     numbers = (table.numbers.read(column.index, split_figure(cell).digits, column.heading) for cell in column.values)
     return min((int(number.as_tuple().exponent) for number in numbers if number is not None), default=0)
 

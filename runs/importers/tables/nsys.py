@@ -27,7 +27,7 @@ _OTHERS = {"name": Role.OPERATION, "instances": Role.SAMPLES, "gridxyz": Role.SE
 
 
 def _is_summary(row: Row, following: list[str]) -> bool:
-    """Of kernels, or of API calls, ranges or copies."""
+    """Return whether the row is the header of any summary: of kernels, API calls, ranges or copies."""
     keys = list(map(key_of, row.cells))
     return (
         any(key.startswith("totaltime") for key in keys) and "time" in keys and any("%" in cell for cell in row.cells)
@@ -50,11 +50,12 @@ def read(file: InputFile, batch: Batch) -> Reading:
         name: _OTHERS.get(key_of(name)) or _STATISTICS.get(key_of(name)[:3], Role.IGNORED) for name in table.headings
     }
     if any(answer_in(answer)[1] is Role.IMPLEMENTATION for answer in batch.options.columns):
-        known = {
-            name: Role.TUNING if role is Role.SETTING else role for name, role in known.items()
-        }  # rivals' grids differ
+        # Implementations launch different grids, so the grid is not part of the workload.
+        known = {name: Role.TUNING if role is Role.SETTING else role for name, role in known.items()}
     # Releases before 2021 name no unit.
-    table.headings = [name + " (ns)" * (known[name] in _STATISTICS.values() and "(" not in name) for name in known]
+    table.headings = [
+        f"{name} (ns)" if known[name] in _STATISTICS.values() and "(" not in name else name for name in known
+    ]
     place = table.index("name") or 0
     for record in table.records:
         if len(name := record.cells[place]) > MAX_NAME_LENGTH:  # templates make them long

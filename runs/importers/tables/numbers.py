@@ -18,17 +18,19 @@ _FIGURE = re.compile(rf"~?{_WITH_UNIT}(?:\s*(?:±|\+/?-)\s*{_WITH_UNIT})?(?:\s*\
 _SWAP = str.maketrans(",.", ".,")
 
 
-class Exact(str):
+class NumericCell(str):
     """A cell that was stored as a number, so that its point is a decimal point whatever the locale."""
 
 
 @lru_cache(maxsize=1024, typed=True)
-def readings(cell: str) -> dict[str, Decimal]:
-    """What the cell is under each decimal mark that it can be read with."""
+def possible_numbers(cell: str) -> dict[str, Decimal]:
+    """Return the cell's value under each decimal mark that fits, "point" or "comma". It is empty for a non-number."""
     if not (match := _NUMERAL.fullmatch(cell)):
         return {}
     digits = re.sub(_GAPS, "", match[2])
-    spellings = {"point": digits} if isinstance(cell, Exact) else {"point": digits, "comma": digits.translate(_SWAP)}
+    spellings = (
+        {"point": digits} if isinstance(cell, NumericCell) else {"point": digits, "comma": digits.translate(_SWAP)}
+    )
     sign = "-" if match[1] in ("-", "−") else ""
     return {
         mark: Decimal(sign + spelling.replace(",", "") + (match[3] or ""))
@@ -37,34 +39,43 @@ def readings(cell: str) -> dict[str, Decimal]:
     }
 
 
-class Figure(NamedTuple):
+class CellFigure(NamedTuple):
     digits: str
     unit: str = ""
-    spread: "Figure | None" = None
+    spread: "CellFigure | None" = None
 
 
-def split_figure(cell: str) -> Figure:
-    """`7,3 ms`, `2.40 ± 0.05 ms` or `~2.4 ms (1.3x)`. What is none of these comes back whole."""
+def split_figure(cell: str) -> CellFigure:
+    """Split a cell such as `7,3 ms`, `2.40 ± 0.05 ms` or `~2.4 ms (1.3x)` into its digits, unit and spread.
+
+    Any other cell is returned whole, as the digits.
+    """
     if cell[-1:].isdecimal() and "±" not in cell and "+" not in cell and cell[0] != "~":
-        return Figure(cell)
+        return CellFigure(cell)
     if not (match := _FIGURE.fullmatch(cell) if len(cell) < 100 else None):
-        return Figure(cell)
-    spread = Figure(match[3], match[4] or "") if match[3] else None
-    return Figure(match[1], match[2] or (spread.unit if spread and spread.unit != "%" else ""), spread)
+        return CellFigure(cell)
+    spread = CellFigure(match[3], match[4] or "") if match[3] else None
+    return CellFigure(match[1], match[2] or (spread.unit if spread and spread.unit != "%" else ""), spread)
 
 
-class Numbers:
+class NumberParser:
+    """Parses numbers, using the table's unambiguous cells to tell which decimal mark it uses."""
+
     def __init__(self, delimiter: str | None, stated_mark: str | None) -> None:
         self.delimiter, self.stated_mark = delimiter, stated_mark
-        self.marks: defaultdict[int, set[str]] = defaultdict(set)  # by column: those that some cell proves
+        self.marks: defaultdict[int, set[str]] = defaultdict(set)  # the decimal marks proved, by column
 
     def learn(self, column: int, cell: str) -> None:
-        if ("." in cell or "," in cell) and len(found := readings(cell)) == 1 and not isinstance(cell, Exact):
+        if (
+            ("." in cell or "," in cell)
+            and len(found := possible_numbers(cell)) == 1
+            and not isinstance(cell, NumericCell)
+        ):
             self.marks[column].update(found)
 
     def read(self, column: int, cell: str, place: str) -> Decimal | None:
-        """None for a cell that is not a number."""
-        found = readings(cell)
+        """Return the cell's number, or None if it is not one. Raise `UnreadableFile` if it stays ambiguous."""
+        found = possible_numbers(cell)
         if len(set(found.values())) <= 1:
             return next(iter(found.values()), None)
         if mark := self.stated_mark or self._mark_for(column, cell):
@@ -73,6 +84,7 @@ class Numbers:
         raise UnreadableFile(f"{place}: {cell} could be {one} or {other}; give --decimal point or --decimal comma")
 
     def _mark_for(self, column: int, cell: str) -> str | None:
+        """Infer the decimal mark from the cell's column, or else from the other columns and the delimiter."""
         if own := self.marks[column]:
             return next(iter(own)) if len(own) == 1 else None
         elsewhere = set().union(*self.marks.values())

@@ -7,11 +7,11 @@ from itertools import islice
 from runs.importers.base import Batch, Reading, Skipped
 from runs.importers.inputs import InputFile
 from runs.importers.nvbench import harness_for
-from runs.importers.tables.numbers import Exact
+from runs.importers.tables.numbers import NumericCell
 from runs.importers.tables.reading import read_table
 from runs.importers.tables.roles import Role
 from runs.importers.tables.rows import Layout, Row
-from runs.importers.tables.sheet import find_header, fitted, has_columns, header_of, headings_in, key_of, place_of
+from runs.importers.tables.sheet import find_header, fit_to_width, has_columns, header_of, headings_in, key_of, place_of
 from runs.importers.tables.table import Table
 
 FORMAT = "nvbench-csv"
@@ -43,11 +43,12 @@ def read(file: InputFile, batch: Batch) -> Reading:
 
 
 def _states(layout: Layout, header: Row, skipped: list[Skipped]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the place and cells of each timed benchmark state, and add the other rows to `skipped`."""
     headings, axes = headings_in(header), None
     keys = list(map(key_of, headings))
     flag, time = keys.index("skipped"), keys.index("gputimesec") if "gputimesec" in keys else None
     for row in islice((row for row in layout.rows() if row.number >= header.number), 1, None):
-        where, cells = place_of(row, layout), fitted(row, layout, len(headings))
+        where, cells = place_of(row, layout), fit_to_width(row, layout, len(headings))
         if isinstance(cells, Skipped):
             skipped.append(cells)
         elif headings_in(row) == headings:
@@ -73,7 +74,9 @@ def _states(layout: Layout, header: Row, skipped: list[Skipped]) -> Iterator[tup
             state["Samples"] = next((cells[at] for at in reversed(range(time)) if keys[at] == "samples"), "")
             try:
                 noise = float(cells[time + 1].replace(",", ".")) if keys[time + 1 : time + 2] == ["noise"] else None
-                state[_STD] = Exact(f"{noise * float(cells[time].replace(',', '.')):.6e}") if noise is not None else ""
+                state[_STD] = (
+                    NumericCell(f"{noise * float(cells[time].replace(',', '.')):.6e}") if noise is not None else ""
+                )
             except ValueError:
                 state[_STD] = ""
             yield where, state

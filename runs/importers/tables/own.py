@@ -4,7 +4,7 @@ from runs.importers.base import Batch, Reading
 from runs.importers.fitting import Harness
 from runs.importers.inputs import InputFile
 from runs.importers.tables.headings import hint_in, role_named
-from runs.importers.tables.numbers import readings, split_figure
+from runs.importers.tables.numbers import possible_numbers, split_figure
 from runs.importers.tables.reading import UNSTATED_HARNESS, read_table
 from runs.importers.tables.roles import Role
 from runs.importers.tables.rows import Row
@@ -21,15 +21,18 @@ PARSER_VERSION = "table/2"
 
 
 def _is_header(row: Row, following: list[str]) -> bool:
-    """Names, over a row that has a number and no more columns. A title has fewer cells than the row below it."""
+    """Return whether the row holds names, and the next has a figure or a failure and is no wider.
+
+    The test of width rules out a title, which has fewer cells than the row below it.
+    """
 
     def width(cells: list[str]) -> int:
         return max((index for index, cell in enumerate(cells, 1) if cell), default=0)
 
     names = [cell for cell in row.cells if cell]
     is_over_kernels = names and (role_named(names[0]) is Role.IMPLEMENTATION or hint_in(names[0]) in ("kernel", "name"))
-    has_names = len(names) >= 2 and (row.is_ruled or is_over_kernels or not any(map(readings, names)))
-    has_figure = any(readings(split_figure(cell).digits) or failure_in(cell) for cell in following)
+    has_names = len(names) >= 2 and (row.is_ruled or is_over_kernels or not any(map(possible_numbers, names)))
+    has_figure = any(possible_numbers(split_figure(cell).digits) or failure_in(cell) for cell in following)
     return bool(has_names and has_figure and width(following) <= width(row.cells))
 
 

@@ -19,7 +19,7 @@ def is_printed(file: InputFile) -> bool:
 
 
 def _style(header: str, first: str, second: str) -> str | None:
-    """Of the table that starts with these lines, if one does."""
+    """Return the style of the table that starts with these lines, or None if none does."""
     if re.fullmatch(_RULE, first):
         return "ruled"
     if re.match(r"  [^,|]*$", header) and re.match(_FIRST_ROW, first):
@@ -29,21 +29,26 @@ def _style(header: str, first: str, second: str) -> str | None:
 
 
 def printed_rows(file: InputFile) -> Iterator[tuple[int, list[str]]]:
-    """A header is followed by a rule, as in Markdown. Any other line is one cell."""
+    """Yield each line's number and cells.
+
+    A rule is yielded after each header, as in Markdown. A line outside a table is one cell.
+    """
     lines, start = [line.rstrip() for line in file.lines()] + ["", ""], 0
     while start < len(lines) - 2:
         if not (style := _style(*lines[start : start + 3])):
             yield start + 1, [lines[start]]
             start += 1
             continue
-        first = end = start + 1 + (style == "ruled")
+        first = end = start + (2 if style == "ruled" else 1)
         while re.match(_NEXT_ROW if style == "numbered" else r" *[^ `]", lines[end]):
             if style == "bare" and len(lines[end]) != len(lines[start]):
                 break
             end += 1
         if lines[start].endswith("\\") or " ... " in lines[start]:
             raise UnreadableFile(f"line {start + 1}: the table was printed with columns cut off; give its CSV instead")
-        cuts = [0] * (style != "numbered") + _ends([lines[start + 1]] if style == "ruled" else lines[first:end])
+        cuts = _column_ends([lines[start + 1]] if style == "ruled" else lines[first:end])
+        if style != "numbered":  # otherwise the first column only numbers the rows, and is dropped
+            cuts = [0, *cuts]
         for number in (start, *range(first, end)):
             yield number + 1, [lines[number][left:right] for left, right in pairwise([*cuts, None])]
             if number == start:
@@ -51,10 +56,10 @@ def printed_rows(file: InputFile) -> Iterator[tuple[int, list[str]]]:
         start = end
 
 
-def _ends(lines: list[str]) -> list[int]:
-    """Of each column but the last. Headings may hold spaces, so only the lines below them tell."""
+def _column_ends(lines: list[str]) -> list[int]:
+    """Return where each column but the last ends. Headings may hold spaces, so pass only the lines below them."""
     width = max(map(len, lines))
-    ink = "".join(
+    mask = "".join(
         "x" if "".join(column).strip() else " " for column in zip(*(f"{line:{width}}" for line in lines), strict=True)
     )
-    return [word.end() for word in re.finditer("x+", ink)][:-1]
+    return [word.end() for word in re.finditer("x+", mask)][:-1]

@@ -1,4 +1,4 @@
-"""Gives each column a role, from its heading and its values. `doubts` then checks them against the rows."""
+"""Proposes a role for each column, from its heading and values. `RoleChecker` then checks them against the rows."""
 
 import re
 from collections import Counter
@@ -10,47 +10,49 @@ from runs.evidence.dtypes import known_dtype
 from runs.importers.base import ImportOptions, UnusableEntry
 from runs.importers.tables import words
 from runs.importers.tables.headings import (
-    figure_heading,
     hint_in,
     is_aside,
     is_derived,
     is_measured,
     names_check,
     names_size,
+    parse_heading,
     role_named,
 )
-from runs.importers.tables.numbers import readings, split_figure
-from runs.importers.tables.roles import FIGURES, RANKABLE, SINGLE, Column, Question, Role, answer_in, having
+from runs.importers.tables.numbers import possible_numbers, split_figure
+from runs.importers.tables.roles import FIGURES, RANKABLE, SINGLE, Column, ColumnQuestion, Role, answer_in, having
 from runs.importers.tables.series import rival_owners
 from runs.importers.tables.sheet import key_of
 from runs.importers.tables.table import Table
 from runs.importers.tables.units import unit_of
 
-MOST_RIVALS = 8  # more names than this, with no sign of rivalry, are a suite of separate benchmarks
+MAX_RIVALS = 8  # more names than this, with no sign of rivalry, are a suite of separate benchmarks
 _DEVICE = re.compile(r"(?i)(cuda|gpu|cpu|xpu|hip|mps|device)?[ :_]?[0-9]{0,2}")
 _CUDA_VERSION = re.compile(r"(cu|v)?(9|1[0-9])\.?[0-9](\.[0-9]+)?")
-_WAY = re.compile("algo(rithm)?|approach|strategy|technique|optimi[sz]ation|solver|scheme")  # of doing one thing
+_APPROACH = re.compile("algo(rithm)?|approach|strategy|technique|optimi[sz]ation|solver|scheme")  # of one operation
 _MEMORY = re.compile(r"(?i)(?<!shared.)(?<![sg])mem(ory)?|vram|alloc(ated)?|peak|usage")
 
 
 def columns_in(table: Table) -> list[Column]:
-    return [_surveyed(table, index) for index in range(len(table.headings))]
+    return [_build_column(table, index) for index in range(len(table.headings))]
 
 
-def _surveyed(table: Table, index: int) -> Column:
+def _build_column(table: Table, index: int) -> Column:
+    """Build a `Column` from its heading and cells, with no role yet."""
     places = {record.cells[index]: record for record in reversed(table.records)}
     counts = Counter(cell for cell in table.column(index) if cell.lower() not in words.MISSING)
     numbers, texts, has_fractions, units = 0, 0, False, []
     for cell, count in counts.items():
         digits, unit, _ = split_figure(cell)
-        if readings(digits) and (not unit or unit_of(unit) or unit in ("x", "×", "%")):
+        if possible_numbers(digits) and (not unit or unit_of(unit) or unit in ("x", "×", "%")):
             number = places[cell].required_number(index, digits)
             numbers, has_fractions = numbers + count, has_fractions or number != int(number)
-            units += [unit] * bool(unit)
+            if unit:
+                units.append(unit)
         elif not words.failure_in(cell):
             texts += count
     column = Column(index, table.headings[index], list(counts), numbers > texts, has_fractions, is_relative=False)
-    said = figure_heading(column.heading)
+    said = parse_heading(column.heading)
     column.is_relative = bool(units) and not unit_of(units[0])
     column.unit = said.unit or (unit_of(units[0]) if units else None)
     column.is_rate = column.unit.is_rate if column.unit else said.is_rate
@@ -63,47 +65,53 @@ def _surveyed(table: Table, index: int) -> Column:
     return column
 
 
-def tell(columns: list[Column], answers: Mapping[str, Role] | tuple[str, ...]) -> list[str]:
-    """Returns the headings that no column has."""
+def assign_roles(columns: list[Column], answers: Mapping[str, Role] | tuple[str, ...]) -> list[str]:
+    """Apply roles that the format or the person importing gave, and return the headings that match no column."""
     said = [(*item, None) for item in answers.items()] if isinstance(answers, Mapping) else map(answer_in, answers)
     unknown = []
     for heading, role, unit in said:
         named = [one for one in columns if one.heading == heading]
         named = named or [one for one in columns if key_of(one.heading) == key_of(heading)]
-        unknown += [heading] * (not named)
-        for column in named[:1]:
-            for other in having(columns, role) if role in SINGLE else ():
-                other.role, other.is_told = Role.IGNORED, False
-            column.role, column.is_told, column.unit = role, True, unit or column.unit
-            column.is_rate = unit.is_rate if unit else column.is_rate
+        if not named:
+            unknown.append(heading)
+            continue
+        if role in SINGLE:
+            for other in having(columns, role):
+                other.role, other.is_explicit = Role.IGNORED, False
+        column = named[0]
+        column.role, column.is_explicit = role, True
+        if unit:
+            column.unit, column.is_rate = unit, unit.is_rate
     return unknown
 
 
-def propose(table: Table, columns: list[Column], options: ImportOptions) -> None:
-    untold = [column for column in columns if not column.is_told]
-    for column in untold:
+def propose_roles(table: Table, columns: list[Column], options: ImportOptions) -> None:
+    """Set the role and hint of each column whose role was not given explicitly."""
+    inferred = [column for column in columns if not column.is_explicit]
+    for column in inferred:
         column.hint = hint_in(column.heading)
         if key_of(column.heading) == "cuda" and not all(map(_CUDA_VERSION.fullmatch, column.values)):
             column.hint = ""
         if column.heading.startswith("(title"):
             column.hint = "title"
-        elif (role := _by_name(table, column) or _as_figure(column) or _by_values(column)) in SINGLE and having(
-            columns, role
-        ):
+            continue
+        role = _role_by_heading(table, column) or _figure_role(column) or _role_by_values(column)
+        if role in SINGLE and having(columns, role):
             column.role, column.hint = Role.SETTING, "tuning" if role is Role.IMPLEMENTATION else "counter"
         else:
             column.role = role
-    _unnamed_results(table, columns, options)
-    for column in sorted(untold, key=lambda one: not words.are_implementations(one.values)):
+    _mark_unlabelled_results(table, columns, options)
+    for column in sorted(inferred, key=lambda one: not words.are_implementations(one.values)):
         if column.hint == "title":
-            _title(column, columns)
+            _assign_title_role(column, columns)
         elif column.role is Role.SETTING and (
             column.hint in ("kernel", "name") or words.are_implementations(column.values)
         ):
-            _names(column, columns, options)
+            _assign_name_role(column, columns, options)
 
 
-def _by_name(table: Table, column: Column) -> Role | None:
+def _role_by_heading(table: Table, column: Column) -> Role | None:
+    """Return the role that the heading names, if the values fit it. May also set the column's hint."""
     values, role = column.values, role_named(column.heading)
     is_outcome = all(words.is_outcome(value) for value in values)
     match role:
@@ -119,14 +127,14 @@ def _by_name(table: Table, column: Column) -> Role | None:
         case Role.STATUS if (
             column.is_numeric and key_of(column.heading).endswith("status") and not column.has_fractions
         ):
-            raise Question(
+            raise ColumnQuestion(
                 column, "holds numbers", (Role.STATUS, "1 for a pass"), (Role.ERROR, "0 for a pass"), Role.IGNORED
             )
         case Role.PASS | Role.STATUS if is_outcome:
             return Role.STATUS
         case Role.STATUS if not column.is_numeric:
             other = next(value for value in values if not words.is_outcome(value))
-            raise Question(column, f"says “{other[:40]}”", (Role.STATUS, "a failure"), (Role.IGNORED, "none"))
+            raise ColumnQuestion(column, f"says “{other[:40]}”", (Role.STATUS, "a failure"), (Role.IGNORED, "none"))
         case Role.ERROR if key_of(column.heading) == "error" and column.is_numeric:
             return Role.IGNORED
         case Role.REPEAT if len(values) == 1 and values[0].isdecimal() and values[0] not in ("0", "1"):
@@ -134,7 +142,7 @@ def _by_name(table: Table, column: Column) -> Role | None:
         case Role.REPEAT:
             odd = [value for value in values if not re.search("[0-9]", value)]
             if odd and any(map(str.isdecimal, values)):
-                raise Question(column, f"has numbers, and “{odd[0][:40]}” among them", Role.REPEAT, Role.SETTING)
+                raise ColumnQuestion(column, f"has numbers, and “{odd[0][:40]}” among them", Role.REPEAT, Role.SETTING)
             return None if odd or column.has_fractions else role
         case Role.SAMPLES:
             return role if column.is_numeric and not column.has_fractions else None
@@ -145,10 +153,11 @@ def _by_name(table: Table, column: Column) -> Role | None:
     return None if column.is_numeric else role
 
 
-def _as_figure(column: Column) -> Role | None:
-    said, heading = figure_heading(column.heading), column.heading
+def _figure_role(column: Column) -> Role | None:
+    """Return the role of a column of times, throughputs or memory, or None for any other column."""
+    said, heading = parse_heading(column.heading), column.heading
     is_blank = all(map(words.failure_in, column.values))
-    has_numbers = any(readings(split_figure(value).digits) for value in column.values)
+    has_numbers = any(possible_numbers(split_figure(value).digits) for value in column.values)
     if not (column.is_numeric or ((is_blank or has_numbers) and said.unit)) or column.is_relative:
         return None
     if column.unit and column.unit.stored == "bytes":
@@ -166,45 +175,50 @@ def _as_figure(column: Column) -> Role | None:
     return None
 
 
-def _by_values(column: Column) -> Role:
+def _role_by_values(column: Column) -> Role:
+    """Return a role for a column that its heading alone did not settle. May also set the column's hint."""
     values, heading = column.values, column.heading
     if not values:
         return Role.IGNORED
-    is_told_apart = any(value.lower().startswith("pass") or words.failure_in(value) for value in values)
+    has_pass_or_failure = any(value.lower().startswith("pass") or words.failure_in(value) for value in values)
     if (
         not column.is_numeric
-        and is_told_apart
+        and has_pass_or_failure
         and all(map(words.is_outcome, values))
         and any(map(words.PASSED.fullmatch, values))
     ):
         return Role.STATUS
     if names_check(heading) and all(map(words.is_outcome, values)):
         if not words.FALSE.isdisjoint(map(str.lower, values)) or any(map(words.failure_in, values)):
-            raise Question(column, "marks failures", (Role.STATUS, "about the whole row"), Role.IGNORED)
+            raise ColumnQuestion(column, "marks failures", (Role.STATUS, "about the whole row"), Role.IGNORED)
         return Role.IGNORED
-    if column.hint == "metric" and any((said := figure_heading(value)).unit or said.statistic for value in values):
+    if column.hint == "metric" and any((said := parse_heading(value)).unit or said.statistic for value in values):
         return Role.UNIT
     if is_aside(heading) or column.is_relative or all(map(words.failure_in, values)):
-        column.hint = "size" if names_size(heading) else "aside" if column.is_numeric else "note"
+        if names_size(heading):
+            column.hint = "size"
+        else:
+            column.hint = "aside" if column.is_numeric else "note"
         return Role.IGNORED
     if names_size(heading) and column.hint != "tuning":
         return Role.SIZE
     if column.is_numeric and column.has_fractions:
         column.hint = column.hint or ("aside" if is_derived(heading) else "")
         return Role.PROTOCOL if column.hint == "version" else Role.IGNORED
-    column.hint = column.hint or "counter" * is_derived(heading)
+    if not column.hint and is_derived(heading):
+        column.hint = "counter"
     return Role.SETTING
 
 
-def _unnamed_results(table: Table, columns: list[Column], options: ImportOptions) -> None:
-    """Columns of numbers whose headings only name an implementation, as Triton writes them."""
+def _mark_unlabelled_results(table: Table, columns: list[Column], options: ImportOptions) -> None:
+    """Mark as results the columns of numbers whose headings only name an implementation, as Triton writes them."""
     stated = [one for one in having(columns, *RANKABLE) if one.unit or one.says_time or one.is_rate or not one.owner]
     is_long = having(columns, Role.IMPLEMENTATION) or any(not one.owner for one in stated)
     if stated and is_long:
         return
-    untold = [one for one in columns if not one.is_told and one.values and one.hint != "title"]
-    first = next((one for one in untold if one.role is not Role.IGNORED or not one.hint), None)
-    for column in untold:
+    inferred = [one for one in columns if not one.is_explicit and one.values and one.hint != "title"]
+    first = next((one for one in inferred if one.role is not Role.IGNORED or not one.hint), None)
+    for column in inferred:
         is_unknown = column.role is Role.IGNORED and column.is_numeric and not column.hint and not column.unit
         is_letter = (
             column.role is Role.SIZE and len(column.heading) == 1 and column.has_fractions and column is not first
@@ -220,18 +234,19 @@ def _unnamed_results(table: Table, columns: list[Column], options: ImportOptions
             if _is_ratio(table, column, columns):
                 continue
             if _is_grid(table, column) and not having(columns[: column.index], *FIGURES):
-                raise Question(column, "takes a few round values, as a setting does", Role.SETTING, Role.RESULT)
-            if any(one.unit and not one.is_told for one in stated) and not options.unit:
-                raise Question(column, "names no unit, as other columns do", Role.RESULT, Role.SETTING, Role.IGNORED)
-            column.role, column.owner = (
-                Role.RESULT,
-                column.owner or column.name * (not is_long and column.name.lower() != "value"),
-            )
+                raise ColumnQuestion(column, "takes a few round values, as a setting does", Role.SETTING, Role.RESULT)
+            if any(one.unit and not one.is_explicit for one in stated) and not options.unit:
+                raise ColumnQuestion(
+                    column, "names no unit, as other columns do", Role.RESULT, Role.SETTING, Role.IGNORED
+                )
+            column.role = Role.RESULT
+            if not column.owner and not is_long and column.name.lower() != "value":
+                column.owner = column.name
         elif column.role is Role.SETTING and column.is_numeric and not (stated or column.hint) and column is not first:
             if column.heading[:1].isdecimal() or (column.heading.lower() == "value" and is_long):
                 column.role = Role.RESULT
             elif not (table.is_printed or all(value.endswith(".000000") for value in column.values)):
-                raise Question(
+                raise ColumnQuestion(
                     column, "holds only whole numbers, so it could be a size or a time", Role.SIZE, Role.RESULT
                 )
             elif having(columns[: column.index], *FIGURES):
@@ -239,7 +254,7 @@ def _unnamed_results(table: Table, columns: list[Column], options: ImportOptions
 
 
 def _is_grid(table: Table, column: Column) -> bool:
-    """Beside results with more digits."""
+    """Return whether the column looks like a swept setting: regular, round values beside results with more digits."""
 
     def digits(cells: Iterable[str]) -> int:
         return max(len(cell.rstrip("0").partition(".")[2]) for cell in cells)
@@ -254,7 +269,7 @@ def _is_grid(table: Table, column: Column) -> bool:
 
 
 def _is_ratio(table: Table, column: Column, columns: list[Column]) -> bool:
-    """Of two results to its left."""
+    """Return whether the column is the ratio of two results to its left, to within 2%."""
     records = table.records[:20]
 
     def figures(one: Column) -> list[float]:
@@ -268,7 +283,8 @@ def _is_ratio(table: Table, column: Column, columns: list[Column]) -> bool:
     )
 
 
-def _title(column: Column, columns: list[Column]) -> None:
+def _assign_title_role(column: Column, columns: list[Column]) -> None:
+    """Read a column of table titles as the GPU, dtype or operation, if its values fit and no column has that role."""
     values = column.values
     fits = {
         Role.GPU: all(map(words.names_gpu, values)),
@@ -279,21 +295,23 @@ def _title(column: Column, columns: list[Column]) -> None:
         column.role = next((role for role in fits if fits[role] and not having(columns, role)), Role.IGNORED)
 
 
-def _names(column: Column, columns: list[Column], options: ImportOptions) -> None:
-    """A column of kernels' names holds rivals at one operation, or several operations."""
+def _assign_name_role(column: Column, columns: list[Column], options: ImportOptions) -> None:
+    """Decide whether a column of kernel names holds implementations of one operation, or several operations."""
     values, is_kernel, owners = column.values, column.hint == "kernel", rival_owners(columns)
     are_rivals, has_operation = words.are_implementations(values), having(columns, Role.OPERATION)
     are_rivals |= len(values) > 1 and key_of(column.heading) in ("framework", "engine", "language", "lib")
-    is_way = bool(_WAY.fullmatch(key_of(column.heading))) and len(values) > 1 and not words.are_operations(values)
-    are_rivals |= is_way and any(map(words.names_implementation, values))
+    is_approach = (
+        bool(_APPROACH.fullmatch(key_of(column.heading))) and len(values) > 1 and not words.are_operations(values)
+    )
+    are_rivals |= is_approach and any(map(words.names_implementation, values))
     if (
         are_rivals
         and len(owners) > 1
         and not (having(columns, Role.IMPLEMENTATION) or any(map(words.names_implementation, owners)))
     ):
         doubt = "names implementations, and so may the headings of the figures"
-        raise Question(column, doubt, Role.IMPLEMENTATION, Role.TUNING, Role.SETTING)
-    is_suite = len(values) == 1 or (len(values) > MOST_RIVALS and not any(map(words.names_implementation, values)))
+        raise ColumnQuestion(column, doubt, Role.IMPLEMENTATION, Role.TUNING, Role.SETTING)
+    is_suite = len(values) == 1 or (len(values) > MAX_RIVALS and not any(map(words.names_implementation, values)))
     if having(columns, Role.IMPLEMENTATION) or (len(owners) > 1 and not (are_rivals and owners <= {"cpu", "gpu"})):
         is_operation = is_kernel or (column.hint == "name" and not options.operation and not are_rivals)
         if is_operation and not (has_operation or column.is_numeric):
@@ -302,17 +320,19 @@ def _names(column: Column, columns: list[Column], options: ImportOptions) -> Non
             column.hint = "tuning"
     elif column.is_numeric and is_kernel:
         if not (options.name or owners):
-            raise Question(column, "holds numbers", (Role.IMPLEMENTATION, "which kernel"), (Role.SIZE, "a size"))
+            raise ColumnQuestion(column, "holds numbers", (Role.IMPLEMENTATION, "which kernel"), (Role.SIZE, "a size"))
     elif len(values) == 1 and (options.name or owners):
         column.role = Role.OPERATION if is_kernel and not has_operation else column.role
     elif (
         has_operation or are_rivals or (words.share_operation(values) and any(map(words.names_implementation, values)))
     ):
         column.role = Role.IMPLEMENTATION
-    elif words.are_operations(values) or (not (options.operation or is_way) and (options.name or owners or is_suite)):
+    elif words.are_operations(values) or (
+        not (options.operation or is_approach) and (options.name or owners or is_suite)
+    ):
         column.role = Role.OPERATION
     elif options.operation and len({found for value in values if (found := words.families_in(value))}) < 3:
         column.role = Role.IMPLEMENTATION
     else:
         rivals = (Role.IMPLEMENTATION, "rivals at one operation")
-        raise Question(column, "names several kernels", rivals, (Role.OPERATION, "separate operations"))
+        raise ColumnQuestion(column, "names several kernels", rivals, (Role.OPERATION, "separate operations"))

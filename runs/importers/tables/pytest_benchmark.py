@@ -64,7 +64,8 @@ def read(file: InputFile, batch: Batch) -> Reading:
         is_label = (
             role_named(name) in _LABELS or hint_in(name) in ("kernel", "name", "tuning") or are_implementations(values)
         )
-        known |= {} if is_label else {name: Role.SETTING}
+        if not is_label:
+            known[name] = Role.SETTING
     if "group" in table.headings:  # its tests are meant to be compared
         met = [
             {row["benchmark"] for _, row in rows if row.get("group") == group}
@@ -100,14 +101,11 @@ def _row(benchmark: Benchmark, results: Results) -> dict[str, Any]:
 
 
 def _setting(value: Any) -> Any:
+    """Return a test's parameter as a cell value, or None for an object that has no stable name."""
+    if isinstance(value, int | float):
+        return value
     if not isinstance(value, str):
-        return (
-            value
-            if isinstance(value, int | float)
-            else json.dumps(value)
-            if "UNSERIALIZABLE" not in str(value)
-            else None
-        )
+        return None if "UNSERIALIZABLE" in str(value) else json.dumps(value)
     if not (written := re.fullmatch(r"(?s)UNSERIALIZABLE\[(.*)\]", value)):
         return value
     named = re.fullmatch(r"<(?:function|class|module|built-in \w+) '?([\w.]+)'?(?: .*)?>|([\w.]{1,60})", written[1])

@@ -1,4 +1,4 @@
-"""What a column can be, and how a person says so."""
+"""The roles that a column can have, and the `--column` answers and questions that settle them."""
 
 import re
 import shlex
@@ -60,6 +60,7 @@ MEANINGS = {
 RANKABLE = (Role.RESULT, Role.MEDIAN, Role.MEAN, Role.MIN, Role.MAX, Role.TOTAL)
 SPREADS = (Role.STD, Role.SPREAD)
 FIGURES = (*RANKABLE, Role.PERCENTILE, *SPREADS, Role.MEMORY)
+# At most one column can have each of these.
 SINGLE = (Role.OPERATION, Role.IMPLEMENTATION, Role.GPU, Role.DTYPE, Role.PASS, Role.DATE, Role.SAMPLES)
 # Rows that agree in all of these are one run.
 IDENTIFYING = (*SINGLE[:5], Role.SIZE, Role.SETTING, Role.TUNING, Role.PROTOCOL, Role.UNIT)
@@ -75,23 +76,24 @@ class Column:
     has_fractions: bool
     is_relative: bool  # its cells are such as 1.5x or 80%
     role: Role = Role.IGNORED
-    is_told: bool = False  # by the person or the format, and so not doubted
+    is_explicit: bool = False  # its role was given by the person or the format, and so is not questioned
     hint: str = ""  # what its heading suggests, where only the rows can settle it
-    # Of a figure.
+    # The rest apply to a column of figures.
     unit: Unit | None = None
     is_rate: bool = False
     says_time: bool = False
     name: str = ""  # its heading without the unit
-    owner: str = ""  # and without the statistic: in a wide table, whose figure it is
+    owner: str = ""  # its name without the statistic: in a wide table, whose figure it is
     percentile: str = ""
 
 
 def having(columns: Iterable[Column], *roles: Role) -> list[Column]:
+    """Return the columns that have any of these roles."""
     return [column for column in columns if column.role in roles]
 
 
 def answer_in(text: str) -> tuple[str, Role, Unit | None]:
-    """From `HEADING=ROLE` or `HEADING=ROLE:UNIT`. Raises ValueError."""
+    """Parse `HEADING=ROLE` or `HEADING=ROLE:UNIT`. Raise ValueError if it is invalid."""
     heading, _, said = text.rpartition("=")
     name, _, unit = said.strip().partition(":")
     name = "percentile" if re.fullmatch("p[0-9]+", name) else name.lower()
@@ -102,14 +104,14 @@ def answer_in(text: str) -> tuple[str, Role, Unit | None]:
     return " ".join(heading.split()), _OTHER_NAMES.get(name) or Role(name), unit_of(unit)
 
 
-class Question(UnreadableFile):
-    """Only the person importing can say what a column is."""
+class ColumnQuestion(UnreadableFile):
+    """Raised when only the person importing can say what a column is. The message lists the possible answers."""
 
     def __init__(self, column: Column, doubt: str, *choices: Role | tuple[Role, str]) -> None:
         ways = [choice if isinstance(choice, tuple) else (choice, MEANINGS.get(choice, "")) for choice in choices]
-        options = [
-            f"--column {shlex.quote(f'{column.heading}={role}')}" + f" if it is {meaning}" * bool(meaning)
-            for role, meaning in ways
-        ]
+        options = []
+        for role, meaning in ways:
+            option = f"--column {shlex.quote(f'{column.heading}={role}')}"
+            options.append(f"{option} if it is {meaning}" if meaning else option)
         super().__init__(f"“{column.heading}” {doubt}. Give {', or '.join(options)}")
         self.heading = column.heading

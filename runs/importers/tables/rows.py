@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from runs.importers.inputs import InputFile, PastLimit, UnreadableFile
-from runs.importers.tables.numbers import Exact
+from runs.importers.tables.numbers import NumericCell
 from runs.importers.tables.printed import is_printed, printed_rows
 from runs.importers.tables.units import unit_of
 from runs.importers.tables.workbooks import is_workbook, sheet_names, sheet_rows
@@ -20,7 +20,7 @@ _MARKDOWN_RULE = re.compile(r"(?m)^ *\|? *:?-+:? *(\| *:?-+:? *)+\|? *\r?$")
 # Not NFKC, which would read 10² as 102.
 _FULL_WIDTH = {0x3000: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 
-Split = Iterator[tuple[int, list[str]]]  # each row's number and cells
+NumberedRows = Iterator[tuple[int, list[str]]]  # each row's number and cells
 
 
 class Row(NamedTuple):
@@ -33,30 +33,35 @@ class Row(NamedTuple):
 class Layout(NamedTuple):
     """One way to split a file into rows: by a delimiter, or as one of its sheets."""
 
-    split: Callable[[], Split]
+    split: Callable[[], NumberedRows]
     delimiter: str | None = None
     sheet: str | None = None
-    has_rules: bool = False  # under each header, and nowhere else
+    has_rules: bool = False  # a line of dashes is under each header, and nowhere else
 
     def rows(self) -> Iterator[Row]:
         return _tidied(self.split())
 
 
 def layouts(file: InputFile) -> list[Layout]:
+    """Return the ways in which the file might be split into rows."""
     if is_workbook(file):
         return [Layout(partial(sheet_rows, file, name, MAX_COLUMNS + 1), sheet=name) for name in sheet_names(file)]
     if file.is_json or "\0" in file.head[:4096]:
         return []
-    ruled = [Layout(partial(_markdown_rows, file), "|", has_rules=True)] * bool(_MARKDOWN_RULE.search(file.head))
-    if ruled := ruled + [Layout(partial(printed_rows, file), " ", has_rules=True)] * is_printed(file):
+    ruled = []
+    if _MARKDOWN_RULE.search(file.head):
+        ruled.append(Layout(partial(_markdown_rows, file), "|", has_rules=True))
+    if is_printed(file):
+        ruled.append(Layout(partial(printed_rows, file), " ", has_rules=True))
+    if ruled:
         return ruled
     declared = re.match(r'"?sep=(.)"?\r?\n', file.head)  # Excel's own convention
     marks = [declared[1]] if declared else [mark for mark in DELIMITERS if mark in file.head] or [","]
     return [Layout(partial(_text_rows, file, mark), mark) for mark in marks if mark in DELIMITERS]
 
 
-def _plain(cell: str) -> str:
-    if isinstance(cell, Exact):
+def _normalise_cell(cell: str) -> str:
+    if isinstance(cell, NumericCell):
         return cell
     return unicodedata.normalize("NFC", cell).translate(_FULL_WIDTH).strip().strip("\ufeff\u200b")
 
@@ -66,35 +71,41 @@ def _is_units(cells: list[str]) -> bool:
     return bool(stated) and all(map(unit_of, stated))
 
 
-def _tidied(split: Split) -> Iterator[Row]:
-    """Without comments, rules and fences, and with a row of units folded into the header above it."""
-    held, comments = None, list[str]()
+def _tidied(split: NumberedRows) -> Iterator[Row]:
+    """Yield the rows without comments, rules and fences, and with a row of units folded into the header above it."""
+    pending, comments = None, list[str]()
     for number, given in split:
-        cells = [cell.strip() if type(cell) is str and cell.isascii() else _plain(cell) for cell in given]
+        cells = [cell.strip() if type(cell) is str and cell.isascii() else _normalise_cell(cell) for cell in given]
         if any(cells[MAX_COLUMNS:]):
             raise PastLimit(f"it has more than {MAX_COLUMNS} columns")
         cells, text = cells[:MAX_COLUMNS], "".join(cells)
         if re.fullmatch(r"[-:=+ ]+", text[:2000]):
-            held = held and held._replace(is_ruled=held.is_ruled or len(cells) > 1)
+            pending = pending and pending._replace(is_ruled=pending.is_ruled or len(cells) > 1)
         elif text and text == cells[0] and re.match("#|//|```", text):
             comments = [*comments[-9:], text]
-        elif held and number <= HEADER_SEARCH_ROWS and _is_units(cells) and (named := _with_units(held.cells, cells)):
-            held = held._replace(cells=named)
+        elif (
+            pending
+            and number <= HEADER_SEARCH_ROWS
+            and _is_units(cells)
+            and (named := _with_units(pending.cells, cells))
+        ):
+            pending = pending._replace(cells=named)
         elif text:
-            if held:
-                yield held
-            held, comments = Row(number, cells, tuple(comments)), []
-    if held:
-        yield held
+            if pending:
+                yield pending
+            pending, comments = Row(number, cells, tuple(comments)), []
+    if pending:
+        yield pending
 
 
 def _with_units(names: list[str], units: list[str]) -> list[str]:
+    """Return the headings with their units appended, or an empty list if the units do not line up with them."""
     pairs = list(zip(names, [unit.strip("()[]-") for unit in units] + [""] * len(names), strict=False))
     is_fit = len(units) <= len(names) and all(name or not unit for name, unit in pairs)
     return [f"{name} ({unit})" if unit else name for name, unit in pairs] if is_fit else []
 
 
-def _text_rows(file: InputFile, delimiter: str) -> Split:
+def _text_rows(file: InputFile, delimiter: str) -> NumberedRows:
     reader = csv.reader(file.lines(), delimiter=delimiter, skipinitialspace=True)
     start = 1
     try:
@@ -110,7 +121,7 @@ def _text_rows(file: InputFile, delimiter: str) -> Split:
         raise UnreadableFile(f"line {start}: not valid CSV ({error}); a quotation mark may be left open") from None
 
 
-def _markdown_rows(file: InputFile) -> Split:
+def _markdown_rows(file: InputFile) -> NumberedRows:
     for number, line in enumerate(file.lines(), 1):
         plain = re.sub(r"\*\*|(?<!`)`(?!`)|\\(?=[_*])", "", re.sub("<(?i:br) ?/?>", " ", line)).strip()
         yield (

@@ -1,4 +1,4 @@
-"""Sorts a table's figures by whose they are. A long table has one series, and a wide one has several."""
+"""Groups a table's columns of figures into series. A long table has one series, and a wide one has several."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from runs.importers.base import ImportOptions
 from runs.importers.inputs import UnreadableFile
 from runs.importers.tables import words
-from runs.importers.tables.roles import FIGURES, RANKABLE, SPREADS, Column, Question, Role, having
+from runs.importers.tables.roles import FIGURES, RANKABLE, SPREADS, Column, ColumnQuestion, Role, having
 
 _PHASE = re.compile(
     r"(?i)\b(h2d|d2h|htod|dtoh|(host|device) to (host|device)|transfers?|copy (in|out)|malloc|alloc\w*|setup|"
@@ -19,7 +19,7 @@ _LEADING = {Role.RESULT, Role.MEDIAN, Role.MEAN}
 
 
 @dataclass
-class Series:
+class ColumnSeries:
     """The columns that give one run in each row."""
 
     owner: str
@@ -30,28 +30,30 @@ class Series:
 
     @property
     def first(self) -> Column:
+        """Return the column whose role comes first in `RANKABLE`."""
         return min(having(self.columns, *RANKABLE), key=lambda column: RANKABLE.index(column.role))
 
     @property
     def ranked(self) -> Column:
+        """Return the column that the series is ranked by."""
         return next(iter(having(self.columns, self.primary)), self.first)
 
     @property
-    def is_told(self) -> bool:
-        return self.first.is_told
+    def is_explicit(self) -> bool:
+        return self.first.is_explicit
 
 
 def _key(owner: str) -> str:
     return re.sub(r"[\s_-]+", " ", owner).casefold()
 
 
-def _leave_out(columns: list[Column]) -> None:
+def _ignore(columns: list[Column]) -> None:
     for column in columns:
         column.role, column.hint = Role.IGNORED, "figure"
 
 
 def _facets(owners: list[str]) -> dict[str, tuple[str, dict[Role, str]]]:
-    """By owner: the name that is left of it, and the pass, size, GPU or operation that it names."""
+    """Return, by owner, what is left of its name, and the pass, size, GPU or operation that it names."""
     if passes := words.split_passes(owners):
         return {owner: (name, {Role.PASS: timed}) for owner, (name, timed) in passes.items()}
     if operations := words.split_operations(owners):
@@ -66,6 +68,7 @@ def _facets(owners: list[str]) -> dict[str, tuple[str, dict[Role, str]]]:
 
 
 def rival_owners(columns: list[Column]) -> set[str]:
+    """Return the distinct implementation names that the headings of the result columns suggest."""
     results = having(columns, *RANKABLE)
     results = [column for column in results if not column.is_rate] or results
     owners = list(dict.fromkeys(column.owner for column in results if not _PHASE.search(_key(column.owner))))
@@ -73,20 +76,21 @@ def rival_owners(columns: list[Column]) -> set[str]:
     return {_key(facets.get(owner, (owner,))[0]) for owner in owners} - {""}
 
 
-def series_of(columns: list[Column], options: ImportOptions) -> list[Series]:
+def series_of(columns: list[Column], options: ImportOptions) -> list[ColumnSeries]:
+    """Return the table's series, and mark as ignored the columns of figures that belong to none."""
     results = having(columns, *RANKABLE)
     has_times = any(not column.is_rate for column in results)
-    # A throughput beside a time was worked out from it, and a phase is no rival of the kernel.
-    _leave_out([one for one in having(columns, *FIGURES) if one.is_rate and has_times and not one.is_told])
-    phases = [one for one in having(columns, *FIGURES) if _PHASE.search(_key(one.owner)) and not one.is_told]
-    _leave_out(phases if any(one not in phases for one in having(columns, *RANKABLE)) else [])
+    # A throughput beside a time is derived from it, and a phase such as setup is not an implementation.
+    _ignore([one for one in having(columns, *FIGURES) if one.is_rate and has_times and not one.is_explicit])
+    phases = [one for one in having(columns, *FIGURES) if _PHASE.search(_key(one.owner)) and not one.is_explicit]
+    _ignore(phases if any(one not in phases for one in having(columns, *RANKABLE)) else [])
     is_long = bool(having(columns, Role.IMPLEMENTATION))
-    every = _gathered(having(columns, *FIGURES), is_long)
+    every = _group_by_owner(having(columns, *FIGURES), is_long)
     if not every:
-        numbers = next((one for one in reversed(columns) if one.is_numeric and not one.is_told), None)
+        numbers = next((one for one in reversed(columns) if one.is_numeric and not one.is_explicit), None)
         if numbers is None:
             raise UnreadableFile("no column holds times or throughputs, such as one headed “time (ms)”")
-        raise Question(numbers, "has numbers, but no column is headed as a time or a throughput", Role.RESULT)
+        raise ColumnQuestion(numbers, "has numbers, but no column is headed as a time or a throughput", Role.RESULT)
     facets = _facets([one.owner for one in every if one.owner])
     for one in every:
         one.owner, one.facets = facets.get(one.owner, (one.owner, {}))
@@ -106,61 +110,69 @@ def series_of(columns: list[Column], options: ImportOptions) -> list[Series]:
     return every
 
 
-def _gathered(figures: list[Column], is_long: bool) -> list[Series]:
+def _group_by_owner(figures: list[Column], is_long: bool) -> list[ColumnSeries]:
+    """Group the columns by owner, and return the groups that have a figure to rank by."""
     for column in figures:
         if not (column.owner or is_long or column.says_time or column.is_rate) and column.role is Role.RESULT:
-            column.owner = column.name * (column.name.lower() != "value")  # as in `kernel_ms`
-    by_owner: dict[tuple[str, bool], Series] = {}
+            column.owner = "" if column.name.lower() == "value" else column.name  # as in `kernel_ms`
+    by_owner: dict[tuple[str, bool], ColumnSeries] = {}
     leads = [column for column in figures if column.role in _LEADING]
     for column in having(figures, *RANKABLE, Role.PERCENTILE):
         key = _key(column.owner), column.is_rate
         if column.owner or key in by_owner or not leads or any(not one.owner for one in leads):
-            by_owner.setdefault(key, Series(column.owner, []))
+            by_owner.setdefault(key, ColumnSeries(column.owner, []))
     for one in figures:
         left = [series for series in by_owner.values() if series.columns]
         is_either = one.role is Role.MEMORY or not one.unit  # it goes with a throughput too
         own = by_owner.get((_key(one.owner), one.is_rate)) or by_owner.get((_key(one.owner), is_either))
         starts = [series for series in left if _key(one.owner).startswith(_key(series.owner))]
-        own = own or (starts[-1] if starts and one.role in SPREADS and (one.is_told or len(by_owner) == 1) else None)
-        if own := own or (left[-1] if left and not one.owner and one.role is not Role.TOTAL else None):
+        if own:
             _add(own, one)
+        elif starts and one.role in SPREADS and (one.is_explicit or len(by_owner) == 1):
+            _add(starts[-1], one)
+        elif left and not one.owner and one.role is not Role.TOTAL:
+            _add(left[-1], one)
         elif one.role is Role.MEMORY and len(by_owner) == 1:
             _add(next(iter(by_owner.values())), one)
         else:
-            _leave_out([one])
+            _ignore([one])
     for series in by_owner.values():
         if series.owner and [one.role for one in series.columns] == [Role.PERCENTILE]:
             series.columns[0].role = Role.RESULT
     return [series for series in by_owner.values() if having(series.columns, *RANKABLE)]
 
 
-def _add(series: Series, column: Column) -> None:
-    twins = [one for one in having(series.columns, column.role) if one.percentile == column.percentile]
+def _add(series: ColumnSeries, column: Column) -> None:
+    """Add a column to a series. If it clashes with one already there, ignore one of the two, or ask which to use."""
+    duplicates = [one for one in having(series.columns, column.role) if one.percentile == column.percentile]
     kinds = {one.unit.stored for one in (*series.columns, column) if one.unit} - {"bytes"}
-    if twins and column.is_told and not twins[0].is_told:
-        series.columns.remove(twins[0])
-        _leave_out(twins)
+    if duplicates and column.is_explicit and not duplicates[0].is_explicit:
+        series.columns.remove(duplicates[0])
+        _ignore(duplicates)
     elif len(kinds) > 1 or (
-        twins and (twins[0].unit != column.unit or twins[0].is_told or column.role not in RANKABLE)
+        duplicates and (duplicates[0].unit != column.unit or duplicates[0].is_explicit or column.role not in RANKABLE)
     ):
-        _leave_out([column])
+        _ignore([column])
         return
-    elif twins:
-        other = f"and “{twins[0].heading}” could both be the result"
-        raise Question(column, other, (Role.RESULT, "the one to rank by"), (Role.IGNORED, "not"))
+    elif duplicates:
+        other = f"and “{duplicates[0].heading}” could both be the result"
+        raise ColumnQuestion(column, other, (Role.RESULT, "the one to rank by"), (Role.IGNORED, "not"))
     series.columns.append(column)
 
 
-def _rivals_among(every: list[Series], is_long: bool) -> list[Series]:
-    """Beside a row's own figure, a named one is a baseline's, or else something other than the kernel's time."""
+def _rivals_among(every: list[ColumnSeries], is_long: bool) -> list[ColumnSeries]:
+    """Return the series to keep: the row's own figure, and those of its baselines.
+
+    Beside a row's own figure, a named one is either a baseline's, or something other than the kernel's time.
+    """
     owners = {_key(one.owner) for one in every}
     if len(owners) == 1 or not (is_long or "" in owners):
         return every
-    own = [one for one in every if not one.owner] or [one for one in every if one.is_told][:1]
+    own = [one for one in every if not one.owner] or [one for one in every if one.is_explicit][:1]
     own = own or [one for one in every if _key(one.owner) in _ON_DEVICE][:1]
     if not own:
         others = ", ".join(f"“{one.first.heading}”" for one in every[1:4])
-        raise Question(
+        raise ColumnQuestion(
             every[0].first,
             f"is one of several figures in each row, with {others}",
             (Role.RESULT, "the one to rank by"),
@@ -172,12 +184,12 @@ def _rivals_among(every: list[Series], is_long: bool) -> list[Series]:
         if one.owner == main:
             kept.append(one)
             one.owner = ""
-        elif one.is_told or (words.names_implementation(one.owner) and not is_clock):
+        elif one.is_explicit or (words.names_implementation(one.owner) and not is_clock):
             kept.append(one)
-        elif is_long or _key(one.owner) in _ON_HOST or own[0].is_told:
-            _leave_out(one.columns)
+        elif is_long or _key(one.owner) in _ON_HOST or own[0].is_explicit:
+            _ignore(one.columns)
         else:
-            raise Question(
+            raise ColumnQuestion(
                 one.first, f"stands beside “{own[0].first.heading}”", (Role.RESULT, "a rival’s figure"), Role.IGNORED
             )
     return kept

@@ -1,4 +1,4 @@
-"""A table under its header, wherever that is and however the file was saved."""
+"""Finds a table's header in a file of any layout, and reads the rows under it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,8 +10,8 @@ from itertools import islice, pairwise
 
 from runs.importers.base import ImportOptions, Notice, Skipped, UnusableEntry
 from runs.importers.inputs import InputFile, PastLimit, UnreadableFile
-from runs.importers.tables.dates import Dates
-from runs.importers.tables.numbers import Exact, Numbers, split_figure
+from runs.importers.tables.dates import DateParser
+from runs.importers.tables.numbers import NumberParser, NumericCell, split_figure
 from runs.importers.tables.rows import HEADER_SEARCH_ROWS, Layout, Row, layouts
 from runs.manifests.faults import printable
 
@@ -21,7 +21,7 @@ HeaderTest = Callable[[Row, list[str]], bool]
 
 @lru_cache(maxsize=1024)
 def key_of(heading: str) -> str:
-    """A heading without its case, spacing and punctuation."""
+    """Return a heading without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", heading.casefold())
 
 
@@ -35,10 +35,11 @@ def has_columns(*names: str) -> HeaderTest:
 
 @lru_cache(maxsize=1)
 def _first_rows(file: InputFile) -> list[tuple[Layout, list[Row]]]:
-    """Kept, since each format looks for its header in them."""
+    """Return the file's first rows under each layout. They are cached, since each format looks for its header there."""
     found = []
     for layout in layouts(file):
-        found.append((layout, rows := list[Row]()))
+        rows: list[Row] = []
+        found.append((layout, rows))
         try:
             # Rules mark a header, so any amount of prose may come first.
             rows.extend(islice(layout.rows(), HEADER_SEARCH_ROWS * (100 if layout.has_rules else 1)))
@@ -49,7 +50,10 @@ def _first_rows(file: InputFile) -> list[tuple[Layout, list[Row]]]:
 
 
 def find_header(file: InputFile, is_header: HeaderTest) -> tuple[Layout, Row] | None:
-    """The first sheet that has such a header; in a text file, the delimiter that gives it the most columns."""
+    """Return the layout and row of the first header that passes the test, or None.
+
+    A workbook gives its first sheet that has one. A text file gives the delimiter that yields the most columns.
+    """
     found = []
     for layout, rows in _first_rows(file):
         pairs = (pair for pair in pairwise([*rows, Row(0, [])]) if pair[0].is_ruled or not layout.has_rules)
@@ -64,7 +68,7 @@ def find_header(file: InputFile, is_header: HeaderTest) -> tuple[Layout, Row] | 
 class Record:
     """One row. A column is named by its heading, in any spelling, or by its position."""
 
-    sheet: "Cells"
+    sheet: "BaseTable"
     where: str
     cells: list[str]
 
@@ -73,7 +77,7 @@ class Record:
         return "" if index is None else self.cells[index]
 
     def number(self, column: str | int, cell: str | None = None) -> Decimal | None:
-        """None for a cell that is not a number. `cell` stands for the part of it that is one."""
+        """Return the cell's number, or None if it is not one. Pass `cell` to parse only that part of its text."""
         index = self.sheet.index(column)
         return None if index is None else self.sheet.numbers.read(index, cell or self.cells[index], self.where)
 
@@ -85,7 +89,10 @@ class Record:
         return number
 
     def setting(self, column: str | int) -> int | float | str | bool:
-        """A whole number is an integer however it is written, as in 1024.000000."""
+        """Return the cell as a number, a boolean or text.
+
+        A whole number is an integer, even if written as 1024.000000.
+        """
         if (number := self.number(column)) is not None:
             return int(number) if number == int(number) else float(number)
         return {"true": True, "false": False}.get(self.text(column).lower(), " ".join(self.text(column).split()))
@@ -95,20 +102,23 @@ class Record:
         return None if index is None else self.sheet.dates.read(index, self.cells[index], self.where)
 
 
-class Cells:
+class BaseTable:
     """Columns under their headings, and what their cells prove about how numbers and dates are written."""
 
     def __init__(self, headings: list[str], delimiter: str | None, options: ImportOptions) -> None:
         self.headings = headings
         self._indexes = {key_of(name): index for index, name in reversed(list(enumerate(headings)))}
-        self.numbers, self.dates = Numbers(delimiter, options.decimal), Dates(options.dates)
+        self.numbers, self.dates = NumberParser(delimiter, options.decimal), DateParser(options.dates)
 
     def learn(self, records: Iterable[Record | Skipped]) -> None:
+        """Learn each column's decimal mark and date order. Raise `UnreadableFile` if there are no rows."""
         count, above = 0, dict[int, str]()
         for record in records:
             count += 1
             for column, cell in enumerate(record.cells if isinstance(record, Record) else ()):
-                if cell != above.get(column) or isinstance(above[column], Exact):  # the same again tells nothing new
+                if cell != above.get(column) or isinstance(
+                    above[column], NumericCell
+                ):  # the same again tells nothing new
                     self.numbers.learn(column, split_figure(cell).digits)
                     self.dates.learn(column, cell)
                     above[column] = cell
@@ -136,7 +146,8 @@ def place_of(row: Row, layout: Layout) -> str:
     return f"{'row' if layout.sheet else 'line'} {row.number}"
 
 
-def fitted(row: Row, layout: Layout, width: int) -> list[str] | Skipped:
+def fit_to_width(row: Row, layout: Layout, width: int) -> list[str] | Skipped:
+    """Return exactly `width` cells, or `Skipped` if the row has too few or too many."""
     cells = row.cells + [""] * (width - len(row.cells)) if layout.sheet else row.cells
     if len(cells) >= width and not any(cells[width:]):
         return cells[:width]
@@ -152,7 +163,7 @@ def layout_notices(file: InputFile, layout: Layout) -> Iterator[Notice]:
         yield Notice(f"only the sheet {printable(layout.sheet)} was read, not {', '.join(others)}")
 
 
-class Sheet(Cells):
+class Sheet(BaseTable):
     """A table with one header, read as a stream."""
 
     def __init__(self, file: InputFile, is_header: HeaderTest, options: ImportOptions, expected: str) -> None:
@@ -168,7 +179,7 @@ class Sheet(Cells):
     def records(self) -> Iterator[Record | Skipped]:
         width = len(self.headings)
         for row in self.layout.rows():
-            # The others are a title, or the header of another file that was appended.
+            # Skip any title above the header, and the header of another file that was appended.
             if row.number > self.header.number and row.cells[:width] != self.header.cells[:width]:
-                cells = fitted(row, self.layout, width)
+                cells = fit_to_width(row, self.layout, width)
                 yield cells if isinstance(cells, Skipped) else Record(self, place_of(row, self.layout), cells)

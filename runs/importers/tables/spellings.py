@@ -1,4 +1,4 @@
-"""A name that a table spells in several letter cases is one name."""
+"""Treats names that differ only in letter case or spacing as one name."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +15,7 @@ class Spellings:
         self.changed: dict[str, str] = {}
 
     def unify(self, cells: list[str]) -> None:
+        """Replace each name in the row with the first spelling of it that its column had."""
         for column in self.columns:
             cell = cells[column]
             key = column, " ".join(cell.casefold().split())

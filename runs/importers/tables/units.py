@@ -28,7 +28,7 @@ _RATES = {
 }
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4, "p": 5}
 _AMOUNT = "([kmg])i?b(?:ytes)?|()bytes"
-# Any of them inside a heading. A bare `s` is found only at its end, since `S` is also an axis.
+# Finds any unit inside a heading. A bare `s` is found only at its end, since `S` is also an axis.
 ANY_UNIT = re.compile(
     rf"(?<![^\W_])(?:{'|'.join(spelled for spelled, _ in _RATES.values())}|{'|'.join(_TIMES).replace('|s|', '|')}"
     rf"|(?<=.)s(?=[)\]]*$)|{_AMOUNT})(?![^\W_])",
@@ -38,7 +38,7 @@ ANY_UNIT = re.compile(
 
 class Unit(NamedTuple):
     stored: str  # as a manifest names it
-    factor: Decimal  # to that
+    factor: Decimal  # converts a value to the stored unit
 
     @property
     def is_rate(self) -> bool:
@@ -47,7 +47,10 @@ class Unit(NamedTuple):
 
 @lru_cache(maxsize=256)
 def unit_of(text: str) -> Unit | None:
-    """A time, a throughput or an amount of memory. Scripts that print MB nearly always mean MiB."""
+    """Parse a unit of time, throughput or memory, or return None.
+
+    MB is read as MiB, which is what scripts that print it nearly always mean.
+    """
     text = text.strip().lower()
     for spelled, nanoseconds in _TIMES.items():
         if re.fullmatch(rf"(?:{spelled})(?:/(?:op|it|iter|call))?", text):

@@ -55,18 +55,19 @@ _PASS = re.compile(
 
 @lru_cache(maxsize=4096)
 def words_in(text: str) -> tuple[str, ...]:
-    """In lower case, with camel case split."""
+    """Return the text's words in lower case, with camel case split."""
     return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:300]).lower()))
 
 
 def _spellings(text: str) -> set[str]:
+    """Return the text's words, each adjacent pair joined, and each word without its trailing digits."""
     words = words_in(text)
     return {*words, *map("".join, pairwise(words)), *(word.rstrip("0123456789") for word in words)}
 
 
 @lru_cache(maxsize=1024)
 def failure_in(cell: str) -> str | None:
-    """The status that a cell such as `OOM` or `FAILED (timeout)` stands for."""
+    """Return the status that a cell such as `OOM` or `FAILED (timeout)` stands for, or None."""
     said = re.sub(r"\w+=[-+.0-9e]+", "", cell[:200])  # `err=0` is a figure
     found = (status for status, words in _FAILURES.items() if re.search(rf"(?i)(?<![^\W_])({words})(?![^\W_])", said))
     return next(found, None)
@@ -78,12 +79,13 @@ def is_outcome(cell: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def families_in(name: str) -> frozenset[str]:
+    """Return the kinds of kernel, such as `gemm` or `softmax`, that the name mentions."""
     spellings = _spellings(name)
     return frozenset(family for family, words in _FAMILIES.items() if any(re.fullmatch(words, s) for s in spellings))
 
 
 def are_operations(names: Collection[str]) -> bool:
-    """Most of them name a kind of kernel, and not all the same kind."""
+    """Return whether most of the names mention a kind of kernel, and not all the same kind."""
     families = [found for name in names if (found := families_in(name))]
     return len(families) * 3 >= len(names) * 2 and len(families) > 1 and not frozenset.intersection(*families)
 
@@ -93,7 +95,10 @@ def names_implementation(name: str) -> bool:
 
 
 def are_implementations(names: Collection[str]) -> bool:
-    """Half of them sound so; or one is the baseline, and they name one kind of kernel at most."""
+    """Return whether the names look like implementations of one operation.
+
+    Either half of them sound like implementations, or one is a baseline and they mention at most one kind of kernel.
+    """
     has_baseline = any({"naive", "baseline"} & set(words_in(name)) for name in names)
     is_one_kind = len({found for name in names if (found := families_in(name))}) < 2
     sound_so = sum(map(names_implementation, names)) * 2 >= len(names) or (has_baseline and is_one_kind)
@@ -101,13 +106,16 @@ def are_implementations(names: Collection[str]) -> bool:
 
 
 def share_operation(names: Collection[str]) -> bool:
-    """Most of them name one kind of kernel, and the rest none: `reduce0`, `reduce1_first_add` and `cub`."""
+    """Return whether most names mention one kind of kernel and the rest none: `reduce0`, `reduce1_add`, `cub`."""
     families = [found for name in names if (found := families_in(name))]
     return len(families) * 3 >= len(names) * 2 and len(families) > 1 and bool(frozenset.intersection(*families))
 
 
 def split_operations(names: Collection[str]) -> dict[str, tuple[str, str]]:
-    """Each as an implementation and an operation, if they all name both: `softmax_naive`, `gemm_tiled`."""
+    """Split each name, such as `softmax_naive` or `gemm_tiled`, into an implementation and an operation.
+
+    Return nothing unless every name has both, and they name different operations.
+    """
     split = {}
     for name in names:
         parts = re.findall(r"[^\W_]+", name)
@@ -124,7 +132,10 @@ def names_gpu(name: str) -> bool:
 
 
 def split_passes(names: Collection[str]) -> dict[str, tuple[str, str]]:
-    """Each as a name and a pass, if they name several passes: `triton_fwd` is no rival of `triton_bwd`."""
+    """Split each name that has a pass, such as `triton_fwd` or `triton_bwd`, into the rest and the pass.
+
+    Return nothing unless they name at least two different passes.
+    """
     found = {name: _PASS.search(name) for name in names}
     passes = {name: match.lastgroup or "backward" for name, match in found.items() if match}
     if len(set(passes.values())) < 2:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from runs.importers.inputs import InputFile, PastLimit, UnreadableFile
-from runs.importers.tables.numbers import Exact
+from runs.importers.tables.numbers import NumericCell
 from runs.manifests.faults import printable
 
 MAX_WORKBOOK_BYTES = 256 * 2**20
@@ -27,7 +27,10 @@ def is_workbook(file: InputFile) -> bool:
 
 @contextmanager
 def _workbook(file: InputFile) -> Iterator[Any]:
-    """Members are read in memory and by openpyxl alone: their names never reach the file system."""
+    """Open the workbook, refusing one that is damaged or unpacks too large.
+
+    Members are read in memory and by openpyxl alone, so their names never reach the file system.
+    """
     import openpyxl  # noqa: PLC0415 - with numpy behind it, it would cost every web process 20 MB
 
     limit = min(MAX_WORKBOOK_BYTES, max(ALWAYS_ALLOWED_BYTES, file.size * MAX_RATIO))
@@ -54,7 +57,7 @@ def sheet_names(file: InputFile) -> list[str]:
 
 
 def sheet_rows(file: InputFile, name: str, columns: int) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with its number. A styled blank far to the right costs nothing."""
+    """Yield the number and cells of each row that is not empty. Trailing blank cells are dropped, even styled ones."""
     with _workbook(file) as workbook:
         sheet, above = workbook[name], None
         sheet.reset_dimensions()  # some programs state them wrongly
@@ -69,5 +72,7 @@ def sheet_rows(file: InputFile, name: str, columns: int) -> Iterator[tuple[int, 
 
 def _cell(value: Any) -> str:
     if type(value) in (int, float):
-        return Exact(format(Decimal(repr(value)), "f"))
-    return value.isoformat() if isinstance(value, date) else "" if value is None else str(value)
+        return NumericCell(format(Decimal(repr(value)), "f"))
+    if isinstance(value, date):
+        return value.isoformat()
+    return "" if value is None else str(value)

@@ -67,7 +67,7 @@ class Latency(Part):
         return self
 
     def statistics(self) -> dict[str, int]:
-        """The stated figures, by the names that measurements use."""
+        """Return the stated figures, by the names that measurements use."""
         figures = {
             "median": self.median,
             "mean": self.mean,
@@ -135,7 +135,7 @@ class RunSpec(Part):
         return self.source_native.external_id if self.source_native else None
 
     def artifacts(self) -> dict[str, ArtifactRef]:
-        """The files this run points at, by role."""
+        """Return the files that this run points at, by role."""
         evidence = self.evidence or Evidence()
         samples = (self.timing.raw_samples if self.timing else None) or evidence.raw_samples
         return {role: ref for role, ref in (("raw_samples", samples), ("logs", evidence.logs)) if ref}
