@@ -27,7 +27,7 @@ _MEAN = "latency:mean:ns"
 
 
 def published_baselines() -> PublishedBaselines:
-    """One for each machine of each source."""
+    """List the published baselines, one for each machine of each source."""
     gpus: dict[tuple[str, ...], list[str]] = {}
     counts = RunCount.objects.public().filter(
         **_BASELINES, metric=_MEAN, is_native=True, runs__gt=F("retracted") + F("failed")
@@ -44,6 +44,7 @@ def published_baselines() -> PublishedBaselines:
 
 
 def published_baseline(baseline_id: str, level: int, site: str, today: date) -> list[Baseline]:
+    """Return one machine's eager and compiled baselines for a level. Raises InvalidFields if it has neither."""
     slug, _, machine = baseline_id.partition("/")
     numbers = {subject.workload.digest: number for number, subject in level_subjects(level).items()}
     group = {"source__slug": slug, "setup": machine, "metric": _MEAN, "workload__digest__in": numbers}

@@ -1,4 +1,4 @@
-"""A request for a score, from the page or the API."""
+"""Validates and answers a request for a score, from the page or the API."""
 
 from typing import Annotated, Any, Literal
 
@@ -61,7 +61,7 @@ def score_request(request: HttpRequest, fields: Any) -> Score:
 
 
 def _input(field: str, file: "UploadedFile[Any]") -> InputFile:
-    """It is parsed in the web process, so what that would cost is bounded first."""
+    """Read an uploaded file, refusing one that is too large or has too many values to parse in the web process."""
     content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES or sum(map(content.count, b",[{")) > MAX_VALUES:
         limits = f"{MAX_FILE_BYTES // 2**20} MB and {MAX_VALUES:,} values"

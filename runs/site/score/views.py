@@ -1,4 +1,4 @@
-"""Check my speedup."""
+"""The page where a visitor checks their own speedup."""
 
 from typing import Any
 from urllib.parse import urlencode

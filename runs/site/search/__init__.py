@@ -1,1 +1,1 @@
-"""One box for words and filters. The results are comparison groups."""
+"""Search: one box that takes words and filters, and finds comparison groups."""

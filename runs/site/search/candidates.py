@@ -1,10 +1,10 @@
-"""The groups that fit one reading of a query, best first."""
+"""Finds and orders the comparison groups that match one reading of a query."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from runs.importers.sizes import Sizes
-from runs.site.search.filters import MAX_CANDIDATES, fitting
+from runs.site.search.filters import MAX_CANDIDATES, matching_groups
 from runs.site.search.terms import Term
 from runs.site.search.wanted import Wanted, WantedSize
 from runs.site.search.words import index_words, words_of
@@ -12,16 +12,17 @@ from runs.site.search.words import index_words, words_of
 _PASS_ORDER = {"forward": "1", "backward": "2", "full": "3"}
 
 
-Candidate = Any  # a row that `fitting` gives
+Candidate = Any  # a row that `matching_groups` returns
 
 
 def wanted_in(terms: Sequence[Term]) -> list[Wanted]:
+    """Return the sizes, shapes and settings that the terms ask for."""
     return [term.value for term in terms if term.kind == "size"]
 
 
 def candidates(terms: Sequence[Term]) -> tuple[list[Candidate], bool]:
-    """And whether there may be more than were looked at."""
-    rows = fitting(terms)
+    """Return the matching groups, best first, and whether there may be more than were examined."""
+    rows = matching_groups(terms)
     found = rows[:MAX_CANDIDATES]
     wanted = wanted_in(terms)
     settings = [words[0] for term in terms if term.kind == "setting" for words in term.value]
@@ -39,15 +40,16 @@ def candidates(terms: Sequence[Term]) -> tuple[list[Candidate], bool]:
     closeness = {name: _closeness(name, asked) for name in {row.operation_name for row in found}}
 
     def order(row: Candidate) -> tuple[Any, ...]:
-        is_fixed = doubts.get(row.sizes, 0)
+        doubt = doubts.get(row.sizes, 0)
         timed_pass = _PASS_ORDER.get(row.timed_pass, row.timed_pass)
         missing, extra = closeness[row.operation_name]
-        return not row.size, missing, extra > 0, is_fixed, extra, row.size < 2, row.operation_slug, row.gpu, timed_pass
+        return not row.size, missing, extra > 0, doubt, extra, row.size < 2, row.operation_slug, row.gpu, timed_pass
 
     return sorted(found, key=order), len(rows) > MAX_CANDIDATES
 
 
 def has_named_axes(row: Candidate, terms: Sequence[Term]) -> bool:
+    """Return whether the group has an axis that the query names. True if no size is named loosely."""
     named = [size for size in wanted_in(terms) if isinstance(size, WantedSize) and size.name and size.is_loose]
     return not named or any(size.named_axes(Sizes.read(row.sizes)) for size in named)
 
@@ -60,6 +62,9 @@ def _fits(sizes: Sizes, wanted: list[Wanted], settings: list[str]) -> bool:
 
 
 def _closeness(name: str, asked: set[str]) -> tuple[int, int]:
-    """`rms_norm` comes before `fused_add_rms_norm`, and both before a name that matches only by its family."""
+    """Return how many of the asked words the name lacks, and how many other words it has.
+
+    So `rms_norm` sorts before `fused_add_rms_norm`, and both before a name that matches only by its family.
+    """
     words = set(words_of(name))
     return (len(asked - words), len(words - asked)) if asked else (0, 0)

@@ -1,4 +1,4 @@
-"""How a result divides up. Following a value gives exactly its count."""
+"""Counts a search result by operation, GPU, pass, data type and source."""
 
 from collections import Counter
 
@@ -7,13 +7,14 @@ from runs.site.catalog.addresses import UNSTATED_PASS
 from runs.site.models import Run
 from runs.site.search.candidates import Candidate
 from runs.site.search.terms import Term
-from runs.site.search.vocabulary import Names
+from runs.site.search.vocabulary import NameIndex
 from runs.text.wording import dotted
 
 VALUES_SHOWN = 8
 
 
-def facets_of(rows: list[Candidate], terms: list[Term], names: Names) -> list[Facet]:
+def facets_of(rows: list[Candidate], terms: list[Term], names: NameIndex) -> list[Facet]:
+    """Return the facets that have several values. Each value's query finds exactly as many groups as its count."""
     sources = Counter(row.source for row in rows if row.source)
     if shared := [row.id for row in rows if not row.source]:
         pairs = Run.objects.public().filter(group__in=shared).values_list("group", "source").distinct()

@@ -1,4 +1,4 @@
-"""Words that say how a question is asked, and not what it asks for."""
+"""Stop words: those that say how a question is asked, and not what it asks for."""
 
 FILLER = frozenset(
     """

@@ -1,4 +1,4 @@
-"""A query's terms as one database query."""
+"""Turns a query's terms into one database query."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -23,8 +23,11 @@ _PERMISSIVE = ("mit", "apache-", "bsd-", "0bsd", "isc", "zlib", "unlicense", "cc
 _TARGETS = {kind.value: Word.objects.filter(kind=kind).values("target") for kind in NAME_KINDS}
 
 
-def fitting(terms: Sequence[Term]) -> list[Any]:
-    """Terms narrow each other, but two values of one filter, such as two passes, are alternatives."""
+def matching_groups(terms: Sequence[Term]) -> list[Any]:
+    """Return the groups that match the terms, up to one more than `MAX_CANDIDATES`. Sizes are only roughly checked.
+
+    Terms narrow each other, but two values of one filter, such as two passes, are alternatives.
+    """
     values = values_of(terms)
     named = [
         (term.kind, spellings)
@@ -33,7 +36,9 @@ def fitting(terms: Sequence[Term]) -> list[Any]:
         for spellings in term.value
     ]
     # `h100 a100` is two GPUs, and `h100 pcie` one.
-    gpus = [set().union(*values["gpu"])] * bool(values["gpu"]) + values["variant"]
+    gpus = list(values["variant"])
+    if values["gpu"]:
+        gpus.insert(0, set().union(*values["gpu"]))
     conditions: list[Any] = [
         *(Q(operation__in=_TARGETS[kind].filter(text__in=spellings)) for kind, spellings in named),
         *(Q(gpu__in=ids) for ids in gpus),
@@ -50,7 +55,7 @@ def fitting(terms: Sequence[Term]) -> list[Any]:
             Exists(runs.filter(group=OuterRef("pk"))) if named or values["op"] else Q(pk__in=runs.values("group"))
         )
     # If only some can be looked at, they should be those of the operation with the shortest name that fits.
-    first = [Length("operation_name")] * bool(named)
+    first = [Length("operation_name")] if named else []
     return list(_CANDIDATES.filter(*filter(None, conditions)).order_by(*first, "pk")[: MAX_CANDIDATES + 1])
 
 
@@ -59,7 +64,10 @@ def _any_of(lookup: str, values: list[Any]) -> Q:
 
 
 def _run_conditions(values: dict[str, list[Any]]) -> list[Q]:
-    """Each holds for some run of the group, so `liger torch` finds where both were timed."""
+    """Return the conditions that some run of a group must meet.
+
+    Each may be met by a different run, so `liger torch` finds the groups where both were timed.
+    """
     return [
         *(
             Q(*(("implementation__in", _TARGETS["implementation"].filter(text__in=word)) for word in words))
@@ -72,18 +80,22 @@ def _run_conditions(values: dict[str, list[Any]]) -> list[Q]:
 
 
 def policy_of(values: Mapping[str, list[Any]]) -> Q:
-    """What one and the same run has to meet: its evidence, its code and its licence."""
+    """Return the conditions on evidence, code and licence, which a single run must meet together."""
     wanted = [Q(evidence__in=levels) for levels in values["evidence"]]
-    wanted += [~Q(version__code_digest="")] * any(values["has_source"])
-    wanted += [Q(version__canonical__contains='"command":"')] * any(values["has_installable"])
+    if any(values["has_source"]):
+        wanted.append(~Q(version__code_digest=""))
+    if any(values["has_installable"]):
+        wanted.append(Q(version__canonical__contains='"command":"'))
     policy = Q(*wanted, rank__isnull=False) if wanted else Q()
     names = [name for typed in values["license"] for name in (_PERMISSIVE if typed == "permissive" else [typed])]
     licences = [Q(**{f"{field}__istartswith": name}) for field in _LICENCES for name in names]
-    licences += [Q(version__licence="")] * ("unknown" in names)
+    if "unknown" in names:
+        licences.append(Q(version__licence=""))
     return policy & Q(*licences, _connector=Q.OR)
 
 
 def values_of(terms: Sequence[Term]) -> defaultdict[str, list[Any]]:
+    """Return the terms' values, by kind of term."""
     values = defaultdict(list)
     for term in terms:
         values[term.kind].append(term.value)

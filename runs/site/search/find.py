@@ -1,4 +1,4 @@
-"""A query's result, for the page and the API."""
+"""Runs a search, for the page and the API."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,12 +15,12 @@ from runs.site.search.candidates import Candidate, candidates, has_named_axes, w
 from runs.site.search.facets import facets_of
 from runs.site.search.leads import Leads
 from runs.site.search.nearest import axis_names, nearest, side_of
-from runs.site.search.sentences import Meanings, looser, read_sentence, without_unknown
+from runs.site.search.sentences import Meanings, looser_meanings, read_sentence, without_unknown
 from runs.site.search.shortcuts import groups_of_short_id, page_named
 from runs.site.search.suggestions import suggestion
 from runs.site.search.terms import MAX_QUERY_LENGTH, Term, terms_and_filler
-from runs.site.search.vocabulary import Names, public_names
-from runs.site.search.wanted import Gap, WantedSize
+from runs.site.search.vocabulary import NameIndex, public_names
+from runs.site.search.wanted import SizeGap, WantedSize
 from runs.text.cleaning import clean_line
 
 MAX_READINGS = 6
@@ -30,8 +30,10 @@ MAX_TERMS_DROPPED = 3
 
 
 class _Near(NamedTuple):
+    """A group at another size than was asked for, with the reading that found it."""
+
     row: Candidate
-    gap: Gap
+    gap: SizeGap
     terms: list[Term]
 
 
@@ -43,6 +45,7 @@ class SearchQuery(PageQuery):
 
 
 def search(query: SearchQuery) -> SearchResult:
+    """Return the page that the query names, or else its groups, nearest sizes, leads or a suggestion."""
     if page := page_named(query.q):
         return SearchResult(query=query.q, go_to=page)
     result, names, typed = SearchResult(query=query.q), public_names(), terms_and_filler(query.q)
@@ -55,10 +58,11 @@ def search(query: SearchQuery) -> SearchResult:
     result.faults = [ways[0].label for ways in meanings if ways[0].kind == "unread"]
     used = [] if result.faults else _find_groups(result, query, meanings, names, may_loosen=not leads.is_sure)
     result.leads = [] if query.cursor else leads.found
-    if result.leads and leads.come_before(used, is_exact=bool(result.groups)):
-        result.answer, result.leads[0], result.faults = "lead", leads.with_answer(), []
+    if result.leads and leads.outrank_groups(used, is_exact=bool(result.groups)):
+        result.answer, result.leads[0], result.faults = "lead", leads.first_with_page(), []
         result.ignored = [term.typed for term in typed if term not in leads.used]
-        if result.leads[0].kind == "model" or result.nearest:  # they were found by chance, as `llama4_rope` by `llama`
+        if result.leads[0].kind == "model" or result.nearest:
+            # Drop the groups, which matched by chance, as `llama4_rope` matches `llama`.
             result = SearchResult(query=query.q, answer="lead", leads=result.leads, ignored=result.ignored)
     elif used:
         kept = {term.typed for term in used} | {term.value.name for term in used if isinstance(term.value, WantedSize)}
@@ -67,23 +71,23 @@ def search(query: SearchQuery) -> SearchResult:
         result.suggestion = suggestion([ways[0] for ways in stated], names) if unknown else None
     elif result.answer is None:
         first = [ways[0] for ways in meanings]
-        result.terms, result.suggestion = _chips([first]), suggestion(first, names) or _with_fewer_terms(first)
+        result.terms, result.suggestion = _shown_terms([first]), suggestion(first, names) or _with_fewer_terms(first)
     return result
 
 
 def _find_groups(
-    result: SearchResult, query: SearchQuery, meanings: Meanings, names: Names, *, may_loosen: bool
+    result: SearchResult, query: SearchQuery, meanings: Meanings, names: NameIndex, *, may_loosen: bool
 ) -> list[Term]:
-    """Fills the result from the strictest reading that has any group, at any size. Returns that reading."""
-    by_number_alone: list[Callable[[], list[Term]]] = []  # they have such sizes, but under other names
-    for attempt in islice(chain([meanings], looser(meanings) if may_loosen else ()), MAX_ATTEMPTS):
+    """Fill the result from the strictest reading that finds a group at any size, and return that reading."""
+    by_number_alone: list[Callable[[], list[Term]]] = []  # fallbacks whose sizes match, but under other axis names
+    for attempt in islice(chain([meanings], looser_meanings(meanings) if may_loosen else ()), MAX_ATTEMPTS):
         if by_number_alone and _rarest_name(attempt) != _rarest_name(meanings):
-            continue  # an axis's name is not worth another operation
+            continue  # do not switch to another operation only to match an axis's name
         # `liger` can name an operation and an implementation, and then finds both. `backward` is a pass, and is
         # looked for in names only if that finds nothing.
         likely = _readings([ways if ways[0].kind in _NAMES else ways[:1] for ways in attempt])
         others = [terms for terms in _readings(attempt) if terms not in likely and attempt is meanings]
-        tried = (_fitting(result, readings) for readings in [likely, *([terms] for terms in others)])
+        tried = (_groups_of_readings(result, readings) for readings in [likely, *([terms] for terms in others)])
         rows, fruitful = next((found for found in tried if found[0]), ([], []))
         near = [] if rows else next(filter(None, (_near(result, terms) for terms in likely + others)), [])
         if rows:
@@ -99,22 +103,27 @@ def _find_groups(
 
 
 def _rarest_name(meanings: Meanings) -> list[str]:
+    """Return the spellings of the query's rarest word that names an operation, or an empty list."""
     named = sorted((ways[0] for ways in meanings if ways[0].kind == "operation"), key=lambda term: term.matches)
     return list(named[0].value[0]) if named else []
 
 
 def _add_groups(
-    result: SearchResult, query: SearchQuery, rows: list[Candidate], readings: list[list[Term]], names: Names
+    result: SearchResult, query: SearchQuery, rows: list[Candidate], readings: list[list[Term]], names: NameIndex
 ) -> list[Term]:
+    """Put one page of the groups in the result, with facets, and return the first reading."""
     end, result.faults, result.answer = query.position + query.limit, [], "group"
-    result.terms, result.total, result.facets = _chips(readings), len(rows), facets_of(rows, readings[0], names)
+    result.terms, result.total, result.facets = _shown_terms(readings), len(rows), facets_of(rows, readings[0], names)
     result.groups = list(group_summaries([row.id for row in rows[query.position : end]]).values())
     result.candidates, result.next_cursor = rows, str(end) if end < len(rows) else None
     return readings[0]
 
 
 def _with_fewer_terms(terms: list[Term]) -> str | None:
-    """The query without what was not understood, or else without one of its last terms, if that finds something."""
+    """Return a shorter query that finds something, or None.
+
+    It drops the terms that were not understood, or if all were, one of the last terms.
+    """
     read = [term for term in terms if term.kind != "unread"]
     without_one = [[term for term in read if term is not dropped] for dropped in read[::-1][:MAX_TERMS_DROPPED]]
     shorter = (kept for kept in ([read] if read != terms else without_one) if kept and candidates(kept)[0])
@@ -122,11 +131,12 @@ def _with_fewer_terms(terms: list[Term]) -> str | None:
 
 
 def _readings(meanings: list[list[Term]]) -> list[list[Term]]:
+    """Return the first few ways to choose one meaning for each term."""
     return [list(terms) for terms in islice(product(*meanings), MAX_READINGS)]
 
 
-def _fitting(result: SearchResult, readings: list[list[Term]]) -> tuple[list[Candidate], list[list[Term]]]:
-    """The groups that any of the readings finds, and the readings that added some."""
+def _groups_of_readings(result: SearchResult, readings: list[list[Term]]) -> tuple[list[Candidate], list[list[Term]]]:
+    """Return the groups that any of the readings finds, and the readings that added some."""
     rows: dict[int, Candidate] = {}
     fruitful = []
     for terms in readings:
@@ -138,7 +148,8 @@ def _fitting(result: SearchResult, readings: list[list[Term]]) -> tuple[list[Can
     return list(rows.values()), fruitful
 
 
-def _chips(readings: list[list[Term]]) -> list[QueryTerm]:
+def _shown_terms(readings: list[list[Term]]) -> list[QueryTerm]:
+    """Return each term as the page shows it: what it was read as, and the query without it."""
     return [
         QueryTerm(
             label=" or ".join(dict.fromkeys(way.typed if way.kind == "unread" else way.label for way in ways)),
@@ -150,6 +161,7 @@ def _chips(readings: list[list[Term]]) -> list[QueryTerm]:
 
 
 def _near(result: SearchResult, terms: list[Term]) -> list[_Near]:
+    """Return the groups nearest to the sizes asked for. If there are none, list the known axes in `result.faults`."""
     others = candidates([term for term in terms if term.kind != "size"])[0] if wanted_in(terms) else []
     near = [_Near(row, gap, terms) for row, gap in nearest(others, wanted_in(terms))]
     if not near and (axes := axis_names(others)):
@@ -158,8 +170,9 @@ def _near(result: SearchResult, terms: list[Term]) -> list[_Near]:
 
 
 def _add_nearest(result: SearchResult, near: list[_Near]) -> list[Term]:
+    """Put the nearest groups in the result, and return the reading that found them."""
     groups = group_summaries([one.row.id for one in near])
-    result.terms, result.faults, result.answer = _chips([near[0].terms]), [], "nearest"
+    result.terms, result.faults, result.answer = _shown_terms([near[0].terms]), [], "nearest"
     result.nearest = [
         NearGroup(side=side_of(gap), differs=gap.text, group=groups[row.id], axis=gap.axis)
         for row, gap, _ in near

@@ -1,4 +1,4 @@
-"""Keeps the search index, and the counts of operations that come from it."""
+"""Maintains the search index (`Word`) and the counts that are derived from it (`WordCount`)."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +18,10 @@ COLUMNS = ("text", "kind", "target", "source_id")
 
 
 def postings_of(runs: Sequence[Run]) -> set[Posting]:
-    """The runs come with their sources, and with the parts that their copies are made from."""
+    """Return the index entries for the runs.
+
+    The runs must be loaded with their sources, and with the related rows that their copies are made from.
+    """
     postings, names = set[Posting](), set[Posting]()
     for run in {(run.source_id, run.group_id): run for run in runs}.values():
         operation, workload, gpu = run.group.operation, run.group.workload, run.group.gpu.slug
@@ -52,14 +55,14 @@ def _title(metadata: str) -> str:
 
 
 def stored_near(postings: Iterable[Posting]) -> Iterator[tuple[Posting, bool]]:
-    """What the index has for the same targets, and whether each is public."""
+    """Yield the stored entries that have the same targets as these, each with whether it is public."""
     for targets in batches({posting[2] for posting in postings}):
         for row in Word.objects.filter(target__in=targets).values_list(*COLUMNS, "source__may_redistribute"):
             yield row[:-1], row[-1]
 
 
 def index_runs(runs: Sequence[Run]) -> None:
-    """Stores the words that are new, and counts the targets that they make public."""
+    """Store the runs' new words, and add the targets that they make public to the word counts."""
     postings, public_sources = postings_of(runs), {run.source_id for run in runs if run.is_public}
     stored = dict(stored_near(postings))
     insert_rows([new_row(Word, **dict(zip(COLUMNS, posting, strict=True))) for posting in postings - stored.keys()])
@@ -74,12 +77,13 @@ def index_runs(runs: Sequence[Run]) -> None:
 
 
 def true_word_counts(words: QuerySet[Word]) -> Iterable[tuple[Any, ...]]:
+    """Return the text, kind and number of public targets of each word, counted from the index itself."""
     public = words.filter(source__may_redistribute=True)
     return public.values_list("text", "kind").annotate(Count("target", distinct=True)).order_by()
 
 
 def recount_words(source: Source, dropped: Iterable[str] = ()) -> None:
-    """After it is withdrawn or restored, or has lost some words."""
+    """Recount a source's words after it is withdrawn or restored, or has lost the `dropped` words."""
     for texts in batches({*dropped, *Word.objects.filter(source=source).values_list("text", flat=True).distinct()}):
         WordCount.objects.filter(text__in=texts).delete()
         counts = true_word_counts(Word.objects.filter(text__in=texts))

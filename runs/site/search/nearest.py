@@ -1,33 +1,39 @@
-"""For sizes that nobody measured: the nearest that somebody did, on each side."""
+"""Finds the nearest measured sizes, smaller and larger, when nobody measured the size asked for."""
 
 from collections import Counter, defaultdict
 from itertools import zip_longest
 
 from runs.importers.sizes import Sizes
 from runs.site.search.candidates import Candidate
-from runs.site.search.wanted import Gap, Wanted, total
+from runs.site.search.wanted import SizeGap, Wanted, combined_gap
 
 OPERATIONS_SHOWN = 2
 GROUPS_A_SIDE = 3
 
 
-def side_of(gap: Gap) -> str:
-    return "smaller" if gap.direction < 0 else "larger" if gap.direction > 0 else "other"
+def side_of(gap: SizeGap) -> str:
+    if gap.direction < 0:
+        return "smaller"
+    return "larger" if gap.direction > 0 else "other"
 
 
-def nearest(others: list[Candidate], wanted: list[Wanted]) -> list[tuple[Candidate, Gap]]:
-    """`others` fit the rest of the query, best first. An operation that was timed on both sides comes first."""
+def nearest(others: list[Candidate], wanted: list[Wanted]) -> list[tuple[Candidate, SizeGap]]:
+    """Return the groups nearest to the wanted sizes, each with how it differs.
+
+    `others` match the rest of the query, best first. An operation that was timed on both sides comes first.
+    """
     stated = {text: Sizes.read(text) for text in {row.sizes for row in others}}
     timed_at = {(row.operation_slug, *axis) for row in others for axis in stated[row.sizes].axes.items()}
     varying = defaultdict(set)
     for (operation, name), count in Counter(axis[:2] for axis in timed_at).items():
-        varying[operation].update([name] * (count > 1))
-    by_operation: dict[str, dict[str, list[tuple[Candidate, Gap]]]] = {}
+        if count > 1:
+            varying[operation].add(name)
+    by_operation: dict[str, dict[str, list[tuple[Candidate, SizeGap]]]] = {}
     for row in others:
         sizes = stated[row.sizes]
         gaps = [item.gap(sizes, varying[row.operation_slug]) for item in wanted if not item.matches(sizes)]
         if row.size and gaps and all(gaps):
-            gap = total([gap for gap in gaps if gap])
+            gap = combined_gap([gap for gap in gaps if gap])
             by_operation.setdefault(row.operation_slug, defaultdict(list))[side_of(gap)].append((row, gap))
     found = []
     for sides in sorted(by_operation.values(), key=lambda sides: len(sides) < 2)[:OPERATIONS_SHOWN]:
@@ -41,4 +47,5 @@ def nearest(others: list[Candidate], wanted: list[Wanted]) -> list[tuple[Candida
 
 
 def axis_names(others: list[Candidate]) -> list[str]:
+    """Return a few of the groups' axis names, for a hint."""
     return list(dict.fromkeys(name for row in others[:200] for name in Sizes.read(row.sizes).axes))[:12]

@@ -1,4 +1,4 @@
-"""What people write, as the words and named sizes that a query is made of."""
+"""Turns everyday phrasing into the words and named sizes that a query is made of."""
 
 import re
 from typing import NamedTuple
@@ -42,7 +42,7 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN = re.compile(r"(?:[ :~-]|\b(?:of|is|at|to|way|about|around)\b)*", re.IGNORECASE)
-CARDS = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, the first is no size
+GEFORCE_NUMBER = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, 4090 is a GPU and not a size
 
 _REWRITES = {
     r"\bkb\b": "kernelbench",
@@ -95,11 +95,12 @@ class NamedSize(NamedTuple):
 
 
 def size_kind(name: str) -> str | None:
-    """`seq` for `seq_len`, and for “sequence length”."""
+    """Return the key of `SIZE_NAMES` that a name stands for, such as `seq` for “sequence length”, or None."""
     return next((kind for kind, pattern in _NAMES.items() if pattern.fullmatch(name)), None)
 
 
 def reworded(query: str) -> str:
+    """Return the query with known phrases in their standard form. Filters' values and slugs are left alone."""
     parts = _EXACT.split(query)
     for pattern, plain in _REWRITES.items():
         parts[::2] = [re.sub(pattern, plain, part, flags=re.IGNORECASE) for part in parts[::2]]
@@ -107,12 +108,15 @@ def reworded(query: str) -> str:
 
 
 def pieces_of(word: str) -> str:
-    """`LigerRMSNorm` as three words, and `A100-80GB` as two."""
+    """Put spaces between the pieces of a word: `LigerRMSNorm` has three, and `A100-80GB` two."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z]|[A-Z]{3}|[123][dD]\b)|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", word)
 
 
 def named_sizes(query: str) -> list[NamedSize]:
-    """`hidden size 4096`, and `32 heads`. In a chain of both, its ends say which way round the pairs go."""
+    """Return the sizes that are written as a name and a number, such as `hidden size 4096` or `32 heads`.
+
+    Where names and numbers alternate in a chain, its ends decide which number goes with which name.
+    """
     chains: list[list[re.Match[str]]] = []
     for part in _PART.finditer(_EXACT.sub(lambda exact: "=" * len(exact[0]), query)):
         last = chains[-1][-1] if chains else None
@@ -121,7 +125,7 @@ def named_sizes(query: str) -> list[NamedSize]:
         )
         if follows:
             chains[-1].append(part)
-        elif not part["glued"] and not CARDS.fullmatch(part[0]):
+        elif not part["glued"] and not GEFORCE_NUMBER.fullmatch(part[0]):
             chains.append([part])
     found = []
     for chain in chains:

@@ -1,4 +1,4 @@
-"""A query in the surveys' terms: its GPU, phase, precision and sizes, and the points that those name."""
+"""Reads a query's GPU, phase, precision and sizes, and finds the survey points that they name."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,7 +14,7 @@ from runs.site.search.words import words_of
 from runs.site.serving.layers import PRECISIONS
 from runs.site.surveys.finding import on_gpu
 from runs.site.surveys.judging import Judge
-from runs.site.surveys.pages import completed
+from runs.site.surveys.pages import complete_workload
 from runs.site.surveys.points import label_of, point_of
 from runs.site.surveys.rows import neighbours, points_in
 from runs.site.surveys.tables import TABLES
@@ -27,11 +27,11 @@ _CACHE = ("cache", "kv_cache", "kv_cache_dtype", "kv_dtype", "kv")
 _PHASES = dict.fromkeys(("decode", "decoding", "generation"), "decode") | dict.fromkeys(
     ("prefill", "prefilling", "ttft"), "prefill"
 )
-_OF_PREFILL = {"prompt", "prompts", "isl", "causal"}
+_PREFILL_WORDS = {"prompt", "prompts", "isl", "causal"}
 _PRECISIONS = {"fp4": "nvfp4", "w4a16": "int4", "awq": "int4", "gptq": "int4", "bfloat16": "bf16"} | {
     name: name for name in PRECISIONS
 }
-# A size's column, in the tables that have it. The first that a table has is the one.
+# The columns that each named size can stand for. The first one that a table has is used.
 _COLUMNS = {
     "batch": ("batch_size", "num_tokens", "m"),
     "tokens": ("num_tokens", "m", "isl"),
@@ -56,7 +56,9 @@ _COLUMNS = {
 }
 
 
-class Asked:
+class ParsedQuery:
+    """What a query says about serving a model: its GPU, phase, precision, cache type and sizes."""
+
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms = terms
         names = [f"{term.value} {pieces_of(term.typed)}" for term in terms if term.kind in ("word", "op", "pass")]
@@ -65,10 +67,15 @@ class Asked:
             term.value.name.lower(): term.value.value for term in terms if isinstance(term.value, WantedSetting)
         }
         said = [word for term in terms for word in words_of(term.typed)]
-        hinted = "prefill" * any(word in _OF_PREFILL for word in said)
+        hinted = "prefill" if any(word in _PREFILL_WORDS for word in said) else ""
         self.phase = next((_PHASES[word] for word in said if word in _PHASES), hinted)
         cache = next((self.settings[name] for name in _CACHE if name in self.settings), "")
-        self.cache = "fp8" if cache.startswith("fp8") else "bf16" * (_PRECISIONS.get(cache) == "bf16")
+        if cache.startswith("fp8"):
+            self.cache = "fp8"
+        elif _PRECISIONS.get(cache) == "bf16":
+            self.cache = "bf16"
+        else:
+            self.cache = ""
         self.precision = next(filter(None, map(_precision, terms)), None)
         self.gpu_terms = [term for term in terms if term.kind == "gpu" or _names_gpu(term)]
         numbers = [term.value for term in terms if isinstance(term.value, WantedSize) and term not in self.gpu_terms]
@@ -81,10 +88,11 @@ class Asked:
 
     @property
     def unclaimed(self) -> list[Term]:
-        """What may be part of a model's name. A version, as in `llama 4`, was read as a size."""
+        """Return the terms that may be part of a model's name. That includes sizes, like the 4 of `llama 4`."""
         return [term for term in self.terms if term.is_bare and term not in self.gpu_terms and not _precision(term)]
 
     def uses(self, term: Term) -> bool:
+        """Return whether the term gives a size, a GPU, a precision, a table or a phase."""
         return (
             term.kind == "size"
             or term in self.gpu_terms
@@ -92,7 +100,7 @@ class Asked:
         )
 
     def on_gpu(self, surveys: Sequence[Survey]) -> Survey | None:
-        """With no GPU named, the usual one."""
+        """Return the survey on the GPU that the query names, or on the default GPU if it names none."""
         if not self.gpu_terms:
             return on_gpu(surveys, None) if surveys else None
         said = ["".join(words_of(term.value if term.kind == "gpu" else term.typed)) for term in self.gpu_terms]
@@ -100,45 +108,49 @@ class Asked:
 
     @cached_property
     def serving(self) -> dict[str, Value]:
-        sizes, survey = (
-            self.sizes,
-            self.gpu_terms and self.on_gpu(list(Survey.objects.current().filter(table_name="gemm"))),
-        )
+        """Return the query parameters for a model's page."""
+        sizes = self.sizes
+        survey = self.on_gpu(list(Survey.objects.current().filter(table_name="gemm"))) if self.gpu_terms else None
         stated: dict[str, Value | None] = {
-            "gpu": survey.gpu_slug if survey else " ".join(term.typed for term in self.gpu_terms),  # its page says so
+            # A GPU with no survey is passed on as typed, and the model's page says that it was not measured.
+            "gpu": survey.gpu_slug if survey else " ".join(term.typed for term in self.gpu_terms),
             "phase": self.phase,
             "batch": sizes.get("batch"),
             "context": sizes.get("seq") or sizes.get("tokens") or max((n for n in self.numbers if n > 999), default=0),
             "tp": sizes.get("tp") or sizes.get("ep") or sizes.get("gpus"),
-            "split": "expert" * ("ep" in sizes),
+            "split": "expert" if "ep" in sizes else "",
             "dtype": self.precision,
             "cache": self.cache,
         }
         return {name: value for name, value in stated.items() if value}
 
     def columns(self, survey: Survey) -> dict[str, Value]:
+        """Return the values that the query gives for the survey's columns."""
         table = survey.table
         stated: dict[str, Value] = dict(zip("mnk", self.numbers, strict=True)) if len(self.numbers) == 3 else {}
         for name, size in self.sizes.items():
             stated[next((column for column in _COLUMNS.get(name, ()) if column in table.columns), name)] = size
-        if "tp_size" in stated:  # of DeepSeek's 128
+        if "tp_size" in stated:  # each GPU gets its share of DeepSeek's 128 heads
             stated.setdefault("num_heads", max(128 // max(int(stated["tp_size"]), 1), 1))
         if "step" in table.scales and "isl" in stated:  # in decode, a sequence is its cache and one new token
             stated |= {"step": max(int(stated["isl"]) - 1, 0), "isl": 1}
         if self.precision:
             gemm, experts, cache = PRECISIONS[self.precision]
             stated |= {"gemm_dtype": gemm, "moe_dtype": experts, "kv_cache_dtype": cache.replace("bf16", "bfloat16")}
-        stated |= {"gemm_dtype": "int8_wo"} if any(term.value == "int8" for term in self.terms) else {}
+        if any(term.value == "int8" for term in self.terms):
+            stated["gemm_dtype"] = "int8_wo"
         stated |= {name: value for name, value in self.settings.items() if value in survey.values.get(name, ())}
-        stated |= {"kv_cache_dtype": self.cache.replace("bf16", "bfloat16")} if self.cache else {}
+        if self.cache:
+            stated["kv_cache_dtype"] = self.cache.replace("bf16", "bfloat16")
         typed = {term.typed.lower() for term in self.terms}  # such as `w4afp8`, as the source spells it
         stated |= {name: value for name in table.types[:1] for value in survey.values[name] if value in typed - {"fp8"}}
-        stated |= {"distribution": "balanced"} if self.words & {"balanced", "uniform"} else {}
+        if self.words & {"balanced", "uniform"}:
+            stated["distribution"] = "balanced"
         return {name: value for name, value in stated.items() if name in table.columns}
 
 
 def _product_of(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
-    """Two matrices as m, n and k, whichever way round the second is stored."""
+    """Return m, n and k for two matrices, whichever way round the second is stored, or else the first shape."""
     match shapes:
         case [(m, k), (rows, columns)] if k in (rows, columns):
             return m, columns if rows == k else rows, k
@@ -156,7 +168,8 @@ def _names_gpu(term: Term) -> bool:
     return term.is_bare and word in KNOWN_GPU_WORDS and (word in ("sxm", "pcie") or not word.isalpha())
 
 
-def survey_leads(asked: Asked) -> list[Lead]:
+def survey_leads(asked: ParsedQuery) -> list[Lead]:
+    """Return a lead to each survey that the query names, with its point if the query gives enough sizes."""
     tables = next((names for word, names in _TABLES.items() if word in asked.words), ())
     start = {"decode": "generation", "prefill": "context"}.get(asked.phase, "")
     tables = tuple(name for name in tables if name.startswith(start)) or tables
@@ -165,11 +178,10 @@ def survey_leads(asked: Asked) -> list[Lead]:
     for table in (TABLES[name] for name in tables):
         if survey := asked.on_gpu([one for one in every if one.table == table]):
             stated = asked.columns(survey)
-            leads.append(
-                lead := Lead(kind="survey", name=f"{table.title} on {survey.device}", url=survey.page_path(stated))
-            )
+            lead = Lead(kind="survey", name=f"{table.title} on {survey.device}", url=survey.page_path(stated))
+            leads.append(lead)
             if set(table.scales) <= stated.keys() or len(stated.keys() & set(table.sizes)) > 1:
-                workload, judge = completed(survey, stated), Judge(survey)
+                workload, judge = complete_workload(survey, stated), Judge(survey)
                 rows = points_in(survey, table.named(workload)).get(workload)
                 lead.label, lead.point = label_of(survey, workload), point_of(judge, rows) if rows else None
                 lead.nearest = (

@@ -1,4 +1,4 @@
-"""Queries that name one page."""
+"""Recognises the queries that name one page, so that search can redirect to it."""
 
 import re
 from uuid import UUID
@@ -18,7 +18,10 @@ _GROUP_DIGESTS = ("key", "workload__digest", "workload__definition__digest", "ru
 
 
 def page_named(query: str) -> str | None:
-    """A run's id, short id or address, a digest or its start, or a KernelBench problem's file name."""
+    """Return the path of the page that the query names, or None.
+
+    It may be a run's id, short id or address, a digest or its start, or a KernelBench problem's file name.
+    """
     if (reference := reference_in(query)) and (run := Run.objects.addressed(reference).first()):
         return run_path(run.uuid)  # a withdrawn run's page says why
     if reference and (timing := timing_at(reference)):
@@ -37,11 +40,15 @@ def page_named(query: str) -> str | None:
 
 
 def groups_of_short_id(query: str) -> list[int]:
-    """Runs that 0.1.0 published in one millisecond share theirs."""
+    """Return the ids of the groups that have a run with this short id.
+
+    There can be several, since runs that 0.1.0 published in one millisecond share a short id.
+    """
     return list(dict.fromkeys(group for _, group in _runs_starting(query)))
 
 
 def _runs_starting(query: str) -> list[tuple[UUID, int]]:
+    """Return the id and group id of the runs with this short id. A survey's unstored timing has group 0."""
     if not (match := re.fullmatch(r"(?:run )?([0-9a-f]{8})-([0-9a-f]{4})(?:…|\.\.\.)?", query.lower())):
         return []
     start = match[1] + match[2]
@@ -51,11 +58,12 @@ def _runs_starting(query: str) -> list[tuple[UUID, int]]:
 
 
 def _digest_page(start: str) -> str | None:
+    """Return the path of a run, group or survey timing with a digest that starts so, or None."""
     span = (start, start + "g")
     if run := Run.objects.public().filter(digest__range=span).order_by("digest").first():
         return run_path(run.uuid)
     for path in _GROUP_DIGESTS:
         groups = ComparisonGroup.objects.public().filter(**{f"{path}__range": span})
-        for group in groups[:1]:
-            return group_path(group)
+        if found := list(groups[:1]):
+            return group_path(found[0])
     return next((run_path(id_of(digest)) for *_, digest in timings_starting(start[7:])), None)

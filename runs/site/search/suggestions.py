@@ -1,4 +1,4 @@
-"""What a query that found nothing may have meant."""
+"""Suggests a corrected spelling for a query."""
 
 import re
 from collections.abc import Iterable
@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from runs.evidence.levels import EvidenceLevel
 from runs.site.models.words import WordKind
 from runs.site.search.terms import FILTERS, PASSES, Term
-from runs.site.search.vocabulary import KNOWN_GPU_WORDS, Names, public_words
+from runs.site.search.vocabulary import KNOWN_GPU_WORDS, NameIndex, public_words
 
 MAX_CORRECTIONS = 3
 MAX_WORDS_COMPARED = 5000
 _DTYPES = ("bf16", "bfloat16", "fp16", "float16", "fp32", "float32")
 
 
-def suggestion(terms: list[Term], names: Names) -> str | None:
+def suggestion(terms: list[Term], names: NameIndex) -> str | None:
+    """Return the query with its likely typos corrected, or None if nothing changes."""
     typed = [term.typed for term in terms]
     doubtful = [index for index, term in enumerate(terms) if term.kind == "unread"]
     doubtful += [index for index, term in enumerate(terms) if re.match("(impl|op|pass|dtype):", term.typed)]
@@ -23,15 +24,16 @@ def suggestion(terms: list[Term], names: Names) -> str | None:
 
 
 def _nearest(text: str, known: Iterable[str]) -> str:
-    """One slip in a short word, or two in a long one."""
+    """Return the known word within one typo of a short text or two of a long one, or else the text itself."""
     from rapidfuzz import distance, process  # noqa: PLC0415 - 3 MB that most processes never need
 
     plain = re.sub(r"[\s_]", "", text.lower())
-    found = process.extractOne(plain, list(known), scorer=distance.OSA.distance, score_cutoff=1 + (len(plain) > 5))
+    max_typos = 2 if len(plain) > 5 else 1
+    found = process.extractOne(plain, list(known), scorer=distance.OSA.distance, score_cutoff=max_typos)
     return found[0] if found and found[1] else text
 
 
-def _corrected(typed: str, names: Names) -> str:
+def _corrected(typed: str, names: NameIndex) -> str:
     key, colon, value = typed.rpartition(":")
     if colon and key.lower() not in FILTERS:
         return f"{_nearest(key, FILTERS)}:{value}"

@@ -46,7 +46,10 @@ _PUNCTUATION = ".?!:'‘’“”`*~@"
 
 @dataclass(frozen=True)
 class Term:
-    """`kind` is a filter's name, `size`, `word` for one that is not looked up yet, `filler`, or `unread`."""
+    """One word, filter or size of a query.
+
+    `kind` is a filter's name, `size`, `word` (not looked up yet), `filler`, or `unread` (not understood).
+    """
 
     typed: str
     kind: str
@@ -57,14 +60,17 @@ class Term:
 
 
 def unread(typed: str, problem: str, *, is_bare: bool = False) -> Term:
+    """Return a term that was not understood, with the problem as its label."""
     return Term(typed, "unread", None, problem, is_bare)
 
 
 def read_terms(query: str) -> list[Term]:
+    """Return the query's terms, without the filler words."""
     return [term for term in terms_and_filler(query) if term.kind != "filler"]
 
 
 def terms_and_filler(query: str) -> list[Term]:
+    """Return all the query's terms. If it has nothing but filler words, they are read as ordinary ones."""
     query = unicodedata.normalize("NFKC", query)
     query = re.sub(r" ?([<>]=?|=|\.\.(?!\.)(?= ?[0-9])) ?", r"\1", query)
     query = re.sub(r"\b[0-9]+k?( ?[x×] ?[0-9]+k?\b)+", lambda shape: shape[0].replace(" ", ""), query)
@@ -83,11 +89,13 @@ def terms_and_filler(query: str) -> list[Term]:
 
 
 def _words(text: str) -> list[Term]:
+    """Split text that has no named sizes into terms."""
     tokens: list[str] = []
     for written in _TOKEN.findall(text):
         is_filter = written.endswith(":") and written[:-1].lower() in FILTERS
         token = written if is_filter else written.strip(_PUNCTUATION)
-        token = token if WantedShape.read(token) else token.strip("()" + _PUNCTUATION * (not is_filter))
+        if not WantedShape.read(token):
+            token = token.strip("()" if is_filter else "()" + _PUNCTUATION)
         if tokens and (tokens[-1] + token).lower() in COMPOUNDS:
             tokens[-1] += f" {token}"
         elif words_of(token):
@@ -96,6 +104,7 @@ def _words(text: str) -> list[Term]:
 
 
 def _term(typed: str) -> Term:
+    """Read one token as a filter, a named size, a setting or a bare word."""
     if not (match := re.fullmatch(r"([^\W\d][\w{}]*)(:|[<>]=?|=)(.*)", typed)):
         return _bare(typed)
     name, relation, value = match[1], match[2], match[3].strip('",').lower()
@@ -140,6 +149,7 @@ def _filter(typed: str, key: str, value: str) -> Term:
 
 
 def _bare(typed: str) -> Term:
+    """Read a token that has no filter's name as a data type, a pass, a size, a shape or a word."""
     text = typed.strip('",?').lower()
     if dtype := known_dtype(text):
         return Term(typed, "dtype", dtype, f"dtype {dtype}", is_bare=True)

@@ -21,7 +21,10 @@ def results(request: HttpRequest) -> HttpResponse:
         return render(request, "search/search.html", refused, status=invalid.status)
     if result.go_to:
         ticked = urlencode({"run": request.GET.getlist("run")}, doseq=True)
-        return redirect(result.go_to + ("&" if "?" in result.go_to else "?") * bool(ticked) + ticked)
+        if not ticked:
+            return redirect(result.go_to)
+        separator = "&" if "?" in result.go_to else "?"
+        return redirect(result.go_to + separator + ticked)
 
     context = {"result": result, "page": result, "typed": result.query, "problems": result.faults}
     return render_twin(request, "search/search.html", query, search, **context)

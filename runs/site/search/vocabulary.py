@@ -1,4 +1,4 @@
-"""What a query's words name in this catalogue."""
+"""Looks up what a query's words name in this catalogue."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from runs.evidence.gpus import KNOWN_GPUS
 from runs.replies.values import Link
 from runs.site.models import ComparisonGroup, Gpu, RunCount, Source, WordCount
 from runs.site.models.words import NAME_KINDS, WordKind
-from runs.site.search.phrases import CARDS
+from runs.site.search.phrases import GEFORCE_NUMBER
 from runs.site.search.terms import Term, unread
 from runs.site.search.words import words_of
 
@@ -29,10 +29,15 @@ _SOURCES = Source.objects.filter(may_redistribute=True).values_list("pk", "slug"
 
 @lru_cache(maxsize=1024)
 def gpu_words(name: str, architecture: str) -> set[str]:
+    """Return the words that a GPU can be searched by."""
     words = words_of(name)[:8]
     joined = {"".join(words[start:end]) for start in range(len(words)) for end in range(start + 1, len(words) + 1)}
-    # NVIDIA's driver does not say so, but an H100 with HBM3 is the SXM one.
-    forms = {"sxm", "sxm5"} if "H100 80GB HBM3" in name else {"sxm"} if re.search("(?i)sxm|[BH]200$", name) else set()
+    if "H100 80GB HBM3" in name:  # NVIDIA's driver does not say so, but this is the SXM one
+        forms = {"sxm", "sxm5"}
+    elif re.search("(?i)sxm|[BH]200$", name):
+        forms = {"sxm"}
+    else:
+        forms = set()
     models = [word for word in words if re.fullmatch("[a-z]+[0-9]+", word)][:1]
     spelled = {model + more for model in models for more in ("s", *forms, *words)}
     return (
@@ -44,8 +49,8 @@ KNOWN_GPU_WORDS = {word for name, gpu in KNOWN_GPUS.items() for word in gpu_word
 
 
 @dataclass(frozen=True)
-class Names:
-    """The public GPUs and sources, which are few enough to hold."""
+class NameIndex:
+    """The public GPUs and sources, by id and by word. They are few enough to keep in memory."""
 
     gpus: dict[int, Link]
     sources: dict[int, Link]
@@ -53,13 +58,13 @@ class Names:
     sources_by_word: dict[str, set[int]]
 
 
-def public_names() -> Names:
+def public_names() -> NameIndex:
     return _names(current_generation())
 
 
 @lru_cache(maxsize=1)
-def _names(revision: int) -> Names:
-    names = Names({}, {}, {}, {})
+def _names(generation: int) -> NameIndex:
+    names = NameIndex({}, {}, {}, {})
     for gpu_id, slug, name, architecture in _GPUS.all():
         names.gpus[gpu_id] = Link(name=name, slug=slug)
         for word in gpu_words(name, architecture):
@@ -72,14 +77,15 @@ def _names(revision: int) -> Names:
 
 
 def _named(text: str, links: dict[int, Link], by_word: dict[str, set[int]]) -> set[int]:
+    """Return the ids of the GPUs or sources that the text names, by slug or else by words."""
     if exact := {row_id for row_id, link in links.items() if link.slug == text}:
         return exact
     words = words_of(text)
     return by_word.get("".join(words)) or set(links).intersection(*(by_word.get(word, ()) for word in words))
 
 
-def meanings_of(terms: list[Term], names: Names) -> list[list[Term]]:
-    """For each term, the ways to read it, the likeliest first."""
+def meanings_of(terms: list[Term], names: NameIndex) -> list[list[Term]]:
+    """Return the possible meanings of each term, the likeliest first."""
     texts = [
         term.typed if term.is_bare else term.value for term in terms if term.is_bare or term.kind in ("impl", "op")
     ]
@@ -90,7 +96,8 @@ def meanings_of(terms: list[Term], names: Names) -> list[list[Term]]:
     return [_meanings(term, names, kinds) for term in terms]
 
 
-def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> list[Term]:
+def _meanings(term: Term, names: NameIndex, kinds: dict[str, dict[str, int]]) -> list[Term]:
+    """Return one term's possible meanings. `kinds` has each word's number of targets, by kind."""
     if term.kind == "gpu":
         ids = _named(term.value, names.gpus, names.gpus_by_word)
         is_known = ids or "".join(words_of(term.value)) in KNOWN_GPU_WORDS
@@ -108,11 +115,11 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
     if (
         re.fullmatch("[a-z0-9-]+-[a-z0-9-]*-[a-z0-9-]+", term.typed)
         and ComparisonGroup.objects.public().filter(operation__slug=term.typed).exists()
-    ):  # as a list of operations gives it
+    ):  # an operation's slug, as a list of operations gives it
         return [Term(term.typed, "op", term.typed, f"op {term.typed}")]
     words, text = words_of(term.typed), term.typed.strip('",?')
     joined = "".join(words)
-    is_card = CARDS.fullmatch(joined) and joined in KNOWN_GPU_WORDS  # with no run on one, 4090 is still no size
+    is_card = GEFORCE_NUMBER.fullmatch(joined) and joined in KNOWN_GPU_WORDS  # 4090 is a GPU even if no run used one
     found = [term] if term.kind != "word" and not is_card else []
     is_here = term.kind == "word" and joined in names.gpus_by_word  # an odd GPU's name must not take over a size
     if _GPU_WORD.fullmatch(joined) and (is_here or joined in KNOWN_GPU_WORDS):
@@ -125,12 +132,15 @@ def _meanings(term: Term, names: Names, kinds: dict[str, dict[str, int]]) -> lis
             found.append(Term(term.typed, kind.value, spellings, f"{kind.value} {text}", matches=matches))
     if term.kind == "word" and (sources := _named(term.value, names.sources, names.sources_by_word)):
         found.append(Term(term.typed, "source", sources, f"source {text}"))
-    if not found and len(words) == 1 and WordKind.OPERATION in kinds[one := words[0].removesuffix("s")]:
-        found.append(Term(term.typed, WordKind.OPERATION.value, [[one]], f"operation {one}"))
+    if not found and len(words) == 1:
+        singular = words[0].removesuffix("s")
+        if WordKind.OPERATION in kinds[singular]:
+            found.append(Term(term.typed, WordKind.OPERATION.value, [[singular]], f"operation {singular}"))
     return found or [_machine(term, words) or unread(term.typed, f"Nothing here is named “{text}”.", is_bare=True)]
 
 
 def _machine(term: Term, words: tuple[str, ...]) -> Term | None:
+    """Return a term for the set-ups whose machine's name has all the words, or None."""
     setups = [setup for setup, own in _machines(current_generation()) if own >= set(words)]
     return (
         Term(term.typed, "machine", setups, f"machine {setups[0] if len(setups) == 1 else term.value}")
@@ -140,22 +150,26 @@ def _machine(term: Term, words: tuple[str, ...]) -> Term | None:
 
 
 @lru_cache(maxsize=1)
-def _machines(revision: int) -> list[tuple[str, set[str]]]:
-    """Each set-up, with the words of its machine's name."""
+def _machines(generation: int) -> list[tuple[str, set[str]]]:
+    """Return each set-up with the words of its machine's name. Cached by generation."""
     setups = RunCount.objects.public().totals().filter(is_native=True).values_list("setup", flat=True).distinct()
     named = ((setup, words_of(setup.partition(" · ")[0])) for setup in setups)
     return [(setup, {*words, "".join(words)}) for setup, words in named]
 
 
-def _gpu(term: Term, ids: set[int], names: Names) -> Term:
+def _gpu(term: Term, ids: set[int], names: NameIndex) -> Term:
+    """Return a term for these GPUs. A word such as `pcie` is a `variant`, which narrows the other GPU terms."""
     name = names.gpus[min(ids)].name if len(ids) == 1 else str(term.value).upper()
     if _VARIANT.fullmatch(term.value.lower()):
         return Term(term.typed, "variant", ids, f"GPU {term.value}")
     return Term(term.typed, "gpu", ids, f"GPU {name}")
 
 
-def completed(term: Term) -> Term:
-    """For a word that names nothing: `soft` finds softmax and softplus."""
+def complete_prefix(term: Term) -> Term:
+    """Read an unknown word as the start of operations' names: `soft` finds softmax and softplus.
+
+    An unknown problem number becomes an error. Any other term that completes nothing is returned as it is.
+    """
     words, text = words_of(term.typed), term.typed
     if number := re.fullmatch("problem([0-9]+)", text):
         return unread(f"#{number[1]}", f"No KernelBench problem here has the number {number[1]}.")
@@ -166,6 +180,7 @@ def completed(term: Term) -> Term:
 
 
 def public_words(prefix: str, *kinds: WordKind) -> "models.QuerySet[WordCount, str]":
+    """Return the indexed public words of these kinds that start with the prefix."""
     # The range is for the index, which LIKE would not use.
     found = WordCount.objects.filter(kind__in=kinds, text__startswith=prefix, text__range=(prefix, prefix + "zzzz"))
     return found.values_list("text", flat=True).distinct().order_by("text")

@@ -15,7 +15,7 @@ from runs.site.search.words import words_of
 _SIZE = r"[0-9]{1,15}k?"
 
 
-class Gap(NamedTuple):
+class SizeGap(NamedTuple):
     """How a workload differs from what was asked. Ratios are logarithms, so that half is as far as double."""
 
     distance: float
@@ -34,6 +34,7 @@ def _number(text: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _is_called(asked: str, *names: str) -> bool:
+    """Return whether one of an axis's names is the same kind of size as the asked name, or starts with it."""
     if kind := size_kind(asked):
         return any(size_kind(re.sub(r"^per-rank | \(.*", "", name)) == kind for name in names) or _starts(kind, names)
     return _starts(asked, names)
@@ -46,6 +47,8 @@ def _starts(asked: str, names: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class WantedSize:
+    """A size or a range of sizes that a query asks for."""
+
     name: str | None  # None for any axis or dimension
     low: int
     high: int | None  # None for no upper end
@@ -67,6 +70,7 @@ class WantedSize:
 
     @property
     def span(self) -> str:
+        """Return the size or range in words."""
         if self.low == self.high:
             return str(self.low)
         if self.high is None:
@@ -75,11 +79,14 @@ class WantedSize:
 
     @property
     def numerals(self) -> list[str]:
-        """What the stored sizes must hold, so that the database can do most of the sifting."""
+        """Return the numbers that the stored sizes must contain, so that the database can do most of the filtering."""
         return [str(self.low)] if self.low == self.high else []
 
     def named_axes(self, sizes: Sizes) -> list[tuple[str, int]]:
-        """`hidden` finds `hidden_size`, and an axis that its own source labels so. It is never guessed from `H`."""
+        """Return the workload's axes that have this size's name, with their values.
+
+        `hidden` finds `hidden_size`, and an axis that its source labels so. It is never guessed from `H`.
+        """
         if self.name is None:
             return []
         asked, axes = "".join(words_of(self.name)), sizes.axes.items()
@@ -87,6 +94,7 @@ class WantedSize:
         return exact or [(name, size) for name, size in axes if _is_called(self.name, name, sizes.labels.get(name, ""))]
 
     def _values(self, sizes: Sizes, varying: Container[str] = ()) -> list[tuple[str, int]]:
+        """Return the names and values that this size may be compared with."""
         if (named := self.named_axes(sizes)) or (self.name and not self.is_loose):
             return named
         every = [*sizes.axes.items(), *(("a dimension", size) for shape in sizes.shapes for size in shape)]
@@ -98,12 +106,15 @@ class WantedSize:
     def matches(self, sizes: Sizes) -> bool:
         return any(self.holds(size) for _, size in self._values(sizes))
 
-    def gap(self, sizes: Sizes, varying: Container[str]) -> Gap | None:
-        """`varying` are the axes that its operation was timed along, which a bare number most likely means."""
+    def gap(self, sizes: Sizes, varying: Container[str]) -> SizeGap | None:
+        """Return how the workload's closest value differs from this size, or None if it has none to compare.
+
+        `varying` are the axes that its operation was timed along, which a bare number most likely means.
+        """
         gaps = []
         for name, size in self._values(sizes, varying):
             ratio = _log_ratio(size, self.low if size < self.low or self.high is None else self.high)
-            gaps.append(Gap(abs(ratio), ratio, f"{name} is {size}, not {self.span}", (name, size, self.low)))
+            gaps.append(SizeGap(abs(ratio), ratio, f"{name} is {size}, not {self.span}", (name, size, self.low)))
         return min(gaps, key=lambda gap: gap.distance, default=None)
 
 
@@ -125,24 +136,25 @@ class WantedShape:
         return [shape for shape in sizes.shapes if len(shape) == len(self.shape)]
 
     def matches(self, sizes: Sizes) -> bool:
-        """A tensor's shape, in order. Where no tensor has as many dimensions, the axes, in any order."""
+        """Return whether a tensor has this shape. If none has as many dimensions, match the axes, in any order."""
         if tensors := self._tensors(sizes):
             return list(self.shape) in tensors
         return Counter(self.shape) <= Counter(sizes.axes.values())
 
-    def gap(self, sizes: Sizes, varying: Container[str]) -> Gap | None:
+    def gap(self, sizes: Sizes, varying: Container[str]) -> SizeGap | None:
         gaps = []
         for shape in self._tensors(sizes):
             ratios = list(map(_log_ratio, shape, self.shape))
-            gaps.append(Gap(sum(map(abs, ratios)), sum(ratios), f"the shape is {shape}, not {list(self.shape)}"))
+            gaps.append(SizeGap(sum(map(abs, ratios)), sum(ratios), f"the shape is {shape}, not {list(self.shape)}"))
         if gaps or len(sizes.axes) < len(self.shape):
             return min(gaps, key=lambda gap: gap[:3], default=None)
         axes = dict(sizes.axes)
         for size in sorted(self.shape, key=lambda size: size not in sizes.axes.values()):
             name = min(axes, key=lambda name: abs(_log_ratio(axes[name], size)))
-            if ratio := _log_ratio(have := axes.pop(name), size):
-                gaps.append(Gap(abs(ratio), ratio, f"{name} is {have}, not {size}"))
-        return total(gaps)
+            have = axes.pop(name)
+            if ratio := _log_ratio(have, size):
+                gaps.append(SizeGap(abs(ratio), ratio, f"{name} is {have}, not {size}"))
+        return combined_gap(gaps)
 
 
 @dataclass(frozen=True)
@@ -158,17 +170,18 @@ class WantedSetting:
         except ValueError:
             return False
 
-    def gap(self, sizes: Sizes, varying: Container[str]) -> Gap | None:
+    def gap(self, sizes: Sizes, varying: Container[str]) -> SizeGap | None:
         stated = sizes.settings.get(self.name.lower())
-        return None if stated is None else Gap(1, 0, f"{self.name} is {stated}, not {self.value}")
+        return None if stated is None else SizeGap(1, 0, f"{self.name} is {stated}, not {self.value}")
 
 
 Wanted = WantedSize | WantedShape | WantedSetting
 
 
-def total(gaps: list[Gap]) -> Gap:
+def combined_gap(gaps: list[SizeGap]) -> SizeGap:
+    """Combine several differences into one."""
     if len(gaps) == 1:
         return gaps[0]
-    return Gap(
+    return SizeGap(
         sum(gap.distance for gap in gaps), sum(gap.direction for gap in gaps), "; ".join(gap.text for gap in gaps)
     )

@@ -1,4 +1,4 @@
-"""Names as the words that they are searched by."""
+"""Splits names into the words that they are searched by."""
 
 import re
 import unicodedata
@@ -29,7 +29,7 @@ _SYNONYMS = {
     "rotary": "rope",
     "transposed": "transpose",
 }
-# Written as one word as often as two.
+# Names that are written as one word as often as two.
 _PAIRS = [
     *((kind, "norm") for kind in ("rms", "layer", "group", "batch", "instance")),
     *(("level", number) for number in "1234"),
@@ -51,7 +51,7 @@ def _chunks(text: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def words_of(text: str) -> tuple[str, ...]:
-    """The same for `rms_norm`, `RMSNorm` and `rms norm`."""
+    """Return the text's normalised words, which are the same for `rms_norm`, `RMSNorm` and `rms norm`."""
     words: list[str] = []
     for chunk in _chunks(text):
         word = chunk.casefold()[:MAX_WORD_LENGTH]
@@ -63,7 +63,10 @@ def words_of(text: str) -> tuple[str, ...]:
 
 
 def index_words(name: str) -> set[str]:
-    """Also the parts of its words, and neighbours joined: `Conv2d_LeakyReLU` is found by `conv` and by `relu`."""
+    """Return the words to index a name under: its own, their pieces, and neighbouring pieces joined.
+
+    So `Conv2d_LeakyReLU` is found by `conv` and by `relu`.
+    """
     chunks = _chunks(name)
     pieces = [piece for chunk in chunks for piece in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", chunk)]
     found = {*words_of(name), *chunks, *pieces, *(one + other for one, other in pairwise(pieces))}

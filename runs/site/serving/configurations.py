@@ -1,4 +1,4 @@
-"""What a Hugging Face `config.json` says of a decoder layer."""
+"""Reads a decoder layer's sizes from a Hugging Face `config.json`."""
 
 from collections import Counter
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ Count = Annotated[StrictInt, Field(ge=0, le=2**20)]
 
 
 class UnusableConfiguration(ValueError):
-    """The message says why it gives no page."""
+    """A configuration that no layer can be derived from. The message says why."""
 
 
 def _any_of(*names: str, default: Any = None) -> Any:
@@ -70,7 +70,7 @@ class Configuration(BaseModel):
 
     @property
     def windowed_share(self) -> float:
-        """Of its layers, those whose attention has a window."""
+        """Return the share of the layers that use sliding-window attention."""
         if not (self.sliding_window and self.use_sliding_window):
             return 0
         if self.layer_types:
@@ -86,7 +86,7 @@ class Configuration(BaseModel):
 
     @property
     def precision(self) -> str:
-        """That of its weights, as a model's page names it."""
+        """Return the precision of the weights, as a model's page names it."""
         method, rest = self.quantization_config.get("quant_method"), str(self.quantization_config).lower()
         if method == "fp8":
             return "fp8_block" if self.quantization_config.get("weight_block_size") else "fp8"

@@ -1,4 +1,4 @@
-"""From a configuration to the kernels of one decoder layer, on one of its GPUs. The fusions are vLLM's and SGLang's."""
+"""Derives the kernels that one GPU runs for one decoder layer. The fusions are vLLM's and SGLang's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from runs.replies.serving import Serving
 from runs.replies.surveys import Value
 from runs.site.serving.configurations import Configuration, UnusableConfiguration
 
-# Each with the source's types for a GEMM, for experts, and for the cache that usually goes with it.
+# For each precision: the source's type for a GEMM, its type for experts, and the usual type of the cache.
 PRECISIONS = {
     "bf16": ("bfloat16", "bfloat16", "bf16"),
     "fp8": ("fp8", "fp8", "fp8"),
@@ -17,7 +17,7 @@ PRECISIONS = {
     "int4": ("int4_wo", "int4_wo", "bf16"),
 }
 _SAME_WEIGHTS = {"w4a16_mxfp4": ["w4a8_mxfp4_mxfp8"]}  # only the activations' type differs
-# Their shapes were checked against the frameworks' code. Any other is read by the same keys, and its page says so.
+# The model types whose shapes were checked against the frameworks' code. Any other's page says that it was not.
 _CHECKED = {"llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", "qwen3_vl_text", "qwen3_vl_moe_text"}
 _CHECKED |= {"deepseek_v3", "kimi_k2", "gpt_oss", "llama4_text", "minimax_m2"}
 _MLA_SIZES = (512, 128, 64, 128)  # the tables' latent, and a head's plain, rotary and value parts
@@ -26,7 +26,10 @@ _NO_TABLE = "None of the six tables covers it."
 
 @dataclass(frozen=True)
 class Need:
-    """One step. It has a table and the workloads there that would serve, the likeliest first, or a reason for none."""
+    """One step of a layer, before its timings are looked up.
+
+    It has a table and the workloads there that would serve, the likeliest first, or else the reason why it has none.
+    """
 
     name: str
     table: str | None = None
@@ -44,6 +47,7 @@ class Layer:
         self.cache = usual_cache if serving.cache == "auto" else serving.cache
 
     def needs(self) -> Iterator[Need]:
+        """Yield the layer's steps. Raises UnusableConfiguration."""
         config = self.config
         if config.block_configs:
             raise UnusableConfiguration(
@@ -62,6 +66,7 @@ class Layer:
             yield Need("All-reduce between the GPUs, twice")
 
     def notes(self) -> list[str]:
+        """Return the caveats on how well this layer stands for the whole model."""
         config, share = self.config, self.config.windowed_share
         has_others = 0 < share < 1
         notes = {
@@ -79,6 +84,7 @@ class Layer:
         return [text for text, holds in notes.items() if holds]
 
     def _shard(self, size: int, what: str) -> int:
+        """Return one GPU's share of a size. Raises UnusableConfiguration if it does not divide evenly."""
         if size % self.serving.tp:
             raise UnusableConfiguration(f"{self.serving.tp} GPUs cannot share its {size} {what} evenly.")
         return size // self.serving.tp
@@ -87,6 +93,7 @@ class Layer:
         return Need(name, "gemm", ({"gemm_dtype": self.gemm_dtype, "m": self.tokens, "n": n, "k": k},))
 
     def _sequences(self) -> dict[str, Value]:
+        """Return the columns that all the attention tables share."""
         length, cached = (1, self.serving.context - 1) if self.is_decode else (self.serving.context, 0)
         cache = "bfloat16" if self.cache == "bf16" else self.cache
         return {"kv_cache_dtype": cache, "batch_size": self.batch, "isl": length, "step": cached}
@@ -95,9 +102,10 @@ class Layer:
         config, tp = self.config, self.serving.tp
         heads, all_kv = self._shard(config.num_attention_heads, "heads"), config.num_key_value_heads
         all_kv = all_kv or config.num_attention_heads
-        kv = 1 if tp % all_kv == 0 else self._shard(all_kv, "KV heads")  # with more GPUs than those, each has a copy
+        kv = 1 if tp % all_kv == 0 else self._shard(all_kv, "KV heads")  # with more GPUs than KV heads, each has one
         size = config.head_dim or config.hidden_size // config.num_attention_heads
-        value_size, queries = config.v_head_dim or size, heads * (1 + config.attn_output_gate)
+        value_size = config.v_head_dim or size
+        queries = 2 * heads if config.attn_output_gate else heads
         yield self._gemm("QKV projection", (queries + kv) * size + kv * value_size, config.hidden_size)
         window = config.sliding_window if config.windowed_share > 0.5 else 0
         shape = self._sequences() | {"num_heads": heads, "num_key_value_heads": kv, "head_dim": size, "beam_width": 1}
@@ -145,7 +153,7 @@ class Layer:
             raise UnusableConfiguration("It has no intermediate_size.")
         own, is_gated = self._shard(size, "feed-forward columns"), self.config.is_gated
         first = whose + ("gate and up" if is_gated else "up")
-        yield self._gemm(first.capitalize(), own * (1 + is_gated), self.config.hidden_size)
+        yield self._gemm(first.capitalize(), 2 * own if is_gated else own, self.config.hidden_size)
         yield self._gemm(f"{whose}down".capitalize(), self.config.hidden_size, own)
 
     def _experts(self) -> Iterator[Need]:
@@ -153,7 +161,11 @@ class Layer:
         size = config.moe_intermediate_size or config.intermediate_size
         if not (size and config.topk):
             raise UnusableConfiguration("It has experts, but not their size or how many a token takes.")
-        self._shard(*(config.experts, "experts") if by_expert else (size, "experts’ columns"))
+        # These only check that the GPUs can share the experts evenly.
+        if by_expert:
+            self._shard(config.experts, "experts")
+        else:
+            self._shard(size, "experts’ columns")
         workload: dict[str, Value] = {
             "moe_dtype": self.moe_dtype,
             "distribution": self.serving.routing,

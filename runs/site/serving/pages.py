@@ -1,4 +1,4 @@
-"""What the list of models and a model's page say."""
+"""Builds the list of models and a model's page."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,7 +17,7 @@ from runs.site.models import LanguageModel, Run, Survey
 from runs.site.serving.configurations import UnusableConfiguration, read_configuration
 from runs.site.serving.layers import Layer
 from runs.site.serving.steps import step_of
-from runs.site.surveys.finding import USUAL_SYSTEM, on_gpu, shown
+from runs.site.surveys.finding import USUAL_SYSTEM, on_gpu, require_public
 from runs.site.surveys.judging import Judge, SurveyCorrections
 from runs.site.surveys.points import credit_of, gpu_of
 from runs.site.surveys.tables import TABLES
@@ -47,7 +47,7 @@ def model_list(query: ModelsQuery) -> ModelList:
 
 
 def featured_step() -> ModelStep | None:
-    """A well-known model's attention, as its page first shows it."""
+    """Return the attention step of a well-known model, with its page's default settings, or None."""
     public = LanguageModel.objects.filter(source__may_redistribute=True)
     model = public.filter(slug=FEATURED_MODEL).first() or public.first()
     surveys = Survey.objects.whole().current().filter(table_name=FEATURED_TABLE, system=USUAL_SYSTEM)
@@ -71,7 +71,7 @@ def public_model(slug: str) -> LanguageModel:
 def page_of_model(name: str, slug: str | None, configuration: str, serving: Serving) -> ModelPage:
     gpus = list({one.system: one for one in Survey.objects.current().only("system", "device", "gpu_slug")}.values())
     system = on_gpu(gpus, serving.gpu).system if gpus else None
-    surveys = shown(list(Survey.objects.whole().current().filter(system=system)))
+    surveys = require_public(list(Survey.objects.whole().current().filter(system=system)))
     gpu, listed = gpu_of(surveys[0]), sorted(map(gpu_of, gpus), key=lambda link: link.slug)
     page = ModelPage(name=name, slug=slug, source=credit_of(surveys[0]), gpu=gpu, gpus=listed, serving=serving)
     try:
@@ -85,12 +85,12 @@ def page_of_model(name: str, slug: str | None, configuration: str, serving: Serv
     filled = {"gpu": gpu.slug, "batch": layer.batch, "dtype": layer.dtype}
     page.serving, page.notes = serving.model_copy(update=filled), layer.notes()
     page.steps = [step_of(need, judges.get(need.table or "")) for need in needs]
-    _add_up(page)
+    _add_totals(page)
     return page
 
 
 def corrected_timings(model: LanguageModel) -> list[int]:
-    """The ids of the corrected runs that have the shape of one of its steps, at any load and precision."""
+    """Return the ids of the corrected runs with the shape of one of the model's steps, at any load and precision."""
     shapes = set()
     for phase, tp, split in product(("decode", "prefill"), (1, 2, 4, 8), ("tensor", "expert")):
         with suppress(UnusableConfiguration):
@@ -101,17 +101,19 @@ def corrected_timings(model: LanguageModel) -> list[int]:
     for pk, facts in Run.objects.filter(source=model.source_id, corrected_at__isnull=False).values_list("pk", "facts"):
         if point := RunFacts.model_validate_json(facts).point:
             table, *_, workload = point.address.split("/")
-            found += [pk] * (
-                _shape(table, dict(zip(TABLES[table].columns, workload.split(","), strict=True))) in shapes
-            )
+            named = dict(zip(TABLES[table].columns, workload.split(","), strict=True))
+            if _shape(table, named) in shapes:
+                found.append(pk)
     return found
 
 
 def _shape(table: str, workload: Mapping[str, Value]) -> tuple[str, ...]:
+    """Return the table's name and the workload's sizes other than the table's `scales`."""
     return table, *(str(workload[name]) for name in TABLES[table].sizes if name not in TABLES[table].scales)
 
 
-def _add_up(page: ModelPage) -> None:
+def _add_totals(page: ModelPage) -> None:
+    """Fill in each step's share of the time, the page's total, and each release's total."""
     if not (timed := [step for step in page.steps if step.ns]):
         return
     total = sum(step.ns or 0 for step in timed)

@@ -1,4 +1,4 @@
-"""From a model to the catalogue's runs of it."""
+"""Adds the catalogue's runs of a model to that model's page."""
 
 import re
 
@@ -22,13 +22,16 @@ def model_page(slug: str, query: Serving) -> ModelPage:
 
 
 def _catalogue_names(name: str) -> list[str]:
-    """`llama-3.1-8b`, and `llama-3-8b`, whose layers are the same."""
+    """Return the names that the catalogue may have for a model.
+
+    For Llama 3.1 8B they are `llama-3.1-8b`, and `llama-3-8b`, whose layers are the same.
+    """
     bare = re.sub(r"(?i)^(meta|nvidia)-|-(instruct|base|thinking|fp8|nvfp4|bf16|v0)\b.*", "", name.partition("/")[2])
     return list(dict.fromkeys([bare.lower(), re.sub(r"(?<=llama-3)\.[0-9]", "", bare.lower())]))
 
 
 def related_groups(model_name: str) -> tuple[str, list[int]]:
-    """The query that finds the catalogue's groups for a model, and their ids."""
+    """Return the query that finds the catalogue's groups for a model, and those groups' ids."""
     for name in _catalogue_names(model_name):
         meanings = meanings_of(read_terms(name), public_names())
         readings = [term for ways in meanings[:1] for term in ways if term.kind in ("operation", "setting")]

@@ -1,4 +1,4 @@
-"""One step of a layer, with its timings, or with estimates from the sizes around it."""
+"""Builds one step of a layer, with its timings, or with estimates from the sizes around it."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -12,15 +12,15 @@ from runs.site.models import Survey
 from runs.site.serving.layers import Need
 from runs.site.surveys.judging import Judge, RankedRow
 from runs.site.surveys.points import label_of, point_of
-from runs.site.surveys.rows import Points, Wanted, corners, points_in
+from runs.site.surveys.rows import Points, Wanted, interpolation_weights, points_in
 from runs.site.surveys.tables import Workload
 
-# Measured sizes to look at on each side. The next one may be of another release's grid only.
-REACH = 2
+# How many measured sizes to look at on each side, since only another release may have measured the nearest.
+SIZES_EACH_SIDE = 2
 
 
 def step_of(need: Need, judge: Judge | None) -> Step:
-    """Where the same weights can be served in several types, return the step of the fastest."""
+    """Return the step with its timings. If the same weights can be served in several types, use the fastest."""
     if need.table is None:
         return Step(name=need.name, missing=need.missing)
     if judge is None:
@@ -37,13 +37,14 @@ def step_of(need: Need, judge: Judge | None) -> Step:
 
 
 def _first_measured(judge: Judge, spellings: list[dict[str, Value]]) -> tuple[dict[str, Value], Points] | None:
+    """Return the first of these equivalent workloads that has points at or around it, with those points."""
     for named in spellings:
-        if points := _points_of_work(judge, _around(judge.survey, named)):
+        if points := _points_by_real_type(judge, _around(judge.survey, named)):
             return named, points
     return None
 
 
-def _points_of_work(judge: Judge, wanted: Wanted) -> Points:
+def _points_by_real_type(judge: Judge, wanted: Wanted) -> Points:
     """Return the points, with each timing under the type that it really works in."""
     if "attn_dtype" not in wanted:
         return points_in(judge.survey, wanted)
@@ -93,28 +94,33 @@ def _why_missing(step: Step, survey: Survey, has_neighbours: bool) -> str:
 
 
 def _may_be_in(survey: Survey, workload: dict[str, Value]) -> bool:
+    """Return whether the survey has each of the workload's values, apart from its `scales` and `attn_dtype`."""
     fixed = (name for name in workload if name not in survey.table.scales and name != "attn_dtype")
     return all(workload[name] in survey.values[name] for name in fixed)
 
 
 def _around(survey: Survey, workload: dict[str, Value]) -> Wanted:
+    """Return the workload with each of the table's `scales` widened to a range of the nearest measured sizes."""
     ranges = {}
     for name in survey.table.scales:
         sizes, size = survey.values[name], workload[name]
-        near = sizes[max(bisect_left(sizes, size) - REACH, 0) : bisect_right(sizes, size) + REACH]
+        near = sizes[max(bisect_left(sizes, size) - SIZES_EACH_SIDE, 0) : bisect_right(sizes, size) + SIZES_EACH_SIDE]
         ranges[name] = (near[0], near[-1])
     return {**workload, **ranges}
 
 
 def _estimates_past_the_cache(judge: Judge, named: dict[str, Value], near: Points) -> list[Estimate]:
-    """Return lines that step over the sizes whose data stayed in L2: from one too small to matter to one too large."""
+    """Return estimates that skip the sizes whose data stayed in the L2 cache.
+
+    They interpolate from a size too small for the cache to matter to one too large to fit in it.
+    """
     along = judge.table.grows_with
     if not along or not any(row.set_aside == Doubt.IN_CACHE for rows in near.values() for row in rows):
         return []
     wanted = {name: value for name, value in _around(judge.survey, named).items() if name != along}
     sound = {
         workload: ranked
-        for workload, rows in _points_of_work(judge, wanted).items()
+        for workload, rows in _points_by_real_type(judge, wanted).items()
         if (ranked := [row for row in rows if not judge.why_unranked(row)])
     }
     order = [*(name for name in judge.table.scales if name != along), along]
@@ -122,6 +128,7 @@ def _estimates_past_the_cache(judge: Judge, named: dict[str, Value], near: Point
 
 
 def _estimates(judge: Judge, points: Points, workload: Workload, order: Sequence[str] = ()) -> list[Estimate]:
+    """Return an estimate, by linear interpolation, for each release that was measured around the workload."""
     places = [judge.table.columns.index(name) for name in order or judge.table.scales]
     measured = defaultdict(list)
     for near, rows in points.items():
@@ -129,7 +136,7 @@ def _estimates(judge: Judge, points: Points, workload: Workload, order: Sequence
             measured[release].append(near)
     estimates = []
     for release, own in sorted(measured.items()):
-        weighted = corners(own, workload, places)
+        weighted = interpolation_weights(own, workload, places)
         if isclose(sum(weight for weight, _ in weighted), 1):
             best = [
                 next(one for one in judge.standings(points[near]) if one.row.kernel.release == release)

@@ -29,23 +29,27 @@ def _collected(version: SetVersion, advance: Callable[[int], None]) -> Iterator[
 
 
 def write_runs(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
-    """Write the `runs` of its JSON, and return how many there are."""
+    """Write the `runs` list of a version's JSON, and return how many runs there are."""
     runs = list(_collected(version, advance))
     stream.write(to_json(runs))
     return len(runs)
 
 
 def write_table(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
-    """Write its page's table of runs as CSV, and return how many there are."""
+    """Write a version's table of runs as CSV, and return how many runs there are."""
     runs = [run.model_dump(mode="json") for run in _collected(version, advance)]
     stream.write(as_csv(with_header(list(rows_at({"runs": runs}, ["runs"])))).encode())
     return len(runs)
 
 
 def write_archive(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
-    """A withdrawn source's runs are left out. A run's successor goes along, so that its correction does."""
+    """Write a version's zip archive, and return how many runs its table has.
+
+    A withdrawn source's runs are left out. A run's successor is included, so that the correction travels with it.
+    """
     members = list(version.members.order_by("pk").values_list("run", flat=True))
-    rows, ids, files = list[FlatRun](), set[int](), dict[str, bool]()
+    rows, ids = list[FlatRun](), set[int]()
+    files: dict[str, bool] = {}  # whether each artifact is code, by its digest
     for some in batches(members):
         found = WHOLE_RUNS.public().in_bulk(some)
         runs = [found[pk] for pk in some if pk in found]

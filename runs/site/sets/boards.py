@@ -1,4 +1,4 @@
-"""Keeps the sets' scores and files true. Call these inside the write that gives the cause."""
+"""Keeps the sets' stored scores and files up to date. Call these inside the write that changes their runs."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,7 @@ from runs.site.sets.scoring import scorings
 
 
 def true_entries(version: SetVersion) -> list[BoardEntry]:
+    """Score a version from its runs as they are now, and return its unsaved entries."""
     runs = collect(ROWS.filter(collections__version=version))
     return [
         BoardEntry(
@@ -34,13 +35,14 @@ def rescore(versions: Iterable[SetVersion]) -> None:
 
 
 def rescore_holding(**runs: object) -> None:
-    """The sets that hold a KernelBench run with these fields. With none, that is every set that has a score."""
+    """Rescore the sets that hold a KernelBench run with these fields. With no fields, rescore every scored set."""
     members = SetMember.objects.filter(**{f"run__{name}": value for name, value in runs.items()})
     scored = members.filter(run__group__operation_label__startswith="KernelBench")
     rescore(SetVersion.objects.filter(pk__in=scored.values("version")).select_related("result_set").defer("canonical"))
 
 
 def rescore_groups(group_ids: Iterable[int]) -> None:
+    """Rescore the sets that hold a run of these groups, and retire their stored files."""
     for ids in batches(group_ids, 10_000):
         rescore_holding(group__in=ids)
         retire_set_files(group__in=ids)

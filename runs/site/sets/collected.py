@@ -1,4 +1,4 @@
-"""A run among others that are not of its group, as in a result set."""
+"""Summarises runs for lists that mix comparison groups, such as a result set's."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ class CollectedRun(RunSummary):
 
 
 def collected(run: Any, group: ComparisonGroup, advised: Advisories) -> CollectedRun:
-    """From a `Run`, or a row of `ROWS`."""
+    """Return the summary of a `Run`, or of a row of `ROWS`."""
     about, has_code = group.copy, RunFacts.model_validate_json(run.facts).has_code
     return summarise(
         CollectedRun,
@@ -52,6 +52,7 @@ def collected(run: Any, group: ComparisonGroup, advised: Advisories) -> Collecte
 
 
 def collect(rows: Iterable[Any]) -> list[CollectedRun]:
+    """Return the summaries of rows of `ROWS`, leaving out those whose group is not public."""
     rows = list(rows)
     listing = Listing(row.group_id for row in rows)
     public = (row for row in rows if row.group_id in listing.groups)
@@ -59,6 +60,6 @@ def collect(rows: Iterable[Any]) -> list[CollectedRun]:
 
 
 def collect_in_order(run_ids: Sequence[int]) -> list[CollectedRun]:
-    """Return the public ones."""
+    """Return the summaries of the public runs among these, in the order given."""
     rows = {row.id: row for row in ROWS.filter(pk__in=run_ids)}
     return collect(rows[pk] for pk in run_ids if pk in rows)

@@ -1,4 +1,4 @@
-"""What a set's page and the leaderboard say of one entry."""
+"""Builds the record of one entry, as a set's page and the leaderboard show it."""
 
 from collections import defaultdict
 from typing import Any, Self
@@ -105,7 +105,8 @@ def entry_record(card: Score, rows: list[ProblemRow], has_baselines: bool, **nam
                 corrections[whose, str(caution)].append(row.number)
         advice = [f"Advisory: {one.text}" for one in row.cautions if one.kind == "advisory"]
         for doubt in row.doubts:
-            for text in advice if "advisory" in doubt and advice else [f"{doubt.capitalize()}."]:
+            texts = advice if "advisory" in doubt and advice else [f"{doubt.capitalize()}."]
+            for text in texts:
                 doubts["", text].append(row.number)
     return ScoredEntry(
         **dict(card.against["eager"]),
@@ -126,8 +127,10 @@ def entry_record(card: Score, rows: list[ProblemRow], has_baselines: bool, **nam
 
 
 def _by_problem(numbers: dict[tuple[str, str], list[int]]) -> list[str]:
+    """Return one line for each prefix and text, with the numbers of the problems that it applies to."""
+
     def listed(own: list[int]) -> str:
-        more = f" and {len(own) - NUMBERS_NAMED} more" * (len(own) > NUMBERS_NAMED)
+        more = f" and {len(own) - NUMBERS_NAMED} more" if len(own) > NUMBERS_NAMED else ""
         return ", ".join(f"#{number}" for number in own[:NUMBERS_NAMED]) + more
 
     return [f"{whose}{listed(own)}. {text}" for (whose, text), own in numbers.items()]

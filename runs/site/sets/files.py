@@ -16,7 +16,10 @@ SET_FILES = {SET_RUNS: write_runs, SET_ARCHIVE: write_archive, SET_TABLE: write_
 
 
 def ready_set_file(version: SetVersion, name: str) -> Export | None:
-    """Return the stored file, or begin it. A small set's job is done here, unless a worker has it already."""
+    """Return the stored file, or queue its job and return None if it is still not ready.
+
+    A small set's job is run here, unless a worker has it already.
+    """
     if export := servable_export(name, version):
         return export
     job = queue_set_files(version)

@@ -48,7 +48,8 @@ class Board(ApiModel):
 
     @property
     def divisions(self) -> list[Division]:
-        return [Division(samples=1, entries=self.entries)] * bool(self.entries) + self.best_of
+        single = [Division(samples=1, entries=self.entries)] if self.entries else []
+        return single + self.best_of
 
 
 class Leaderboard(ApiModel):
@@ -58,6 +59,7 @@ class Leaderboard(ApiModel):
 
 
 def _placed(row: BoardEntry) -> PlacedEntry:
+    """Return a stored entry with its set's title and address, and no rank yet."""
     fields, version = from_json(row.summary), row.version
     names = {"name": f"{fields['system']} · {version.title}", "setTitle": version.title}
     names |= {"setSlug": version.result_set.slug, "url": f"{version.get_absolute_url()}?entry={row.key}"}
@@ -65,6 +67,7 @@ def _placed(row: BoardEntry) -> PlacedEntry:
 
 
 def _ranked(entries: list[PlacedEntry]) -> list[PlacedEntry]:
+    """Sort the entries in place, best first, and rank those that have baselines."""
     entries.sort(key=lambda one: (not one.has_baselines, -len(one.strict_wins), -one.fast1, -one.correct))
     scored = [entry for entry in entries if entry.has_baselines]
     for entry, rank in zip(scored, shared_ranks([set(entry.strict_wins) for entry in scored]), strict=True):
@@ -159,6 +162,7 @@ _NOT_COMPARABLE = "These are not ranked together: they differ in GPU, precision 
 
 
 def _outcome(*entries: PlacedEntry) -> str:
+    """Return the sentences that say which of two entries is ahead."""
     behind, ahead = sorted(entries, key=lambda entry: len(entry.strict_wins))
     more, fewer = set(ahead.strict_wins), set(behind.strict_wins)
     verdict = f"{ahead.name} is ahead." if are_told_apart(more, fewer) else "They cannot be told apart."

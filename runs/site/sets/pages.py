@@ -1,4 +1,4 @@
-"""What the list of result sets and a set's page say."""
+"""Builds the list of result sets and a set's page."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -16,7 +16,7 @@ from runs.site.models import Run, SetVersion
 from runs.site.sets.collected import CollectedRun, collect, collect_in_order
 from runs.site.sets.entry_records import ProblemRow, ScoredEntry
 
-SHOWN = 20  # of the runs that were added, removed or corrected
+SHOWN = 20  # how many of the added, removed or corrected runs are listed
 PROBLEM_ROWS = TypeAdapter(list[ProblemRow])
 
 
@@ -50,7 +50,7 @@ class SetQuery(ApiInput):
     limit: int | None = Field(None, ge=1, le=200, description="Of the runs. Without it they all come.")
 
     def needs_stored_runs(self, version: SetVersion) -> bool:
-        """Return whether it asks for all the runs of a set that is too large to list in a request."""
+        """Return whether this asks for all the runs of a set that is too large to list in a request."""
         return version.is_large and not (self.cursor or self.limit)
 
 
@@ -112,19 +112,21 @@ def set_list(query: NewestFirstQuery) -> SetList:
 
 
 def newest_set() -> ListedSet | None:
-    """A member's, before one that the site made of a source's baselines."""
+    """Return the latest set, preferring a member's to one that the site made from a source's baselines."""
     newest = SetVersion.objects.filter(is_newest=True).select_related("result_set").defer("canonical")
     version = newest.order_by("result_set__is_seeded", "-pk").first()
     return ListedSet.of(version) if version else None
 
 
 def public_version(slug: str, number: int | None = None) -> SetVersion:
+    """Return a set's version, by default its newest. Raises NotFound or Withdrawn."""
     versions = SetVersion.objects.filter(result_set__slug=slug).select_related("result_set")
-    version = (
-        (versions.filter(number=number) if number is not None else versions).order_by("is_newest", "number").last()
-    )
+    if number is not None:
+        versions = versions.filter(number=number)
+    version = versions.order_by("is_newest", "number").last()
     if version is None:
-        raise NotFound("No published result set has this name" + " and version" * (number is not None) + ".")
+        asked = "name" if number is None else "name and version"
+        raise NotFound(f"No published result set has this {asked}.")
     if version.hidden_reason:
         raise Withdrawn(
             f"A moderator has taken down this version of a result set: {version.hidden_reason}", version.digest
@@ -133,16 +135,19 @@ def public_version(slug: str, number: int | None = None) -> SetVersion:
 
 
 def chosen_entry(entries: Sequence[ScoredEntry], key: str | None) -> int | None:
+    """Return the index of the entry with this id, or with no id 0, or None if there are no entries."""
     ids = [entry.id for entry in entries]
     if key and key not in ids:
         raise InvalidFields({"entry": "This version has no such entry."})
-    return ids.index(key) if key else 0 if ids else None
+    if key:
+        return ids.index(key)
+    return 0 if ids else None
 
 
 def content_of(
     manifest: SetManifest, before: SetVersion | None, unstored: Sequence[CollectedRun] = ()
 ) -> dict[str, Any]:
-    """The fields of `SetContent` that its manifest gives."""
+    """Return the fields of `SetContent` that come from the manifest, with its changes since `before`."""
     spec, changes = manifest.spec, None
     if before and not before.hidden_reason:
         old = before.manifest.spec

@@ -1,7 +1,6 @@
 """Publishes result sets. These check no permission: `attestations.sets` does, and logs the decision."""
 
 from collections.abc import Collection, Iterable
-from itertools import count
 from typing import Any
 
 from kernelindex.accounts.models import User
@@ -21,35 +20,47 @@ _RESERVED = ("new", "review", SEEDED_SLUG)
 
 
 def free_slug(title: str, own: str = "") -> str:
+    """Return a slug for the title that is neither reserved nor taken. `own` counts as free."""
     start = slugify(title, 60).strip("-") or "set"
     taken = {*_RESERVED, *ResultSet.objects.filter(slug__startswith=start).values_list("slug", flat=True)} - {own}
-    return next(slug for number in count(1) if (slug := f"{start}-{number}" if number > 1 else start) not in taken)
+    slug, number = start, 1
+    while slug in taken:
+        number += 1
+        slug = f"{start}-{number}"
+    return slug
 
 
 def new_set(title: str, owner: User | None = None) -> ResultSet:
-    """Call this under the write lock."""
+    """Create a result set with a free slug. Call this under the write lock."""
     return ResultSet.objects.create(slug=free_slug(title), owner=owner)
 
 
 def with_baselines(digests: Iterable[str], group_keys: Collection[str] = ()) -> set[str]:
-    """With the standing eager baseline of each of their groups, and of these, that has none among them."""
+    """Return the digests, with the current eager baselines of the groups that have none among them.
+
+    The groups are those of the runs, and those in `group_keys`.
+    """
     digests, keys, have = set(digests), set(group_keys), set[str]()
     for some in batches(digests):
         for key, slug in Run.objects.filter(digest__in=some).values_list("group__key", "implementation__slug"):
-            (have if slug == EAGER_SLUG else keys).add(key)
+            if slug == EAGER_SLUG:
+                have.add(key)
+            else:
+                keys.add(key)
     standing = Run.objects.public().current().filter(implementation__slug=EAGER_SLUG)
     found = (standing.filter(group__key__in=some).values_list("digest", flat=True) for some in batches(keys - have))
     return digests.union(*found)
 
 
 def next_manifest(result_set: ResultSet, details: dict[str, Any], digests: Iterable[str]) -> SetManifest:
-    """`details` has its title, authors, description and links."""
+    """Return the manifest of a set's next version. `details` has its title, authors, description and links."""
     last = result_set.versions.only("number", "digest").last()
     place = {"version": last.number + 1, "previous": last.digest} if last else {"version": 1}
     return SetManifest.build(details | place | {"runs": list(digests)}, name=result_set.slug)
 
 
 def is_as_before(result_set: ResultSet, manifest: SetManifest) -> bool:
+    """Return whether the manifest has the same content as the set's newest version."""
     last, place = result_set.versions.filter(is_newest=True).first(), {"version", "previous"}
     return bool(last and last.manifest.spec.model_dump(exclude=place) == manifest.spec.model_dump(exclude=place))
 
@@ -81,7 +92,7 @@ def queue_set_files(version: SetVersion) -> Job:
 
 @public_write()
 def set_hidden(version: SetVersion, reason: str) -> None:
-    """An empty reason shows it again."""
+    """Hide a version for a reason, or show it again if the reason is empty."""
     SetVersion.objects.filter(pk=version.pk).update(hidden_reason=reason)
     _mark_newest(version.result_set)
 
@@ -94,7 +105,10 @@ def _mark_newest(result_set: ResultSet) -> None:
 
 @exclusive_write()
 def import_set(manifest: SetManifest) -> SetVersion:
-    """From another site's archive, once its runs are here. It joins the versions next to it, if they are."""
+    """Publish a version from another site's archive. Its runs must be imported first.
+
+    It joins the set of the version before or after it, if that was imported too.
+    """
     if held := SetVersion.objects.filter(digest=manifest.digest).first():
         return held
     near = SetVersion.objects.filter(result_set__owner=None, result_set__is_seeded=False)
@@ -106,7 +120,7 @@ def import_set(manifest: SetManifest) -> SetVersion:
 
 @exclusive_write()
 def collect_baselines() -> None:
-    """KernelBench's own torch.compile against eager, so that the leaderboard is never empty."""
+    """Publish KernelBench's own torch.compile and eager runs as a set, so that the leaderboard is never empty."""
     runs = Run.objects.filter(source__slug=upstream.SLUG, superseded_by=None)
     details = {
         "title": "KernelBench’s own baselines",

@@ -31,10 +31,12 @@ def _cite(request: HttpRequest, version: SetVersion) -> Citation:
 
 @catalogue_page
 def newest(request: HttpRequest, slug: str) -> HttpResponse:
+    """Redirect to a set's newest version."""
     return redirect(public_version(slug))
 
 
 def _table(request: HttpRequest, version: SetVersion, query: SetQuery) -> HttpResponseBase:
+    """Return one of the page's tables as CSV. A large set's whole table of runs comes from a stored file."""
     if not query.needs_stored_runs(version):
         return as_table(request, set_page(version, query))
     if request.GET["csv"] == "runs":
@@ -79,7 +81,7 @@ def archive(request: HttpRequest, slug: str, number: int) -> HttpResponseBase:
 
 
 def _stored_file(request: HttpRequest, version: SetVersion, name: str, media_type: str) -> HttpResponseBase:
-    """A job builds it, and again after any change to its runs."""
+    """Serve a file that a job builds, and builds again after any change to the set's runs. Raises BeingBuilt."""
     with suppress(FileNotFoundError):  # a newer build has just replaced it
         if stored := ready_set_file(version, name):
             saved_as = _file_name(version, name.rpartition(".")[2])

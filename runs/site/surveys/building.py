@@ -23,15 +23,15 @@ from runs.site.surveys.timings import Grid
 MARGIN_QUANTILE = 0.9
 
 _NAMES = ("framework", "version", "kernel_source", "device")
-_WHOLE = re.compile("U?(TINY|SMALL|BIG)?INT(EGER)?")
+_INTEGER_TYPE = re.compile("U?(TINY|SMALL|BIG)?INT(EGER)?")
 _KERNEL = "framework, version, kernel"
 _FORMAT = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"
 _SURVEY_FORMAT = f"{_FORMAT}, ROW_GROUP_SIZE 16384"
 
 
 @dataclass
-class Built:
-    """One table on one GPU."""
+class BuiltSurvey:
+    """A finished Parquet file for one table on one GPU, with what its `Survey` row will store."""
 
     table: Table
     system: str
@@ -45,14 +45,16 @@ class Built:
 
 
 @dataclass
-class Building:
+class SurveyBuilder:
+    """Builds one snapshot's files in a folder. As a context manager, it opens and closes DuckDB."""
+
     source: SurveySource
     folder: Path
     advance: Callable[[int], None]
-    surveys: list[Built] = field(default_factory=list)
+    surveys: list[BuiltSurvey] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
-    def __enter__(self) -> "Building":
+    def __enter__(self) -> "SurveyBuilder":
         self.db = connect("500MB", 2, str(self.folder / "spill"))
         return self
 
@@ -65,6 +67,7 @@ class Building:
         return self.db.execute(sql, values).fetchall()
 
     def add_tables(self, given: SurveyFiles) -> None:
+        """Build a file for each table and GPU, and measure the margins. Raises UnreadableFile."""
         for (name, system), files in sorted(given.tables.items()):
             self._gather(TABLES[name], files)
             if devices := [device for (device,) in self._all("SELECT DISTINCT device FROM given ORDER BY 1 LIMIT 2")]:
@@ -77,14 +80,15 @@ class Building:
         self._measure_margins()
 
     def _gather(self, table: Table, files: Mapping[str, Path]) -> None:
-        """The usable rows go into `given`."""
+        """Load the files' usable rows into the DuckDB table `given`, and note the others in `skipped`."""
         typed = [f"{name} VARCHAR" for name in (*_NAMES, *table.types)] + [f"{name} BIGINT" for name in table.sizes]
         self.db.execute(f"CREATE OR REPLACE TABLE given ({', '.join(typed)}, latency DOUBLE)")
         for name, path in files.items():
             try:
                 found = dict(row[:2] for row in self._all("DESCRIBE FROM read_parquet(?)", str(path)))
                 _check_columns(table, name, found, self.source.ignored_columns)
-                window = ", 0 AS window_size" * ("window_size" in table.columns and "window_size" not in found)
+                lacks_window = "window_size" in table.columns and "window_size" not in found
+                window = ", 0 AS window_size" if lacks_window else ""
                 rows = f"(SELECT *{window}, {_fault_in(table)} AS fault FROM read_parquet(?))"
                 faults = self._all(f"SELECT fault, count(*) FROM {rows} WHERE fault NOT NULL GROUP BY 1", str(path))
                 wanted = ", ".join((*_NAMES, *table.columns, "latency"))
@@ -94,7 +98,8 @@ class Building:
                 raise UnreadableFile(f"{printable(name, 200)} is damaged: {printable(cause, 200)}") from None
             self.skipped += [Skipped(name, f"{count:,} rows: {fault}") for fault, count in sorted(faults)]
 
-    def _sort(self, table: Table, system: str, device: str) -> Built:
+    def _sort(self, table: Table, system: str, device: str) -> BuiltSurvey:
+        """Write `given` as a sorted Parquet file, with its points numbered and its repeats averaged."""
         path, columns, first = self.folder / f"{table.name}-{system}.parquet", ", ".join(table.columns), table.types[0]
         kernels = self._all(f"SELECT DISTINCT {first}, framework, version, kernel_source FROM given ORDER BY ALL")
         self._all(
@@ -117,10 +122,13 @@ class Building:
         [(rows, *values)] = self._all(f"SELECT count(*), {measured} FROM given")
         releases = {dtype: sorted({row[1:3] for row in kernels if row[0] == dtype}) for dtype in values[0]}
         listed = {dtype: list(map(list, pairs)) for dtype, pairs in releases.items()}
-        return Built(table, system, path, device, rows, dict(zip(table.columns, values, strict=True)), listed)
+        return BuiltSurvey(table, system, path, device, rows, dict(zip(table.columns, values, strict=True)), listed)
 
     def _measure_margins(self) -> None:
-        """A GPU with no pairs of its own gets the margin of all the pairs."""
+        """Set each survey's margin from the pairs of timings of one GEMM kernel under two names.
+
+        A GPU with no pairs of its own gets the margin of all the pairs.
+        """
         if self.source.same_kernel is None:
             return
         self.db.execute("CREATE TABLE gaps (system VARCHAR, percent DOUBLE)")
@@ -138,7 +146,10 @@ class Building:
             built.margin_percent, built.margin_pairs = margins.get(built.system) or margins.get(None, (None, 0))
 
     def index(self, grids: list[Grid]) -> Path:
-        """For each timing: the start of its digest, its survey's place among these, and its point."""
+        """Write the index of digests, and return its path.
+
+        For each timing it has the start of its digest, its survey's position in `surveys`, and its point.
+        """
         self.db.execute("CREATE OR REPLACE TABLE given (key UINTEGER, survey UTINYINT, point INTEGER)")
         for number, (built, grid) in enumerate(zip(self.surveys, grids, strict=True)):
             self._index_one(number, str(built.path), grid)
@@ -162,7 +173,10 @@ class Building:
 
 
 def _check_columns(table: Table, file: str, found: Mapping[str, str], ignored: Collection[str]) -> None:
-    """A column that is not known could tell workloads apart, and rows that differ would pass for repeats."""
+    """Raise UnreadableFile if a column is unknown, missing or of the wrong type.
+
+    An unknown column could tell workloads apart, and then rows that differ would be taken for repeats.
+    """
     needed = dict.fromkeys((*_NAMES, *table.types), "text") | dict.fromkeys(table.sizes, "whole numbers")
     needed["latency"] = "fractions"
     kinds = {"VARCHAR": "text", "DOUBLE": "fractions", "FLOAT": "fractions"}
@@ -171,17 +185,18 @@ def _check_columns(table: Table, file: str, found: Mapping[str, str], ignored: C
     faults += [
         f"the column {name} does not hold {needed[name]}"
         for name, kind in found.items()
-        if name in needed and ("whole numbers" if _WHOLE.fullmatch(kind) else kinds.get(kind)) != needed[name]
+        if name in needed and ("whole numbers" if _INTEGER_TYPE.fullmatch(kind) else kinds.get(kind)) != needed[name]
     ]
     if faults:
         raise UnreadableFile(f"{printable(file, 200)}: {'; '.join(faults[:5])}")
 
 
 def _fault_in(table: Table) -> str:
-    """SQL for why a row cannot be used, or null."""
+    """Return SQL for why a row cannot be used, which is null for a usable row."""
     tests = {"latency is not a time from a nanosecond to a day": f"latency * 1e6 BETWEEN 1 AND {MAX_NANOSECONDS}"}
     for name in table.sizes:
-        tests[f"{name} is not a size"] = f"{name} BETWEEN {int(name not in ('step', 'window_size'))} AND {2**31 - 1}"
+        least = 0 if name in ("step", "window_size") else 1
+        tests[f"{name} is not a size"] = f"{name} BETWEEN {least} AND {2**31 - 1}"
     for name in table.types:  # these go into addresses
         tests[f"{name} is not a plain word"] = rf"regexp_full_match({name}, '[\w.-]{{1,40}}')"
     for name, limit in zip(_NAMES, (20, 50, 120, 100), strict=True):

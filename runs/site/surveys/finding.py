@@ -11,7 +11,8 @@ from runs.site.surveys.tables import TABLES
 USUAL_SYSTEM = "h100_sxm"
 
 
-def shown(surveys: Sequence[Survey]) -> Sequence[Survey]:
+def require_public(surveys: Sequence[Survey]) -> Sequence[Survey]:
+    """Return the surveys. Raises NotFound if there are none, and Withdrawn if their source is withdrawn."""
     if not surveys:
         command = f"kernelindex sync {' '.join(survey_sources())}"
         raise NotFound(f"This site does not hold that survey. Its operator can run `{command}`.")
@@ -21,20 +22,24 @@ def shown(surveys: Sequence[Survey]) -> Sequence[Survey]:
 
 
 def surveys_of(table: str) -> Sequence[Survey]:
-    """The current snapshot's, one for each GPU."""
+    """Return the current snapshot's surveys of a table, one for each GPU."""
     if table not in TABLES:
         raise NotFound(f"No survey has this name. There are {', '.join(TABLES)}.")
-    return shown(list(Survey.objects.whole().current().filter(table_name=table)))
+    return require_public(list(Survey.objects.whole().current().filter(table_name=table)))
 
 
-def answers_to(survey: Survey, gpu: str) -> bool:
+def matches_gpu(survey: Survey, gpu: str) -> bool:
     names = (survey.gpu_slug, survey.system, survey.system.partition("_")[0], survey.device)
     return gpu_key(gpu) in map(gpu_key, names) or (known_gpu(gpu) or gpu) == known_gpu(survey.device)
 
 
 def on_gpu(surveys: Sequence[Survey], gpu: str | None) -> Survey:
-    """By the GPU's slug, or by either of the source's names for it."""
-    if found := next((one for one in surveys if answers_to(one, gpu or USUAL_SYSTEM)), None if gpu else surveys[0]):
+    """Return the survey on a GPU, given by its slug or by either of the source's names for it.
+
+    With no GPU, return the one on `USUAL_SYSTEM`, or else the first. Raises InvalidFields for an unknown GPU.
+    """
+    fallback = None if gpu else surveys[0]
+    if found := next((one for one in surveys if matches_gpu(one, gpu or USUAL_SYSTEM)), fallback):
         return found
     slugs = ", ".join(dict.fromkeys(one.gpu_slug for one in surveys))
     raise InvalidFields({"gpu": f"Nothing was measured on “{gpu}”. There are {slugs}."})

@@ -31,14 +31,14 @@ class SurveyCorrections:
     """The timings that are retracted, superseded, held or disputed. Only a stored one can be, so they are few."""
 
     def __init__(self) -> None:
-        self.by_time: dict[int, dict[str, Any]] = defaultdict(dict)  # each run's row, by its external id
+        self.by_time: dict[int, dict[str, Any]] = defaultdict(dict)  # runs, by time in ns and by external id
         runs = Run.objects.filter(source__slug__in=survey_sources()).corrected().order_by("pk")
         for run in runs.values_list(*COLUMNS, "canonical", named=True):
             native = from_json(run.canonical)["spec"].get("sourceNative", {})
             self.by_time[int(run.value or 0)][native.get("externalId", "")] = run
 
     def applied_to(self, row: Row, timing_id: str) -> Row:
-        """Return the row with what was said of its figure in other snapshots."""
+        """Return the row with the corrections that the same figure has in other snapshots."""
         said = tuple(
             f"In another snapshot it is {caution.kind}: {caution.text}"
             for other_id, run in self.by_time.get(row.ns, {}).items()
@@ -56,7 +56,7 @@ class RankedRow(NamedTuple):
 
 
 class Judge:
-    """For one survey, and one request."""
+    """Ranks one survey's timings and gives their cautions. It caches what it reads, so make one for each request."""
 
     def __init__(self, survey: Survey, corrections: SurveyCorrections | None = None) -> None:
         self.survey, self.grid, self.table = survey, survey.grid, survey.table
@@ -64,7 +64,7 @@ class Judge:
         self._advisories = cache(self._advisories_on)
 
     def standings(self, rows: list[Row]) -> list[RankedRow]:
-        """The ranked ones first, and each lot from its fastest."""
+        """Return a point's rows with their ranks: the ranked ones and then the others, each from the fastest."""
         reasons = [self.why_unranked(row) for row in rows]
         candidates = [self._candidate(number, row) for number, row in enumerate(rows) if not reasons[number]]
         placings = rank_group(candidates, Profile.SOURCE_NATIVE)
@@ -73,6 +73,7 @@ class Judge:
         return ranked + sorted(others, key=lambda one: one.row.ns)
 
     def why_unranked(self, row: Row) -> list[str]:
+        """Return the reasons why a row is not ranked, or an empty list if it is."""
         if run := self._corrected_run(row):
             return why_unranked(run)
         set_aside = "" if row.is_refiled else row.set_aside
@@ -82,10 +83,11 @@ class Judge:
         return [doubt.value for doubt in doubts[:1]]
 
     def cautions(self, row: Row) -> list[Caution]:
-        """As its run's page gives them."""
+        """Return a row's cautions, as its run's page gives them."""
         run, least = self._corrected_run(row), row.least(self.table)
         work = Work("", "", (), {}, [least.dtype] if least else [], least=least)
-        seen = Observation(work, self.survey.device, ns=row.ns if row.set_aside else None)  # no other is under a floor
+        # Only a row that is set aside can be faster than the hardware allows, so no other's time is checked.
+        seen = Observation(work, self.survey.device, ns=row.ns if row.set_aside else None)
         address = f"{self.grid.address}/{key_of(row.workload)}"
         point = point_facts(
             self.grid.source, self.table, self.with_corrections(row), address, self.survey.margin_percent
@@ -93,12 +95,13 @@ class Judge:
         return (corrections_of(run) if run else []) + remarks_on(seen, point, self.advisories(row.workload))
 
     def with_corrections(self, row: Row) -> Row:
+        """Return the row with the corrections that the same figure has in other snapshots."""
         if row.ns not in self.corrections.by_time:
             return row
         return self.corrections.applied_to(row, external_id(self.grid, row))
 
     def kinds_of_correction(self) -> set[str]:
-        """Return what was said of this survey's figures, in its own snapshot or in one that has the same."""
+        """Return the kinds of correction made to this survey's figures, in any snapshot that has the same figure."""
         kinds = set()
         for ns, runs in self.corrections.by_time.items():
             for timing_id, run in runs.items():
@@ -118,6 +121,7 @@ class Judge:
         return advisories_on([digest])[digest]
 
     def _corrected_run(self, row: Row) -> Any:
+        """Return the row's stored run if that has been corrected, or else None."""
         if row.ns not in self.corrections.by_time:
             return None
         return self.corrections.by_time[row.ns].get(external_id(self.grid, row))

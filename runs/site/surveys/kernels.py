@@ -1,4 +1,4 @@
-"""Whose kernel a row times."""
+"""Names the framework and the project that a survey's kernel belongs to."""
 
 import re
 from typing import NamedTuple
@@ -9,7 +9,7 @@ _FRAMEWORKS = {
     "SGLang": ("SGLang", "sgl-project/sglang"),
     "TRTLLM": ("TensorRT-LLM", "NVIDIA/TensorRT-LLM"),
 }
-# By words of a kernel's name. Any other is its framework's own.
+# Libraries, by a pattern in the kernel's name. Any other kernel belongs to its framework.
 _LIBRARIES = {
     "flashinfer|trtllm_m(ha|la)": ("FlashInfer", "flashinfer-ai/flashinfer"),
     "deepgemm": ("DeepGEMM", "deepseek-ai/DeepGEMM"),
@@ -39,7 +39,7 @@ class Kernel(NamedTuple):
 
     @property
     def project(self) -> tuple[str, str | None]:
-        """Its name and address."""
+        """Return the name and repository URL of the project that the kernel comes from."""
         named = (library for words, library in _LIBRARIES.items() if re.search(words, self.name.lower()))
         name, repository = next(named, None) or _FRAMEWORKS.get(self.framework, (self.framework, ""))
         return name, _GITHUB + repository if repository else None

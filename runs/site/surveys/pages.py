@@ -1,4 +1,4 @@
-"""What the list of surveys, a survey's page and its timings say."""
+"""Builds the list of surveys, a survey's page and its list of timings."""
 
 from itertools import groupby
 
@@ -92,8 +92,11 @@ def survey_list() -> SurveyList:
     return SurveyList(surveys=listed)
 
 
-def completed(survey: Survey, stated: dict[str, Value]) -> Workload:
-    """What is not stated is chosen near the usual workload, and so that the whole was measured, if it can be."""
+def complete_workload(survey: Survey, stated: dict[str, Value]) -> Workload:
+    """Return a whole workload from the stated columns.
+
+    The other columns are chosen near the table's default, and if possible so that the workload was measured.
+    """
     workload = survey.table.ordered({**survey.table.usual, **stated})
     if len(stated) == len(workload) or points_in(survey, survey.table.named(workload)):
         return workload
@@ -103,10 +106,11 @@ def completed(survey: Survey, stated: dict[str, Value]) -> Workload:
 
 
 def timing_list(table: str, query: TimingsQuery) -> TimingList:
-    judge = Judge(survey := on_gpu(surveys_of(table), query.gpu))
+    survey = on_gpu(surveys_of(table), query.gpu)
+    judge = Judge(survey)
     stated = query.stated(survey.table)
     points, last = page_of_points(survey, stated, query.position, query.limit)
-    near = {} if points or query.cursor else neighbours(survey, completed(survey, stated))
+    near = {} if points or query.cursor else neighbours(survey, complete_workload(survey, stated))
     return TimingList(
         gpu=gpu_of(survey),
         source=credit_of(survey),
@@ -119,8 +123,9 @@ def timing_list(table: str, query: TimingsQuery) -> TimingList:
 
 def survey_page(table: str, query: SurveyQuery) -> SurveyPage:
     surveys = surveys_of(table)
-    judge = Judge(survey := on_gpu(surveys, query.gpu))
-    workload = completed(survey, query.stated(survey.table))
+    survey = on_gpu(surveys, query.gpu)
+    judge = Judge(survey)
+    workload = complete_workload(survey, query.stated(survey.table))
     named = survey.table.named(workload)
     rows = points_in(survey, named).get(workload)
     varying = [name for name in (*survey.table.scales, *survey.table.sizes[::-1]) if len(survey.values[name]) > 1]

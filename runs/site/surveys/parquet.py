@@ -1,4 +1,4 @@
-"""DuckDB, held to a little memory and to local files."""
+"""Connects to DuckDB, with a memory limit and no extensions loaded automatically."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -22,6 +22,6 @@ def _reader() -> "DuckDBPyConnection":
 
 
 def select(sql: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-    """What a visitor gave goes in `values`, and never in `sql`."""
+    """Run a query and return its rows. A visitor's input goes in `values`, never in `sql`."""
     with _reader().cursor() as cursor:
         return cursor.execute(sql, values).fetchall()

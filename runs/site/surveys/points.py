@@ -1,4 +1,4 @@
-"""A point with its timings, as every page and reply gives it."""
+"""Builds a point (one workload with its timings) as every page and reply gives it."""
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from runs.replies.surveys import Credit, SurveyPoint, Timing
 from runs.replies.values import Link
 from runs.site.models import Survey
 from runs.site.surveys.digests import digest_of_row
-from runs.site.surveys.finding import shown
+from runs.site.surveys.finding import require_public
 from runs.site.surveys.judging import Judge, RankedRow
 from runs.site.surveys.rows import points_in
 from runs.site.surveys.tables import Workload
@@ -47,7 +47,7 @@ def gpu_of(survey: Survey) -> Link:
 
 
 def label_of(survey: Survey, workload: Workload) -> str:
-    """Without the sizes that never vary."""
+    """Return a workload's label, without the sizes that never vary in this survey."""
     named = survey.table.named(workload)
     types = (f"{value} cache" if name == "kv_cache_dtype" else value for name, value in named.items())
     varying = (name for name in survey.table.sizes if survey.values[name] != [named[name]])
@@ -55,6 +55,7 @@ def label_of(survey: Survey, workload: Workload) -> str:
 
 
 def point_of(judge: Judge, rows: list[Row]) -> SurveyPoint:
+    """Return the point for one workload's rows, with its timings ranked."""
     survey, workload = judge.survey, rows[0].workload
     timings = [_timing(judge, standing) for standing in judge.standings(rows)]
     headline, sentence = _outcome(timings, survey.margin_percent)
@@ -104,6 +105,7 @@ def _timing(judge: Judge, standing: RankedRow) -> Timing:
 
 
 def _outcome(timings: list[Timing], margin_percent: float | None) -> tuple[str, str]:
+    """Return a headline and a sentence that say who wins at a point."""
     ranked = [one for one in timings if one.rank]
     if not ranked:
         return "No timing is ranked.", "Each says why."
@@ -124,11 +126,13 @@ def _outcome(timings: list[Timing], margin_percent: float | None) -> tuple[str, 
     return "Too close to call.", sentence
 
 
-def rows_at(table: str, snapshot: str, system: str, key: str) -> tuple[Survey, list[Row]]:
+def find_point(table: str, snapshot: str, system: str, key: str) -> tuple[Survey, list[Row]]:
+    """Return the survey and the rows that a point's address names. Raises NotFound or Withdrawn."""
     named = Survey.objects.whole().filter(table_name=table, system=system)
-    [survey, *_] = shown([one for one in named if one.wheel.snapshot.digest[7:][:SNAPSHOT_DIGITS] == snapshot])
+    [survey, *_] = require_public([one for one in named if one.wheel.snapshot.digest[7:][:SNAPSHOT_DIGITS] == snapshot])
     wanted = workload_in(survey.table, key)
-    for workload, rows in points_in(survey, survey.table.named(wanted)).items() if wanted else ():
+    points = points_in(survey, survey.table.named(wanted)) if wanted else {}
+    for workload, rows in points.items():
         if key_of(workload) == key:
             return survey, rows
     raise NotFound("This survey has no such point. Its own page finds the nearest.")
@@ -142,4 +146,4 @@ def page_of_point(survey: Survey, rows: list[Row]) -> PointPage:
 
 
 def point_page(table: str, snapshot: str, system: str, workload: str) -> PointPage:
-    return page_of_point(*rows_at(table, snapshot, system, workload))
+    return page_of_point(*find_point(table, snapshot, system, workload))

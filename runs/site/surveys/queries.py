@@ -1,4 +1,4 @@
-"""What a reader may ask of a survey."""
+"""The query parameters of the survey pages."""
 
 from typing import Annotated, Literal
 
@@ -46,6 +46,7 @@ class WorkloadQuery(ApiInput):
     tp_size: Size | None = None
 
     def stated(self, table: Table) -> dict[str, Value]:
+        """Return the columns that were given, with no window by default. Raises InvalidFields for another table's."""
         given = self.model_dump(include=set(LABELS), exclude_none=True)
         if others := [name for name in given if name not in table.columns]:
             raise InvalidFields(dict.fromkeys(others, f"The columns of {table.name} are {', '.join(table.columns)}."))

@@ -1,4 +1,4 @@
-"""Keeps the stored timings' doubts the same as their surveys' pages give them. Call these inside a `public_write`."""
+"""Keeps stored timings' doubts in step with their surveys' pages. Call these inside a `public_write`."""
 
 from django.db.models import QuerySet
 from pydantic_core import from_json

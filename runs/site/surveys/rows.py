@@ -1,4 +1,4 @@
-"""A survey's rows, by their points."""
+"""Reads a survey's rows from its Parquet file, grouped by point."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _CLOSEST_ROWS = 300
 
 
 def conditions(wanted: Wanted) -> tuple[str, list[Any]]:
-    """SQL, and its values. The columns' names are the tables' own."""
+    """Return an SQL condition and its values. The keys go into the SQL, so they must be the tables' own columns."""
     tests, values = ["true"], list[Any]()
     for name, value in wanted.items():
         if isinstance(value, tuple):
@@ -43,6 +43,7 @@ def _rows(source: SurveySource, table: Table, device: str, from_sql: str, values
 
 
 def points_in(survey: Survey, wanted: Wanted) -> Points:
+    """Return the rows that match, by workload."""
     where, values = conditions(wanted)
     points = defaultdict(list)
     for row in _rows(
@@ -62,7 +63,10 @@ def row_of(source: SurveySource, table: Table, device: str, workload: Workload, 
 
 
 def page_of_points(survey: Survey, wanted: Wanted, after: int, limit: int) -> tuple[Points, int | None]:
-    """Whole points with up to `limit` timings, or one with more; and the last one's number, if others follow."""
+    """Return a page of whole points, and the last one's number if the page was cut at `limit`.
+
+    A page has up to `limit` timings, unless its only point has more.
+    """
     where, values = conditions(wanted)
     sql = f"SELECT point FROM read_parquet(?) WHERE {where} AND point > ? ORDER BY point LIMIT ?"
     numbers = [number for (number,) in select(sql, [survey.file.path, *values, after, limit + 1])]
@@ -73,7 +77,10 @@ def page_of_points(survey: Survey, wanted: Wanted, after: int, limit: int) -> tu
 
 
 def closest(survey: Survey, workload: Workload, fixed: Wanted) -> list[Workload]:
-    """Measured workloads: first those that differ in the fewest columns, then by their ratios."""
+    """Return the measured workloads nearest to this one, among those that have the `fixed` values.
+
+    Those that differ in the fewest columns come first, and then those whose sizes are closest in ratio.
+    """
     table, (where, values) = survey.table, conditions(fixed)
     free = {name: value for name, value in table.named(workload).items() if name not in fixed}
     sizes = {name: value for name, value in free.items() if name in table.sizes}
@@ -84,8 +91,10 @@ def closest(survey: Survey, workload: Workload, fixed: Wanted) -> list[Workload]
     return list(dict.fromkeys(select(sql, [survey.file.path, *values, *free.values(), *sizes.values()])))
 
 
-def corners(measured: Sequence[Workload], wanted: Workload, places: Sequence[int]) -> list[tuple[float, Workload]]:
-    """The workloads next below and above in each of these sizes, with their weights on a straight line.
+def interpolation_weights(
+    measured: Sequence[Workload], wanted: Workload, places: Sequence[int]
+) -> list[tuple[float, Workload]]:
+    """Return the workloads next below and above `wanted` in the columns at `places`, with linear weights.
 
     The weights add up to 1 only if `wanted` lies between them.
     """
@@ -103,25 +112,32 @@ def corners(measured: Sequence[Workload], wanted: Workload, places: Sequence[int
     return [
         (weight * inner, workload)
         for end, weight in weights.items()
-        for inner, workload in corners([one for one in measured if one[places[0]] == end], wanted, places[1:])
+        for inner, workload in interpolation_weights(
+            [one for one in measured if one[places[0]] == end], wanted, places[1:]
+        )
     ]
 
 
 def neighbours(survey: Survey, workload: Workload) -> Points:
-    """Of a workload that was not measured."""
+    """Return the measured points around a workload that was not measured."""
     table = survey.table
     on_grid = {name: value for name, value in table.named(workload).items() if value in survey.values[name]}
     found = closest(survey, workload, on_grid) if len(on_grid) < len(workload) else []
     found, first_size = found or closest(survey, workload, {}), len(table.types)
     alike = [one for one in found if one[:first_size] == found[0][:first_size]]
-    around = [one for _, one in corners(alike, workload, range(first_size, len(workload)))][:MAX_NEIGHBOURS]
+    around = [one for _, one in interpolation_weights(alike, workload, range(first_size, len(workload)))][
+        :MAX_NEIGHBOURS
+    ]
     sizes = {name: sorted({int(one[place]) for one in around}) for place, name in enumerate(table.sizes, first_size)}
     points = points_in(survey, {**dict(zip(table.types, found[0], strict=False)), **sizes})
     return {one: points[one] for one in around}
 
 
 def timings_starting(digits: str) -> Iterator[tuple[Survey, list[Row], str]]:
-    """In any snapshot, by the first hex digits of its digest: its survey, its point's rows, and the whole digest."""
+    """Yield the survey, the point's rows and the digest of each timing whose digest starts with these hex digits.
+
+    Every snapshot is searched.
+    """
     for wheel in SurveySnapshot.objects.all():
         sql = "SELECT DISTINCT survey, point FROM read_parquet(?) WHERE key = ?::UINTEGER"
         for number, point in select(sql, [wheel.file.path, int(digits[:KEY_DIGITS], 16)]):
@@ -132,6 +148,7 @@ def timings_starting(digits: str) -> Iterator[tuple[Survey, list[Row], str]]:
 
 
 def timing_at(reference: Reference) -> tuple[Survey, list[Row], str] | None:
+    """Return the survey, the point's rows and the digest of the timing with this id or digest, or None."""
     if not isinstance(reference, UUID):
         return next(timings_starting(reference[7:]), None)
     found = timings_starting(reference.hex[:KEY_DIGITS]) if reference.version == 8 else ()

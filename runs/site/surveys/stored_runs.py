@@ -1,4 +1,4 @@
-"""A survey's timings as runs. Reading one stores nothing; saying something of one stores its whole point."""
+"""Presents a survey's timings as runs. Reading one stores nothing; a write about one stores its whole point."""
 
 from kernelindex.writes import exclusive_write
 from runs.importers.base import Entry
@@ -17,7 +17,7 @@ def _entries(survey: Survey, rows: list[Row]) -> list[Entry]:
 
 
 def runs_at(survey: Survey, rows: list[Row]) -> dict[str, Run]:
-    """A point's, by digest."""
+    """Return a point's runs by digest: the stored ones, and unsaved ones for its other timings."""
     entries = _entries(survey, rows)
     stored = WHOLE_RUNS.in_bulk([entry.run.digest for entry in entries], field_name="digest")
     others = as_if_published(entries, survey.source, survey.wheel.snapshot) if len(stored) < len(entries) else []
@@ -25,13 +25,14 @@ def runs_at(survey: Survey, rows: list[Row]) -> dict[str, Run]:
 
 
 def unstored_run(reference: Reference) -> Run | None:
+    """Return the run for a survey's timing without storing it, or None if there is no such timing."""
     timing = timing_at(reference)
     return timing and runs_at(*timing[:2])[timing[2]]
 
 
 @exclusive_write()
 def stored_run(reference: Reference) -> Run:
-    """`public_run`, for a write that has to point at its row."""
+    """Return `public_run(reference)` for a write that needs its row, first storing a survey's point if need be."""
     if not (run := public_run(reference)).is_stored and (timing := timing_at(reference)):
         publish(_entries(*timing[:2]))
         return public_run(reference)

@@ -1,4 +1,4 @@
-"""A survey along one size, as a curve, and over two, as a map of who leads."""
+"""Builds a survey's curve along one size, and its map of who leads over two sizes."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,8 +12,8 @@ from runs.replies.surveys import Value
 from runs.site.surveys.judging import Judge, RankedRow
 from runs.site.surveys.rows import points_in
 
-# These hold all over a map, which says so once.
-_THROUGHOUT = {Doubt.OTHER_PROTOCOL, Doubt.ADVISORY}
+# These doubts apply to a whole map, so it states them once and does not mark each cell.
+_MAP_WIDE_DOUBTS = {Doubt.OTHER_PROTOCOL, Doubt.ADVISORY}
 
 
 class Figure(ApiModel):
@@ -71,13 +71,15 @@ class LeaderMap(ApiModel):
     cautions: list[str]
 
 
-def _swept(judge: Judge, workload: Mapping[str, Value], *free: str) -> dict[tuple[int, ...], list[RankedRow]]:
+def _sweep(judge: Judge, workload: Mapping[str, Value], *free: str) -> dict[tuple[int, ...], list[RankedRow]]:
+    """Return the standings at each point that differs from the workload only in the `free` sizes, by those sizes."""
     places = [judge.table.columns.index(name) for name in free]
     points = points_in(judge.survey, {name: value for name, value in workload.items() if name not in free})
     return dict(sorted((tuple(int(one[at]) for at in places), judge.standings(rows)) for one, rows in points.items()))
 
 
 def _shared_cautions(judge: Judge, swept: Mapping[tuple[int, ...], list[RankedRow]]) -> list[str]:
+    """Return the caveats and advisories that hold all over a sweep."""
     rows = {one.row.kernel: one.row for standings in swept.values() for one in standings}.values()
     caveats = (
         f"{row.kernel.release}: {text}"
@@ -89,7 +91,7 @@ def _shared_cautions(judge: Judge, swept: Mapping[tuple[int, ...], list[RankedRo
 
 
 def curve_of(judge: Judge, workload: Mapping[str, Value], along: str) -> Curve:
-    swept = _swept(judge, workload, along)
+    swept = _sweep(judge, workload, along)
     shared = _shared_cautions(judge, swept)
     releases = sorted({one.row.kernel.release for standings in swept.values() for one in standings})
     points = []
@@ -111,7 +113,7 @@ def curve_of(judge: Judge, workload: Mapping[str, Value], along: str) -> Curve:
 
 
 def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) -> LeaderMap:
-    swept = _swept(judge, workload, down, across)
+    swept = _sweep(judge, workload, down, across)
     leaders = {place: standings[0].row.kernel.release for place, standings in swept.items() if standings[0].rank}
     names = sorted(set(leaders.values()))
     codes = [_code(name, names) for name in names]
@@ -119,12 +121,14 @@ def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) 
     for place, standings in swept.items():
         leader = names.index(leaders[place]) if place in leaders else None
         is_clear = standings[0].verdict is Verdict.AHEAD
-        is_doubted = any(set(one.ineligible_reasons) - _THROUGHOUT for one in standings)
-        mark = "–" if leader is None else codes[leader] if is_clear else codes[leader].lower()
+        is_doubted = any(set(one.ineligible_reasons) - _MAP_WIDE_DOUBTS for one in standings)
+        mark = "–"
+        if leader is not None:
+            mark = codes[leader] if is_clear else codes[leader].lower()
+        if is_doubted:
+            mark += "!"
         url = judge.survey.point_path(standings[0].row.workload)
-        cells[place] = Cell(
-            url=url, leader=leader, is_clear=is_clear, is_doubted=is_doubted, mark=mark + "!" * is_doubted
-        )
+        cells[place] = Cell(url=url, leader=leader, is_clear=is_clear, is_doubted=is_doubted, mark=mark)
     wins, sizes = Counter(cell.leader for cell in cells.values() if cell.is_clear), sorted({at[1] for at in cells})
     return LeaderMap(
         across=across,
@@ -141,6 +145,7 @@ def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) 
 
 
 def _code(name: str, names: list[str]) -> str:
-    """Its initial, numbered where several have it."""
+    """Return a release's initial, with a number if several releases share it."""
     alike = [other for other in names if other[0].upper() == name[0].upper()]
-    return name[0].upper() + str(alike.index(name) + 1) * (len(alike) > 1)
+    number = str(alike.index(name) + 1) if len(alike) > 1 else ""
+    return name[0].upper() + number

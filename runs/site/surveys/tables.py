@@ -54,6 +54,7 @@ LABELS = {
 
 
 def _bits(column: str, place: int) -> str:
+    """Return SQL for the bits of the column's type: as stored if `place` is 0, or in arithmetic if it is 1."""
     return f"(CASE {column} {' '.join(f'WHEN {name!r} THEN {bits[place]}' for name, bits in BITS.items())} END)"
 
 
@@ -74,7 +75,7 @@ class Table:
     read_bytes: str
     what_is_read: str
     grows_with: str = ""  # a size that those bytes are proportional to, from next to none
-    most_bytes: str = ""  # of all the calls together, where those do not all read the same
+    most_bytes: str = ""  # the most that all the timed calls read together, where they read different data
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -82,7 +83,7 @@ class Table:
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        """The columns of text, which come first."""
+        """Return the names of the text columns, which come first."""
         return tuple(name for name, value in self.usual.items() if isinstance(value, str))
 
     @cached_property
@@ -90,9 +91,11 @@ class Table:
         return self.columns[len(self.types) :]
 
     def named(self, workload: Workload) -> dict[str, Value]:
+        """Return the workload as a dict by column."""
         return dict(zip(self.columns, workload, strict=True))
 
     def ordered(self, workload: Mapping[str, Value]) -> Workload:
+        """Return the workload as a tuple in the order of the columns."""
         return tuple(workload[name] for name in self.columns)
 
     def beats_hardware_sql(self, device: str) -> str:

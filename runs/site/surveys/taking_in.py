@@ -1,4 +1,4 @@
-"""Takes in a source's surveys and models. Readers see the earlier snapshot until the last step, which is one write."""
+"""Imports a source's surveys and models. Readers see the earlier snapshot until the last step, which is one write."""
 
 import hashlib
 from collections.abc import Callable
@@ -31,11 +31,12 @@ def digest_of_file(path: Path) -> str:
 
 
 def is_whole(held: HeldFile) -> bool:
+    """Return whether the stored file exists and has its recorded digest."""
     return default_storage.exists(held.file.name) and digest_of_file(Path(held.file.path)) == held.digest
 
 
 def serve_again(digest: str) -> Report | None:
-    """Makes a snapshot the current one, if it is here with all its files."""
+    """Make a stored snapshot the current one. Return None if it is not here with all its files."""
     wheel = SurveySnapshot.objects.filter(snapshot__digest=digest).first()
     if wheel is None or not all(map(is_whole, [wheel, *wheel.surveys.all()])):
         return None
@@ -48,22 +49,23 @@ def serve_again(digest: str) -> Report | None:
 def take_in_surveys(
     curated: SurveySource, path: Path, advance: Callable[[int], None], *, dry_run: bool = False
 ) -> Report:
-    """The report counts the source's rows. Raises UnreadableFile."""
-    from runs.site.surveys.building import Building  # noqa: PLC0415 - it brings DuckDB
+    """Import a source's archive, and return a report that counts its rows. Raises UnreadableFile."""
+    from runs.site.surveys.building import SurveyBuilder  # noqa: PLC0415 - it brings DuckDB
 
     digest = digest_of_file(path)
     if not dry_run and (report := serve_again(digest)):
         return report
     origin = Origin(curated.slug, printable(path.name, 90), digest, path.stat().st_size, curated.parser_version)
-    with TemporaryDirectory() as folder, Building(curated, Path(folder), advance) as building:
+    with TemporaryDirectory() as folder, SurveyBuilder(curated, Path(folder), advance) as building:
         given = curated.unpack(path, Path(folder))
         building.add_tables(given)
         rows = sum(built.rows for built in building.surveys)
         if dry_run:
-            is_here = SurveySnapshot.objects.filter(snapshot__digest=digest).exists()
-            return Report(created=rows * (not is_here), unchanged=rows * is_here, skipped=building.skipped)
+            if SurveySnapshot.objects.filter(snapshot__digest=digest).exists():
+                return Report(created=0, unchanged=rows, skipped=building.skipped)
+            return Report(created=rows, unchanged=0, skipped=building.skipped)
         grids = [Grid(origin, one.table.name, one.system, one.device, timezone.now()) for one in building.surveys]
-        index, files = _keep(building.index(grids)), [_keep(built.path) for built in building.surveys]
+        index, files = _store_file(building.index(grids)), [_store_file(built.path) for built in building.surveys]
     with public_write():
         source = source_for(curated.slug)
         snapshot = source.snapshots.filter(digest=digest).first() or snapshot_for(source, origin)
@@ -89,13 +91,16 @@ def rejudge_surveys() -> None:
         with TemporaryDirectory() as folder:
             path = Path(folder) / "survey.parquet"
             rewrite_doubts(survey.grid, Path(survey.file.path), path)
-            Survey.objects.filter(pk=survey.pk).update(**_keep(path))
+            Survey.objects.filter(pk=survey.pk).update(**_store_file(path))
         if not Survey.objects.filter(file=earlier).exists():
             default_storage.delete(earlier)
 
 
-def _keep(path: Path) -> dict[str, str]:
-    """The columns of a `HeldFile`. What a killed sync wrote is used again, or replaced if it was cut short."""
+def _store_file(path: Path) -> dict[str, str]:
+    """Store a file under its digest, and return the fields of a `HeldFile`.
+
+    A file that a killed sync left is reused, or replaced if it is incomplete.
+    """
     digest = digest_of_file(path)
     name = f"surveys/{digest.removeprefix('sha256:')}.parquet"
     if not is_whole(SurveySnapshot(file=name, digest=digest)):

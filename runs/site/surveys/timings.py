@@ -1,4 +1,4 @@
-"""A timing's manifests, which are a function of its row and its snapshot alone. Their digests must never change."""
+"""Builds a timing's manifests, which depend only on its row and its snapshot. Their digests must never change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -49,25 +49,29 @@ class Grid:
 
 
 class Row(NamedTuple):
+    """One kernel's timing of one workload."""
+
     workload: Workload
     kernel: Kernel
     ns: int  # the mean, where it was measured several times
     repeats: Sequence[int] = ()
-    set_aside: str = ""
+    set_aside: str = ""  # the `Doubt` that keeps it from being ranked, if any
     flops: float | None = None
     arithmetic_bits: int | None = None
     read_bytes: float | None = None
-    extra_ns: float = 0  # the most that went on work which its rivals leave out
+    extra_ns: float = 0  # the most time that it spent on work which its rivals leave out
     said_elsewhere: tuple[str, ...] = ()  # the corrections of the same figure in other snapshots
-    is_refiled: bool = False  # it stands among the timings of the type that it really works in
+    is_refiled: bool = False  # it was moved to the point of the type that it really computes in
 
     def least(self, table: Table) -> Least | None:
+        """Return the least work that the kernel has to do, or None if that is not known."""
         if self.flops is None or self.arithmetic_bits is None or self.read_bytes is None:
             return None
         return Least(self.flops, DTYPE_BY_BITS[self.arithmetic_bits], self.read_bytes, table.what_is_read)
 
 
 def key_of(workload: Workload) -> str:
+    """Return the workload as it is written in an address."""
     return ",".join(map(str, workload))
 
 
@@ -85,7 +89,7 @@ def timing_named(text: str) -> tuple[Table, Workload, Kernel] | None:
 
 
 def workload_in(table: Table, key: str) -> Workload | None:
-    """The inverse of `key_of`."""
+    """Parse what `key_of` wrote. Return None if it is not a workload of this table."""
     texts = key.split(",")
     types, sizes = texts[: len(table.types)], texts[len(table.types) :]
     if len(texts) != len(table.columns) or not all(text.isdecimal() and len(text) < 11 for text in sizes):
@@ -106,7 +110,10 @@ def point_facts(source: SurveySource, table: Table, row: Row, address: str, marg
 
 
 def id_of(digest: str) -> UUID:
-    """A version 8 UUID, which keeps the digest's first 12 digits. A timing has it before it is stored, and after."""
+    """Return a timing's id, which is the same before and after it is stored.
+
+    It is a version 8 UUID that starts with the digest's first 12 digits.
+    """
     digits = digest.removeprefix("sha256:")
     return UUID(f"{digits[:12]}8{digits[12:15]}8{digits[15:30]}")
 
@@ -116,6 +123,7 @@ def subject_of(source: SurveySource, table: Table, workload: Workload) -> Subjec
 
 
 def entry_of(grid: Grid, row: Row) -> Entry:
+    """Return a row as the `Entry` that `publish` takes."""
     subject = subject_of(grid.source, grid.table, row.workload)
     facts = subject.workload_facts.model_copy(update={"least": row.least(grid.table)})
     method = f"{grid.source.method(grid.table, grid.device, row.workload, row.kernel)} Snapshot {grid.origin.digest}."

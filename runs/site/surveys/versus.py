@@ -1,4 +1,4 @@
-"""Two frameworks, or two versions of one, over every point of one type that ranks both."""
+"""Compares two frameworks, or two versions of one, over every point of one type where both are ranked."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -57,7 +57,7 @@ class Versus(Scoreline):
     cautions: list[str] = []
 
 
-def _age(kernel: Kernel) -> tuple[str, Version]:
+def _version_order(kernel: Kernel) -> tuple[str, Version]:
     try:
         return kernel.framework, Version(kernel.version)
     except InvalidVersion:
@@ -65,7 +65,7 @@ def _age(kernel: Kernel) -> tuple[str, Version]:
 
 
 def _chosen(kernels: list[Kernel], parameter: str, text: str) -> Kernel:
-    """A framework with no version is its newest."""
+    """Return the release that a parameter names. A framework with no version means its newest."""
     for kernel in reversed(kernels):
         names = (kernel.release, f"{kernel.framework} {kernel.version}", kernel.framework_name, kernel.framework)
         if text.lower() in map(str.lower, names):
@@ -74,14 +74,15 @@ def _chosen(kernels: list[Kernel], parameter: str, text: str) -> Kernel:
 
 
 def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, second: str | None) -> Versus | None:
-    """None where fewer than two releases were measured."""
+    """Compare two releases at the workload's types. Return None if fewer than two were measured."""
     table, types = judge.table, {name: workload[name] for name in judge.table.types}
     releases = judge.survey.releases.get(types[table.types[0]], ())
-    kernels = sorted((Kernel(framework, version, "") for framework, version in releases), key=_age)
+    kernels = sorted((Kernel(framework, version, "") for framework, version in releases), key=_version_order)
     if len(kernels) < 2:
         return None
     newest = list({kernel.framework: kernel for kernel in kernels}.values())
-    one = _chosen(kernels, "first", first) if first else newest[0] if len(newest) > 1 else kernels[0]
+    default = newest[0] if len(newest) > 1 else kernels[0]
+    one = _chosen(kernels, "first", first) if first else default
     other = _chosen(kernels, "second", second) if second else next(k for k in newest + kernels if k != one)
     result = Versus(
         releases=[kernel.release for kernel in kernels],
@@ -98,7 +99,7 @@ def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, se
     bands, extremes = ([], []) if judge.advisories(at) else _scores(judge, types, one, other)
     if not bands:
         return result
-    (result.points, result.first_faster, result.second_faster, result.ratio), *_ = (row[1:5] for row in bands)
+    result.points, result.first_faster, result.second_faster, result.ratio = bands[0][1:5]
     names = ("points", "first_faster", "second_faster", "ratio", "low", "high")
     result.bands = [Band(**dict(zip(names, row[1:7], strict=True))) for row in bands[1:]]
     gaps = _gaps(judge, extremes, result)
@@ -107,7 +108,10 @@ def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, se
 
 
 def _scores(judge: Judge, types: Mapping[str, Value], one: Kernel, other: Kernel) -> tuple[list[Any], list[int]]:
-    """The whole and then each band, by powers of four; and the points furthest apart on either side."""
+    """Return the score rows, and the numbers of the points where either side wins by most.
+
+    The first row is for all points. The others are for bands of sizes, by powers of four.
+    """
     survey, along, (where, values) = judge.survey, judge.table.scales[0], conditions(types)
     factor = 1 + (survey.margin_percent or CLOSE_PERCENT) / 100
     corrected = [(ns, without_snapshot(name)) for ns, runs in judge.corrections.by_time.items() for name in runs]
@@ -139,8 +143,11 @@ def _scores(judge: Judge, types: Mapping[str, Value], one: Kernel, other: Kernel
 
 
 def _gaps(judge: Judge, numbers: list[int], versus: Versus) -> list[Gap]:
+    """Return both releases' times at the points with these numbers, sorted by their ratio."""
+    if not numbers:
+        return []
     gaps = []
-    for workload, rows in points_in(judge.survey, {"point": numbers}).items() if numbers else ():
+    for workload, rows in points_in(judge.survey, {"point": numbers}).items():
         best = {one.row.kernel.release: one.row for one in reversed(judge.standings(rows)) if one.rank}
         sides = best[versus.first], best[versus.second]
         about = {"url": judge.survey.point_path(workload), "label": label_of(judge.survey, workload)}

@@ -6,13 +6,13 @@ from django.utils import timezone
 from kernelindex.web.twins import catalogue_page, render_twin
 from runs.site.browse.run_records import whole_record
 from runs.site.browse.views.run import cited
-from runs.site.surveys.points import page_of_point, rows_at
+from runs.site.surveys.points import find_point, page_of_point
 from runs.site.surveys.stored_runs import runs_at
 
 
 @catalogue_page
 def point(request: HttpRequest, table: str, snapshot: str, system: str, workload: str) -> HttpResponse:
-    survey, rows = rows_at(table, snapshot, system, workload)
+    survey, rows = find_point(table, snapshot, system, workload)
     page, runs = page_of_point(survey, rows), runs_at(survey, rows)
     records = [whole_record(runs[timing.digest], timezone.now().date()) for timing in page.timings]
     details = [{"record": record, **cited(request, record)} for record in records]
