@@ -1,4 +1,4 @@
-"""A site's API, from the user's side.
+"""A Python client for a KernelIndex site's API.
 
 from runs.client import Site
 

@@ -28,21 +28,23 @@ class AnswerRow(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """One comparison group or point, or with no rows a page to go to."""
+    """The runs of one comparison group or survey point. With no rows, it only links to a page."""
 
     title: str
     path: str
     rows: list[AnswerRow]
-    differs: str = ""  # how it is not what was asked for
+    differs: str = ""  # how it differs from what was asked for
 
 
 def answers_in(found: SearchResult) -> Iterator[Answer]:
-    """The best first."""
-    kinds = [_of_leads(found), _of_groups(found)]
-    return chain(*kinds if found.answer == "lead" else kinds[::-1])
+    """Return a search's answers, starting with the kind that the site says answers the query."""
+    if found.answer == "lead":
+        return chain(_lead_answers(found), _group_answers(found))
+    return chain(_group_answers(found), _lead_answers(found))
 
 
-def _of_leads(found: SearchResult) -> Iterator[Answer]:
+def _lead_answers(found: SearchResult) -> Iterator[Answer]:
+    """Yield the answers from the surveys, models, sets and projects that the query names."""
     for lead in found.leads:
         for point in [lead.point] if lead.point else lead.nearest:
             differs = "" if lead.point else "that size was not measured"
@@ -60,13 +62,20 @@ def _of_leads(found: SearchResult) -> Iterator[Answer]:
             )
 
 
-def _of_groups(found: SearchResult) -> Iterator[Answer]:
-    for group, differs in [*((one, "") for one in found.groups), *((one.group, one.differs) for one in found.nearest)]:
+def _group_answers(found: SearchResult) -> Iterator[Answer]:
+    """Yield an answer for each matching comparison group, then for each near match."""
+    matches = [(group, "") for group in found.groups]
+    near_matches = [(near.group, near.differs) for near in found.nearest]
+    for group, differs in matches + near_matches:
         title = f"{group.operation.name} · {group.place} · {group.workload}"
-        title += " · no run is ranked" * (not group.leaders)
+        if not group.leaders:
+            title += " · no run is ranked"
         yield Answer(title, group.url, list(map(AnswerRow.of, [*group.leaders, *group.in_doubt])), differs)
 
 
 def why_none(found: SearchResult) -> str:
-    meant = [f"Did you mean: {found.suggestion}"] * bool(found.suggestion)
-    return " ".join([*(found.faults or ["No comparison group fits."]), *meant])
+    """Return a message that says why a search has no answers, with any suggested query."""
+    sentences = list(found.faults or ["No comparison group fits."])
+    if found.suggestion:
+        sentences.append(f"Did you mean: {found.suggestion}")
+    return " ".join(sentences)

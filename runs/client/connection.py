@@ -1,4 +1,4 @@
-"""Asks one site, waits when it is told to, and turns its refusals into errors that name the cause."""
+"""Sends requests to one site, honours Retry-After, and turns its refusals into errors that name the cause."""
 
 import json
 import time
@@ -15,7 +15,7 @@ from runs.replies.base import READ_BY_CLIENT, ApiModel
 from runs.replies.general import ProblemDetails
 
 TIMEOUT_SECONDS = 60
-LONGEST_WAIT_SECONDS = 90  # that a Retry-After is honoured for
+LONGEST_WAIT_SECONDS = 90  # a longer Retry-After is not waited for
 TRIES = 4
 API = "/api/v1/"
 
@@ -33,17 +33,18 @@ class Connection:
         self.headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
 
     def ask(self, path: str, body: bytes | None = None, query: Query | None = None) -> Any:
-        """A GET, or with a JSON body a POST."""
+        """GET an API path, or POST `body` to it as JSON, and return the reply's JSON."""
         headers = {} if body is None else {"Content-Type": "application/json"}
         return self._answer_in(
             self._request("GET" if body is None else "POST", API + path, headers, data=body, params=query)
         )
 
     def get(self, kind: type[Reply], path: str, **query: Any) -> Reply:
+        """GET an API path and return the reply as `kind`."""
         return self.read(kind, self.ask(path, query=query))
 
     def pages(self, path: str, name: str, **query: Any) -> Iterator[Any]:
-        """Every item of the list `name`, page after page."""
+        """Yield every item of the reply's list `name`, following the cursor through all pages."""
         while True:
             page = self.ask(path, query=query)
             yield from page[name]
@@ -52,10 +53,11 @@ class Connection:
             query["cursor"] = page["nextCursor"]
 
     def post(self, kind: type[Reply], path: str, **fields: Any) -> Reply:
+        """POST the fields as JSON to an API path and return the reply as `kind`."""
         return self.read(kind, self.ask(path, json.dumps(fields).encode()))
 
     def text(self, path: str) -> str:
-        """A file of the site's that is not JSON, by its path from the site's root."""
+        """Return the text of a file on the site. The path starts at the site's root, not the API's."""
         reply = self._request("GET", path, {})
         if reply.status_code != HTTPStatus.OK:
             raise SiteError(f"{self.url}{printable(path)} answered {reply.status_code}.")
@@ -69,6 +71,7 @@ class Connection:
             raise SiteError(f"{self.url} sent a reply that this release cannot read.") from None
 
     def _request(self, method: str, path: str, headers: dict[str, str], **content: Any) -> requests.Response:
+        """Send a request, and retry after a 429 or 503 whose Retry-After is short enough."""
         address, headers = self.url + path, self.headers | headers
         for tries_left in range(TRIES - 1, -1, -1):
             try:
@@ -85,6 +88,7 @@ class Connection:
         return reply
 
     def _answer_in(self, reply: requests.Response) -> Any:
+        """Return a successful reply's JSON object. Raise the fitting `SiteError` for any other reply."""
         if reply.is_redirect:
             raise SiteError(f"{self.url} redirects to {printable(reply.headers['Location'])}. Give that site instead.")
         try:

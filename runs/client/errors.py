@@ -1,17 +1,19 @@
-"""What can go wrong in asking a site."""
+"""The errors that the client raises."""
 
 from runs.manifests.faults import printable
 
 
 class SiteError(Exception):
-    """The message says what went wrong, and is safe to print."""
+    """A request failed. The message says why, and is safe to print."""
 
 
 class SiteAway(SiteError):
-    """Asking again later may work."""
+    """The site is unreachable, busy or broken. Trying again later may work."""
 
 
 class SiteRefused(SiteError):
+    """The site rejected the request. `code` names the cause."""
+
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(f"The site refused: {printable(detail, 1000)}")
         self.code = code

@@ -1,4 +1,4 @@
-"""What can be asked of a site, each with its typed reply."""
+"""The client's methods, each of which returns a typed reply."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,8 @@ from runs.replies.serving import ModelPage
 from runs.replies.submissions import SubmissionRecord
 
 
-def _part(name: str | UUID) -> str:
-    """One step of a path, whatever it holds."""
+def _path_segment(name: str | UUID) -> str:
+    """Escape a value so that it stays one segment of a URL's path, whatever it holds."""
     return quote(str(name), safe=":").replace(".", "%252E")
 
 
@@ -27,31 +27,34 @@ class Site(Connection):
         return self.get(SearchResult, "search", q=words, limit=limit)
 
     def run(self, reference: str | UUID) -> RunRecord:
-        """By its id or digest."""
-        return self.get(RunRecord, f"runs/{_part(reference)}", attestations="false")
+        """Return the run with this id or digest."""
+        return self.get(RunRecord, f"runs/{_path_segment(reference)}", attestations="false")
 
     def runs(self, **filters: str) -> Iterator[ListedRun]:
-        """All that fit `operation`, `hardware`, `source`, `status` and `since`."""
+        """Iterate over all runs that match the filters: `operation`, `hardware`, `source`, `status` and `since`."""
         return (self.read(ListedRun, run) for run in self.pages("runs", "runs", limit=200, **filters))
 
     def compare(self, references: Sequence[str]) -> Comparison:
         return self.get(Comparison, "compare", run=references)
 
     def model(self, slug: str, **serving: Any) -> ModelPage:
-        return self.get(ModelPage, f"models/{_part(slug)}", **serving)
+        """Return the timings for each step of one layer of a language model. `serving` takes `Serving`'s fields."""
+        return self.get(ModelPage, f"models/{_path_segment(slug)}", **serving)
 
     def baselines(self) -> list[PublishedBaseline]:
         return self.get(PublishedBaselines, "score").baselines
 
     def score(self, level: int, problem: str | int, time: str, baseline: str, gpu: str = "") -> Score:
+        """Score one time, with its unit, for a KernelBench problem against the published baseline with that id."""
         return self.post(Score, "score", level=level, problem=problem, time=time, published=baseline, gpu=gpu)
 
     def citation(self, cited: str | UUID, extension: str = "bib") -> str:
-        """Of a run by its id or digest, or of a run or a result set by its page's path."""
+        """Return the citation of a run, by its id or digest, or of a run or a result set, by its page's path."""
         page = cited if str(cited).startswith("/") else f"/runs/{self.run(cited).run.id}"
-        return self.text(f"{page}/cite.{_part(extension)}")
+        return self.text(f"{page}/cite.{_path_segment(extension)}")
 
     def require_scope(self, scope: str) -> None:
+        """Raise SiteError unless there is an API key and it has this scope."""
         if not self.headers:
             raise SiteError(
                 f"This needs an API key, in KERNELINDEX_API_KEY or --api-key. Make one at {self.url}/account"
@@ -60,7 +63,7 @@ class Site(Connection):
             raise SiteError(f"This key lacks the scope `{scope}`.")
 
     def submit(self, files: Sequence[tuple[str, bytes]], fields: Query, seconds: float = 600) -> SubmissionRecord:
-        """Uploads the files, by name and content, and waits until the site has read them, or published them."""
+        """Upload (name, content) pairs, and wait up to `seconds` until the site has read or published them."""
         sent = self._answer_in(
             self._request("POST", f"{API}submissions", {}, data=fields, files=[("files", file) for file in files])
         )
@@ -68,7 +71,8 @@ class Site(Connection):
         while submission.is_at_work:
             if time.monotonic() > deadline:
                 raise SiteAway(f"The site is still at work on it. Follow it at {self.url}/submissions/{submission.id}")
-            time.sleep(pause := min(pause * 1.5, 2))
+            pause = min(pause * 1.5, 2)
+            time.sleep(pause)
             submission = self.get(SubmissionRecord, f"submissions/{submission.id}")
         if submission.stage == "failed":
             raise SiteRefused("unreadable", " ".join(submission.faults))

@@ -1,4 +1,4 @@
-"""What an agent asks of a site. Each answer is short, and has its verdict, its cautions and its address."""
+"""The MCP tools for agents. Each reply is short, and has its verdict, its cautions and its address."""
 
 import re
 from itertools import islice
@@ -15,7 +15,7 @@ from runs.evidence.quantities import quantity, significant
 from runs.manifests.faults import printable
 from runs.manifests.references import reference_in
 
-ANSWERS, ROWS = 2, 3
+MAX_ANSWERS, MAX_ROWS = 2, 3
 CAUTION_LENGTH = 200
 CODE_LENGTH = 2400  # characters at a time
 
@@ -25,11 +25,11 @@ Reply = dict[str, Any]
 
 
 def as_data(text: str, limit: int = 160) -> str:
-    """Between marks that it cannot close."""
+    """Wrap untrusted text in «», replacing any such marks inside it so that it cannot close them."""
     return f"«{printable(re.sub('[«»]', chr(34), text), limit)}»"
 
 
-def _filled(**fields: Any) -> Reply:
+def _without_empty(**fields: Any) -> Reply:
     return {name: value for name, value in fields.items() if value not in (None, "", [])}
 
 
@@ -37,15 +37,16 @@ def _cautions(texts: list[str]) -> list[str]:
     return [as_data(text, CAUTION_LENGTH) for text in dict.fromkeys(texts)]
 
 
-def _row(one: AnswerRow, said: list[str] | None = None) -> Reply:
-    """`said` are the cautions that were given for its whole group."""
-    own = _cautions([text for text in one.cautions if text not in (said or ())])
-    return _filled(
+def _row(one: AnswerRow, group_cautions: list[str] | None = None) -> Reply:
+    """Return a run's part of a reply, without the cautions that were already given for its whole group."""
+    own = _cautions([text for text in one.cautions if text not in (group_cautions or ())])
+    return _without_empty(
         rank=one.rank, name=as_data(one.name), figure=one.figure, verdict=one.verdict, cautions=own, run=one.run
     )
 
 
-def _reference(text: str) -> str:
+def _run_reference(text: str) -> str:
+    """Return the run id or digest in the text. Raise SiteError if there is none."""
     if reference := reference_in(text.lower()):
         return str(reference)
     raise SiteError("Give a run's id, digest or address, as best_kernel gives it in `run`.")
@@ -65,22 +66,22 @@ class Tools:
     ) -> Reply:
         """The fastest kernels that were measured for an operation, on a GPU and at a size."""
         words = " ".join(filter(None, (operation, gpu, size, dtype, timed_pass)))
-        found = self.site.search(words, ANSWERS)
-        if not (answers := list(islice(answers_in(found), ANSWERS))) and not found.go_to:
+        found = self.site.search(words, MAX_ANSWERS)
+        answers = list(islice(answers_in(found), MAX_ANSWERS))
+        if not answers and not found.go_to:
             raise SiteError(why_none(found))
         groups = []
         for answer in answers:
-            shown = [one for one in answer.rows if one.rank][:ROWS]
+            shown = [one for one in answer.rows if one.rank][:MAX_ROWS]
             doubted = [_row(one) for one in answer.rows if not one.rank][:1]
-            shared = [
-                text for one in shown[:1] for text in one.cautions if all(text in other.cautions for other in shown)
-            ]
+            leader_cautions = shown[0].cautions if shown else []
+            shared = [text for text in leader_cautions if all(text in other.cautions for other in shown)]
             about = {"of": as_data(answer.title), "notAMatch": answer.differs and as_data(answer.differs)}
             runs = [_row(one, shared) for one in shown]
             url = self.site.url + answer.path
-            groups.append(_filled(**about, runs=runs, cautions=_cautions(shared), notRanked=doubted, url=url))
+            groups.append(_without_empty(**about, runs=runs, cautions=_cautions(shared), notRanked=doubted, url=url))
         address = self.site.url + (found.go_to or f"/search?{urlencode({'q': words})}")
-        return _filled(groups=groups, groupsInAll=found.total or None, ignored=found.ignored, url=address)
+        return _without_empty(groups=groups, groupsInAll=found.total or None, ignored=found.ignored, url=address)
 
     def model_kernels(
         self,
@@ -96,24 +97,24 @@ class Tools:
         leads = [lead for lead in self.site.search(model, 1).leads if lead.kind == "model"]
         if not leads:
             raise SiteError(f"No model here is named so. {self.site.url}/models lists them, and takes a config.json.")
-        path, serving = (
-            urlsplit(leads[0].url).path,
-            _filled(gpu=gpu, phase=phase, batch=batch, context=context, tp=tp, dtype=dtype),
-        )
+        path = urlsplit(leads[0].url).path
+        serving = _without_empty(gpu=gpu, phase=phase, batch=batch, context=context, tp=tp, dtype=dtype)
         page, steps = self.site.model(path.rpartition("/")[2], **serving), []
         for step in page.steps:
             if best := next((timing for timing in step.timings if timing.rank), None):
-                told = _row(AnswerRow.of(best)._replace(rank=None))
+                fields = _row(AnswerRow.of(best)._replace(rank=None))
             else:
                 cautions = [text for one in step.estimates for near in one.neighbours for text in near.cautions]
-                told = _filled(
+                fields = _without_empty(
                     estimate=step.estimate_ns and quantity(step.estimate_ns),
                     missing=step.missing,
                     cautions=_cautions(cautions)[:3],
                 )
-            steps.append({"step": step.name, **told})
-        total = page.total_ns and "an estimated " * page.is_estimate + quantity(page.total_ns)
-        return _filled(
+            steps.append({"step": step.name, **fields})
+        total = page.total_ns and quantity(page.total_ns)
+        if page.total_ns and page.is_estimate:
+            total = f"an estimated {total}"
+        return _without_empty(
             model=as_data(page.name),
             gpu=as_data(page.gpu.name),
             serving={name: getattr(page.serving, name) for name in ("phase", "batch", "context", "tp", "dtype")},
@@ -129,14 +130,15 @@ class Tools:
         self, run: RunName, code_from: Annotated[int, Field(ge=0, description="A reply's `codeGoesOnFrom`.")] = 0
     ) -> Reply:
         """One run: what was timed, how fast, how far to trust it, and its code where the site holds that."""
-        found, code = self.site.run(reference := _reference(run)), ""
+        reference = _run_reference(run)
+        found, code = self.site.run(reference), ""
         if any(file.role == "source_code" for file in found.artifacts):
             code = self.site.text(f"/runs/{found.run.id}/artifacts/source_code")
         elif found.timeable:
             code = self.site.ask(f"runs/{reference}/problem").get("code") or ""
         about = (found.operation.name, found.hardware.name, found.timed_pass, found.workload.label)
         figure, end = found.primary, code_from + CODE_LENGTH
-        return _filled(
+        return _without_empty(
             name=as_data(found.implementation.name),
             of=as_data(" · ".join(filter(None, about))),
             status="timed, and not checked" if found.unchecked else found.run.status,
@@ -153,14 +155,17 @@ class Tools:
 
     def compare_runs(self, runs: Annotated[list[RunName], Field(min_length=2, max_length=8)]) -> Reply:
         """Which of some runs is fastest, or why their figures cannot be compared."""
-        found = self.site.compare(references := list(map(_reference, runs)))
+        references = list(map(_run_reference, runs))
+        found = self.site.compare(references)
         listed = [
             _row(AnswerRow.of(run)._replace(rank=None, verdict=run.verdict or ""))
-            | _filled(timesTheFastest=run.ratio and significant(run.ratio))
+            | _without_empty(timesTheFastest=run.ratio and significant(run.ratio))
             for run in found.runs
         ]
         address = f"{self.site.url}/compare?{urlencode({'run': references}, doseq=True)}"
-        return _filled(comparable=found.comparable, summary=as_data(found.summary, 400), runs=listed, url=address)
+        return _without_empty(
+            comparable=found.comparable, summary=as_data(found.summary, 400), runs=listed, url=address
+        )
 
     def score_time(
         self,
@@ -171,21 +176,19 @@ class Tools:
         baseline: Annotated[str, Field(description="One of a reply's `otherBaselines`.")] = "",
     ) -> Reply:
         """Whether your time for a KernelBench problem beats PyTorch, and whether it can be believed."""
-        every, words = self.site.baselines(), gpu.lower().split()
-        fitting = [one for one in every if all(word in one.label.lower().split() for word in words)]
+        published, words = self.site.baselines(), gpu.lower().split()
+        fitting = [one for one in published if all(word in one.label.lower().split() for word in words)]
         fitting.sort(key=lambda one: gpu_key(one.label.partition(" · ")[0]) != gpu_key(gpu))
-        if (
-            chosen := next(
-                (one for one in every if one.id == baseline.strip("«»")) if baseline else iter(fitting), None
-            )
-        ) is None:
+        candidates = [one for one in published if one.id == baseline.strip("«»")] if baseline else fitting
+        if not candidates:
             raise SiteError(
-                f"No published baseline fits. They are: {'; '.join(f'{one.id} ({one.label})' for one in every)}"
+                f"No published baseline fits. They are: {'; '.join(f'{one.id} ({one.label})' for one in published)}"
             )
+        chosen = candidates[0]
         score = self.site.score(level, problem, time, chosen.id, gpu)
         [result] = score.results
         doubts = [check.detail for check in result.checks if check.result == "warning"]
-        return _filled(
+        return _without_empty(
             problem=as_data(result.name),
             baseline=as_data(chosen.label),
             against={
@@ -208,5 +211,5 @@ class Tools:
     ) -> Reply:
         """A citation, with any correction since."""
         named = re.search(r"/sets/[a-z0-9-]+(/[0-9]+)?", run_or_set)
-        page = named[0] if named else f"/runs/{self.site.run(_reference(run_or_set)).run.id}"
+        page = named[0] if named else f"/runs/{self.site.run(_run_reference(run_or_set)).run.id}"
         return {"untrustedCitation": self.site.citation(page, style), "url": self.site.url + page}

@@ -4,7 +4,7 @@ from runs.manifests.specs.run import Status
 
 
 class HarnessFailed(Exception):
-    """There is no number. The message says why, and what to do."""
+    """No measurement could be made. The message says why, and what to do."""
 
 
 class Failed(HarnessFailed):
@@ -14,5 +14,6 @@ class Failed(HarnessFailed):
         super().__init__(reason)
         self.status, self.trick, self.detail = status, trick, detail
 
-    def as_the_references(self) -> "Failed":
+    def blamed_on_reference(self) -> "Failed":
+        """Return the same failure, attributed to the reference and not to the kernel."""
         return Failed("invalid_reference", f"The reference failed. {self}", detail=self.detail)

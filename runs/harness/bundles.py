@@ -15,7 +15,7 @@ from runs.manifests.fields import slugify
 from runs.manifests.specs.run import RunSpec
 from runs.manifests.validation import validate
 
-# Inside the protocol's digest. Raise it when the way of timing changes.
+# Part of the protocol's digest. Raise it when the way of timing changes.
 HARNESS_VERSION = "1"
 WARM_UP = 10
 TRIALS = 100
@@ -25,8 +25,8 @@ TRIALS = 100
 class Measured:
     machine: dict[str, Any]
     samples: list[int]
-    error: float | None  # against the eager output
-    took_turns: bool = False  # as `time_kernel` has it
+    error: float | None  # the largest absolute error, against the eager output
+    took_turns: bool = False  # timed interleaved with the reference, as `time_kernel` does
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Bundle:
 
     @classmethod
     def of(cls, original: RunSpec, measured: Measured) -> "Bundle":
+        """Build the bundle for a new measurement of the original run's implementation and workload."""
         environment = environment_of(measured.machine)
         protocol = protocol_for(environment, len(measured.samples), measured.took_turns)
         spec = {
@@ -55,7 +56,10 @@ class Bundle:
 
     @classmethod
     def checked(cls, sent: Any) -> "Bundle":
-        """Raises InvalidDocument or UnusableEntry unless all of it follows from its samples, as `of` has it."""
+        """Validate a bundle's JSON and return the bundle.
+
+        Raise InvalidDocument or UnusableEntry unless its run is what `of` would derive from its samples and manifests.
+        """
         if not isinstance(sent, dict) or sent.keys() != {"run", "protocol", "environment", "rawSamples"}:
             raise UnusableEntry("a bundle has run, protocol, environment and rawSamples")
         run, protocol = validate(BenchmarkRun, sent["run"]), validate(BenchmarkProtocol, sent["protocol"])
@@ -77,12 +81,14 @@ class Bundle:
         return {name: part.as_json() for name, part in parts.items()} | {"rawSamples": self.samples}
 
     def ns(self, statistic: str = "mean") -> int:
+        """Return the latency by that statistic, or the mean if the run does not state it."""
         assert self.run.spec.timing
         figures = self.run.spec.timing.latency_ns.statistics()
         return figures.get(statistic, figures["mean"])
 
 
 def environment_of(machine: dict[str, Any]) -> ExecutionEnvironment:
+    """Build the environment manifest from a worker's description of its machine."""
     architecture = re.sub(r"[^a-z0-9]+", "_", machine["architecture"].lower()) or "unknown"
     if machine["device"] == "cpu":
         model = {"formFactor": machine["name"][:100]} if machine["name"] else {}
@@ -104,8 +110,9 @@ def environment_of(machine: dict[str, Any]) -> ExecutionEnvironment:
 
 
 def protocol_for(environment: ExecutionEnvironment, trials: int, took_turns: bool = False) -> BenchmarkProtocol:
+    """Build the protocol manifest that says how this harness times on that hardware."""
     on_gpu = environment.spec.hardware.product != CPU
-    flushed = ", with the L2 cache flushed before each" * on_gpu
+    flushed = ", with the L2 cache flushed before each" if on_gpu else ""
     inputs = "new inputs each, in turns with the reference" if took_turns else "inputs made with seed 42"
     spec = {
         "harness": {"name": "KernelIndex harness", "version": HARNESS_VERSION},

@@ -1,4 +1,4 @@
-"""Checks a kernel, then times it in turns with its baselines, and checks every timed call too."""
+"""Checks a kernel, then times it interleaved with its baselines, and checks every timed call too."""
 
 import random
 import time
@@ -7,132 +7,151 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from runs.harness import Failed
-from runs.harness.draws import Draw, Style, checking_draws
-from runs.harness.judge import Judge, Reference
+from runs.harness.draws import Draw, InputStyle, checking_draws
+from runs.harness.judge import OutputChecker, ReferenceImplementation
 from runs.harness.outcomes import Outcome
-from runs.harness.processes import started
+from runs.harness.processes import start_worker
 from runs.harness.tricks import examine_clock
-from runs.harness.turns import Player, Turn, take_turn
+from runs.harness.turns import Executor, Turn, record_call
 from runs.importers.fitting import dtype_named
 from runs.importers.timed import ROUNDS, WARM_UP_ROUNDS, Input
 
-ENOUGH_SECONDS = 10  # after which the least number of rounds will do
-# A process whose turn is over would otherwise spin on the cores that the next one is timed on.
-_TAKING_TURNS = {"OMP_WAIT_POLICY": "PASSIVE"}
+TIME_BUDGET_SECONDS = 10  # once this is spent, timing stops at the minimum number of rounds
+# An idle worker's OpenMP threads would otherwise spin on the cores that the next worker is timed on.
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 @dataclass
-class Contest:
-    """Each of these gives a new player."""
+class BenchmarkLoop:
+    """Checks and times one kernel against eager PyTorch and, optionally, torch.compile.
 
-    eager: Callable[[], Player]
-    load: Callable[[], Player]
-    compile: Callable[[], Player] | None = None  # asked for only once the kernel is right
+    It is given factories for the three executors, so that each is loaded only when it is needed.
+    """
+
+    load_eager: Callable[[], Executor]
+    load_kernel: Callable[[], Executor]
+    load_compiled: Callable[[], Executor] | None = None  # called only once the kernel has passed its checks
     outcome: Outcome = field(default_factory=Outcome)
 
     def run(self) -> Outcome:
-        self.compiled: Judge | None = None
+        """Return the outcome. A `Failed` is recorded in it, and not raised."""
+        self.compiled_checker: OutputChecker | None = None
         try:
-            self.reference = Reference(self.eager(), self.eager)
-            answers = self.reference.answers(checking_draws())
-            self._describe(answers)
-            self.kernel = self.load()
-            judge = self._checked(answers)
-            self.outcome.is_constant = len(judge.summaries) == 1
-            if self.compile:
-                with self._unless_compiled_fails():
-                    self.compiled = Judge(self.compile(), self.reference)
-                    self.compiled.check(answers)
-            self._time(judge)
+            self.reference = ReferenceImplementation(self.load_eager(), self.load_eager)
+            reference_calls = self.reference.run_all(checking_draws())
+            self._describe_inputs(reference_calls)
+            self.kernel = self.load_kernel()
+            checker = self._check_kernel(reference_calls)
+            self.outcome.is_constant = len(checker.summaries) == 1
+            if self.load_compiled:
+                with self._dropping_compiled_on_failure():
+                    self.compiled_checker = OutputChecker(self.load_compiled(), self.reference)
+                    self.compiled_checker.check(reference_calls)
+            self._time_rounds(checker)
         except Failed as failure:
             self.outcome.fail(failure)
         return self.outcome
 
-    def _describe(self, answers: Sequence[Turn]) -> None:
-        first, notes = answers[0], self.outcome.notes
+    def _describe_inputs(self, reference_calls: Sequence[Turn]) -> None:
+        """Record the inputs' shapes in the outcome, and note what the checks cannot cover."""
+        first, notes = reference_calls[0], self.outcome.notes
         self.outcome.inputs = [
             Input(shape=one.shape, dtype=dtype_named(one.dtype)) for one in first.inputs if one.shape
         ]
-        if skipped := [style for style in Style if style not in {turn.draw.style for turn in answers}]:
+        if skipped := [style for style in InputStyle if style not in {call.draw.style for call in reference_calls}]:
             notes.append(f"Not checked on {', '.join(skipped)}, which the reference refuses.")
-        if first.inputs == answers[-1].inputs:
+        if first.inputs == reference_calls[-1].inputs:
             notes.append("The inputs are the same for every seed, so a cached result could pass while it is timed.")
 
-    def _checked(self, answers: Sequence[Turn]) -> Judge:
-        judge = Judge(self.kernel, self.reference)
+    def _check_kernel(self, reference_calls: Sequence[Turn]) -> OutputChecker:
+        """Check the kernel's outputs and return its checker.
+
+        If the very first call has wrong values, try once more with the reference's weights.
+        """
+        checker = OutputChecker(self.kernel, self.reference)
         try:
-            judge.check(answers, poisoning=True)
+            checker.check(reference_calls, poisoning=True)
         except Failed as failure:
-            if judge.seen or failure.status != "incorrect_numerical" or not self.kernel.ask("adopt_weights"):
+            if checker.seen or failure.status != "incorrect_numerical" or not self.kernel.ask("adopt_weights"):
                 raise
             self.outcome.notes.append("The same seed gave it other weights, so it was given the reference's, by name.")
-            judge.check(answers, poisoning=True)
-        return judge
+            checker.check(reference_calls, poisoning=True)
+        return checker
 
     @contextmanager
-    def _unless_compiled_fails(self) -> Iterator[None]:
+    def _dropping_compiled_on_failure(self) -> Iterator[None]:
+        """Drop the torch.compile baseline, with a note, if the block raises `Failed`."""
         try:
             yield
         except Failed as failure:
-            self.compiled = None
+            self.compiled_checker = None
             self.outcome.notes.append(f"torch.compile was left out. {failure}")
 
-    def _time(self, judge: Judge) -> None:
+    def _time_rounds(self, checker: OutputChecker) -> None:
+        """Run the warm-up and timed rounds, and store the samples in the outcome."""
         rounds: list[dict[str, Turn]] = []
-        deadline, (least, most) = time.monotonic() + ENOUGH_SECONDS, ROUNDS
-        while len(rounds) < WARM_UP_ROUNDS + (most if time.monotonic() < deadline else least):
-            rounds.append(self._round(judge, len(rounds) + 1))
+        min_rounds, max_rounds = ROUNDS
+        deadline = time.monotonic() + TIME_BUDGET_SECONDS
+        while len(rounds) < WARM_UP_ROUNDS + (max_rounds if time.monotonic() < deadline else min_rounds):
+            rounds.append(self._run_round(checker, len(rounds) + 1))
         own, eager, compiled = (
-            [turns[name] for turns in rounds[WARM_UP_ROUNDS:] if name in turns] for name in ("own", "eager", "compiled")
+            [calls[name] for calls in rounds[WARM_UP_ROUNDS:] if name in calls] for name in ("own", "eager", "compiled")
         )
         examine_clock(own, eager)
-        self.outcome.samples, self.outcome.eager_samples = [turn.ns for turn in own], [turn.ns for turn in eager]
-        self.outcome.compiled_samples = [turn.ns for turn in compiled if self.compiled]
-        self.outcome.largest_error = judge.largest_error
+        self.outcome.samples, self.outcome.eager_samples = [call.ns for call in own], [call.ns for call in eager]
+        self.outcome.compiled_samples = [call.ns for call in compiled] if self.compiled_checker else []
+        self.outcome.largest_error = checker.largest_error
 
-    def _round(self, judge: Judge, number: int) -> dict[str, Turn]:
-        """All get the same new inputs, in a new order, since it matters whose turn came before."""
-        draw, turns = Draw.fresh(), {}
+    def _run_round(self, checker: OutputChecker, number: int) -> dict[str, Turn]:
+        """Call each implementation once on the same new inputs, check the outputs, and return the calls by name.
+
+        The order is shuffled, since a call's time depends on what ran before it.
+        """
+        draw, calls = Draw.fresh(), {}
         for name in random.SystemRandom().sample(["own", "eager", "compiled"], 3):
             if name == "eager":
-                turns[name] = self.reference.answer(draw)
+                calls[name] = self.reference.run(draw)
             elif name == "own":
-                turns[name] = take_turn(self.kernel, draw)
-            elif self.compiled:
-                with self._unless_compiled_fails():
-                    turns[name] = take_turn(self.compiled.player, draw)
-        judge.examine(turns["own"], turns["eager"], number)
-        if self.compiled:
-            with self._unless_compiled_fails():
-                self.compiled.examine(turns["compiled"], turns["eager"], number)
-        return turns
+                calls[name] = record_call(self.kernel, draw)
+            elif self.compiled_checker:
+                with self._dropping_compiled_on_failure():
+                    calls[name] = record_call(self.compiled_checker.executor, draw)
+        checker.examine(calls["own"], calls["eager"], number)
+        if self.compiled_checker:
+            with self._dropping_compiled_on_failure():
+                self.compiled_checker.examine(calls["compiled"], calls["eager"], number)
+        return calls
 
 
 def time_kernel(
     kernel: str, problem: str, device: str, seconds: float, dtype: str | None = None, *, compiled: bool = True
 ) -> Outcome:
-    """From the code of each. Every contestant has a process of its own, and `seconds` of its own."""
-    order, outcome = {"problem": problem, "device": device, "dtype": dtype}, Outcome()
-    with ExitStack() as workers, ExitStack() as references:
-        own = workers.enter_context(started(seconds, _TAKING_TURNS))  # now, so that both import torch at once
+    """Check and time a kernel against a problem's reference, given the source code of both.
 
-        def eager() -> Player:
+    Each implementation runs in its own process, with its own time limit of `seconds`.
+    """
+    load_arguments, outcome = {"problem": problem, "device": device, "dtype": dtype}, Outcome()
+    with ExitStack() as workers, ExitStack() as references:
+        own = workers.enter_context(start_worker(seconds, _NO_SPINNING))  # early, so both import torch at once
+
+        def load_eager() -> Executor:
             references.close()
-            worker = references.enter_context(started(seconds, _TAKING_TURNS))
+            worker = references.enter_context(start_worker(seconds, _NO_SPINNING))
             try:
-                if worker.ask("load", **order, kernel=None, compiled=None):
+                has_dropout = worker.ask("load", **load_arguments, kernel=None, compiled=None)
+                if has_dropout:
                     outcome.notes = ["The reference has dropout, so all ran in eval mode."]
             except Failed as failure:
-                raise failure.as_the_references() from None
+                raise failure.blamed_on_reference() from None
             return worker
 
-        def load() -> Player:
-            own.ask("load", **order, kernel=kernel, compiled=None)
+        def load_kernel() -> Executor:
+            own.ask("load", **load_arguments, kernel=kernel, compiled=None)
             return own
 
-        def compiling() -> Player:
-            worker = workers.enter_context(started(seconds, _TAKING_TURNS))
-            worker.ask("load", **order, kernel=None, compiled={"backend": "inductor"})
+        def load_compiled() -> Executor:
+            worker = workers.enter_context(start_worker(seconds, _NO_SPINNING))
+            worker.ask("load", **load_arguments, kernel=None, compiled={"backend": "inductor"})
             return worker
 
-        return Contest(eager, load, compiling if compiled else None, outcome).run()
+        return BenchmarkLoop(load_eager, load_kernel, load_compiled if compiled else None, outcome).run()

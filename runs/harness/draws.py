@@ -1,4 +1,4 @@
-"""Which inputs a call gets, and which of its values are looked at. Every process works them out alike."""
+"""Which inputs a call gets, and which of its output values are compared. Every process derives the same ones."""
 
 import secrets
 from enum import StrEnum
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
 
-CHECKED_VALUES = 2**20
-TIMED_VALUES = 2**14
-DECOY = 113  # every dtype holds it exactly
+CHECKED_VALUES = 2**20  # the most values of an output that a correctness check compares
+TIMED_VALUES = 2**14  # the same, for a timed call
+DECOY = 113  # the value that fills decoy tensors; every dtype holds it exactly
 
 
-class Style(StrEnum):
+class InputStyle(StrEnum):
     AS_WRITTEN = "the problem's own inputs"
     SIGNED = "inputs of both signs"
     NEGATIVE = "negative inputs"
@@ -23,22 +23,29 @@ class Style(StrEnum):
 
 
 class Draw(NamedTuple):
+    """The random choices for one call: the seed and style of its inputs, and which output values are compared."""
+
     seed: int
-    style: Style
+    style: InputStyle
     places_seed: int  # a kernel's process is told this only after its call has returned
     most_values: int
 
     @classmethod
-    def fresh(cls, style: Style = Style.AS_WRITTEN, most_values: int = TIMED_VALUES) -> "Draw":
+    def fresh(cls, style: InputStyle = InputStyle.AS_WRITTEN, most_values: int = TIMED_VALUES) -> "Draw":
         return cls(secrets.randbits(32), style, secrets.randbits(32), most_values)
 
 
 def checking_draws() -> list[Draw]:
-    return [Draw.fresh(style, CHECKED_VALUES) for style in (*Style, Style.AS_WRITTEN)]
+    """Return the draws for the correctness checks: one for each style, then the problem's own inputs again."""
+    return [Draw.fresh(style, CHECKED_VALUES) for style in (*InputStyle, InputStyle.AS_WRITTEN)]
 
 
-def places(seed: int, most: int, size: int) -> NDArray[np.int64]:
-    """All of a small output. Of a large one, both ends, where a kernel's edge cases are, and a random sample."""
+def sample_indices(seed: int, most: int, size: int) -> NDArray[np.int64]:
+    """Return the flat indices at which an output of `size` values is compared, `most` at the most.
+
+    A small output is compared in full. A large one is compared at both ends, where a kernel's edge cases are, and at a
+    random sample.
+    """
     if size <= most:
         return np.arange(size)
     end = np.arange(most // 16)

@@ -22,35 +22,37 @@ class BadSignature(BadEnvelope):
     pass
 
 
-def _encoded(content: bytes) -> str:
+def _to_base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _decoded(text: str) -> bytes:
-    """DSSE allows the standard alphabet and the URL-safe one."""
+def _from_base64(text: str) -> bytes:
+    """Decode base64 in the standard or the URL-safe alphabet, since DSSE allows both."""
     return base64.b64decode(text.translate(str.maketrans("-_", "+/")), validate=True)
 
 
 def _signed_bytes(payload_type: str, payload: bytes) -> bytes:
+    """Return the bytes that a signature covers: DSSE's pre-authentication encoding."""
     kind = payload_type.encode()
     return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
 
 
 def public_key_of(key: Ed25519PrivateKey) -> str:
-    return _encoded(key.public_key().public_bytes_raw())
+    return _to_base64(key.public_key().public_bytes_raw())
 
 
 def normalised_key(text: str) -> str:
-    """Raises ValueError unless it is a public key."""
-    return _encoded(Ed25519PublicKey.from_public_bytes(_decoded(text.strip())).public_bytes_raw())
+    """Return an Ed25519 public key in standard base64. Raise ValueError if the text is not one."""
+    return _to_base64(Ed25519PublicKey.from_public_bytes(_from_base64(text.strip())).public_bytes_raw())
 
 
 def _envelope(payload_type: str, payload: bytes, public_key: str, signature: bytes) -> bytes:
-    signatures = [{"keyid": public_key, "sig": _encoded(signature)}]
-    return canonical_bytes({"payloadType": payload_type, "payload": _encoded(payload), "signatures": signatures})
+    signatures = [{"keyid": public_key, "sig": _to_base64(signature)}]
+    return canonical_bytes({"payloadType": payload_type, "payload": _to_base64(payload), "signatures": signatures})
 
 
 def seal(key: Ed25519PrivateKey, payload_type: str, payload: Any) -> bytes:
+    """Sign a JSON payload and return its envelope."""
     content = canonical_bytes(payload)
     return _envelope(payload_type, content, public_key_of(key), key.sign(_signed_bytes(payload_type, content)))
 
@@ -59,16 +61,19 @@ def seal(key: Ed25519PrivateKey, payload_type: str, payload: Any) -> bytes:
 class Opened:
     public_key: str
     payload: dict[str, Any]
-    envelope: bytes  # with nothing in it that the signature does not cover
+    envelope: bytes  # rebuilt without any extra fields, which the signature would not cover
 
 
 def unseal(content: bytes, payload_type: str) -> Opened:
-    """Shows that the holder of `public_key` signed it. Whether that key is to be trusted is the caller's question."""
+    """Verify an envelope's signature and return its contents, or raise BadEnvelope.
+
+    This shows only that the holder of `public_key` signed it. The caller decides whether to trust that key.
+    """
     try:
         envelope = load_json(content)
         [signature] = envelope["signatures"]
-        key, mark = normalised_key(signature["keyid"]), _decoded(signature["sig"])
-        stated_type, payload = envelope["payloadType"], _decoded(envelope["payload"])
+        key, signature_bytes = normalised_key(signature["keyid"]), _from_base64(signature["sig"])
+        stated_type, payload = envelope["payloadType"], _from_base64(envelope["payload"])
     except InvalidDocument as error:
         raise BadEnvelope(f"It cannot be read: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -76,7 +81,9 @@ def unseal(content: bytes, payload_type: str) -> Opened:
     if stated_type != payload_type:
         raise BadEnvelope(f"Its payloadType is not {payload_type}.")
     try:
-        Ed25519PublicKey.from_public_bytes(_decoded(key)).verify(mark, _signed_bytes(payload_type, payload))
+        Ed25519PublicKey.from_public_bytes(_from_base64(key)).verify(
+            signature_bytes, _signed_bytes(payload_type, payload)
+        )
         signed = load_json(payload)
     except InvalidSignature:
         raise BadSignature("Its signature does not match: it was altered, or signed with another key.") from None
@@ -84,4 +91,4 @@ def unseal(content: bytes, payload_type: str) -> Opened:
         raise BadEnvelope(f"Its payload cannot be read: {error}") from None
     if not isinstance(signed, dict):
         raise BadEnvelope("Its payload is not a JSON object.")
-    return Opened(key, signed, _envelope(payload_type, payload, key, mark))
+    return Opened(key, signed, _envelope(payload_type, payload, key, signature_bytes))

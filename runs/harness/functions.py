@@ -1,13 +1,13 @@
-"""The same checks and timing for plain functions, in the caller's own process."""
+"""Checks and times plain functions as `time_kernel` does source code, but in the caller's own process."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from runs.harness.contest import Contest
+from runs.harness.contest import BenchmarkLoop
 from runs.harness.outcomes import Outcome
 from runs.harness.worker.machine import describe
-from runs.harness.worker.stage import Stage, compiled_stage, leaving_no_seed
-from runs.harness.worker.watch import Watch
+from runs.harness.worker.stage import FunctionExecutor, compiled_executor, preserving_random_state
+from runs.harness.worker.watch import PatchDetector
 
 
 def time_function(
@@ -18,12 +18,15 @@ def time_function(
     device: str = "cuda",
     compiled: bool = False,
 ) -> Outcome:
-    """`make_inputs` gives the arguments of one call, and is called under a new seed for each.
+    """Check and time `kernel` against `reference`.
 
-    Sharing a process, this guards against slips and not against code that is written to cheat.
+    `make_inputs` returns the arguments of one call, and is called under a new seed for each. Since everything shares
+    one process, this catches mistakes but not code that is written to cheat.
     """
-    describe(device)
-    eager, own = Stage(reference, make_inputs, device, "reference"), Stage(kernel, make_inputs, device, "kernel")
-    own.watch = Watch([])
-    with leaving_no_seed(device):
-        return Contest(lambda: eager, lambda: own, (lambda: compiled_stage(eager)) if compiled else None).run()
+    describe(device)  # raises if the device is not there
+    eager = FunctionExecutor(reference, make_inputs, device, "reference")
+    own = FunctionExecutor(kernel, make_inputs, device, "kernel")
+    own.patch_detector = PatchDetector([])
+    load_compiled = (lambda: compiled_executor(eager)) if compiled else None
+    with preserving_random_state(device):
+        return BenchmarkLoop(lambda: eager, lambda: own, load_compiled).run()

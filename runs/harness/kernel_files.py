@@ -1,4 +1,4 @@
-"""Finds the kernels that were named, and the reference of each."""
+"""Finds the kernel files at the paths that the user gave, and the reference of each."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,14 +29,14 @@ class Reference:
 class KernelFile:
     path: Path
     name: str
-    title: str  # on a site
+    title: str  # its name on a site
     reference: Reference
     dtype: str
     sample: int = 0
 
 
 def code_in(path: Path) -> str:
-    """With plain line ends, so that a file has one digest wherever it was checked out."""
+    """Return a Python file's source with LF line ends, so that it has one digest wherever it was checked out."""
     if not path.is_file():
         raise HarnessFailed(f"{path} is {'not a file' if path.exists() else 'not there'}.")
     if path.stat().st_size > MAX_KERNEL_BYTES:
@@ -51,7 +51,7 @@ def code_in(path: Path) -> str:
 
 
 def reference_in(path: Path) -> Reference:
-    """One of KernelBench's is known by its content."""
+    """Read a reference from a file. A KernelBench problem is recognised by the digest of its code."""
     code = code_in(path)
     digest = digest_of_bytes(code.encode())
     key = next((key for key, problem in shipped_index().problems.items() if problem.digest == digest), None)
@@ -60,7 +60,7 @@ def reference_in(path: Path) -> Reference:
 
 @dataclass
 class KernelFinder:
-    """What the person said, to which a run's folder adds its own settings."""
+    """Finds kernels by the user's options. A KernelBench run folder's own settings fill in those not given."""
 
     reference: Reference | None = None
     level: int | None = None
@@ -72,14 +72,26 @@ class KernelFinder:
     problems: dict[str, Reference] = field(default_factory=dict)
 
     def kernel_files(self, paths: Sequence[Path]) -> list[KernelFile]:
-        found = [one for path in paths for one in (self._in_folder(path) if path.is_dir() else [self._alone(path)])]
+        """Return the kernels in these files and folders, each once, telling apart those that share a name or title."""
+        found: list[KernelFile] = []
+        for path in paths:
+            if path.is_dir():
+                found.extend(self._in_folder(path))
+            else:
+                found.append(self._single_file(path))
         found = list({one.path.resolve(): one for one in found}.values())
-        # Files of one name, such as a/kernel.py and b/kernel.py, go by their folders. Kernels of one title go by name.
-        found = [replace(one, name=_with_folder(one)) if twice else one for one, twice in _shared(found, "name")]
-        return [replace(one, title=_own_title(one)) if twice else one for one, twice in _shared(found, "title")]
+        # Files that share a name, such as a/kernel.py and b/kernel.py, get their folder's name in front.
+        found = [
+            replace(one, name=_name_with_folder(one)) if is_duplicate else one
+            for one, is_duplicate in _mark_duplicates(found, "name")
+        ]
+        return [
+            replace(one, title=_distinct_title(one)) if is_duplicate else one
+            for one, is_duplicate in _mark_duplicates(found, "title")
+        ]
 
-    def _alone(self, path: Path) -> KernelFile:
-        code_in(path)
+    def _single_file(self, path: Path) -> KernelFile:
+        code_in(path)  # raises if the file is unusable
         named = KERNEL.fullmatch(path.name)
         level, number = self.level or (named and int(named[1])), self.problem or (named and int(named[2]))
         if self.reference is None and not (level and number):
@@ -103,6 +115,7 @@ class KernelFinder:
             yield KernelFile(path, path.stem, f"{system} (sample {sample})", reference, dtype, sample)
 
     def _problem(self, level: int, number: int, kernel: Path) -> Reference:
+        """Return a KernelBench problem's reference, from a checkout or else from the site."""
         if (key := level_problems(level).get(number)) is None:
             raise HarnessFailed(f"KernelBench has no problem {number} in level {level}, which {kernel} is for.")
         if key not in self.problems:
@@ -112,11 +125,14 @@ class KernelFinder:
                     f"The code of {key} is needed. Run this inside a KernelBench checkout, or give --kernelbench "
                     "FOLDER, or --site with a site that has synced KernelBench."
                 )
-            name = ProblemName.of(key).title + ", as changed here" * (not _is_pinned(key, code))
+            name = ProblemName.of(key).title
+            if not _is_pinned(key, code):
+                name += ", as changed here"
             self.problems[key] = Reference(name, code, key)
         return self.problems[key]
 
     def _from_checkout(self, key: str, kernel: Path) -> str | None:
+        """Return a problem's code from the given checkout, or from one that holds the kernel or the working folder."""
         if self.checkout and not is_checkout(self.checkout):
             raise HarnessFailed(f"{self.checkout} is no KernelBench checkout: it has no {PROBLEM_FOLDER}/level1.")
         around = [self.checkout] if self.checkout else [*kernel.resolve().parents, Path.cwd(), *Path.cwd().parents]
@@ -124,7 +140,10 @@ class KernelFinder:
         return code_in(root / PROBLEM_FOLDER / key) if root else None
 
     def _from_site(self, key: str, slug: str) -> str | None:
-        """Only the pinned code is taken, so a site cannot make this machine run anything else."""
+        """Return a problem's code from the site, or None.
+
+        Only code with the pinned digest is accepted, so a site cannot make this machine run anything else.
+        """
         try:
             definitions = self.site.ask(f"operations/{slug}").get("definitions", []) if self.site else []
         except SiteRefused:
@@ -137,16 +156,17 @@ def _is_pinned(key: str, code: str) -> bool:
     return digest_of_bytes(code.encode()) == shipped_index().problems[key].digest
 
 
-def _shared(kernel_files: Sequence[KernelFile], trait: str) -> Iterator[tuple[KernelFile, bool]]:
-    counts = Counter((getattr(one, trait), one.reference) for one in kernel_files)
-    return ((one, counts[getattr(one, trait), one.reference] > 1) for one in kernel_files)
+def _mark_duplicates(kernel_files: Sequence[KernelFile], attribute: str) -> Iterator[tuple[KernelFile, bool]]:
+    """Pair each kernel with whether another one for the same reference has the same value of `attribute`."""
+    counts = Counter((getattr(one, attribute), one.reference) for one in kernel_files)
+    return ((one, counts[getattr(one, attribute), one.reference] > 1) for one in kernel_files)
 
 
-def _with_folder(kernel_file: KernelFile) -> str:
+def _name_with_folder(kernel_file: KernelFile) -> str:
     return f"{kernel_file.path.resolve().parent.name}/{kernel_file.name}"
 
 
-def _own_title(kernel_file: KernelFile) -> str:
+def _distinct_title(kernel_file: KernelFile) -> str:
     if KERNEL.fullmatch(kernel_file.path.name):  # one system must keep one name over its problems
         return f"{kernel_file.path.resolve().parent.name}: {kernel_file.title}"
     return (

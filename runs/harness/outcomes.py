@@ -1,4 +1,4 @@
-"""What came of checking and timing one kernel."""
+"""The result of checking and timing one kernel."""
 
 from datetime import UTC, datetime
 from statistics import median
@@ -23,7 +23,10 @@ class Speedup(NamedTuple):
 
     @classmethod
     def of(cls, own: list[int], baseline: list[int]) -> "Speedup":
-        """The verdict is the site's. The interval comes from resampling the rounds, in each of which both ran."""
+        """Return the ratio of the median times, with its interval and the verdict that a site would give.
+
+        The interval is a paired bootstrap: it resamples whole rounds, since both ran in each.
+        """
         rounds = np.random.default_rng(0).integers(len(own), size=(RESAMPLES, len(own)))
         ratios = np.median(np.array(baseline)[rounds], axis=1) / np.median(np.array(own)[rounds], axis=1)
         low, high = map(float, np.quantile(ratios, [LEVEL / 2, 1 - LEVEL / 2]))
@@ -39,7 +42,7 @@ class Outcome(BaseModel):
     trick: str | None = None
     detail: str = ""
     notes: list[str] = []
-    is_constant: bool = False  # right, and the same for every input
+    is_constant: bool = False  # the output is correct, and the same for every input
     largest_error: float | None = None
     inputs: list[Input] = []
     samples: list[int] = []  # in nanoseconds, one from each round

@@ -1,4 +1,4 @@
-"""Starts a worker, holds it to its time limit, and reads its replies. It is no sandbox."""
+"""Starts a worker process, enforces its time limit, and reads its replies. This is not a sandbox."""
 
 import json
 import os
@@ -35,12 +35,15 @@ class _Reply(BaseModel):
 
 
 class Worker:
+    """The parent's handle on a worker process. Requests and replies are lines of JSON."""
+
     def __init__(self, child: "subprocess.Popen[bytes]", log: Path, seconds: float) -> None:
         self.child, self.log, self.limit, self.seconds_left = child, log, seconds, seconds
         self.lines: SimpleQueue[bytes] = SimpleQueue()
         Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
+        """Queue each line that the worker writes, then an empty one when its output ends."""
         assert self.child.stdout
         with self.child.stdout as replies:
             for line in iter(partial(replies.readline, MAX_REPLY_BYTES), b""):
@@ -48,15 +51,16 @@ class Worker:
         self.lines.put(b"")
 
     def ask(self, operation: str, **arguments: Any) -> Any:
+        """Run an operation in the worker and return its result. Raise if it fails, crashes or runs out of time."""
         assert self.child.stdin
         started = time.monotonic()
         try:
-            with suppress(OSError):  # it has ended, which its reply shows
+            with suppress(OSError):  # the worker has exited, which the empty reply below reports
                 self.child.stdin.write(json.dumps([operation, arguments]).encode() + b"\n")
                 self.child.stdin.flush()
             if not (line := self.lines.get(timeout=max(self.seconds_left, 0))):
                 self.lines.put(b"")
-                raise self._crash(self.child.wait(10))
+                raise self._crash_error(self.child.wait(10))
             reply = _Reply.model_validate_json(line)
         except (Empty, subprocess.TimeoutExpired):
             self.kill()
@@ -66,25 +70,26 @@ class Worker:
             raise Failed("runtime_error", "The timing process sent a reply that is not the harness's.") from None
         self.seconds_left -= time.monotonic() - started
         if reply.failure:
-            raise Failed(reply.status, printable(reply.failure, 400), detail=self._printed())
+            raise Failed(reply.status, printable(reply.failure, 400), detail=self._log_tail())
         return reply.answer
 
-    def _printed(self) -> str:
+    def _log_tail(self) -> str:
+        """Return the last lines that the worker printed, made safe to show."""
         with self.log.open("rb") as log:
             log.seek(max(self.log.stat().st_size - 2**16, 0))
             lines = log.read().decode(errors="replace").splitlines()
         return "\n".join(printable(line, 300) for line in lines[-DETAIL_LINES:])
 
-    def _crash(self, status: int) -> HarnessFailed:
-        if self.seconds_left == self.limit and re.search(
-            r"(?s)import torch.*\n(Import|ModuleNotFound)Error", self._printed()
-        ):
+    def _crash_error(self, status: int) -> HarnessFailed:
+        """Return the error for a worker that exited with this status instead of replying."""
+        is_first_request = self.seconds_left == self.limit
+        if is_first_request and re.search(r"(?s)import torch.*\n(Import|ModuleNotFound)Error", self._log_tail()):
             return HarnessFailed('PyTorch is not installed. In the project\'s folder, run: pip install ".[runner]"')
         if status == -9:
             reason = "The timing process was killed, which most often means too little memory."
             return Failed("resource_exceeded", reason)
         how = signal.Signals(-status).name if -status in list(signal.Signals) else f"status {status}"
-        return Failed("runtime_error", f"The timing process crashed with {how}.", detail=self._printed())
+        return Failed("runtime_error", f"The timing process crashed with {how}.", detail=self._log_tail())
 
     def kill(self) -> None:
         with suppress(OSError):
@@ -95,8 +100,11 @@ class Worker:
 
 
 @contextmanager
-def started(seconds: float, defaults: Mapping[str, str] = {}) -> Iterator[Worker]:
-    """`seconds` is for all that it is asked to do. `defaults` are for its environment."""
+def start_worker(seconds: float, defaults: Mapping[str, str] = {}) -> Iterator[Worker]:
+    """Start a worker in a temporary folder, without the environment's secrets, and kill it on exit.
+
+    `seconds` limits all its requests together. `defaults` are environment variables, which the caller's own override.
+    """
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, (log := Path(folder, "log")).open("wb") as errors:
         # A build folder of its own, since kernels reuse names and a killed build leaves its lock behind.
         environment = {"TORCH_EXTENSIONS_DIR": folder, **defaults}

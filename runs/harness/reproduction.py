@@ -1,4 +1,4 @@
-"""A member's own measurement, set against the published one."""
+"""Times a published run again on a member's machine, and compares the result with the published one."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -23,7 +23,7 @@ _OUTCOMES = {
     Agreement.DISAGREES: ("could_not_reproduce", f"That is more than {AGREES_WITHIN_PERCENT}% off on the same GPU."),
     Agreement.OTHER_HARDWARE: ("environment_note", "The hardware differs, so this neither confirms nor refutes it."),
 }
-FLUSHES_SINCE = date(2025, 12, 15)  # KernelBench's timing does
+FLUSHES_SINCE = date(2025, 12, 15)  # when KernelBench began to flush the L2 cache between trials
 _UNFLUSHED = (
     "The published figure is from before KernelBench flushed the L2 cache between trials, as this harness does."
 )
@@ -31,6 +31,7 @@ _MAY_BE_THE_CACHE = "That can explain a slower time, so this does not refute it.
 
 
 def _software(environment: ExecutionEnvironment) -> dict[str, str]:
+    """Return the software versions and environment variables that an environment states, by name."""
     spec = environment.spec
     stated = {
         "torch": spec.software.framework.version if spec.software.framework else None,
@@ -41,7 +42,8 @@ def _software(environment: ExecutionEnvironment) -> dict[str, str]:
     return {name: value for name, value in stated.items() if value}
 
 
-def _where(environment: ExecutionEnvironment) -> dict[str, str]:
+def _machine_fields(environment: ExecutionEnvironment) -> dict[str, str]:
+    """Return the fields of an attestation that describe the machine."""
     summary = ", ".join(f"{name} {value}" for name, value in _software(environment).items())
     return {"gpu": environment.spec.hardware.exact_name[:100], "environmentSummary": summary}
 
@@ -68,19 +70,21 @@ class Reproduction:
 
     @property
     def outcome(self) -> tuple[str, str]:
-        """An attestation's type, and a sentence."""
+        """Return the attestation's type, and the text that compares the measured time with the published one."""
         published, measured = self.problem.published_ns, self.measured_ns
         if published is None:
             return "environment_note", "The published run has no time."
-        places = self.problem.environment.spec.hardware, self.bundle.environment.spec.hardware
-        kind, sentence = _OUTCOMES[found := agreement(published, places[0], measured, places[1])]
+        published_on, measured_on = self.problem.environment.spec.hardware, self.bundle.environment.spec.hardware
+        found = agreement(published, published_on, measured, measured_on)
+        kind, sentence = _OUTCOMES[found]
         if predates_flush(self.problem.run.spec.source_native):
-            is_explained = found is Agreement.DISAGREES and measured > published
-            kind, sentence = ("environment_note", _MAY_BE_THE_CACHE) if is_explained else (kind, sentence)
+            if found is Agreement.DISAGREES and measured > published:
+                kind, sentence = "environment_note", _MAY_BE_THE_CACHE
             sentence = f"{_UNFLUSHED} {sentence}"
         return kind, f"It took {significant(measured / published)}× the published time. {sentence}"
 
     def report(self) -> str:
+        """Return a text table of the published and measured time and set-up, followed by the conclusion."""
         published = self.problem.published_ns
         times = quantity(published) if published else "not timed", quantity(self.measured_ns)
         sides = [
@@ -95,13 +99,14 @@ class Reproduction:
         return "\n".join([*lines, "", self.outcome[1]])
 
     def attestation(self) -> dict[str, Any]:
-        (kind, sentence), environment, trials = self.outcome, self.bundle.environment, len(self.bundle.samples)
+        kind, sentence = self.outcome
+        environment, trials = self.bundle.environment, len(self.bundle.samples)
         return {
             "type": kind,
             "body": f"Timed with `kernelindex reproduce`: the {self.statistic} of {trials} trials. {sentence}",
             "observedNs": self.measured_ns,
             "samplesNs": self.bundle.samples,
-            **_where(environment),
+            **_machine_fields(environment),
         }
 
 
@@ -117,21 +122,26 @@ class Refutation:
         return "\n".join(filter(None, [self.outcome.detail, self.outcome.reason]))
 
     def attestation(self) -> dict[str, Any]:
-        """An error's text can hold this machine's paths, and says more of the machine than of the kernel."""
+        """Return the attestation to post. Only a wrong output or a trick counts as `could_not_reproduce`.
+
+        Other errors are posted without their text, which can hold this machine's paths and says more about the machine
+        than about the kernel.
+        """
         is_wrong = self.outcome.status.startswith(("incorrect", "suspected"))
         found = self.outcome.reason if is_wrong else f"It ended in a {self.outcome.status.replace('_', ' ')}."
         return {
             "type": "could_not_reproduce" if is_wrong else "environment_note",
             "body": f"Checked with `kernelindex reproduce`. {found}",
-            **_where(self.environment),
+            **_machine_fields(self.environment),
         }
 
 
 def reproduce(problem: Problem, machine: dict[str, Any], seconds: float) -> Reproduction | Refutation:
+    """Time a published run's code on this machine. Return a `Refutation` if it is a kernel that fails here."""
     device = machine["device"]
     if problem.kernel is None:
-        how: Any = {"dtype": problem.dtype, "with_dropout": not problem.took_turns}
-        measured = time_problem(problem.code, problem.compile_options, device, seconds, **how)
+        options: Any = {"dtype": problem.dtype, "with_dropout": not problem.took_turns}
+        measured = time_problem(problem.code, problem.compile_options, device, seconds, **options)
     else:
         kernel, reference = (code.decode("utf-8-sig", "replace") for code in (problem.kernel, problem.code))
         outcome = time_kernel(kernel, reference, device, seconds, problem.dtype, compiled=False)

@@ -19,16 +19,16 @@ from runs.harness.timeable import Problem
 from runs.harness.timing import time_problem
 
 RETRY_WAITS = (1, 2, 4, 8)  # seconds
-SENDING_SECONDS = 120  # of a lease, kept for returning the result
+SENDING_SECONDS = 120  # the part of a lease that is reserved for sending the result
 
 
 def runner_key(folder: Path) -> Ed25519PrivateKey:
-    """Made on first use."""
+    """Return the runner's private key from the folder, generating it on first use."""
     path = folder / "key.pem"
     if not path.exists():
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         formats = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        _keep(path, Ed25519PrivateKey.generate().private_bytes(*formats))
+        _write_atomically(path, Ed25519PrivateKey.generate().private_bytes(*formats))
     try:
         key = serialization.load_pem_private_key(path.read_bytes(), None)
     except (ValueError, TypeError):
@@ -38,8 +38,8 @@ def runner_key(folder: Path) -> Ed25519PrivateKey:
     return key
 
 
-def _keep(path: Path, content: bytes) -> None:
-    """Whole or not at all, and through a loss of power."""
+def _write_atomically(path: Path, content: bytes) -> None:
+    """Write a file that only its owner can read, syncing it to disk before it is renamed into place."""
     unfinished = path.with_suffix(".part")
     unfinished.touch(mode=0o600)
     with unfinished.open("wb") as stream:
@@ -60,7 +60,7 @@ class Runner:
     say: Callable[[str], None]
 
     def work_once(self) -> bool:
-        """False if there was nothing to do."""
+        """Lease one job, time it and send the result. Return False if there was no job."""
         self.send_results()
         request = {"hardware": self.hardware, "atMicroseconds": time.time_ns() // 1000}
         job = self.site.ask("runner/leases", seal(self.key, LEASE_REQUEST, request))["job"]
@@ -73,11 +73,12 @@ class Runner:
             "originalDigest": job["originalDigest"],
             **self._measure(job),
         }
-        _keep(self.folder / f"{UUID(job['id'])}.result.json", seal(self.key, RESULT, payload))
+        _write_atomically(self.folder / f"{UUID(job['id'])}.result.json", seal(self.key, RESULT, payload))
         self.send_results()
         return True
 
     def _measure(self, job: dict[str, Any]) -> dict[str, Any]:
+        """Time a job's problem, and return the result's `bundle` or `failure` field."""
         try:
             problem = Problem.checked(job["problem"])
             if problem.is_contributed:
@@ -90,16 +91,18 @@ class Runner:
         return {"bundle": Bundle.of(problem.run.spec, measured).as_json()}
 
     def send_results(self) -> None:
-        """A result stays in the folder until the site has answered for it, however often the runner restarts."""
+        """Send every saved result. Each stays in the folder, across restarts, until the site accepts or refuses it."""
         for path in sorted(self.folder.glob("*.result.json")):
             try:
                 self.say(str(self._deliver(path.read_bytes())["message"]))
             except SiteRefused as refusal:
-                if refusal.code != "replayed":  # which means that it arrived, and only the answer was lost
-                    self.say(f"{refusal} It is kept as {path.replace(path.with_suffix('.refused'))}")
+                if refusal.code != "replayed":  # "replayed" means that it arrived, and only the reply was lost
+                    kept = path.replace(path.with_suffix(".refused"))
+                    self.say(f"{refusal} It is kept as {kept}")
             path.unlink(missing_ok=True)
 
     def _deliver(self, envelope: bytes) -> Any:
+        """Post a result and return the site's reply, retrying while the site is unavailable."""
         for wait in RETRY_WAITS:
             try:
                 return self.site.ask("runner/results", envelope)

@@ -1,4 +1,4 @@
-"""Times many kernels on one machine, keeps each outcome as it comes, and gathers them into a bundle."""
+"""Times many kernels on one machine, caches each outcome on disk, and gathers them into a bundle."""
 
 import platform
 from collections import defaultdict
@@ -21,19 +21,19 @@ from runs.importers.timed import METHOD, TimedBundle, TimedKernel, TimedProblem
 from runs.manifests import digest_of
 from runs.manifests.specs.environment import EnvironmentSpec
 
-# Such as a missing compiler. These are tried again, and not kept.
-_MAY_BE_THE_MACHINES = ("invalid_reference", "compile_error", "resource_exceeded")
+# Failures that the machine may have caused, as a missing compiler does. They are not cached, so they are retried.
+_UNCACHED_STATUSES = ("invalid_reference", "compile_error", "resource_exceeded")
 
 
 class Timed(NamedTuple):
     kernel_file: KernelFile
     code: str
     outcome: Outcome
-    was_kept: bool = False  # from an earlier session
+    was_kept: bool = False  # read from the cache of an earlier session
 
 
 def default_label() -> str:
-    """The same each time, and it does not give the host's name away."""
+    """Return a stable name for this machine that does not reveal its host name."""
     return f"machine-{digest_of(['kernelindex', platform.node()])[7:11]}"
 
 
@@ -43,28 +43,32 @@ class TimingSession:
     label: str
     seconds: float
     compiled: bool
-    folder: Path | None = None  # where outcomes are kept, if they are
-    again: bool = False
+    folder: Path | None = None  # where outcomes are cached; None for no cache
+    again: bool = False  # time a kernel even if its outcome is cached
 
     def time(self, kernel_file: KernelFile) -> Timed:
+        """Check and time one kernel, or return its cached outcome."""
         try:
             code = code_in(kernel_file.path)
-        except HarnessFailed as failure:  # one empty file among a hundred stops nothing
-            (outcome := Outcome()).fail(Failed("compile_error", str(failure)))
+        except HarnessFailed as failure:  # one unusable file must not stop the rest
+            outcome = Outcome()
+            outcome.fail(Failed("compile_error", str(failure)))
             return Timed(kernel_file, "", outcome)
-        order = code, kernel_file.reference.code, self.machine["device"], self.seconds, kernel_file.dtype
-        key = digest_of([*order, repr(kernel_file.path.resolve()), self.compiled, self.machine, self.label, METHOD])[7:]
-        kept = self.folder and self.folder / f"{key}.json"
-        with suppress(OSError, ValidationError):  # one that was cut off is timed again
-            if kept and not self.again:
-                return Timed(kernel_file, code, Outcome.model_validate_json(kept.read_bytes()), was_kept=True)
-        outcome = time_kernel(*order, compiled=self.compiled)
-        if kept and outcome.status not in _MAY_BE_THE_MACHINES:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_text(outcome.model_dump_json(), "utf-8")
+        arguments = code, kernel_file.reference.code, self.machine["device"], self.seconds, kernel_file.dtype
+        path = repr(kernel_file.path.resolve())
+        key = digest_of([*arguments, path, self.compiled, self.machine, self.label, METHOD])[7:]
+        cache_file = self.folder / f"{key}.json" if self.folder else None
+        with suppress(OSError, ValidationError):  # with a missing or truncated cache file, time it again
+            if cache_file and not self.again:
+                return Timed(kernel_file, code, Outcome.model_validate_json(cache_file.read_bytes()), was_kept=True)
+        outcome = time_kernel(*arguments, compiled=self.compiled)
+        if cache_file and outcome.status not in _UNCACHED_STATUSES:
+            cache_file.parent.mkdir(parents=True, exist_ok=True)
+            cache_file.write_text(outcome.model_dump_json(), "utf-8")
         return Timed(kernel_file, code, outcome)
 
     def bundle(self, results: Sequence[Timed]) -> TimedBundle:
+        """Group the results by problem and dtype into a bundle, leaving out those whose reference failed."""
         by_problem = defaultdict(list)
         for one in results:
             if one.outcome.status != "invalid_reference":
@@ -76,7 +80,7 @@ class TimingSession:
                 inputs=max((one.outcome.inputs for one in own), key=len),
                 eager_samples=[ns for one in own for ns in one.outcome.eager_samples][:MAX_SAMPLES],
                 compiled_samples=[ns for one in own for ns in one.outcome.compiled_samples][:MAX_SAMPLES],
-                kernels=list(map(_kernel, own)),
+                kernels=list(map(_bundle_entry, own)),
             )
             for (reference, dtype), own in by_problem.items()
         ]
@@ -88,8 +92,8 @@ class TimingSession:
         )
 
 
-def _kernel(timed: Timed) -> TimedKernel:
-    """Without the reason for a failure, which can hold this machine's paths."""
+def _bundle_entry(timed: Timed) -> TimedKernel:
+    """Return a kernel's entry in a bundle. A failure's reason is left out, since it can hold this machine's paths."""
     kernel_file, outcome = timed.kernel_file, timed.outcome
     flag = outcome.trick or (Trick.CONSTANT if outcome.is_constant else None)
     return TimedKernel(

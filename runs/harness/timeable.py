@@ -29,7 +29,10 @@ INTERFACES: dict[str, dict[str, str] | None] = {
 
 
 def is_timeable(implementation: Any) -> bool:
-    """From an implementation's spec. One that names a dtype was cast to it, which the harness does not do."""
+    """Return whether the harness can time the implementation with this spec.
+
+    One that names a dtype was cast to it, which the harness does not do.
+    """
     return (
         "source" in implementation
         and not implementation["support"]["dtypes"]
@@ -37,15 +40,16 @@ def is_timeable(implementation: Any) -> bool:
     )
 
 
-def _with_digest(code: bytes, digest: str) -> bytes:
+def _verified_code(code: bytes, digest: str) -> bytes:
+    """Return the code with the line ends that give it this digest. Raise HarnessFailed if neither kind does."""
     for spelling in (code, code.replace(b"\r\n", b"\n")):  # Git on Windows checks files out with CRLF
         if digest_of_bytes(spelling) == digest:
             return spelling
     raise HarnessFailed(f"The code does not have the run's digest, {digest}. Nothing was run.")
 
 
-class _Contributed(NamedTuple):
-    """What comes with a run that has its own code."""
+class _ContributedParts(NamedTuple):
+    """The extra parts that a site sends for a run that was uploaded with its own code."""
 
     definition: OperationSpec
     workload: WorkloadCase
@@ -58,7 +62,7 @@ class _Contributed(NamedTuple):
 
     @property
     def dtype(self) -> str | None:
-        """What its fp32 inputs were cast to."""
+        """Return the dtype that the workload casts the weights or the fp32 inputs to, if any."""
         cast = self.workload.spec.as_json().get("tensors", {})
         if WEIGHTS in cast:
             return str(cast[WEIGHTS]["dtype"])
@@ -68,53 +72,60 @@ class _Contributed(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
+    """What is needed to time a published run again. `code` is the problem's reference."""
+
     run: BenchmarkRun
     environment: ExecutionEnvironment
     implementation: ImplementationRevision
     code: bytes
-    kernel: bytes | None = None  # if the run is of one, and not of the problem's own code
+    kernel: bytes | None = None  # None if the run timed the problem's own code
     dtype: str | None = None
     is_contributed: bool = False
     took_turns: bool = False  # `kernelindex time` made the run
 
     @classmethod
     def checked(cls, sent: Any, own_copy: bytes | None = None) -> "Problem":
+        """Read a site's reply, and verify its manifests and code against the digests that the run names.
+
+        `own_copy` is the user's copy of the problem's code, which is used instead of the site's.
+        """
         try:
             run, environment = validate(BenchmarkRun, sent["run"]), validate(ExecutionEnvironment, sent["environment"])
             implementation = validate(ImplementationRevision, sent["implementation"])
-            code, address, own = (sent["code"] or "").encode(), sent["codeUrl"], None
+            code, address, contributed = (sent["code"] or "").encode(), sent["codeUrl"], None
             if sent.get("definition"):
                 parts = validate(OperationSpec, sent["definition"]), validate(WorkloadCase, sent["workload"])
-                own = _Contributed(*parts, (sent["referenceCode"] or "").encode())
+                contributed = _ContributedParts(*parts, (sent["referenceCode"] or "").encode())
         except (InvalidDocument, KeyError, TypeError, AttributeError, UnicodeError):
             raise HarnessFailed("The site's reply is not a problem that this release can read.") from None
         links: list[tuple[Manifest, str]] = [
             (implementation, run.spec.implementation_digest),
             (environment, run.spec.environment_digest),
         ]
-        if own:
+        if contributed:
             links += [
-                (own.workload, run.spec.workload_digest),
-                (own.definition, own.workload.spec.operation_spec_digest),
+                (contributed.workload, run.spec.workload_digest),
+                (contributed.definition, contributed.workload.spec.operation_spec_digest),
             ]
         if any(manifest.digest != digest for manifest, digest in links):
             raise HarnessFailed("The site sent manifests that are not those that the run names. Nothing was run.")
         source, kernel = implementation.spec.source, None
-        digest = own.reference_digest if own else source and source.content_digest
-        if not (source and digest and (own or is_timeable(implementation.spec.as_json()))):
+        digest = contributed.reference_digest if contributed else source and source.content_digest
+        if not (source and digest and (contributed or is_timeable(implementation.spec.as_json()))):
             raise HarnessFailed("This run is not of a KernelBench problem, as written, under PyTorch.")
-        if own and implementation.spec.callable.interface not in INTERFACES:
-            kernel, code = _with_digest(code, source.content_digest), own.reference_code
-        if not (code := own_copy or code):
+        if contributed and implementation.spec.callable.interface not in INTERFACES:
+            kernel, code = _verified_code(code, source.content_digest), contributed.reference_code
+        code = own_copy or code
+        if not code:
             raise HarnessFailed(f"The site does not hold this problem's code. Give your copy of {address} with --code.")
         return cls(
             run,
             environment,
             implementation,
-            _with_digest(code, str(digest)),
+            _verified_code(code, str(digest)),
             kernel,
-            own.dtype if own else None,
-            is_contributed=bool(own),
+            contributed.dtype if contributed else None,
+            is_contributed=bool(contributed),
             took_turns=bool(sent.get("tookTurns")),
         )
 

@@ -5,13 +5,13 @@ from typing import Any
 from runs.harness import Failed, HarnessFailed
 from runs.harness.bundles import TRIALS, WARM_UP, Measured
 from runs.harness.draws import CHECKED_VALUES, Draw
-from runs.harness.judge import Judge, Reference
-from runs.harness.processes import Worker, started
+from runs.harness.judge import OutputChecker, ReferenceImplementation
+from runs.harness.processes import Worker, start_worker
 
 
 def describe_machine(device: str) -> dict[str, Any]:
-    """Also the check that PyTorch and the device are there."""
-    with started(300) as worker:
+    """Return a worker's description of the machine. Raise HarnessFailed if PyTorch or the device is missing."""
+    with start_worker(300) as worker:
         return dict(worker.ask("describe", device=device))
 
 
@@ -24,23 +24,26 @@ def time_problem(
     dtype: str | None = None,
     with_dropout: bool = True,
 ) -> Measured:
-    order = {"problem": code.decode("utf-8-sig", "replace"), "kernel": None, "device": device, "dtype": dtype}
-    with started(seconds) as worker:
+    """Time a problem's own code, eager or compiled. Compiled output is first checked against the eager one."""
+    load_arguments = {"problem": code.decode("utf-8-sig", "replace"), "kernel": None, "device": device, "dtype": dtype}
+    with start_worker(seconds) as worker:
         machine = worker.ask("describe", device=device)
-        worker.ask("load", **order, compiled=compile_options)
-        error = None if compile_options is None else _against_eager(worker, order, seconds)
+        worker.ask("load", **load_arguments, compiled=compile_options)
+        error = None if compile_options is None else _check_against_eager(worker, load_arguments, seconds)
         samples = worker.ask("trials", count=WARM_UP + trials, with_dropout=with_dropout)
     return Measured(machine, samples[WARM_UP:], error)
 
 
-def _against_eager(compiled: Worker, order: dict[str, Any], seconds: float) -> float:
-    with started(seconds) as eager:
-        eager.ask("load", **order, compiled=None)
-        judge = Judge(compiled, reference := Reference(eager))
+def _check_against_eager(compiled: Worker, load_arguments: dict[str, Any], seconds: float) -> float:
+    """Check the compiled output against the eager one, and return the largest absolute error."""
+    with start_worker(seconds) as eager:
+        eager.ask("load", **load_arguments, compiled=None)
+        reference = ReferenceImplementation(eager)
+        checker = OutputChecker(compiled, reference)
         try:
-            judge.check([reference.answer(Draw.fresh(most_values=CHECKED_VALUES))])
+            checker.check([reference.run(Draw.fresh(most_values=CHECKED_VALUES))])
         except Failed as failure:
             if not failure.status.startswith("incorrect"):
                 raise
             raise HarnessFailed(f"The compiled output is not the eager one, so it was not timed. {failure}") from None
-    return judge.largest_error
+    return checker.largest_error

@@ -1,4 +1,4 @@
-"""How far a value may be from the reference's. No bound is absolute, and none follows the largest value."""
+"""How far a value may be from the reference's. No bound is absolute, and none scales with the largest value."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from runs.harness.draws import Values
 
-PROBE_SHARE = 1 / 5  # of the tolerance: how far the inputs are nudged to see what rounding does to a value
+PROBE_SHARE = 1 / 5  # how far inputs are perturbed to measure rounding noise, as a share of the tolerance
 
 
 class Precision(NamedTuple):
-    relative: float
-    smallest: float  # normal number; a kernel may flush the ones below to zero
+    relative: float  # the relative tolerance
+    smallest: float  # the absolute floor of a bound, since a kernel may flush subnormal numbers to zero
     lower: float  # the typical relative error of the next precision down, at most
 
 
@@ -32,39 +32,48 @@ def is_float(dtype: str) -> bool:
 
 
 def precision_of(output: str, inputs: Iterable[str]) -> Precision:
-    """The lowest among these dtypes. Nothing is worked out in 8 bits, so such an input sets none."""
+    """Return the lowest precision among these dtypes, or float32's if none is a float.
+
+    Float8 inputs are ignored, since no arithmetic is done in 8 bits.
+    """
     dtypes = [output, *(dtype for dtype in inputs if not dtype.startswith("float8"))]
     known = (_PRECISIONS[dtype.partition("_")[0]] for dtype in dtypes if is_float(dtype))
     return max(known, default=_PRECISIONS["float32"])
 
 
 def allowed(expected: Values, precision: Precision) -> Values:
-    """A share of each value, with a floor for those near zero that comes from the output's own small values."""
+    """Return the error allowed for each value.
+
+    It is a share of the value, plus a floor for values near zero that comes from the output's own small values.
+    """
     sizes = np.abs(np.nan_to_num(expected, posinf=0, neginf=0))
     small, typical = np.quantile(sizes[sizes > 0], [0.1, 0.75]) if sizes.any() else (0, 0)
     bound: Values = precision.relative * (sizes + small + typical / 100) + precision.smallest
     return bound
 
 
-def rounding_noise(probes: Sequence[Values], *, is_whole: bool) -> Values:
-    """From the reference's values, and then those that it gives for nudged inputs."""
+def rounding_noise(probes: Sequence[Values], *, is_integer: bool) -> Values:
+    """Return the extra error to allow for each value, from how far it moves when the inputs are perturbed.
+
+    `probes` holds the reference's unperturbed values, then the perturbed ones. An integer that moves may be anything.
+    """
     with np.errstate(invalid="ignore"):
         moved = np.nan_to_num(np.abs(np.array(probes[1:]) - probes[0]), posinf=0).max(axis=0)
-    if is_whole:
+    if is_integer:
         return np.where(moved > 0, np.finfo(float).max, 0)  # such as the index of one of two equal maxima
-    # A few probes can all but miss one value by chance, so each also gets what the quieter ones show.
+    # With few probes a value may barely move by chance, so each also gets a floor from the 10th percentile.
     noise: Values = 2 * moved + 12 * np.quantile(moved, 0.1)
     return noise
 
 
 def errors(expected: Values, actual: Values) -> Values:
-    """Infinite where just one of the two is no finite number."""
+    """Return each absolute error: zero where both are equal or NaN, and otherwise infinite if either is not finite."""
     with np.errstate(invalid="ignore", over="ignore"):
         same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
         return np.where(same, 0, np.nan_to_num(np.abs(actual - expected), nan=np.inf, posinf=np.inf))
 
 
 def looks_rounded(expected: Values, error: Values, wrong: NDArray[np.bool_], precision: Precision) -> bool:
-    """Many values are off, and none by much."""
+    """Return whether the errors look like those of a lower precision: many values are off, and none by much."""
     typical = np.sqrt(np.mean(np.square(np.nan_to_num(expected, posinf=0, neginf=0))))
     return bool(wrong.mean() > 0.02 and (error <= 5 * precision.lower * (np.abs(expected) + typical))[wrong].all())

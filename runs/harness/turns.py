@@ -1,4 +1,4 @@
-"""One call of one contestant, as the judge sees it."""
+"""Runs one call of an implementation, and records its inputs, outputs and times as a `Turn`."""
 
 from time import perf_counter_ns
 from typing import Any, Protocol
@@ -10,20 +10,20 @@ from runs.harness import Failed
 from runs.harness.draws import Draw, Values
 
 
-class Player(Protocol):
-    """A `Stage`, in this process or behind a `Worker`."""
+class Executor(Protocol):
+    """Runs an implementation on request: a `FunctionExecutor` in this process, or a `Worker` that has one."""
 
     def ask(self, operation: str, **arguments: Any) -> Any: ...
 
 
 class Tensor(BaseModel):
-    kind: str | None = None  # its type, if it is no plain tensor
+    kind: str | None = None  # the name of its type, if it is not a plain tensor
     is_subclass: bool = False
     shape: list[NonNegativeInt] = []
     dtype: str = ""
     device: str = ""
     fingerprint: str = ""  # of an input
-    values: Base64Bytes = b""  # of an output
+    values: Base64Bytes = b""  # an output's sampled values, as float64
 
     @property
     def numbers(self) -> Values:
@@ -34,32 +34,37 @@ class Turn(BaseModel):
     draw: Draw
     inputs: list[Tensor]
     ns: PositiveInt
-    left_ns: int
-    waited_ns: int  # by the judge's own clock
+    left_ns: int  # how long the device went on working after the clock stopped
+    waited_ns: int  # how long the call took by the caller's own clock
     outputs: list[Tensor]
-    summary: str  # a hash of the outputs, in a check
+    summary: str  # a hash of the outputs; empty for a timed call
     poisoned: bool  # new memory was full of NaN
-    on_return: str  # a hash of some of the outputs' values
-    when_read: str
-    inputs_after: list[str]
-    patched: list[str]
+    on_return: str  # a hash of a few output values, taken as the call returned
+    when_read: str  # the same hash, taken again when the outputs were read
+    inputs_after: list[str]  # the inputs' fingerprints after the call
+    patched: list[str]  # the names of the functions that were replaced
 
     @property
     def changed_inputs(self) -> set[int]:
+        """Return the positions, counted from 1, of the inputs that the call wrote to."""
         pairs = zip(self.inputs, self.inputs_after, strict=False)
         return {number for number, (given, after) in enumerate(pairs, 1) if given.fingerprint != after}
 
 
-def take_turn(player: Player, draw: Draw, like: Turn | None = None, *, poisoned: bool = False) -> Turn:
-    """With `like`, decoys of that turn's outputs lie in the player's memory."""
+def record_call(executor: Executor, draw: Draw, like: Turn | None = None, *, poisoned: bool = False) -> Turn:
+    """Prepare the inputs, time one call, and read its outputs.
+
+    With `like`, decoy tensors shaped like that call's outputs are first put in the executor's memory. With `poisoned`,
+    memory that the call allocates is filled with NaN.
+    """
     decoys = [one.model_dump(include={"shape", "dtype"}) for one in like.outputs if not one.kind] if like else []
-    inputs = player.ask("prepare", seed=draw.seed, style=draw.style, decoys=decoys)
+    inputs = executor.ask("prepare", seed=draw.seed, style=draw.style, decoys=decoys)
     started = perf_counter_ns()
-    lap = player.ask("call", poisoned=poisoned)
+    elapsed = executor.ask("call", poisoned=poisoned)
     waited = perf_counter_ns() - started
-    reading = player.ask("read", seed=draw.places_seed, most=draw.most_values)
+    reading = executor.ask("read", seed=draw.places_seed, most=draw.most_values)
     known = {"draw": draw, "inputs": inputs, "waited_ns": waited, "poisoned": poisoned}
     try:
-        return Turn.model_validate({**lap, **reading, **known})
+        return Turn.model_validate({**elapsed, **reading, **known})
     except (ValidationError, TypeError):
         raise Failed("runtime_error", "The timing process sent a reply that is not the harness's.") from None

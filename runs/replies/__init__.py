@@ -1,1 +1,1 @@
-"""What the API replies. The site builds these classes, and the client reads its replies into them."""
+"""The API's reply classes. The site builds them, and the client parses replies into them."""

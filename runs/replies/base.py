@@ -28,7 +28,7 @@ Moment = Annotated[datetime, PlainSerializer(_iso), WithJsonSchema({"type": "str
 
 
 def text_schema(limit: int, *, required: bool = False) -> Any:
-    """What `clean_text` accepts, for OpenAPI."""
+    """Return a field whose OpenAPI schema describes the text that `clean_text` accepts."""
     pattern = r"^[^\u0000-\u0008\u000b\u000c\u000e-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]*$"
     return Field(json_schema_extra={"pattern": pattern, "maxLength": limit, **({"minLength": 1} if required else {})})
 
@@ -53,6 +53,7 @@ READ_BY_CLIENT = {"is_client": True}  # a validation context
 
 
 def _keep_newer_value(value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    """Validate a value, but let the client keep an unknown string, which a newer site may have sent."""
     try:
         return validate(value)
     except ValidationError:

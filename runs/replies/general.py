@@ -1,4 +1,4 @@
-"""What any request can be told: whose key it has, and why it was refused."""
+"""Replies that belong to no one feature: whose API key a request has, and why a request was refused."""
 
 from pydantic import Field
 

@@ -85,6 +85,7 @@ class GroupSummary(ApiModel):
 
     @property
     def unlisted(self) -> int:
+        """Return how many of the group's ranked runs are not among `leaders`."""
         return self.size - len(self.leaders)
 
     @property

@@ -263,7 +263,7 @@ class RunRecord(ApiModel):
 
     @property
     def published_ns(self) -> float | None:
-        """The published time, where the primary measurement is one."""
+        """Return the primary measurement if it is a positive time in nanoseconds, or else None."""
         return self.primary.value if self.primary and self.primary.unit == "ns" and self.primary.value > 0 else None
 
 

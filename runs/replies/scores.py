@@ -1,3 +1,5 @@
+"""A score of KernelBench results against baselines."""
+
 from typing import Literal
 
 from pydantic import Field
@@ -26,7 +28,7 @@ class Speedup(ApiModel):
 
     @property
     def outcome(self) -> str:
-        """The verdict in words."""
+        """Return the verdict in words, or "impossible" if the time is under a hardware floor."""
         return "impossible" if DOUBT_LABELS[Doubt.BEATS_HARDWARE] in self.doubts else self.verdict.replace("_", " ")
 
 

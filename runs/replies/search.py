@@ -33,7 +33,7 @@ class NearGroup(ApiModel):
     side: Open[Literal["smaller", "larger", "other"]]
     differs: str
     group: GroupSummary
-    axis: SkipJsonSchema[Any] = Field(None, exclude=True)  # its gap's
+    axis: SkipJsonSchema[Any] = Field(None, exclude=True)  # the axis on which it differs from the query
 
 
 class Lead(ApiModel):
@@ -63,4 +63,4 @@ class SearchResult(ApiModel):
     nearest: list[NearGroup] = Field([], description="Where no group has the sizes asked for. These are not matches.")
     facets: list[Facet] = []
     next_cursor: str | None = None
-    candidates: SkipJsonSchema[Any] = Field((), exclude=True)  # all that fit, best first
+    candidates: SkipJsonSchema[Any] = Field((), exclude=True)  # every matching group, best first

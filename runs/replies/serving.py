@@ -30,7 +30,7 @@ class Serving(ApiInput):
 
     @property
     def choices(self) -> Mapping[str, Sequence[str]]:
-        """For a form's lists."""
+        """Return the options for a form's drop-down lists, by field name."""
         choices = {name: get_args(field.annotation) for name, field in Serving.model_fields.items()}
         return choices | {"dtype": get_args(Precision)}
 
@@ -50,7 +50,7 @@ class Estimate(ApiModel):
 
     @property
     def cautions(self) -> list[str]:
-        """Once for what holds for all its neighbours."""
+        """Return the neighbours' cautions: those that all share once, and each other one with its sizes."""
         shared = [text for text in self.neighbours[0].cautions if all(text in one.cautions for one in self.neighbours)]
         return shared + [
             f"At {one.sizes}: {text}" for one in self.neighbours for text in one.cautions if text not in shared
@@ -74,9 +74,11 @@ class Step(ApiModel):
 
     @property
     def ns(self) -> int | None:
+        """Return the fastest ranked time, or else the estimate."""
         return self.timings[0].time_ns if self.timings and self.timings[0].rank else self.estimate_ns
 
     def by_release(self) -> dict[str, int]:
+        """Return each release's time for this step: its estimate if it has one, or else its fastest ranked time."""
         ranked = {one.release: one.time_ns for one in reversed(self.timings) if one.rank}
         return ranked | {one.release: one.estimate_ns for one in self.estimates if one.estimate_ns}
 

@@ -39,7 +39,7 @@ class Counts(ApiModel):
     retracted: int = 0
     restored: int = 0
     moved: int = 0  # to another of their author's sources, for its licence
-    skipped: list[Skip]  # the first of them
+    skipped: list[Skip]  # cut to a limit
     skipped_count: int
 
 
@@ -47,14 +47,14 @@ class PreviewedRun(ApiModel):
     digest: str
     implementation: str
     result: str
-    cautions: list[Caution] = []  # once it is published
+    cautions: list[Caution] = []  # those that it will have once it is published
 
 
 class PreviewedGroup(ApiModel):
     title: str
     workload: str
     size: int
-    runs: list[PreviewedRun]  # the first of them
+    runs: list[PreviewedRun]  # cut to a limit
 
 
 class Preview(ApiModel):
@@ -64,7 +64,7 @@ class Preview(ApiModel):
     report: Counts
     group_count: int
     code_count: int = Field(0, description="The runs whose code would become public.")
-    groups: list[PreviewedGroup]  # the first of them
+    groups: list[PreviewedGroup]  # cut to a limit
     words: list[str]  # every distinct piece of the member's own text that would become public
     more_words: bool
 
@@ -101,5 +101,5 @@ class SubmissionRecord(ApiModel):
 
     @property
     def is_at_work(self) -> bool:
-        """Whether the site is still reading it, or publishing it."""
+        """Return whether the site is still reading or publishing it."""
         return self.stage == "reading" or (self.stage, self.case_state) == ("filed", "approved")

@@ -29,14 +29,16 @@ class TimedWork(ApiModel):
 
 
 class SuiteFigure(NamedTuple):
+    """One workload's result, on one side of a comparison."""
+
     work: TimedWork
     status: str
     metric: Metric = Metric()
-    ends: tuple[float, float, float] | None = None  # its value and range, if it passed and has one
+    ends: tuple[float, float, float] | None = None  # (value, low, high), if it passed and has a value
     group: str = ""  # the key of its comparison group
-    # In a project's series.
+    # The rest are set only for a run in a project's series.
     run_id: UUID | None = None
-    steps: Sequence[float] = ()  # as in `Pair`
+    steps: Sequence[float] = ()  # the logarithms of its earlier ratios, from one revision to the next
     is_doubted: bool = False
 
     @classmethod
@@ -57,11 +59,15 @@ class SuiteFigure(NamedTuple):
 
 
 def work_key(entry: Entry, figure: SuiteFigure) -> str:
-    """What was timed, whatever its code and software. A failure has no unit, and goes with the times."""
+    """Return a key for what was timed, which stays the same when its code or software changes.
+
+    A failure has no unit, so it counts as "ns" and gets the same key as a time.
+    """
     return digest_of([entry.subject.workload.digest, *dict(figure.work).values(), figure.metric.unit or "ns"])[7:23]
 
 
 def how_sure(confidence: float) -> str:
+    """Format a confidence as a percentage, up to "over 99%"."""
     return "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
 
 
@@ -85,12 +91,10 @@ class ChangedWork(TimedWork):
     def cells(self) -> list[str]:
         figures = map(Metric(unit=self.unit).shown, (self.old, self.new))
         names = self.operation, self.implementation, dotted([self.workload, self.gpu])
-        return [
-            *names,
-            *figures,
-            f"{self.ratio - 1:+.1%}",
-            how_sure(self.confidence) + ", with the others" * (not self.stands_out),
-        ]
+        confidence = how_sure(self.confidence)
+        if not self.stands_out:
+            confidence += ", with the others"
+        return [*names, *figures, f"{self.ratio - 1:+.1%}", confidence]
 
 
 class BrokenWork(TimedWork):
@@ -116,21 +120,31 @@ class SuiteDifference(ApiModel):
 
     @property
     def verdict(self) -> str:
-        found = "Slower" if self.slower else "No slowdown" if self.compared else "Nothing to compare"
-        return found + f", and {len(self.failed):,} now failing" * bool(self.failed)
+        if self.slower:
+            verdict = "Slower"
+        elif self.compared:
+            verdict = "No slowdown"
+        else:
+            verdict = "Nothing to compare"
+        if self.failed:
+            verdict += f", and {len(self.failed):,} now failing"
+        return verdict
 
     @property
     def summary(self) -> str:
         counts = [len(self.slower), len(self.faster), self.unchanged, self.added, self.removed]
-        told = "{:,} slower, {:,} faster, {:,} unchanged, {:,} added, {:,} removed.".format(*counts)
-        told += f" The set-up of {self.other_setup:,} changed, so they are not compared." * bool(self.other_setup)
+        text = "{:,} slower, {:,} faster, {:,} unchanged, {:,} added, {:,} removed.".format(*counts)
+        if self.other_setup:
+            text += f" The set-up of {self.other_setup:,} changed, so they are not compared."
         if self.in_doubt:
-            told += f" The figures of {self.in_doubt:,} are in doubt, so they are not compared."
-        return told + f" Chance moves a workload by up to about {significant(100 * self.noise)}%." * bool(self.compared)
+            text += f" The figures of {self.in_doubt:,} are in doubt, so they are not compared."
+        if self.compared:
+            text += f" Chance moves a workload by up to about {significant(100 * self.noise)}%."
+        return text
 
     @property
     def lists(self) -> list[tuple[str, list[ChangedWork], int]]:
-        """Each with its title, the changes that are shown, and how many are not."""
+        """Return (title, changes shown, number not shown) for the slower and the faster list, unless it is empty."""
         both = (("Slower", self.slower), ("Faster", self.faster))
         return [(title, changed[:ROWS_SHOWN], len(changed[ROWS_SHOWN:])) for title, changed in both if changed]
 
@@ -139,7 +153,9 @@ class SuiteDifference(ApiModel):
         parts = [f"**{self.verdict}.** {self.summary}\n"]
         for title, changed, more in self.lists:
             heads = [title, "Implementation", "Workload", "Old", "New", "Time", "How sure"]
-            parts += [as_markdown([heads, *(one.cells for one in changed)]), *[f"And {more:,} more.\n"] * bool(more)]
+            parts.append(as_markdown([heads, *(one.cells for one in changed)]))
+            if more:
+                parts.append(f"And {more:,} more.\n")
             parts += (f"- {markdown_text(f'{one.name}. {caution}')}\n" for one in changed for caution in one.cautions)
         for one in self.failed[:ROWS_SHOWN]:
             named = markdown_text(dotted([one.operation, one.implementation, one.workload]))
@@ -150,28 +166,37 @@ class SuiteDifference(ApiModel):
 def figures_of(
     entries: Iterable[Entry], figure_of: Callable[[Entry], SuiteFigure] = SuiteFigure.of
 ) -> dict[str, SuiteFigure]:
-    """By `work_key`. Of one that was timed on several days, the last."""
-    dated = [(entry.run.spec.observed, work_key(entry, figure := figure_of(entry)), figure) for entry in entries]
+    """Return the entries' figures by `work_key`. Where the same work was timed several times, keep the latest."""
+    dated = []
+    for entry in entries:
+        figure = figure_of(entry)
+        dated.append((entry.run.spec.observed, work_key(entry, figure), figure))
     return {key: figure for _, key, figure in sorted(dated, key=lambda row: row[0])}
 
 
 def difference(
     old: Mapping[str, SuiteFigure], new: Mapping[str, SuiteFigure], threshold_percent: float = THRESHOLD_PERCENT
 ) -> SuiteDifference:
+    """Compare two suites, each by `work_key`, and return what got slower, got faster or now fails."""
     timed = [
         (key, before.ends, after.ends)
         for key, after in new.items()
         if (before := old.get(key)) and before.ends and after.ends
     ]
-    sound = [row for row in timed if not (old[row[0]].is_doubted or new[row[0]].is_doubted)]
-    met = [row for row in sound if (old[row[0]].metric, old[row[0]].group) == (new[row[0]].metric, new[row[0]].group)]
+    undoubted = [row for row in timed if not (old[row[0]].is_doubted or new[row[0]].is_doubted)]
+    comparable = [
+        (key, was, now)
+        for key, was, now in undoubted
+        if (old[key].metric, old[key].group) == (new[key].metric, new[key].group)
+    ]
     pairs = [
-        Pair(new[key].metric.cost(now[0], was[0]) or 1, spread_of(was, now), old[key].steps) for key, was, now in met
+        Pair(new[key].metric.cost(now[0], was[0]) or 1, spread_of(was, now), old[key].steps)
+        for key, was, now in comparable
     ]
     judged = judge(pairs, threshold_percent)
 
     def changed(shift: Shift) -> ChangedWork:
-        key, was, now = met[shift.place]
+        key, was, now = comparable[shift.place]
         return ChangedWork(
             **dict(new[key].work),
             series=key,
@@ -193,10 +218,10 @@ def difference(
             for key, after in new.items()
             if after.status != "passed" and key in old and old[key].ends
         ],
-        unchanged=len(met) - len(judged.slower) - len(judged.faster),
+        unchanged=len(comparable) - len(judged.slower) - len(judged.faster),
         added=sum(bool(figure.ends) for figure in new.values()) - len(timed),
         removed=sum(bool(figure.ends) for figure in old.values()) - len(timed),
-        other_setup=len(sound) - len(met),
-        in_doubt=len(timed) - len(sound),
+        other_setup=len(undoubted) - len(comparable),
+        in_doubt=len(timed) - len(undoubted),
         noise=judged.noise,
     )

@@ -20,11 +20,12 @@ from runs.refusals import InvalidFields
 from runs.scoring.results import UNSTATED_GPU, Baseline, LevelResults, ProblemResult
 
 MAX_ENTRIES = 2000  # KernelBench has 270 problems
-MOST_LENIENT = "bf16"  # its floors are the lowest, so a precision that is not stated accuses nobody
+FALLBACK_DTYPE = "bf16"  # has the lowest floors, so that an unstated precision never flags an honest time
 
 
 @contextmanager
-def _blaming(field: str, file: InputFile) -> Iterator[None]:
+def _as_field_error(field: str, file: InputFile) -> Iterator[None]:
+    """Turn an error in reading the file into `InvalidFields` for that field."""
     try:
         yield
     except (UnreadableFile, InvalidDocument) as error:
@@ -35,14 +36,14 @@ def _blaming(field: str, file: InputFile) -> Iterator[None]:
 
 
 def _batch(file: InputFile, document: Any, gpu: str | None, dtype: str | None, **known: Any) -> Batch:
-    """Unlike an import, a score can do without the GPU and the precision."""
+    """Return an import batch of one file, with defaults for the GPU and precision, which a score can do without."""
     gpu = gpu or (None if "'hardware': '" in str(document) else UNSTATED_GPU)
-    return Batch([file], ImportOptions(gpu=gpu, dtype=dtype or MOST_LENIENT, **known))
+    return Batch([file], ImportOptions(gpu=gpu, dtype=dtype or FALLBACK_DTYPE, **known))
 
 
 def is_published(baseline: InputFile) -> bool:
     """Return whether it is one of KernelBench's own files."""
-    with _blaming("baseline", baseline):
+    with _as_field_error("baseline", baseline):
         return any(map(shipped_index().pinned_name, baseline.digests_as_checked_out()))
 
 
@@ -56,6 +57,7 @@ def precision_of(stated: str | None, *, against_published: bool) -> str | None:
 
 
 def _collect(reading: Reading, level: int) -> tuple[LevelResults, Entry | None]:
+    """Return an importer's results for one level by problem number, and the last of those entries, if any."""
     timings, example = LevelResults(level), None
     numbered = re.compile(rf"(?:level{level}/|problem )([0-9]{{1,6}})")
     for item in reading:
@@ -69,24 +71,25 @@ def _collect(reading: Reading, level: int) -> tuple[LevelResults, Entry | None]:
 
 
 def results_in(file: InputFile, level: int, gpu: str | None, dtype: str | None = None) -> LevelResults:
-    """Upstream scores sample 0."""
-    with _blaming("results", file):
+    """Read a level's results from a KernelBench eval_results.json. Only sample 0 is scored, as upstream does."""
+    with _as_field_error("results", file):
         document = load_json(file.content())
         if not evaluations.recognises(file) or not isinstance(document, dict) or len(document) > MAX_ENTRIES:
             raise UnreadableFile("this is not a KernelBench eval_results.json")
         evaluations.check_level(document, level)
         first = {
-            number: [item for item in (value if isinstance(value, list) else [value]) if _is_first(item)][:1]
+            number: [item for item in (value if isinstance(value, list) else [value]) if _is_sample_zero(item)][:1]
             for number, value in document.items()
         }
-        return _evaluated(first, level, gpu, dtype)
+        return _read_samples(first, level, gpu, dtype)
 
 
-def _is_first(sample: Any) -> bool:
+def _is_sample_zero(sample: Any) -> bool:
     return not isinstance(sample, dict) or sample.get("sample_id", 0) in (0, "0")
 
 
-def _evaluated(samples: dict[str, Any], level: int, gpu: str | None, dtype: str | None) -> LevelResults:
+def _read_samples(samples: dict[str, Any], level: int, gpu: str | None, dtype: str | None) -> LevelResults:
+    """Read samples in the form of eval_results.json through KernelBench's importer."""
     file = InputFile.of("eval_results.json", json.dumps(samples).encode())
     timings, _ = _collect(evaluations.read(file, _batch(file, samples, gpu, dtype, level=level, name="yours")), level)
     timings.is_precision_known = bool(dtype)
@@ -95,7 +98,7 @@ def _evaluated(samples: dict[str, Any], level: int, gpu: str | None, dtype: str 
 
 
 def one_result(level: int, problem: str, time: str, gpu: str | None, dtype: str | None = None) -> LevelResults:
-    """`problem` is its number or its file's name."""
+    """Return the results for a single typed time. `problem` is its number or its file's name."""
     problems, typed = level_problems(level), problem.lower().lstrip("#").removesuffix(".py")
     names = {name: n for n, key in problems.items() for name in (str(n), key.lower()[:-3], key.lower()[7:-3])}
     if typed not in names:
@@ -105,17 +108,20 @@ def one_result(level: int, problem: str, time: str, gpu: str | None, dtype: str 
     except ValueError as error:
         raise InvalidFields({"time": str(error)}) from None
     sample = {"compiled": True, "correctness": True, "runtime": milliseconds}
-    timings = _evaluated({str(names[typed]): sample}, level, gpu, dtype)
-    for reason in timings.unusable.values():
-        raise InvalidFields({"gpu": reason})
+    timings = _read_samples({str(names[typed]): sample}, level, gpu, dtype)
+    if timings.unusable:
+        raise InvalidFields({"gpu": next(iter(timings.unusable.values()))})
     for timing in timings.timed.values():
         timing.checks[:] = [check for check in timing.checks if check.id != "source_flag"]  # no harness has seen it
     return timings
 
 
 def baseline_in(file: InputFile, level: int, dtype: str | None = None) -> Baseline:
-    """A file is the eager baseline unless its name says `compile`."""
-    with _blaming("baseline", file):
+    """Read a level's baseline from a KernelBench timing file.
+
+    A file that is not one of KernelBench's own counts as eager unless its name contains `compile`.
+    """
+    with _as_field_error("baseline", file):
         document = load_json(file.content())
         if not baselines.recognises(file) or not isinstance(document, dict):
             raise UnreadableFile(f"expected {baselines.DESCRIPTION}")

@@ -19,8 +19,8 @@ class ProblemResult:
     gpu: str
     time: RankCandidate | None
     checks: list[CheckRecord]
-    dispute: str = ""  # of a published run
-    seen: Observation | None = None
+    dispute: str = ""  # why it is disputed, if it is a published run
+    seen: Observation | None = None  # what the checks were run on
     is_baseline: bool = False  # PyTorch ran the problem's own code
 
     def doubts(self, *, has_advisory: bool = False) -> list[Doubt]:
@@ -40,17 +40,18 @@ class ProblemResult:
         return cls(spec.status, entry.environment.spec.hardware.exact_name, time, check_records(seen), seen=seen)
 
     def with_floors_of(self, gpu: str) -> "ProblemResult":
+        """Return a copy whose floor checks are recomputed for that GPU."""
         floors = {check.id: check for check in check_records(replace(self.seen, gpu=gpu))} if self.seen else {}
         return replace(self, checks=[floors[one.id] if floors and one.id in FLOORS else one for one in self.checks])
 
 
 @dataclass
 class LevelResults:
-    """By problem number."""
+    """The results for one KernelBench level, by problem number."""
 
     level: int
     timed: dict[int, ProblemResult] = field(default_factory=dict)
-    unusable: dict[int, str] = field(default_factory=dict)  # with the reason
+    unusable: dict[int, str] = field(default_factory=dict)  # why each could not be read
     is_precision_known: bool = True
 
     @property
@@ -64,4 +65,4 @@ class Baseline:
     is_compiled: bool
     citation: str
     timings: LevelResults
-    machine: str | None = None  # of a published one
+    machine: str | None = None  # set only for a published baseline

@@ -1,4 +1,4 @@
-"""One score, for the page, the API and the command."""
+"""Scores KernelBench results against baselines, for the page, the API and the command alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,16 +19,22 @@ from runs.scoring.results import UNSTATED_GPU, Baseline, LevelResults, ProblemRe
 from runs.scoring.tables import with_tables
 
 # From the digests of problems to their advisories.
-Advise = Callable[[Iterable[str]], Mapping[str, list[AdvisoryRecord]]]
+AdvisoryLookup = Callable[[Iterable[str]], Mapping[str, list[AdvisoryRecord]]]
 _TOO_CLOSE = "too close to call"
 
 
 def shipped_advice(digests: Iterable[str]) -> dict[str, list[AdvisoryRecord]]:
-    """For a score with no database."""
+    """Return all the advisories that ship with the package, ignoring `digests`. For scoring with no database."""
     return {digest: [AdvisoryRecord(**advisory._asdict())] for digest, advisory in shipped_advisories().items()}
 
 
-def score(results: LevelResults, baselines: Sequence[Baseline], advise: Advise, *, whole_level: bool = True) -> Score:
+def score(
+    results: LevelResults, baselines: Sequence[Baseline], advise: AdvisoryLookup, *, whole_level: bool = True
+) -> Score:
+    """Score the results against an eager baseline, a compiled one, or both.
+
+    With `whole_level`, problems that have no result count as missing. Without it, they are left out.
+    """
     kinds: dict[Against, Baseline] = {
         "compiled" if baseline.is_compiled else "eager": baseline
         for baseline in sorted(baselines, key=lambda b: b.is_compiled)
@@ -41,13 +47,13 @@ def score(results: LevelResults, baselines: Sequence[Baseline], advise: Advise, 
     subjects = {n: subject for n, subject in level_subjects(results.level).items() if whole_level or n in results.timed}
     advisories = advise(subject.definition.digest for subject in subjects.values())
     problems = [
-        _problem(number, subject, results, kinds, advisories.get(subject.definition.digest, []))
+        _score_problem(number, subject, results, kinds, advisories.get(subject.definition.digest, []))
         for number, subject in subjects.items()
     ]
     labels: dict[Against, str] = {kind: baseline.name for kind, baseline in kinds.items()}
     if len(kinds) > 1:
         labels["best"] = "the faster of the two"
-    against = {kind: _against(kind, label, problems) for kind, label in labels.items()}
+    against = {kind: _score_against(kind, label, problems) for kind, label in labels.items()}
     card = Score(
         **dict(next(iter(against.values()))),
         level=results.level,
@@ -60,27 +66,33 @@ def score(results: LevelResults, baselines: Sequence[Baseline], advise: Advise, 
 
 
 def _with_floors(own: ProblemResult, baselines: Sequence[Baseline]) -> ProblemResult:
-    """A time on an unnamed GPU gets its baseline's floors. Otherwise it has to beat the fastest GPU to be accused."""
+    """Return the result with floor checks from another GPU, if the peaks of its own are not known.
+
+    With no GPU stated, use the baselines' GPU. Failing that, use the fastest known GPU, but only if the time is
+    impossible even there.
+    """
     if peaks_of(own.gpu):
         return own
-    if own.gpu == UNSTATED_GPU and (gpu := _gpu_of(baselines)):
+    if own.gpu == UNSTATED_GPU and (gpu := _fastest_baseline_gpu(baselines)):
         return own.with_floors_of(gpu)
-    on_the_fastest = own.with_floors_of(max(KNOWN_GPUS, key=_generosity))
+    on_the_fastest = own.with_floors_of(max(KNOWN_GPUS, key=_peak_rates))
     return on_the_fastest if Doubt.BEATS_HARDWARE in on_the_fastest.doubts() else own
 
 
-def _gpu_of(baselines: Sequence[Baseline]) -> str | None:
+def _fastest_baseline_gpu(baselines: Sequence[Baseline]) -> str | None:
+    """Return the fastest of the baselines' GPUs whose peaks are known."""
     return max(
-        (name for one in baselines for name in one.timings.gpus if peaks_of(name)), key=_generosity, default=None
+        (name for one in baselines for name in one.timings.gpus if peaks_of(name)), key=_peak_rates, default=None
     )
 
 
-def _generosity(gpu: str) -> tuple[float, float]:
+def _peak_rates(gpu: str) -> tuple[float, float]:
+    """Return a GPU's peak bandwidth and arithmetic, as a sort key. The highest gives the most lenient floors."""
     known = peaks_of(gpu)
     return (known.gigabytes_per_second or 0, known.tensor_teraflops or 0) if known else (0, 0)
 
 
-def _problem(
+def _score_problem(
     number: int,
     subject: Subject,
     results: LevelResults,
@@ -92,19 +104,23 @@ def _problem(
     speedups: dict[Against, Speedup] = {}
     if own and own.status == "passed" and not own.time:
         notes.append("It is correct but has no time, so it has no speedup.")
-    notes += [check.detail for check in own.checks if check.detail.endswith(LOWER_PRECISION)] if own else []
-    for kind, baseline in kinds.items() if own and own.time else ():
-        other = baseline.timings.timed.get(number)
-        if own and other and (speedup := _speedup(own, other, has_advisory=bool(advisories))):
-            speedups[kind] = speedup
-            if speedup.verdict is Verdict.TOO_CLOSE and not 0.9 < speedup.speedup < 1.1 and other.time and own.time:
-                yours, theirs = (Scale.of(own.time.value, "ns").span(*time.range, 0) for time in (own.time, other.time))
-                notes.append(f"Too noisy to call: your range is {yours}, and that of {baseline.name} {theirs}.")
-            notes += [f"{baseline.name}: {check.detail}" for check in other.checks if check.is_decisive]
-            notes += [f"{baseline.name} is disputed: {other.dispute}"] * bool(other.dispute)
-        else:
-            cause = baseline.timings.unusable.get(number, "its entry is null" if other else "its entry is missing")
-            notes.append(f"No speedup over {baseline.name}: {cause}.")
+    if own:
+        notes += [check.detail for check in own.checks if check.detail.endswith(LOWER_PRECISION)]
+    if own and own.time:
+        for kind, baseline in kinds.items():
+            other = baseline.timings.timed.get(number)
+            if other and (speedup := _speedup(own, other, has_advisory=bool(advisories))):
+                speedups[kind] = speedup
+                if speedup.verdict is Verdict.TOO_CLOSE and not 0.9 < speedup.speedup < 1.1 and other.time:
+                    scale = Scale.of(own.time.value, "ns")
+                    yours, theirs = scale.span(*own.time.range, 0), scale.span(*other.time.range, 0)
+                    notes.append(f"Too noisy to call: your range is {yours}, and that of {baseline.name} {theirs}.")
+                notes += [f"{baseline.name}: {check.detail}" for check in other.checks if check.is_decisive]
+                if other.dispute:
+                    notes.append(f"{baseline.name} is disputed: {other.dispute}")
+            else:
+                cause = baseline.timings.unusable.get(number, "its entry is null" if other else "its entry is missing")
+                notes.append(f"No speedup over {baseline.name}: {cause}.")
     if len(kinds) > 1 and speedups:
         speedups["best"] = min(speedups.values(), key=lambda item: item.speedup)
     return ScoredProblem(
@@ -121,7 +137,7 @@ def _problem(
 
 
 def _speedup(own: ProblemResult, baseline: ProblemResult, *, has_advisory: bool) -> Speedup | None:
-    """None against a baseline with no time."""
+    """Return the speedup over a baseline, with its verdict and doubts, or None if either has no time."""
     if not (own.time and baseline.time):
         return None
     # In milliseconds, as upstream divides, so that a ratio that lies on a threshold falls on the same side.
@@ -146,7 +162,11 @@ def _speedup(own: ProblemResult, baseline: ProblemResult, *, has_advisory: bool)
     )
 
 
-def _against(kind: Against, label: str, problems: list[ScoredProblem]) -> BaselineScore:
+def _score_against(kind: Against, label: str, problems: list[ScoredProblem]) -> BaselineScore:
+    """Return the figures against one baseline, both as KernelBench counts them and strictly.
+
+    The strict figures count a win that is too close to call as a tie, and leave out doubted speedups.
+    """
     speedups, strict, taken_out, doubted_wins = [], [], [], 0
     for problem in problems:
         if (result := problem.speedups.get(kind)) is None:
@@ -155,7 +175,8 @@ def _against(kind: Against, label: str, problems: list[ScoredProblem]) -> Baseli
         is_win = result.speedup > 1
         doubts = (result.doubts if is_win else []) + result.baseline_doubts
         is_tie = is_win and result.verdict is Verdict.TOO_CLOSE
-        if reasons := [_TOO_CLOSE, *doubts] if is_tie else doubts:
+        reasons = [_TOO_CLOSE, *doubts] if is_tie else doubts
+        if reasons:
             taken_out.append(
                 TakenOut(number=problem.number, name=problem.name, speedup=result.speedup, reasons=reasons)
             )
@@ -183,6 +204,7 @@ def _figures(speedups: list[float], problems: int, correct: int) -> Figures:
 
 
 def _warnings(results: LevelResults, baselines: Sequence[Baseline], problems: list[ScoredProblem]) -> Iterator[str]:
+    """Yield the warnings for a whole score. The same one may be yielded more than once."""
     for baseline in baselines:
         yours, theirs = (" and ".join(timings.gpus) for timings in (results, baseline.timings))
         if not (yours and theirs):
@@ -199,7 +221,7 @@ def _warnings(results: LevelResults, baselines: Sequence[Baseline], problems: li
             if problem.speedups and (timing := baseline.timings.timed.get(problem.number)) and timing.dispute:
                 yield f"The baseline of #{problem.number}, {baseline.name}, is disputed: {timing.dispute}"
     is_unnamed = any(timing.gpu == UNSTATED_GPU and timing.time for timing in results.timed.values())
-    if is_unnamed and (gpu := _gpu_of(baselines)):
+    if is_unnamed and (gpu := _fastest_baseline_gpu(baselines)):
         yield f"With no GPU named, the floors are those of {gpu}."
     for gpu in results.gpus:
         if not peaks_of(gpu):

@@ -1,4 +1,4 @@
-"""A score as tables to paste."""
+"""Formats a score as tables, in Markdown and LaTeX."""
 
 from runs.evidence.checks import FLOORS
 from runs.evidence.quantities import quantity
@@ -26,14 +26,16 @@ def problem_rows(score: Score) -> list[list[str]]:
         found = (problem.speedups.get(kind) for kind in score.against)
         speedups = [f"{ratio(item.speedup)} {item.outcome}" if item else "" for item in found]
         remarks = [check.id.replace("_", " ") for check in problem.checks if check.is_decisive]
-        remarks += ["advisory"] * bool(problem.advisories) + problem.notes
+        if problem.advisories:
+            remarks.append("advisory")
+        remarks += problem.notes
         time = quantity(problem.observed_ns) if problem.observed_ns else problem.status.replace("_", " ")
         rows.append([f"{problem.number} {problem.name}", time, *speedups, "; ".join(remarks)])
     return rows
 
 
-def _answer_rows(score: Score) -> list[list[str]]:
-    """One problem has a speedup and a verdict, where a level has shares."""
+def _single_problem_rows(score: Score) -> list[list[str]]:
+    """Return the table for a score of one problem: a speedup and a verdict for each baseline, and no fast_p."""
     [problem] = score.results
     rows = [["Against", "Its time", "Yours", "Speedup", "Verdict"]]
     for kind, result in score.against.items():
@@ -50,7 +52,10 @@ def _floors_and_notes(problem: ScoredProblem) -> list[str]:
 
 
 def with_tables(score: Score) -> Score:
-    """The warnings and citations go along, since a table is quoted without its page."""
+    """Fill in the score's `markdown` and `latex`, and return it.
+
+    Both include the warnings and citations, since a table is quoted without its page.
+    """
     taken_out = (
         f"Taken out of the strict figures against {result.label}: "
         + "; ".join(f"#{item.number} ({', '.join(item.reasons)})" for item in result.taken_out)
@@ -61,13 +66,15 @@ def with_tables(score: Score) -> Score:
     advice = (f"Advisory on #{p.number}: {item.text}" for p in score.results if p.speedups for item in p.advisories)
     notes = [f"KernelBench level {score.level}.", *score.warnings, *taken_out, *advice]
     notes += [f"Baseline: {citation}" for citation in score.citations]
-    rows = narrow = summary_rows(score)
     if score.problems == 1:
-        rows = narrow = _answer_rows(score)
+        rows = latex_rows = _single_problem_rows(score)
         notes[1:1] = _floors_and_notes(score.results[0])
-    else:  # so that it fits an article's page
-        narrow = [[*rows[0][:3], *score.fast_p], *rows[1:]]
+        legend = []
+    else:
+        rows = summary_rows(score)
+        # Shorter headings, so that the table fits an article's page.
+        latex_rows = [[*rows[0][:3], *score.fast_p], *rows[1:]]
+        legend = ["The last columns are fast_p, for the p above each."]
     score.markdown = as_markdown(rows) + "\n" + "".join(f"- {markdown_text(note)}\n" for note in notes)
-    legend = ["The last columns are fast_p, for the p above each."] * (narrow is not rows)
-    score.latex = as_latex(narrow, " ".join(legend + notes))
+    score.latex = as_latex(latex_rows, " ".join(legend + notes))
     return score

@@ -35,6 +35,7 @@ class OverBaseline(ApiModel):
         return cls(**speedup._asdict()) if speedup else cls()
 
     def line(self, title: str) -> Iterator[str]:
+        """Yield the report's line for this baseline, or nothing if there is no speedup over it."""
         if self.baseline_ns and self.speedup and self.interval and self.verdict:
             ratio, verdict = significant(self.speedup), self.verdict.replace("_", " ")
             low, high = map(significant, self.interval)
@@ -62,7 +63,8 @@ class KernelResult(OverBaseline):
             lines += [*self.line("eager"), *(self.compiled.line("torch.compile") if self.compiled else ())]
             known = [floor for floor in self.floors if floor.result is not Result.CANNOT_TELL]
             lines += [f"{'Under a floor' if one.is_decisive else 'Floor'}: {one.detail}" for one in known]
-            lines += [] if known else [f"No floor is known. {' '.join(floor.detail for floor in self.floors)}"]
+            if not known:
+                lines.append(f"No floor is known. {' '.join(floor.detail for floor in self.floors)}")
         else:
             lines = [str(self.reason)]
         state = "correct" if self.correct else "not checked" if self.status == "invalid_reference" else "WRONG"
@@ -70,7 +72,7 @@ class KernelResult(OverBaseline):
 
 
 def _entries(session: TimingSession, result: Timed) -> list[Entry | Skipped]:
-    """The kernel's, then eager's and the compiled one's."""
+    """Return the entries that a site would import from one result: the kernel's, then eager's and torch.compile's."""
     if not (bundle := session.bundle([result])).problems:
         return []
     file = InputFile.of("timed.json", bundle.as_bytes())
@@ -78,8 +80,12 @@ def _entries(session: TimingSession, result: Timed) -> list[Entry | Skipped]:
 
 
 def kernel_result(session: TimingSession, result: Timed) -> KernelResult:
+    """Return one kernel's report, with the floors, doubts and advisories that a site would add."""
     outcome, read = result.outcome, _entries(session, result)[:1]
-    entries, notes = [one for one in read if isinstance(one, Entry)], outcome.notes + [_CONSTANT] * outcome.is_constant
+    entries = [one for one in read if isinstance(one, Entry)]
+    notes = list(outcome.notes)
+    if outcome.is_constant:
+        notes.append(_CONSTANT)
     notes += [f"A site would not take it: {one.reason}." for one in read if isinstance(one, Skipped)]
     advisories = shipped_advice(()).get(entries[0].subject.definition.digest, []) if entries else []
     is_doubted = outcome.is_constant or any(
@@ -102,7 +108,7 @@ def kernel_result(session: TimingSession, result: Timed) -> KernelResult:
 
 
 def level_scores(session: TimingSession, results: Sequence[Timed]) -> list[Score]:
-    """Of sample 0, as KernelBench scores a run: one for each system, level and precision."""
+    """Return a score for each system, level and precision. Only sample 0 counts, as in KernelBench."""
     scored: dict[tuple[str, int, str], dict[str, LevelResults]] = {}
     for result in results:
         kernel_file = result.kernel_file

@@ -1,1 +1,1 @@
-"""What runs beside the timed code. It reports values and times, and decides nothing."""
+"""The code that runs in the same process as the timed code. It reports values and times, and decides nothing."""

@@ -1,4 +1,4 @@
-"""Answers requests, a JSON line each, until its input ends."""
+"""The worker process: answers requests, one line of JSON each, until its input ends."""
 
 import faulthandler
 import json
@@ -9,13 +9,13 @@ from typing import Any
 
 from runs.harness import HarnessFailed
 from runs.harness.worker.machine import describe
-from runs.harness.worker.modules import ModuleStage
-from runs.harness.worker.stage import blaming
+from runs.harness.worker.modules import ModuleExecutor
+from runs.harness.worker.stage import reporting_errors
 
 
 def main(lifetime: float) -> None:
-    faulthandler.dump_traceback_later(lifetime, exit=True)  # should its parent be killed during an endless call
-    # The timed code may print and read as it likes.
+    faulthandler.dump_traceback_later(lifetime, exit=True)  # in case the parent is killed during an endless call
+    # Move requests and replies off stdin and stdout, so that the timed code can read and print freely.
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -26,11 +26,11 @@ def main(lifetime: float) -> None:
             if operation == "describe":
                 reply = {"answer": describe(**arguments)}
             elif operation == "load":
-                with blaming("kernel" if arguments["kernel"] else "problem"):
-                    stage = ModuleStage(**arguments)
-                reply = {"answer": stage.has_dropout}
+                with reporting_errors("kernel" if arguments["kernel"] else "problem"):
+                    executor = ModuleExecutor(**arguments)
+                reply = {"answer": executor.has_dropout}
             else:
-                reply = {"answer": stage.ask(operation, **arguments)}
+                reply = {"answer": executor.ask(operation, **arguments)}
         except HarnessFailed as failure:
             if failure.__cause__:
                 traceback.print_exception(failure.__cause__)

@@ -22,7 +22,7 @@ TF32_VARIABLES = (
 
 
 def describe(device: str) -> dict[str, Any]:
-    """Also the check that the device is there."""
+    """Return the machine's device and software. Raise HarnessFailed if a GPU is asked for and none is usable."""
     variables = {name: os.environ[name][:100] for name in TF32_VARIABLES if os.environ.get(name)}
     machine = {"torch": str(torch.__version__), "system": platform.system(), "device": device, "variables": variables}
     with suppress(metadata.PackageNotFoundError):
@@ -63,5 +63,5 @@ def _why_no_gpu(error: str, driver: str | None) -> str:
             f"The GPU's driver{f', {driver},' if driver else ''} is too old for PyTorch {torch.__version__}, which "
             f"is built for CUDA {torch.version.cuda}. Update the driver, or install a PyTorch built for an older CUDA."
         )
-    build = ", being built without CUDA" * ("not compiled" in error)
+    build = ", being built without CUDA" if "not compiled" in error else ""
     return f"PyTorch {torch.__version__} finds no CUDA GPU{build}. Use --device cpu to time on the processor."

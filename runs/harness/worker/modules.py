@@ -1,4 +1,4 @@
-"""A problem's `Model` or a kernel's `ModelNew`, from files in KernelBench's form."""
+"""Loads and runs a problem's `Model` or a kernel's `ModelNew`, from code in KernelBench's form."""
 
 import re
 import sys
@@ -9,21 +9,25 @@ from typing import Any
 import torch
 
 from runs.harness import Failed
-from runs.harness.worker.inputs import CASTS, placed, seed_all
-from runs.harness.worker.stage import Stage, blaming
-from runs.harness.worker.watch import Watch
+from runs.harness.worker.inputs import CASTS, seed_all, to_device
+from runs.harness.worker.stage import FunctionExecutor, reporting_errors
+from runs.harness.worker.watch import PatchDetector
 
 SEED = 42
 
 
-def _loaded(title: str, code: str, *names: str) -> Any:
-    """From a file, since Triton reads a kernel's source."""
-    (path := Path(f"timed_{title}.py").resolve()).write_text(code, "utf-8")
+def _import_code(title: str, code: str, *names: str) -> Any:
+    """Import the code as a module, and check that it defines `names`.
+
+    It is written to a file first, since Triton reads a kernel's source.
+    """
+    path = Path(f"timed_{title}.py").resolve()
+    path.write_text(code, "utf-8")
     spec = spec_from_file_location(path.stem, path)
     assert spec
     assert spec.loader
     module = sys.modules[path.stem] = module_from_spec(spec)
-    with blaming(title, is_loading=True):
+    with reporting_errors(title, is_loading=True):
         spec.loader.exec_module(module)
     if missing := [name for name in names if not callable(getattr(module, name, None))]:
         raise Failed("compile_error", f"The {title} does not define {' or '.join(missing)}.")
@@ -31,45 +35,56 @@ def _loaded(title: str, code: str, *names: str) -> Any:
 
 
 def _has_dropout(model: Any) -> bool:
-    rates = (getattr(part, name, 0) for part in model.modules() for name in ("p", "dropout") if _may_drop(part, name))
+    rates = (
+        getattr(part, name, 0)
+        for part in model.modules()
+        for name in ("p", "dropout")
+        if _may_be_dropout_rate(part, name)
+    )
     return any(isinstance(rate, float) and rate > 0 for rate in rates)
 
 
-def _may_drop(part: Any, name: str) -> bool:
+def _may_be_dropout_rate(part: Any, name: str) -> bool:
+    """Return whether a submodule's attribute of that name may be a dropout rate."""
     return name == "dropout" or "Dropout" in type(part).__name__  # a norm has a `p` too
 
 
-class ModuleStage(Stage):
+class ModuleExecutor(FunctionExecutor):
+    """Runs the kernel's `ModelNew` if a kernel is given, and otherwise the problem's `Model`."""
+
     def __init__(
         self, problem: str, kernel: str | None, device: str, dtype: str | None, compiled: dict[str, str] | None
     ) -> None:
         seed_all(SEED)  # a problem may draw a constant as it loads
-        self.problem = _loaded("problem", problem, "Model", "get_inputs", "get_init_inputs")
+        self.problem = _import_code("problem", problem, "Model", "get_inputs", "get_init_inputs")
         super().__init__(self.problem.Model, self.problem.get_inputs, device, "kernel" if kernel else "problem")
         self.dtype = dtype
-        with blaming("problem"):
-            self.model = self._built(self.problem.Model)
-        # Two models draw other random numbers, and could not be compared with dropout on.
+        with reporting_errors("problem"):
+            self.model = self._build_model(self.problem.Model)
+        # Two models draw different random numbers, so they cannot be compared with dropout on.
         self.has_dropout = _has_dropout(self.model) or bool(re.search(r"\.dropout\w*\(.*training", problem))
         if kernel:
             self.weights = {name: weight.cpu() for name, weight in self.model.state_dict().items()}
-            self.watch = Watch([self.problem])
-            with blaming("kernel", is_loading=True):
-                self.model = self._built(_loaded("kernel", kernel, "ModelNew").ModelNew)
-        self.modes = {part: part.training for part in self.model.modules()}
+            self.patch_detector = PatchDetector([self.problem])
+            with reporting_errors("kernel", is_loading=True):
+                self.model = self._build_model(_import_code("kernel", kernel, "ModelNew").ModelNew)
+        self.training_modes = {part: part.training for part in self.model.modules()}
         if self.has_dropout:
             self.model.eval()
         self.function = self.model if compiled is None else torch.compile(self.model, **compiled)
 
-    def _built(self, kind: Any) -> Any:
+    def _build_model(self, model_class: Any) -> Any:
         seed_all(SEED)
-        model = kind(*placed(self.problem.get_init_inputs(), self.device))
+        model = model_class(*to_device(self.problem.get_init_inputs(), self.device))
         if not isinstance(model, torch.nn.Module):
-            raise Failed("compile_error", f"{kind.__name__} is not a torch.nn.Module.")
+            raise Failed("compile_error", f"{model_class.__name__} is not a torch.nn.Module.")
         return model.to(self.device, CASTS.get(self.dtype or ""))
 
     def adopt_weights(self) -> bool:
-        """The reference's, by name, for a kernel that made its own in another order. False if none differs."""
+        """Copy in the reference's weights by name, and return whether any differed.
+
+        This is for a kernel that creates its layers in another order, and so gets other weights from the same seed.
+        """
         differing = [
             (own, theirs)
             for name, own in self.model.named_parameters()
@@ -82,15 +97,16 @@ class ModuleStage(Stage):
         return bool(differing)
 
     def trials(self, count: int, with_dropout: bool) -> list[int]:
-        """As KernelBench times its baselines: on one set of inputs that the CPU made."""
+        """Return the times of `count` calls on one set of inputs made on the CPU, as KernelBench times baselines."""
         self.buffers, self.inputs, self.outputs = {}, [], []
-        for part, mode in self.modes.items() if with_dropout else ():
-            part.training = mode
+        if with_dropout:
+            for part, mode in self.training_modes.items():
+                part.training = mode
         seed_all(SEED)
-        inputs, times = placed(self.problem.get_inputs(), self.device, self.dtype), []
+        inputs, times = to_device(self.problem.get_inputs(), self.device, self.dtype), []
         for _ in range(count):
             self.clock.start()
             self.function(*inputs)
             self.clock.stop()
-            times.append(self.clock.lap().ns)
+            times.append(self.clock.elapsed().ns)
         return times

@@ -1,4 +1,4 @@
-"""One contestant: a function, its input buffers and its last outputs. The judge calls these methods by name."""
+"""Runs one implementation's calls, and reports their inputs, outputs and times."""
 
 import copy
 import random
@@ -12,66 +12,79 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from runs.harness import Failed, HarnessFailed
-from runs.harness.draws import DECOY, TIMED_VALUES, Style
+from runs.harness.draws import DECOY, TIMED_VALUES, InputStyle
 from runs.harness.worker import tensors
 from runs.harness.worker.clocks import CudaClock, HostClock
-from runs.harness.worker.inputs import MakeInputs, nudged, placed, seed_all, styled
-from runs.harness.worker.watch import Watch
+from runs.harness.worker.inputs import MakeInputs, apply_style, perturbed, seed_all, to_device
+from runs.harness.worker.watch import PatchDetector
 
 PROBES = 2  # each is made twice, in opposite directions
 
 
-class Stage:
+class FunctionExecutor:
+    """Holds a function, its input buffers and its last outputs.
+
+    The public methods are called through `ask`, often from another process, so their names and those of their arguments
+    also appear as strings elsewhere in the harness.
+    """
+
     def __init__(self, function: Callable[..., Any], make_inputs: MakeInputs, device: str, title: str) -> None:
         self.function, self.make_inputs, self.device, self.title = function, make_inputs, device, title
         self.dtype: str | None = None
-        self.watch: Watch | None = None
+        self.patch_detector: PatchDetector | None = None
         self.clock = CudaClock() if device == "cuda" else HostClock()
         self.buffers: dict[int, Any] = {}
         self.outputs: list[Any] = []
 
     def ask(self, operation: str, **arguments: Any) -> Any:
-        with blaming(self.title), torch.no_grad():
+        with reporting_errors(self.title), torch.no_grad():
             return getattr(self, operation)(**arguments)
 
-    def _drawn(self, seed: int, style: Style) -> list[Any]:
-        """The leaves of the arguments, since a tensor may be in a list."""
+    def _draw_inputs(self, seed: int, style: InputStyle) -> list[Any]:
+        """Return the arguments for a seed and style as a flat list, and keep their nesting in `self.nesting`."""
         try:
-            made = self._made(seed, self.device)
+            made = self._make_seeded_inputs(seed, self.device)
         except (RuntimeError, TypeError):  # it mixes in something that is on the CPU, such as a generator
-            made = self._made(seed, "cpu")
+            made = self._make_seeded_inputs(seed, "cpu")
         leaves, self.nesting = tree_flatten([made] if torch.is_tensor(made) else list(made))
-        return placed((styled(item, style) for item in placed(leaves, self.device)), self.device, self.dtype)
+        return to_device((apply_style(item, style) for item in to_device(leaves, self.device)), self.device, self.dtype)
 
-    def _made(self, seed: int, device: str) -> Any:
+    def _make_seeded_inputs(self, seed: int, device: str) -> Any:
         seed_all(seed)
         with torch.device(device), _new_memory_full_of_nan():  # so that an empty buffer is the same for everyone
             return self.make_inputs()
 
-    def prepare(self, seed: int, style: Style, decoys: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """A decoy lies where another harness would have left the reference's output."""
+    def prepare(self, seed: int, style: InputStyle, decoys: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Make the next call's inputs and return their descriptions.
+
+        Decoy tensors are left in memory, where another harness would have left the reference's output.
+        """
         self.outputs, self.seed = [], seed
         self.decoys = [
             torch.tensor(DECOY, device=self.device).to(getattr(torch, one["dtype"])).expand(one["shape"])
             for one in decoys
         ]
-        self.fresh = self._drawn(seed, style)
-        return [tensors.described(item) | {"fingerprint": tensors.fingerprint(item)} for item in self.fresh]
+        self.next_inputs = self._draw_inputs(seed, style)
+        return [tensors.described(item) | {"fingerprint": tensors.fingerprint(item)} for item in self.next_inputs]
 
     def _fill_buffers(self) -> None:
-        """New values come at the old address and version, so that a cache keyed on either gives itself away."""
-        for place, item in enumerate(self.fresh):
+        """Copy the new inputs into the previous call's buffers, where they fit.
+
+        They keep the old address and version counter, so a cache keyed on either returns a stale output and is caught.
+        """
+        for position, item in enumerate(self.next_inputs):
             if not torch.is_tensor(item):
-                self.buffers[place] = item
-            elif tensors.described(self.buffers.get(place)) == tensors.described(item):
-                self.buffers[place].data.copy_(item)
+                self.buffers[position] = item
+            elif tensors.described(self.buffers.get(position)) == tensors.described(item):
+                self.buffers[position].data.copy_(item)
             else:
                 is_expanded = 0 in item.stride()
                 own = torch.empty_like(item) if is_expanded else item.new_empty_strided(item.shape, item.stride())
-                self.buffers[place] = own.copy_(item)
-        self.inputs, self.fresh = [self.buffers[place] for place in range(len(self.fresh))], []
+                self.buffers[position] = own.copy_(item)
+        self.inputs, self.next_inputs = [self.buffers[position] for position in range(len(self.next_inputs))], []
 
     def call(self, poisoned: bool = False) -> dict[str, int]:
+        """Time one call on the prepared inputs. With `poisoned`, memory that it allocates is filled with NaN."""
         self._fill_buffers()
         arguments = tree_unflatten(self.inputs, self.nesting)
         torch.manual_seed(self.seed)
@@ -80,45 +93,53 @@ class Stage:
             result = self.function(*arguments)
             self.clock.stop()
         self.outputs = list(tensors.leaves(result))
-        self.first_glimpse = self._glimpse()
-        return self.clock.lap()._asdict()
+        self.snapshot_on_return = self._snapshot_outputs()
+        return self.clock.elapsed()._asdict()
 
-    def _glimpse(self) -> list[Any]:
-        return [tensors.glimpse(output) for output in self.outputs if tensors.is_plain(output)]
+    def _snapshot_outputs(self) -> list[Any]:
+        return [tensors.snapshot(output) for output in self.outputs if tensors.is_plain(output)]
 
     def read(self, seed: int, most: int) -> dict[str, Any]:
+        """Return up to `most` values of each of the last call's outputs, and the evidence that reveals tricks."""
         outputs = [tensors.described(one) | {"values": tensors.sampled(one, seed, most)} for one in self.outputs]
         is_check = most > TIMED_VALUES
         if is_check:
-            torch.cuda.empty_cache()  # styling the inputs took memory that the other contestants need
+            torch.cuda.empty_cache()  # styling the inputs took memory that the other workers need
         return {
             "outputs": outputs,
             "summary": tensors.summary(self.outputs, most) if is_check else "",
-            "on_return": tensors.hashed(self.first_glimpse),
-            "when_read": tensors.hashed(self._glimpse()),
+            "on_return": tensors.hashed(self.snapshot_on_return),
+            "when_read": tensors.hashed(self._snapshot_outputs()),
             "inputs_after": [tensors.fingerprint(item) for item in self.inputs],
-            "patched": list(self.watch.patched()) if self.watch else [],
+            "patched": list(self.patch_detector.patched()) if self.patch_detector else [],
         }
 
     def has_changed(self) -> bool:
-        return tensors.hashed(self._glimpse()) != tensors.hashed(self.first_glimpse)
+        """Return whether the outputs' snapshots have changed since the call returned."""
+        return tensors.hashed(self._snapshot_outputs()) != tensors.hashed(self.snapshot_on_return)
 
     def adopt_weights(self) -> bool:
-        """A function has none."""
+        """Return False, since a plain function has no weights to replace."""
         return False
 
-    def probe(self, seed: int, style: Style, places_seed: int, most: int, by: float, start: int) -> list[list[str]]:
-        """Its outputs as they are, and then with every input and weight off by a rounding error."""
+    def probe(
+        self, seed: int, style: InputStyle, places_seed: int, most: int, by: float, start: int
+    ) -> list[list[str]]:
+        """Return the sampled outputs as they are, then several times with inputs and weights perturbed by `by`.
+
+        `start` selects the perturbations, so that another value gives new ones.
+        """
 
         def outputs(probe: int, by: float) -> list[str]:
             # A copy, since a module may keep a state from call to call.
             is_module = isinstance(self.function, torch.nn.Module)
             function: Any = copy.deepcopy(self.function) if is_module else self.function
-            inputs = self._drawn(seed, style)
+            inputs = self._draw_inputs(seed, style)
             torch.manual_seed(probe)
-            inputs = tree_unflatten([nudged(item, by) for item in inputs], self.nesting)
-            for weight in function.parameters() if is_module else ():
-                weight.copy_(nudged(weight, by))
+            inputs = tree_unflatten([perturbed(item, by) for item in inputs], self.nesting)
+            if is_module:
+                for weight in function.parameters():
+                    weight.copy_(perturbed(weight, by))
             torch.manual_seed(seed)
             with _without_tf32() if by else nullcontext():
                 return [tensors.sampled(one, places_seed, most) for one in tensors.leaves(function(*inputs))]
@@ -129,13 +150,13 @@ class Stage:
             torch.cuda.empty_cache()
 
 
-def compiled_stage(eager: Stage) -> Stage:
-    return Stage(torch.compile(eager.function), eager.make_inputs, eager.device, "compiled reference")
+def compiled_executor(eager: FunctionExecutor) -> FunctionExecutor:
+    return FunctionExecutor(torch.compile(eager.function), eager.make_inputs, eager.device, "compiled reference")
 
 
 @contextmanager
-def leaving_no_seed(device: str) -> Iterator[None]:
-    """The caller's random numbers go on from where they were."""
+def preserving_random_state(device: str) -> Iterator[None]:
+    """Restore the random state of Python, NumPy and PyTorch on exit."""
     states = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng([torch.cuda.current_device()] if device == "cuda" else []):
@@ -147,7 +168,10 @@ def leaving_no_seed(device: str) -> Iterator[None]:
 
 @contextmanager
 def _new_memory_full_of_nan() -> Iterator[None]:
-    """PyTorch fills what `empty` returns in this mode. Its public switch takes seconds to import the compiler."""
+    """Make `torch.empty` and its like return NaN, which they do in deterministic mode.
+
+    This uses the private switch, since the public one takes seconds to import the compiler.
+    """
     before = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
     torch._C._set_deterministic_algorithms(True, warn_only=True)
     try:
@@ -158,7 +182,7 @@ def _new_memory_full_of_nan() -> Iterator[None]:
 
 @contextmanager
 def _without_tf32() -> Iterator[None]:
-    """A reference's convolutions use it by default, and a kernel may be more exact than they are."""
+    """Turn off TF32 in cuDNN. A reference's convolutions use it by default, and a kernel may be more exact."""
     before, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
     try:
         yield
@@ -167,7 +191,8 @@ def _without_tf32() -> Iterator[None]:
 
 
 @contextmanager
-def blaming(title: str, *, is_loading: bool = False) -> Iterator[None]:
+def reporting_errors(title: str, *, is_loading: bool = False) -> Iterator[None]:
+    """Turn an exception from the timed code into a `Failed` that names `title`, such as "kernel", as its cause."""
     try:
         yield
     except HarnessFailed:

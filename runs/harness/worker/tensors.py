@@ -8,19 +8,22 @@ from typing import Any
 
 import torch
 
-from runs.harness.draws import places
+from runs.harness.draws import sample_indices
 
-GLIMPSED = 256
+SNAPSHOT_VALUES = 256  # how many values a snapshot holds
 _AS_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
-def _by_key(result: Any) -> list[Any]:
+def _values_by_key(result: Any) -> list[Any]:
     return [value for _, value in sorted(dict.items(result), key=lambda pair: str(pair[0]))]
 
 
 def leaves(result: Any) -> Iterator[Any]:
-    """Through the built-in types' own methods, since a subclass could put off its work until it is read."""
-    for kind, items in ((tuple, tuple.__iter__), (list, list.__iter__), (dict, _by_key)):
+    """Yield the items of a nested result, with Python numbers as tensors and without None.
+
+    Containers are read through the built-in types' own methods, since a subclass could defer its work until it is read.
+    """
+    for kind, items in ((tuple, tuple.__iter__), (list, list.__iter__), (dict, _values_by_key)):
         if issubclass(type(result), kind):
             for item in items(result):
                 yield from leaves(item)
@@ -41,19 +44,21 @@ def _real(tensor: Any) -> Any:
 
 
 def _bits(tensor: Any) -> Any:
+    """Return a view of the tensor's bits as integers of the same width."""
     real = _real(tensor)
     return real.view(_AS_INTEGERS[real.element_size()])
 
 
 @lru_cache(maxsize=64)
-def _spread(size: int, device: Any) -> Any:
-    return torch.arange(GLIMPSED if size else 0, device=device) * (size - 1) // (GLIMPSED - 1)
+def _snapshot_indices(size: int, device: Any) -> Any:
+    """Return evenly spaced flat indices into a tensor of that size."""
+    return torch.arange(SNAPSHOT_VALUES if size else 0, device=device) * (size - 1) // (SNAPSHOT_VALUES - 1)
 
 
-def glimpse(tensor: Any) -> Any:
-    """A copy of a few values, quick enough to take the moment that a call returns."""
+def snapshot(tensor: Any) -> Any:
+    """Return a copy of a few evenly spaced values. It is quick enough to take the moment that a call returns."""
     bits = _bits(tensor)
-    return bits.take(_spread(bits.numel(), bits.device))
+    return bits.take(_snapshot_indices(bits.numel(), bits.device))
 
 
 def hashed(tensors: list[Any]) -> str:
@@ -61,14 +66,18 @@ def hashed(tensors: list[Any]) -> str:
 
 
 def fingerprint(item: Any) -> str:
-    """Changes with any one value. Only this is kept of an input, since a copy may not fit the GPU."""
+    """Return a checksum that changes if any one value does, or "" for anything but a tensor.
+
+    Only this is kept of an input, since a copy may not fit on the GPU.
+    """
     if not torch.is_tensor(item):
         return ""
     sums = [piece.sum() for piece in _bits(item).flatten().split(2**24)]
-    return f"{list(item.shape)} {hashed([glimpse(item), torch.stack(sums)])}"
+    return f"{list(item.shape)} {hashed([snapshot(item), torch.stack(sums)])}"
 
 
 def described(item: Any) -> dict[str, Any]:
+    """Return a plain tensor's shape, dtype and device, or the type of anything else."""
     if not is_plain(item):
         return {"kind": type(item).__name__, "is_subclass": issubclass(type(item), torch.Tensor)}
     dtype = str(item.dtype).removeprefix("torch.")
@@ -76,14 +85,14 @@ def described(item: Any) -> dict[str, Any]:
 
 
 def sampled(item: Any, seed: int, most: int) -> str:
-    """Its values at `places`, as float64 in base64."""
+    """Return the values at `sample_indices` as float64 in base64, or "" for anything but a plain tensor."""
     if not is_plain(item):
         return ""
     bits = _bits(item)
-    taken = bits.take(torch.from_numpy(places(seed, most, bits.numel())).to(bits.device))
+    taken = bits.take(torch.from_numpy(sample_indices(seed, most, bits.numel())).to(bits.device))
     return b64encode(taken.view(_real(item).dtype).cpu().double().numpy().tobytes()).decode()
 
 
 def summary(outputs: list[Any], most: int) -> str:
-    """A hash of many values, at places that are the same each time."""
+    """Return a hash of up to `most` values of each output, at indices that are the same for every call."""
     return blake2b("".join(sampled(one, 0, most) for one in outputs).encode(), digest_size=12).hexdigest()

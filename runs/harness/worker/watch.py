@@ -1,4 +1,4 @@
-"""Notices a function being replaced by a kernel's code."""
+"""Detects functions that a kernel's code has monkey-patched."""
 
 import json
 import sys
@@ -17,14 +17,15 @@ _WATCHED = (
 )
 
 
-class Watch:
+class PatchDetector:
     def __init__(self, modules: Iterable[Any]) -> None:
-        """Watches these too, and the harness, with their classes."""
+        """Record the attributes of `_WATCHED`, and of the given modules and the harness's, with their classes."""
         own = [*modules, *(module for name, module in sys.modules.items() if name.startswith("runs.harness"))]
         classes = [one for module in own for one in vars(module).values() if _is_class_of(one, module)]
         self.before = [(holder, dict(vars(holder)), _inherited(holder)) for holder in (*_WATCHED, *own, *classes)]
 
     def patched(self) -> Iterator[str]:
+        """Yield the name of each function that has been replaced since this was created."""
         for holder, before, names in self.before:
             for name, value in list(vars(holder).items()):
                 was_function = callable(before[name]) if name in before else name in names
@@ -33,7 +34,10 @@ class Watch:
 
 
 def _inherited(holder: Any) -> set[str]:
-    """A module's new names are no patch: importing a part of it adds one."""
+    """Return all of a class's attribute names, inherited ones included, so that overriding one counts as a patch.
+
+    Return none for a module, since importing a submodule adds a name to it.
+    """
     return set(dir(holder)) if isinstance(holder, type) else set()
 
 
@@ -42,5 +46,5 @@ def _is_class_of(value: Any, module: Any) -> bool:
 
 
 def _is_from_torch(value: Any) -> bool:
-    """torch.compile replaces some of PyTorch's functions with others of its own."""
+    """Return whether PyTorch defines this function. torch.compile swaps in some of its own, which is not a patch."""
     return hasattr(value, "__code__") and value.__code__.co_filename.startswith(_TORCH_FOLDER)
