@@ -11,7 +11,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST_ON_ALL_CORES := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test test-walks lint test-browser test-services test-faults test-torch
+.PHONY: benchmark format run test test-walks lint test-browser test-services test-faults test-torch
 
 run: .venv/installed
 	@KERNELINDEX_HOME="$(KERNELINDEX_HOME)" exec $(BIN)/kernelindex serve --port "$(PORT)" $(if $(strip $(SYNC)),--sync $(filter-out all,$(SYNC)))
@@ -39,10 +39,19 @@ test-faults: .venv/installed-dev
 test-torch: .venv/installed-dev .venv/installed-runner
 	$(BIN)/pytest tests/torch $(ARGS)
 
+# Times every page against /healthz. docs/performance.md has the options.
+benchmark: .venv/installed-test
+	@$(BIN)/python -m tests.benchmark $(ARGS)
+
+format: .venv/installed-dev
+	$(BIN)/ruff format .
+	$(BIN)/djangofmt templates
+
 lint: export KERNELINDEX_HOME := $(CURDIR)/.venv/lint-home
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djangofmt --check templates
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/kernelindex makemigrations --check --dry-run

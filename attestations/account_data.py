@@ -16,7 +16,7 @@ from attestations.texts.filing import draft_of
 from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.hooks import AccountData
-from kernelindex.writes import retire_pages
+from kernelindex.writes import invalidate_page_cache
 
 
 def own_cases(user: User) -> Any:
@@ -72,7 +72,7 @@ def _erase(user: User, stay_credited: bool) -> None:
             contributor_step(case, step, user)
     published = user.contributions.filter(published__isnull=False).values("published")
     if published.exists():
-        retire_pages()
+        invalidate_page_cache()
     ContributionText.objects.filter(contribution__author=user).exclude(pk__in=published).delete()
     if not stay_credited:
         ContributionText.objects.filter(contribution__author=user).update(byline="")

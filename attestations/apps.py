@@ -21,7 +21,7 @@ class AttestationsConfig(AppConfig):
         from attestations.texts import published
         from attestations.texts.filing import file_system_report
         from kernelindex import hooks as site_hooks
-        from kernelindex.jobs.tasks import AWAITED, FILE_KINDS, HANDLERS, Awaited
+        from kernelindex.jobs.tasks import FILE_KINDS, HANDLERS, RETRY_POLICIES, RetryPolicy
         from runs.site import hooks as run_hooks
 
         run_hooks.attestation_loaders.append(published.attestations_of)
@@ -40,5 +40,5 @@ class AttestationsConfig(AppConfig):
         site_hooks.daily_allowances.append(daily_allowance)
         HANDLERS.update(read_submission=jobs.read_submission, publish_submission=publishing.publish_submission)
         FILE_KINDS.update(("read_submission", "publish_submission", "set_preview"))
-        AWAITED["read_submission"] = Awaited(4, jobs.give_up_reading)
-        AWAITED["publish_submission"] = Awaited(6, publishing.give_up_publishing)
+        RETRY_POLICIES["read_submission"] = RetryPolicy(4, jobs.give_up_reading)
+        RETRY_POLICIES["publish_submission"] = RetryPolicy(6, publishing.give_up_publishing)

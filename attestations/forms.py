@@ -95,14 +95,14 @@ class GroundsForm(Form):
     message = text_field("Message to the contributor (private)", rows=2)
 
     @property
-    def action_meant(self) -> str:
+    def chosen_action(self) -> str:
         """Return the action of the button that was pressed, whether it acts at once or asks for confirmation."""
         return str(self.data.get("action") or self.data.get("propose") or "")
 
     def clean_preset(self) -> str | None:
         """Return the chosen preset, or None if there is none or it was listed under another action."""
         listed_under, _, preset = self.cleaned_data["preset"].rpartition(":")
-        return preset if preset and listed_under in ("", self.action_meant) else None
+        return preset if preset and listed_under in ("", self.chosen_action) else None
 
 
 class NoticeForm(Form):

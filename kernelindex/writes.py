@@ -41,7 +41,7 @@ def exclusive_write() -> Iterator[None]:
         yield
 
 
-def retire_pages() -> None:
+def invalidate_page_cache() -> None:
     """Invalidate every cached page, by raising the generation. Call this inside any write that a reader could see."""
     # Following the clock keeps a restored or rebuilt database from reusing a number that a browser still holds.
     now = models.Value(time.time_ns() // 1000, models.BigIntegerField())
@@ -52,7 +52,7 @@ def retire_pages() -> None:
 def public_write() -> Iterator[None]:
     """Open an `exclusive_write` transaction that also invalidates every cached page."""
     with exclusive_write():
-        retire_pages()
+        invalidate_page_cache()
         yield
 
 

@@ -13,7 +13,8 @@ MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 def test_every_command_option_and_setting_is_documented():
     named = [name.split() for name in surface.names() if not name.startswith("route")]
     spelled = {"command": "`{}", "option": "{}", "setting": "`{}`"}
-    assert [["option", "import", "--gpu"] in named, ["setting", "EMAIL_URL"] in named] == [True, True]
+    assert ["option", "import", "--gpu"] in named
+    assert ["setting", "EMAIL_URL"] in named
     assert [words for words in named if spelled[words[0]].format(words[-1]) not in MANUAL] == []
 
 

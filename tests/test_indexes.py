@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from runs.importers.base import ImportOptions
-from runs.site.catalog.imports import Intake
+from runs.site.catalog.imports import CatalogueIntake
 from runs.site.catalog.publish import publish
 from runs.site.models import Run
 from tests.benchmark.cases import add_synthetic_cases
@@ -42,7 +42,7 @@ def scans_of(sql, parameters):
 def test_the_hot_queries_use_their_indexes(moderator, client, tmp_path):
     write_catalogue(tmp_path / "files", 600)
     with (tmp_path / "spool").open("w+b") as spool:
-        (intake := Intake(spool)).read_paths([tmp_path / "files"], ImportOptions("synthetic"))
+        (intake := CatalogueIntake(spool)).read_paths([tmp_path / "files"], ImportOptions("synthetic"))
         publish(intake.entries())
     add_synthetic_cases(6000)
     with connection.cursor() as cursor:

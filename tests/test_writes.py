@@ -15,7 +15,7 @@ from runs.site.catalog.advisories import save_advisory
 from runs.site.catalog.publish import publish
 from runs.site.models import Advisory, Artifact
 from runs.site.sources.editing import save_licence, save_source
-from runs.site.sources.jobs import sync_behind_serve
+from runs.site.sources.jobs import queue_startup_syncs
 from tests.support import cast
 from tests.support.reruns import Operator, curated_run
 
@@ -36,7 +36,7 @@ def test_a_private_write_retires_no_public_page(run, member, other, moderator):
     rename(other, "Bea")
     delete_account(other)
     publish(starter_entries())
-    sync_behind_serve(["kernelbench"])
+    queue_startup_syncs(["kernelbench"])
     assert current_generation() == before
     cast.decide(member, approved, "withdraw")
     assert current_generation() > before

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from attestations.models import Case, Decision, Follow
 from attestations.vocabulary import Action, Kind
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import needs_verification
 from kernelindex.jobs.mail import queue_mail
@@ -41,7 +41,7 @@ def topic_of(kind: str, name: str) -> Topic:
 @exclusive_write()
 def follow(member: User, kind: str, name: str, site: str) -> None:
     name = topic_of(kind, name).name
-    if needs_verification(as_stored(member)):
+    if needs_verification(reload_user(member)):
         raise Forbidden("Verify your e-mail address first: follow the link we sent.", code="email_not_verified")
     if member.follows.exclude(kind=kind, name=name).count() >= MAX_FOLLOWS:
         raise LimitReached(f"You follow {MAX_FOLLOWS} things. Unfollow one first.")

@@ -8,13 +8,13 @@ from attestations.moderation.case_records import CaseDetail, CaseRecord, CaseRep
 from attestations.moderation.deciding import decide
 from attestations.moderation.machine import NEEDS, PARTIES
 from attestations.moderation.queue import QueueFilters
-from attestations.moderation.steps import case_numbered, contribution_of, no_such_case
+from attestations.moderation.steps import case_by_id, contribution_of, no_such_case
 from attestations.moderation.transitions import Needs, Party
 from attestations.texts.filing import correct_run
 from attestations.vocabulary import Preset
 from kernelindex.accounts.models import ApiKey, Scope
 from kernelindex.accounts.permissions import Permission, may
-from kernelindex.api.authentication import key_with
+from kernelindex.api.authentication import require_key
 from kernelindex.api.bodies import parse
 from kernelindex.api.endpoints import api_method
 from kernelindex.api.paging import PageQuery
@@ -67,7 +67,7 @@ def _moderates(key: ApiKey) -> bool:
 
 
 def _detail(key: ApiKey, case_id: int) -> CaseDetail:
-    case, moderating = case_numbered(case_id), _moderates(key)
+    case, moderating = case_by_id(case_id), _moderates(key)
     if not (moderating or contribution_of(case, key.user)):
         raise no_such_case()
     return CaseDetail.of(case, key.user, moderating=moderating)
@@ -94,7 +94,7 @@ get_case = api_method("GET", "getCase", "One case", 404, scope=Scope.READ)(_deta
 )
 def decide_case(request: Request, case_id: int, body: DecisionRequest) -> CaseReply:
     draft = body.draft()
-    key = key_with(request, Scope.MODERATE if PARTIES.get(draft.action) is Party.MODERATOR else Scope.CONTRIBUTE)
+    key = require_key(request, Scope.MODERATE if PARTIES.get(draft.action) is Party.MODERATOR else Scope.CONTRIBUTE)
     decide(key.user, case_id, draft, site_address(request))
     return CaseReply(case=_detail(key, case_id))
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from attestations.models import Case, Contribution, ContributionText
 from attestations.models.texts import MessageKind
-from attestations.moderation.standing import contributor_actions, moderator_actions
+from attestations.moderation.permissions import contributor_actions, moderator_actions
 from attestations.moderation.steps import outcomes_for
 from attestations.vocabulary import Action, Kind, State
 from kernelindex.accounts.models import User

@@ -8,8 +8,8 @@ from attestations.drafts import NoteDraft
 from attestations.models import Case, Message
 from attestations.models.texts import MessageKind
 from attestations.moderation.curators import refer_to_curators
-from attestations.moderation.standing import moderator_refusal
-from attestations.moderation.steps import case_numbered
+from attestations.moderation.permissions import moderator_refusal
+from attestations.moderation.steps import case_by_id
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.writes import exclusive_write
@@ -24,7 +24,7 @@ DOUBLE_CLICK = timedelta(seconds=10)
 def claim_case(moderator: User, case_id: int) -> None:
     """Reserve an open case for the moderator. Claiming it again renews the claim."""
     require(moderator, Permission.MODERATE)
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     if refusal := moderator_refusal(case, moderator):
         raise refusal
     if not case.is_open:
@@ -35,7 +35,7 @@ def claim_case(moderator: User, case_id: int) -> None:
 @exclusive_write()
 def release_case(moderator: User, case_id: int) -> None:
     require(moderator, Permission.MODERATE)
-    claimant = case_numbered(case_id).claimant
+    claimant = case_by_id(case_id).claimant
     if claimant not in (None, moderator) and not may(moderator, Permission.ADMINISTER):
         raise Conflict(f"This claim is {claimant}'s. It expires by itself, or an admin can release it.", code="claimed")
     Case.objects.filter(pk=case_id).update(assignee=None, claim_expires_at=None)
@@ -49,7 +49,7 @@ def release_claims_if_not_moderator(instance: User, created: bool, **signal: obj
 
 def add_note(moderator: User, case_id: int, draft: NoteDraft, site_address: str = "") -> None:
     require(moderator, Permission.MODERATE)
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     with exclusive_write():
         text = f"Sent to the curators: {draft.text}" if draft.to_curators else draft.text
         if case.messages.filter(author=moderator, text=text, created_at__gt=timezone.now() - DOUBLE_CLICK).exists():

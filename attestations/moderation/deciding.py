@@ -7,15 +7,15 @@ from attestations.models import Case, Decision, Message
 from attestations.models.texts import MessageKind
 from attestations.moderation.history import effective_steps
 from attestations.moderation.machine import PARTIES, WRITING_ACTIONS
+from attestations.moderation.permissions import contributor_refusal, moderator_refusal
 from attestations.moderation.signals import case_decided
-from attestations.moderation.standing import contributor_refusal, moderator_refusal
-from attestations.moderation.steps import case_numbered, contribution_of, take_step, transition_for
+from attestations.moderation.steps import case_by_id, contribution_of, take_step, transition_for
 from attestations.moderation.transitions import Needs, Party, Transition
 from attestations.vocabulary import OPEN_STATES, Action, Preset, State
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
-from kernelindex.writes import exclusive_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache
 from runs.refusals import Conflict, InvalidFields
 
 
@@ -51,12 +51,12 @@ def decide_once(actor: User, case_id: int, draft: DecisionDraft, site_address: s
 
 def check_decision(actor: User, case_id: int, draft: DecisionDraft) -> tuple[Case, Transition]:
     """Return the case and the transition that the decision would take, or raise a Refusal. It writes nothing."""
-    actor, party = as_stored(actor), PARTIES.get(draft.action)
+    actor, party = reload_user(actor), PARTIES.get(draft.action)
     if party in (None, Party.SYSTEM) or draft.action in WRITING_ACTIONS:
         raise InvalidFields({"action": f"“{draft.action}” is not a decision on a case; it has its own address."})
     if party is Party.MODERATOR:
         require(actor, Permission.MODERATE)
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     if party is Party.CONTRIBUTOR and (refusal := contributor_refusal(case, actor, draft.action)):
         raise refusal
     if draft.version != case.version:
@@ -94,7 +94,7 @@ def contributor_step(case: Case, transition: Transition, author: User, appeal: s
     match transition.action:
         case Action.WITHDRAW:
             if own.published_id:
-                retire_pages()
+                invalidate_page_cache()
             own.is_withdrawn, own.published = True, None
         case Action.DISCARD_EDIT:
             own.latest = own.published
@@ -111,7 +111,7 @@ def _moderator_step(case: Case, transition: Transition, moderator: User, draft: 
         transition, logged = replace(transition, target=state), {"undoes": undone, "on_edit": undone.on_edit}
     else:
         logged = case.rules.apply(case, draft)
-    retire_pages()  # the public log shows it
+    invalidate_page_cache()  # the public log shows it
     return take_step(
         case,
         transition,

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from attestations.models import Case
 from attestations.models.cases import CaseQuerySet
-from attestations.moderation.standing import moderator_refusal
+from attestations.moderation.permissions import moderator_refusal
 from attestations.vocabulary import Kind, State
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, roles_with

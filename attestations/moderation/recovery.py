@@ -4,7 +4,7 @@ from allauth.mfa.models import Authenticator
 
 from attestations.models import Decision
 from attestations.vocabulary import Action
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.jobs.mail import queue_mail
@@ -19,7 +19,7 @@ def turn_off_two_factor(member: User, admin: User | None, evidence: str) -> None
     `admin` is None when the operator runs the command. `evidence` says how they knew that the member asked.
     """
     if admin:
-        require(as_stored(admin), Permission.ADMINISTER)
+        require(reload_user(admin), Permission.ADMINISTER)
     if not evidence:
         raise InvalidFields({"message": "Say how you know that it is the account’s owner who asks."})
     deleted, _ = Authenticator.objects.filter(user=member).delete()

@@ -15,7 +15,7 @@ from runs.refusals import Conflict, NotFound
 from runs.site.catalog.corrections import set_hold
 
 
-def case_numbered(case_id: int) -> Case:
+def case_by_id(case_id: int) -> Case:
     case = Case.objects.for_listing().filter(pk=case_id).first()
     if case is None:
         raise no_such_case()

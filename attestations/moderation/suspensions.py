@@ -7,7 +7,7 @@ from attestations.models import Decision
 from attestations.moderation.deciding import check_grounds
 from attestations.moderation.transitions import Needs
 from attestations.vocabulary import Action, Preset
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may_suspend, require
 from kernelindex.jobs.mail import queue_mail
@@ -51,7 +51,7 @@ def reinstate_member(moderator: User, member_id: int) -> None:
 
 def _suspendable_member(moderator: User, member_id: int) -> User:
     """Return the member, or raise a Refusal if this moderator may not suspend or reinstate them."""
-    moderator = as_stored(moderator)
+    moderator = reload_user(moderator)
     require(moderator, Permission.MODERATE)
     member = member_by_id(member_id)
     if not may_suspend(moderator, member):

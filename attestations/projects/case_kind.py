@@ -20,7 +20,7 @@ from attestations.moderation.transitions import (
 from attestations.vocabulary import OPEN_STATES, Action, Kind, Preset, State
 from runs.refusals import Conflict
 from runs.site.models import Project, ProjectRevision
-from runs.site.projects.editing import ProjectDetails, obstacle_to_project, save_project
+from runs.site.projects.editing import ProjectDetails, project_errors, save_project
 
 P = Kind.PROJECT
 _UNDECIDED = (*OPEN_STATES, State.CHANGES_REQUESTED)
@@ -73,7 +73,7 @@ class ProjectKind(CaseKind):
 
     def apply(self, case: Case, draft: DecisionDraft) -> dict[str, Any]:
         request = case.project_request
-        if draft.action == Action.APPROVE and (faults := obstacle_to_project(request.slug, request.licence)):
+        if draft.action == Action.APPROVE and (faults := project_errors(request.slug, request.licence)):
             raise Conflict(" ".join(faults.values()), code="cannot_publish")
         return {}
 

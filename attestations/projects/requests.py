@@ -7,11 +7,11 @@ from pydantic import AfterValidator, Field
 from attestations.drafts import Markdown, Title, WebLink
 from attestations.forms import DraftForm, text_field
 from attestations.models import Case, ProjectRequest
-from attestations.moderation.steps import case_numbered
+from attestations.moderation.steps import case_by_id
 from attestations.submissions.case_kind import UNDECIDED
 from attestations.texts.filing import fingerprint_of, write_text
 from attestations.vocabulary import Action, Kind
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.writes import exclusive_write
@@ -20,7 +20,7 @@ from runs.manifests.licences import normalise_spdx
 from runs.refusals import Forbidden, InvalidFields
 from runs.replies.base import ApiInput
 from runs.site.models import Project, Source
-from runs.site.projects.editing import obstacle_to_project
+from runs.site.projects.editing import project_errors
 from runs.text.cleaning import clean_line
 
 MAX_SLUG_LENGTH = 60
@@ -88,11 +88,11 @@ def initial_request_data(member: User, slug: str) -> dict[str, str]:
 @exclusive_write()
 def request_project(member: User, draft: ProjectDraft) -> Case:
     """File the request and return its case. It replaces the member's waiting request for the same project, if any."""
-    require(as_stored(member), Permission.CONTRIBUTE)
-    if faults := obstacle_to_project(draft.slug, draft.license):
+    require(reload_user(member), Permission.CONTRIBUTE)
+    if faults := project_errors(draft.slug, draft.license):
         raise InvalidFields(faults)
     request = _waiting_request(member, draft.slug) or ProjectRequest(case=Case.objects.create(kind=Kind.PROJECT))
-    case = case_numbered(request.case_id)
+    case = case_by_id(request.case_id)
     if not (case.state and case.lead.latest and case.lead.latest.fingerprint == fingerprint_of(draft)):
         request.slug = draft.slug
         request.name = draft.name
@@ -101,7 +101,7 @@ def request_project(member: User, draft: ProjectDraft) -> Case:
         request.save()
         text = {"body": draft.evidence, "evidence_url": draft.evidence_url}
         write_text(case, Action.EDIT if case.state else Action.FILE, member, draft, text)
-    return case_numbered(case.pk)
+    return case_by_id(case.pk)
 
 
 def require_maintainer(project: Project, user: User) -> None:

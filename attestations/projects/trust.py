@@ -10,7 +10,7 @@ from attestations.drafts import Notice
 from attestations.models import Decision, Submission
 from attestations.models.submissions import Effect
 from attestations.vocabulary import Action
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.jobs.mail import queue_mail
@@ -81,7 +81,7 @@ def decisions_on(project: Project) -> QuerySet[Decision]:
 
 def _project_to_decide(moderator: User, slug: str) -> Project:
     """Return the project, or raise a Refusal if this moderator may not decide on it."""
-    moderator = as_stored(moderator)
+    moderator = reload_user(moderator)
     require(moderator, Permission.MODERATE)
     project = project_named(slug)
     if project.maintainers.filter(user=moderator).exists() and not may(moderator, Permission.DECIDE_OWN_CASE):

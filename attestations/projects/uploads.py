@@ -17,7 +17,7 @@ from attestations.vocabulary import Action
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may
 from kernelindex.jobs.tasks import queue_job
-from kernelindex.writes import retire_pages
+from kernelindex.writes import invalidate_page_cache
 from runs.evidence.checks import decisive_warnings
 from runs.evidence.doubts import doubts_about
 from runs.importers.base import Entry
@@ -80,7 +80,7 @@ def publish_if_trusted(submission_id: int) -> None:
     if is_trusted(submission) and only_adds and not (obstacle_to(submission) or _moves_a_revision(submission)):
         case = Case.objects.get(submission=submission)
         take_step(case, transition_for(case, Action.PUBLISH_TRUSTED), None)
-        retire_pages()  # the public log shows it
+        invalidate_page_cache()  # the public log shows it
         queue_job("publish_submission", {"submission_id": submission_id})
 
 

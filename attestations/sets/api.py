@@ -4,7 +4,7 @@ from pydantic import Field
 
 from attestations.models import SetProposal
 from attestations.moderation.case_records import CaseDetail, CaseReply
-from attestations.moderation.steps import case_numbered
+from attestations.moderation.steps import case_by_id
 from attestations.sets.drafts import SetDraft
 from attestations.sets.proposing import propose
 from kernelindex.accounts.models import ApiKey, Scope, User
@@ -19,7 +19,7 @@ class ProposedSet(CaseReply):
 
     @classmethod
     def of(cls, proposal: SetProposal, owner: User) -> "ProposedSet":
-        case = CaseDetail.of(case_numbered(proposal.case_id), owner, moderating=False)
+        case = CaseDetail.of(case_by_id(proposal.case_id), owner, moderating=False)
         return cls(case=case, slug=proposal.result_set.slug, review_url=proposal.review_path)
 
 

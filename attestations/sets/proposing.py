@@ -5,21 +5,21 @@ from uuid import UUID
 from django.db.models import Q
 
 from attestations.models import Case, SetProposal, Submission
-from attestations.moderation.steps import case_numbered, no_such_case, take_step, transition_for
+from attestations.moderation.steps import case_by_id, no_such_case, take_step, transition_for
 from attestations.sets.contents import manifest_of
 from attestations.sets.drafts import MAX_RUNS, SetDraft
 from attestations.sets.previews import queue_preview
 from attestations.submissions.case_kind import UNDECIDED
 from attestations.texts.filing import fingerprint_of, write_text
 from attestations.vocabulary import Action, Kind, State
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.writes import exclusive_write
 from runs.refusals import Conflict, InvalidFields, NotFound, Refusal
 from runs.site.batches import batches
 from runs.site.models import ResultSet, Run
-from runs.site.sets.publishing import free_slug, is_as_before, new_set
+from runs.site.sets.publishing import free_slug, is_unchanged, new_set
 from runs.site.surveys.stored_runs import stored_run
 
 MAX_NEW_TIMINGS = 100  # from surveys; storing each one takes a tenth of a second under the write lock
@@ -45,7 +45,7 @@ def own_uploads(owner: User) -> list[Submission]:
 @exclusive_write()
 def propose(owner: User, draft: SetDraft, case_id: int | None = None, version: int | None = None) -> SetProposal:
     """File a set for review. With `case_id`, edit that one: `version` is then the case's when the edit began."""
-    require(as_stored(owner), Permission.CONTRIBUTE)
+    require(reload_user(owner), Permission.CONTRIBUTE)
     is_edit = case_id is not None
     sent = SetProposal.objects.filter(
         case__contributions__author=owner, case__contributions__latest__fingerprint=fingerprint_of(draft)
@@ -67,7 +67,7 @@ def propose(owner: User, draft: SetDraft, case_id: int | None = None, version: i
         raise InvalidFields(
             {"runs": f"A set has from 1 to {MAX_RUNS:,} runs, and this has {len(manifest.spec.runs):,}."}
         )
-    if is_as_before(proposal.result_set, manifest):
+    if is_unchanged(proposal.result_set, manifest):
         raise Refusal("This would change nothing: the newest version says the same.")
     write_text(
         proposal.case, Action.EDIT if is_edit else Action.FILE, owner, draft, {"body": draft.description or draft.title}
@@ -91,7 +91,7 @@ def _new(owner: User, draft: SetDraft) -> SetProposal:
 def _edited(owner: User, case_id: int, version: int | None, draft: SetDraft) -> SetProposal:
     """Return the proposal to edit, or raise a Refusal. An unpublished set's slug follows its new title."""
     proposal = own_proposal(owner, case_id)
-    proposal.case = case = case_numbered(case_id)
+    proposal.case = case = case_by_id(case_id)
     transition_for(case, Action.EDIT)
     if version is not None and case.decisions.filter(action=Action.EDIT, version__gt=version).exists():
         message = "You changed this set elsewhere after you began this edit, so nothing was saved yet."
@@ -108,7 +108,7 @@ def _cases_of(owner: User, ids: list[UUID]) -> list[Case]:
         raise InvalidFields(
             {"uploads": f"{unknown[0]} is not an upload of yours that is published or waiting for review."}
         )
-    return [case_numbered(case_id) for case_id in dict.fromkeys(usable[one] for one in ids) if case_id]
+    return [case_by_id(case_id) for case_id in dict.fromkeys(usable[one] for one in ids) if case_id]
 
 
 def _digests_of(references: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from attestations.models import SetProposal
-from attestations.moderation.steps import case_numbered, transition_for
+from attestations.moderation.steps import case_by_id, transition_for
 from attestations.moderation.views.queue import moderators_only
 from attestations.sets.contents import unpublished_entries
 from attestations.sets.drafts import SetDraft, SetForm, as_typed
@@ -52,7 +52,7 @@ def _form_page(
         return response
     if case_id and form.refusal and form.refusal.code == "version_conflict":  # once warned, they may overwrite
         form.data = request.POST.copy()
-        form.data["version"] = str(case_numbered(case_id).version)
+        form.data["version"] = str(case_by_id(case_id).version)
     obstacle = refusal_of(user, Permission.CONTRIBUTE)
     context = {"form": form, "obstacle": None if form.refusal else obstacle, "of": of, "has_uploads": bool(choices)}
     return render(request, "attestations/sets/form.html", context, status=obstacle.status if obstacle else form.status)
@@ -81,7 +81,7 @@ def _current_digests(version: SetVersion) -> list[str]:
 def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
     proposal = own_proposal(user, case_id)
     if request.method != "POST":
-        transition_for(case_numbered(case_id), Action.EDIT)
+        transition_for(case_by_id(case_id), Action.EDIT)
     uploads = [str(uuid) for uuid in proposal.uploads.values_list("submission__uuid", flat=True)]
     initial = as_typed(proposal.details, proposal.runs) | {"uploads": uploads, "version": proposal.case.version}
     return _form_page(

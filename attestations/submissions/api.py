@@ -117,7 +117,7 @@ def submit(request: Request, key: ApiKey) -> HttpResponse:
 )
 def correct(request: Request, key: ApiKey, submission_id: UUID) -> HttpResponse:
     earlier = uploads.submission_for(key.user, submission_id, moderating=False)
-    fields = uploads.details_after(earlier) | _fields_of(request, _CORRECTION_FIELDS)
+    fields = uploads.correction_initial(earlier) | _fields_of(request, _CORRECTION_FIELDS)
     return _accepted(uploads.submit(key.user, request.FILES.getlist("files"), fields, earlier))
 
 

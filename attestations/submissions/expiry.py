@@ -11,11 +11,11 @@ from attestations.models import Decision, SetPreview, Submission, Upload
 from attestations.models.submissions import Stage
 from attestations.submissions.credit import delete_on_commit, drop_spools
 from attestations.vocabulary import Action
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.jobs.tasks import queue_job
-from kernelindex.writes import exclusive_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache
 from runs.refusals import Conflict, LimitReached
 
 KEEP_FILES = timedelta(days=7)
@@ -45,7 +45,7 @@ def delete_files(actor: User, submission: Submission) -> None:
     """Delete the files now, ahead of their expiry. A moderator may do it for someone else, and that is logged."""
     submission = Submission.objects.get(pk=submission.pk)
     if submission.author_id != actor.pk:
-        require(as_stored(actor), Permission.MODERATE)
+        require(reload_user(actor), Permission.MODERATE)
     if submission.files_deleted_at:
         return
     if submission.expires_at is None:
@@ -53,7 +53,7 @@ def delete_files(actor: User, submission: Submission) -> None:
     _delete_files(submission)
     if submission.author_id != actor.pk:
         Decision.objects.create(member=submission.author, actor=actor, action=Action.DELETE_UPLOAD, is_moderation=True)
-        retire_pages()
+        invalidate_page_cache()
 
 
 def _delete_files(submission: Submission) -> None:

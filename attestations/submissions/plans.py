@@ -12,7 +12,7 @@ from attestations.submissions.matching import successors_of
 from attestations.submissions.statements import StatedRun
 from runs.site.batches import batches
 from runs.site.catalog.amendments import runs_by_digest
-from runs.site.catalog.lineage import Member, runs_in_lineages, successors_among
+from runs.site.catalog.lineage import LineageMember, runs_in_lineages, successors_among
 from runs.site.models import Run
 
 # Why a run was superseded on arrival. It stands if that later one is retracted.
@@ -93,7 +93,7 @@ class _Plan:
         for digest in self.own:
             sent[digest].append(self.submission.first_sent_at)
         members = [
-            Member.of(run)
+            LineageMember.of(run)
             for digest, run in stored.items()
             if digest in self.own or (digest not in self.changes and not _is_corrected(run))
             if sent[digest] or not run.take_back_reason
@@ -130,12 +130,12 @@ def _is_corrected(run: Run) -> bool:
     return run.take_back_reason not in ("", OVERTAKEN)
 
 
-def _overtaken(members: list[Member], sent: dict[str, datetime]) -> dict[str, str]:
+def _overtaken(members: list[LineageMember], sent: dict[str, datetime]) -> dict[str, str]:
     """Return {digest: successor's digest} for each run that was published after one which its author sent later.
 
     Only runs of one lineage whose dates cannot order them count.
     """
-    overtaken, series = {}, defaultdict[str, list[Member]](list)
+    overtaken, series = {}, defaultdict[str, list[LineageMember]](list)
     for member in (member for member in members if member.digest in sent):
         later = [other for other in series[member.key] if sent[other.digest] > sent[member.digest]]
         if rivals := [other for other in later if not (other.is_before(member) or member.is_before(other))]:

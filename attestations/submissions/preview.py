@@ -13,7 +13,7 @@ from attestations.submissions.statements import result_of, statements
 from kernelindex.jobs.tasks import heartbeat
 from runs.evidence.checks import reason_to_hold
 from runs.importers.base import Entry, Skipped
-from runs.importers.intake import Found
+from runs.importers.intake import ReadSummary
 from runs.importers.observations import observation_of
 from runs.importers.sizes import workload_label
 from runs.manifests import comparison_key
@@ -66,7 +66,7 @@ def counts_of(report: Report, changes: list[Change], skipped: Sequence[Skipped] 
 
 
 def compute_preview(
-    submission: Submission, entries: Callable[[], Iterable[Entry]], read: Found | Preview
+    submission: Submission, entries: Callable[[], Iterable[Entry]], read: ReadSummary | Preview
 ) -> ComputedPreview:
     """Publish the entries as a dry run, and return the preview and the unsaved changes.
 

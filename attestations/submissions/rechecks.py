@@ -12,13 +12,13 @@ from kernelindex.writes import exclusive_write
 from runs.replies.submissions import Preview
 
 # In entries. A larger submission would keep the moderator waiting, so its publishing job rechecks it instead.
-CHECKED_IN_A_REQUEST = 2000
+MAX_ENTRIES_RECHECKED_INLINE = 2000
 
 
 def recheck_if_small(submission: Submission) -> None:
     if (
         submission.entries_read + (submission.corrects.entries_read if submission.corrects else 0)
-        <= CHECKED_IN_A_REQUEST
+        <= MAX_ENTRIES_RECHECKED_INLINE
     ):
         recheck(submission)
 

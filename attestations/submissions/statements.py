@@ -13,14 +13,14 @@ from runs.manifests import primary_measurement
 from runs.manifests.specs.run import UNSTATED_MOMENT
 from runs.site.batches import batches
 from runs.site.catalog.amendments import runs_by_digest
-from runs.site.catalog.lineage import Member, figures_key, lineage_key
+from runs.site.catalog.lineage import LineageMember, figures_key, lineage_key
 from runs.site.models import Run
 from runs.text.wording import dotted, spaced
 
 
 class StatedRun(NamedTuple):
     change: Change
-    member: Member  # its place in a lineage; the key is empty if it has none
+    member: LineageMember  # its place in a lineage; the key is empty if it has none
     run: Run | None  # None if it is new
 
 
@@ -51,7 +51,7 @@ def statements(submission: Submission, entries: Iterable[Entry], new: set[str]) 
                 change = _change(entry, run.digest if run else entry.run.digest)
                 change.effect = Effect.UNCHANGED if run else Effect.ADDED
                 change.is_stated = not run or run.source.slug in own
-                member = Member.of(run) if run else Member.stated_by(entry)
+                member = LineageMember.of(run) if run else LineageMember.stated_by(entry)
                 member = member if entry.facts.machine else member._replace(key="")
                 found.setdefault(change.digest, StatedRun(change, member, run))
     return found

@@ -19,7 +19,7 @@ from attestations.submissions.expiry import check_quota
 from attestations.submissions.folders import packed
 from attestations.submissions.obstacles import fault_of
 from attestations.vocabulary import State
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, may, require
 from kernelindex.ids import new_id
@@ -93,7 +93,7 @@ def details_of(submission: Submission) -> dict[str, Any]:
     return {**submission.options, **sent}
 
 
-def details_after(earlier: Submission) -> dict[str, Any]:
+def correction_initial(earlier: Submission) -> dict[str, Any]:
     """Return the initial fields for a correction. A published submission's note and reason are not carried over."""
     return details_of(earlier) | ({"note": "", "reason": ""} if earlier.stage == Stage.PUBLISHED else {})
 
@@ -141,7 +141,7 @@ def retract(author: User, earlier: Submission, fields: Mapping[str, Any]) -> Sub
     if retraction.corrects.is_retraction:
         raise Conflict("It is a retraction. To bring its runs back, send a correction of it.", code="wrong_kind")
     retraction.is_retraction = True
-    return _save_and_queue(author, [], {**details_after(retraction.corrects), **fields}, retraction)
+    return _save_and_queue(author, [], {**correction_initial(retraction.corrects), **fields}, retraction)
 
 
 def correct(author: User, failed: Submission, fields: Mapping[str, Any]) -> Submission:
@@ -185,7 +185,7 @@ def _save_and_queue(
     author: User, uploads: list[Upload], fields: Mapping[str, Any], submission: Submission
 ) -> Submission:
     """Save the submission and queue its reading. If the same one was sent before, return that instead."""
-    author = as_stored(author)
+    author = reload_user(author)
     require(author, Permission.CONTRIBUTE)
     licence, options, note, reason = _clean_details(fields)
     if submission.is_retraction and not reason:

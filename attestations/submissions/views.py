@@ -69,7 +69,7 @@ def submit_page(request: HttpRequest, user: User) -> HttpResponse:
 def correct(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
     earlier = uploads.submission_for(user, submission_id, moderating=False)
     is_correction = earlier.stage == Stage.PUBLISHED or bool(earlier.corrects_id)
-    options = {"initial": uploads.details_after(earlier), "has_files": True, "is_correction": is_correction}
+    options = {"initial": uploads.correction_initial(earlier), "has_files": True, "is_correction": is_correction}
     form = form_for(request, SubmitForm, **options)
     response = submit(
         form,
@@ -82,7 +82,7 @@ def correct(request: HttpRequest, user: User, submission_id: UUID) -> HttpRespon
 @signed_in
 def retract(request: HttpRequest, user: User, submission_id: UUID) -> HttpResponse:
     earlier = uploads.submission_for(user, submission_id, moderating=False)
-    form = form_for(request, RetractionForm, initial=uploads.details_after(earlier))
+    form = form_for(request, RetractionForm, initial=uploads.correction_initial(earlier))
     response = submit(form, lambda fields: _redirect_to_submission(request, uploads.retract(user, earlier, fields)))
     return response or _form_page(request, "attestations/submissions/retract.html", form, earlier)
 

@@ -32,7 +32,7 @@ def waited(since: datetime) -> str:
 
 
 @register.filter
-def is_among(case: Case, versions: dict[int, int]) -> bool:
+def is_ticked(case: Case, versions: dict[int, int]) -> bool:
     """Return whether the case is among the ticked ones, and has not changed since it was ticked."""
     return versions.get(case.pk) == case.version
 
@@ -70,7 +70,7 @@ register.filter(comparison_of)
 
 
 @register.filter
-def already_here(request: ProjectRequest) -> dict[str, object]:
+def existing_with_slug(request: ProjectRequest) -> dict[str, object]:
     """Return the known project and the source, if any, that already have the requested slug."""
     project = Project.objects.filter(slug=request.slug).first()
     is_known = project and (project.is_trusted or Project.objects.listed().filter(pk=project.pk).exists())
@@ -85,7 +85,7 @@ def waiting_sets(case: Case) -> list[SetProposal]:
 
 
 @register.filter
-def complaints(submission: Submission) -> list[Source]:
+def withdrawn_sources(submission: Submission) -> list[Source]:
     """Return the author's other sources that a curator has withdrawn, since they may hold the same runs."""
     others = MemberSource.objects.filter(owner=submission.author_id, owner__isnull=False).exclude(
         pk=submission.source_id

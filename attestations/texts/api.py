@@ -17,7 +17,7 @@ from attestations.drafts import (
 )
 from attestations.models import Contribution
 from attestations.moderation.case_records import CaseDetail, CaseReply
-from attestations.moderation.steps import case_numbered, no_such_case
+from attestations.moderation.steps import case_by_id, no_such_case
 from attestations.texts import filing
 from attestations.texts.published import published_on, records_of
 from attestations.vocabulary import AttestationType, Kind
@@ -41,7 +41,7 @@ class Filed(CaseReply):
 
     @classmethod
     def of(cls, contribution: Contribution, author: User) -> "Filed":
-        case = CaseDetail.of(case_numbered(contribution.case_id), author, moderating=False)
+        case = CaseDetail.of(case_by_id(contribution.case_id), author, moderating=False)
         assert case.run_id
         return cls(id=contribution.uuid, run_id=case.run_id, case=case)
 

@@ -12,9 +12,9 @@ from attestations.markdown import render_markdown
 from attestations.models import Case, Contribution, ContributionText, Decision
 from attestations.moderation.deciding import decide
 from attestations.moderation.limits import check_daily_limit
-from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, take_step, transition_for
+from attestations.moderation.steps import case_by_id, contribution_of, no_such_case, take_step, transition_for
 from attestations.vocabulary import OPEN_STATES, Action, Kind, ReportReason
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.writes import exclusive_write
@@ -31,7 +31,7 @@ RETRY_WINDOW = timedelta(hours=1)
 
 @exclusive_write()
 def file_attestation(author: User, reference: Reference, draft: AttestationDraft) -> Contribution:
-    require(as_stored(author), Permission.CONTRIBUTE)
+    require(reload_user(author), Permission.CONTRIBUTE)
     run = stored_run(reference)
     if repeated := _sent_before(author, run.pk, draft):
         return repeated
@@ -43,7 +43,7 @@ def file_attestation(author: User, reference: Reference, draft: AttestationDraft
 @exclusive_write()
 def file_report(author: User, reference: Reference, draft: ReportDraft) -> Contribution:
     """File a report. It joins the open case for this run and reason, if there is one."""
-    require(as_stored(author), Permission.CONTRIBUTE)
+    require(reload_user(author), Permission.CONTRIBUTE)
     run = stored_run(reference)
     if repeated := _sent_before(author, run.pk, draft):
         return repeated
@@ -61,11 +61,11 @@ def edit_attestation(author: User, case_id: int, draft: AttestationDraft, versio
 
     `version` is the case's when the edit began. Only another change to the text since then is a conflict.
     """
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     contribution = contribution_of(case, author)
     if contribution is None or case.run is None:
         raise no_such_case()
-    require(as_stored(author), Permission.CONTRIBUTE)
+    require(reload_user(author), Permission.CONTRIBUTE)
     transition_for(case, Action.EDIT)
     public_run(case.run.uuid)
     latest = contribution.latest
@@ -88,7 +88,7 @@ def file_submission(author: User, note: str, revised: Case | None = None) -> Cas
 @exclusive_write()
 def correct_run(moderator: User, reference: Reference, draft: CorrectionDraft, site_address: str) -> Decision:
     """Dispute, retract or supersede a run that nobody reported. It gets a case, so it is logged and can be undone."""
-    require(as_stored(moderator), Permission.MODERATE)
+    require(reload_user(moderator), Permission.MODERATE)
     run = stored_run(reference)
     standing = Decision.objects.filter(case__run=run, case__reason="", case__version=F("version"), actor=moderator)
     if repeated := standing.filter(action=draft.action, notice=draft.notice).first():
@@ -145,7 +145,7 @@ def write_text(case: Case, action: Action, author: User, draft: ApiInput, text: 
     contribution = contribution_of(case, author) or Contribution.objects.create(case=case, author=author)
     contribution.latest = ContributionText.objects.create(
         contribution=contribution,
-        byline=as_stored(author).name,
+        byline=reload_user(author).name,
         fingerprint=fingerprint_of(draft),
         body_html=render_markdown(text["body"]),
         **text,

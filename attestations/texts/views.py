@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from attestations.drafts import AttestationDraft, ReportDraft
 from attestations.forms import AttestationForm, EditForm, ReportForm
-from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, transition_for
+from attestations.moderation.steps import case_by_id, contribution_of, no_such_case, transition_for
 from attestations.moderation.views.case_text import record_if_public
 from attestations.texts import filing
 from attestations.vocabulary import Action, State
@@ -75,7 +75,7 @@ def report(request: HttpRequest, user: User, reference: Reference) -> HttpRespon
 @form_page
 @signed_in
 def edit(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     own = contribution_of(case, user)
     if own is None or own.latest is None or case.run is None:
         raise no_such_case()

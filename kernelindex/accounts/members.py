@@ -92,7 +92,7 @@ def create_first_admin(token: str, email: str, name: str, password: str) -> User
         return create_account(email, role=Role.ADMIN, name=name, password=password)
 
 
-def as_stored(user: User) -> User:
+def reload_user(user: User) -> User:
     """Return a fresh copy of the account from the database, or raise Forbidden if it has been deleted.
 
     Call this under the write lock, since the account may have been suspended or deleted since it was loaded.

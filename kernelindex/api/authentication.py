@@ -35,7 +35,7 @@ class ApiKeyScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
-def key_with(request: Request, scope: Scope, *, for_projects: bool = False) -> ApiKey:
+def require_key(request: Request, scope: Scope, *, for_projects: bool = False) -> ApiKey:
     """Return the request's API key, or raise if there is none or it lacks `scope`.
 
     A key that is limited to a project is accepted only with `for_projects`.

@@ -17,7 +17,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from kernelindex.accounts.models import Scope
-from kernelindex.api.authentication import key_with
+from kernelindex.api.authentication import require_key
 from kernelindex.api.bodies import parse, parse_query, reply
 from kernelindex.api.paging import query_parameters
 from kernelindex.api.problem_details import replies
@@ -34,7 +34,7 @@ class _AlwaysJson(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def given_in(request: Request) -> Any:
+def request_body(request: Request) -> Any:
     """Return the request's parsed body. Raise ParseError if it is nested too deeply."""
     try:
         return request.data
@@ -78,9 +78,9 @@ def api_method(
 
         @extend_schema(operation_id=operation_id, summary=summary, **(inferred | schema))
         def method(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
-            arguments |= {"request": request, "key": scope and key_with(request, scope, for_projects=for_projects)}
+            arguments |= {"request": request, "key": scope and require_key(request, scope, for_projects=for_projects)}
             arguments["query"] = query and parse_query(query, request.query_params)
-            arguments["body"] = body and parse(body, given_in(request))
+            arguments["body"] = body and parse(body, request_body(request))
             result = function(**{name: value for name, value in arguments.items() if name in hints})
             if isinstance(result, BaseModel):
                 return reply(result, status)

@@ -1,7 +1,6 @@
 """Loads a backup into the tables of the release that made it, then migrates them to today's."""
 
 import base64
-import io
 import json
 import os
 from collections.abc import Iterator
@@ -9,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-import zstandard
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -20,13 +18,16 @@ from django.db.migrations.executor import MigrationExecutor
 
 from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
 from kernelindex.writes import public_write
+from runs.importers.compression import zstd
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
     try:
         with path.open("rb") as stream:
-            yield from map(json.loads, io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(stream)))
-    except (zstandard.ZstdError, ValueError):
+            yield from map(json.loads, zstd.ZstdFile(stream))
+    except EOFError:
+        raise BackupFailed("it is not a backup, or it stops short; the file looks truncated") from None
+    except (zstd.ZstdError, ValueError):
         raise BackupFailed("it is not a backup, or it is damaged") from None
 
 

@@ -3,7 +3,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any
 
-import zstandard
 from allauth.mfa.models import Authenticator
 from allauth.mfa.utils import decrypt
 from cryptography.fernet import InvalidToken
@@ -18,6 +17,7 @@ from pydantic_core import to_json
 from kernelindex.backups import FORMAT, FORMAT_VERSION, BackupFailed, is_in_use
 from kernelindex.writes import snapshot
 from runs import __version__
+from runs.importers.compression import compressing
 
 ROWS_PER_LINE = 500
 PIECE_BYTES = 2**20
@@ -31,8 +31,8 @@ def write_backup(stream: IO[bytes], *, skip_missing: bool = False) -> list[str]:
     """
     if not is_in_use():
         raise BackupFailed("this site has no account and no run. Check KERNELINDEX_HOME and DATABASE_URL")
-    compressor, unread = zstandard.ZstdCompressor(level=3, write_checksum=True), set[str]()
-    with snapshot(), compressor.stream_writer(stream, closefd=False) as output:
+    unread = set[str]()
+    with snapshot(), compressing(stream, level=3) as output:
         for line in _lines(unread.add):
             output.write(to_json(line) + b"\n")
     missing = sorted(unread.intersection(_file_names())) if unread else []  # the others were deleted meanwhile

@@ -34,14 +34,14 @@ JOB_RETENTION = timedelta(days=30)
 HANDLERS: dict[str, Callable[..., None]] = {}
 
 
-class Awaited(NamedTuple):
+class RetryPolicy(NamedTuple):
     """The retry policy for a kind of job that a person waits for: its own limit on attempts, and a failure handler."""
 
     attempts: int
     give_up: Callable[..., None]  # gets the job's arguments, in the write that marks it as failed
 
 
-AWAITED: dict[str, Awaited] = {}
+RETRY_POLICIES: dict[str, RetryPolicy] = {}
 
 # These kinds read untrusted files, on a queue of their own, so that they never hold up mail.
 FILE_KINDS: set[str] = set()
@@ -103,7 +103,7 @@ def run_job(job_id: int) -> None:
         job = Job.objects.get(pk=job_id)
     # Once the lease has passed to another worker, this matches nothing.
     leased = Job.objects.filter(pk=job_id, attempts=job.attempts, state=JobState.RUNNING)
-    attempts = AWAITED[job.kind].attempts if job.kind in AWAITED else MAX_ATTEMPTS
+    attempts = RETRY_POLICIES[job.kind].attempts if job.kind in RETRY_POLICIES else MAX_ATTEMPTS
     if job.attempts > attempts:
         _fail(job, leased, "The worker stopped before it finished.")
         return
@@ -126,8 +126,11 @@ def run_job(job_id: int) -> None:
 
 @exclusive_write()
 def _fail(job: Job, leased: QuerySet[Job], cause: str) -> None:
-    if leased.update(state=JobState.FAILED, last_error=cause, finished_at=timezone.now()) and job.kind in AWAITED:
-        AWAITED[job.kind].give_up(**job.arguments)
+    if (
+        leased.update(state=JobState.FAILED, last_error=cause, finished_at=timezone.now())
+        and job.kind in RETRY_POLICIES
+    ):
+        RETRY_POLICIES[job.kind].give_up(**job.arguments)
 
 
 @app.task(name="kernelindex.sweep_jobs", lazy=False)

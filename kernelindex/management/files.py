@@ -6,7 +6,7 @@ from typing import IO
 
 
 @contextmanager
-def written_whole(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+def atomic_write(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """Write a file atomically, through a temporary name, so that a failure leaves an earlier file as it was."""
     unfinished = Path(f"{path}.part")
     try:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from pydantic import BaseModel
 
 from kernelindex.api.paging import MAX_LIMIT
-from kernelindex.web.flattening import Row, rows_at, with_header
+from kernelindex.web.flattening import Row, flatten_rows, with_header
 from kernelindex.web.pages import site_address
 from kernelindex.web.throttles import SiteThrottle
 from runs.manifests.fields import slugify
@@ -17,7 +17,7 @@ from runs.text.tables import as_csv
 MAX_PAGES, MAX_ROWS = 25, 10_000  # past either, the CSV's last line gives the address of the rest
 
 
-def as_table(
+def csv_response(
     request: HttpRequest, page: BaseModel, more: Callable[..., BaseModel] | None = None, query: Any = None
 ) -> HttpResponse:
     """Return the rows that `?csv=` names as a CSV download.
@@ -28,7 +28,7 @@ def as_table(
     for number in range(MAX_PAGES):
         record = page.model_dump(mode="json")
         try:
-            rows += (row for path in paths for row in rows_at(record, path))
+            rows += (row for path in paths for row in flatten_rows(record, path))
         except KeyError as error:
             raise InvalidFields({"csv": f"This page has no table named {error}. Its JSON gives the names."}) from None
         cursor = record.get("nextCursor")

@@ -10,7 +10,7 @@ from runs.text.tables import Cell
 Row = dict[str, Cell]
 
 
-def rows_at(value: Any, path: Sequence[str], enclosing: Row | None = None, name: str = "") -> Iterator[Row]:
+def flatten_rows(value: Any, path: Sequence[str], enclosing: Row | None = None, name: str = "") -> Iterator[Row]:
     """Yield a row for each object at a path of field names.
 
     A row also has the fields of the objects that enclose it, except the root, each prefixed with that object's name.
@@ -18,13 +18,13 @@ def rows_at(value: Any, path: Sequence[str], enclosing: Row | None = None, name:
     enclosing = enclosing or {}
     if isinstance(value, list):
         for item in value:
-            yield from rows_at(item, path, enclosing, name)
+            yield from flatten_rows(item, path, enclosing, name)
     elif isinstance(value, dict) and not path:
         lists = {key: to_json(item).decode() for key, item in value.items() if _is_nested(item)}
         yield dict(_cells(value)) | lists | enclosing
     elif isinstance(value, dict):
         own = dict(_cells({key: item for key, item in value.items() if key != path[0]}, f"{name}.")) if name else {}
-        inner = list(rows_at(value[path[0]], path[1:], enclosing | own, path[0]))
+        inner = list(flatten_rows(value[path[0]], path[1:], enclosing | own, path[0]))
         if inner:
             yield from inner
         elif name and value[path[0]] == []:  # an object with an empty list keeps a row, such as a step with no timing

@@ -7,16 +7,17 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 
-from runs import __version__
+import runs
 
 
 @cache
 def release() -> str:
     """Return the version, with a checksum of SITE_URL and of the code, templates, styles and scripts."""
-    folders = [Path(apps.get_app_config(app).path) for app in ("kernelindex", "runs", "attestations")]
+    folders = [Path(apps.get_app_config(app).path) for app in ("kernelindex", "attestations")]
+    folders.append(Path(runs.__file__).parent)  # the toolkit too, which words and ranks what pages show
     checksum = hashlib.sha256(settings.SITE_URL.encode())
     for folder in (*folders, settings.TEMPLATE_FOLDER):
         for path in sorted(folder.rglob("*")):
             if path.suffix in (".py", ".html", ".css", ".js"):
                 checksum.update(path.read_bytes())
-    return f"{__version__}-{checksum.hexdigest()[:10]}"
+    return f"{runs.__version__}-{checksum.hexdigest()[:10]}"

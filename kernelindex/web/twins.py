@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 
 from kernelindex.api.endpoints import Method, api_method, endpoint
 from kernelindex.web.caching import public_page
-from kernelindex.web.csv_tables import as_table
+from kernelindex.web.csv_tables import csv_response
 from kernelindex.web.pages import query_of, site_address
 
 View = Callable[..., HttpResponseBase]
@@ -73,7 +73,7 @@ def render_twin(
     `build` makes the page for another query, so that a CSV can go on past the first.
     """
     if "csv" in request.GET and "page" in context:
-        return as_table(request, context["page"], build, query)
+        return csv_response(request, context["page"], build, query)
     assert request.resolver_match
     asked = query.model_dump(exclude_defaults=True) if query else None
     address = reverse(f"api_{request.resolver_match.url_name}", kwargs=request.resolver_match.kwargs, query=asked)

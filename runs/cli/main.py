@@ -32,7 +32,7 @@ SITE_COMMANDS = (
     *("adduser", "backup", "check", "export", "import", "index_kernelbench"),
     *("migrate", "reset_two_factor", "restore", "serve", "sync"),
 )
-_EXTRAS = {"numpy": "runner", "mcp": "mcp"}  # by a library that only that extra brings
+_EXTRAS = {"numpy": "runner", "rich": "runner", "mcp": "mcp"}  # by a library that only that extra brings
 
 
 def main() -> None:

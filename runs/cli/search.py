@@ -1,16 +1,18 @@
+import shutil
 import sys
+import textwrap
 from argparse import ArgumentParser, Namespace
 
 from pydantic_core import to_json
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from tabulate import tabulate
 
 from runs.cli.errors import CommandFailed
 from runs.cli.options import add_site_options, site_from
-from runs.client.answers import Answer, answers_in, why_none
+from runs.client.answers import Answer, AnswerRow, answers_in, why_none
 from runs.manifests.faults import printable
 from runs.replies.search import SearchResult
+
+OTHER_COLUMNS_WIDTH = 40
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,30 +30,36 @@ def run(options: Namespace) -> None:
     if options.json or not sys.stdout.isatty():
         print(to_json(reply).decode())  # whole, with any fields that are newer than this release
     else:
-        console = Console(highlight=False)
         for answer in answers:
-            _print(console, answer, site.url)
+            print(_as_text(answer, site.url), end="\n\n")
         if found.ignored:
-            console.print(_text(f"Ignored: {' '.join(found.ignored)}"))
+            print(_safe(f"Ignored: {' '.join(found.ignored)}"))
         if found.total > len(found.groups):
-            console.print(_text(f"These are {len(found.groups)} of {found.total:,} groups."))
+            print(f"These are {len(found.groups)} of {found.total:,} groups.")
     if not answers:
         raise CommandFailed(printable(why_none(found), 1000))
 
 
-def _text(text: str, style: str = "") -> Text:
-    """A contributor wrote it, so it is neither markup nor a terminal's code."""
-    return Text(printable(text, 1000), style)
+def _safe(text: str) -> str:
+    """Return a contributor's text with no control characters, which a terminal would obey."""
+    return printable(text, 1000)
 
 
-def _print(console: Console, answer: Answer, site: str) -> None:
-    console.print(_text(answer.title, "bold"))
+def _as_text(answer: Answer, site: str) -> str:
+    lines = [_safe(answer.title)]
     if answer.differs:
-        console.print(_text(f"Not a match: {answer.differs}.", "yellow"))
-    table = Table("Rank", "Implementation", Column("Result", justify="right", no_wrap=True), "Verdict", box=None)
-    for one in answer.rows:
-        named = Text("\n").join([_text(one.name), *(_text(caution, "yellow") for caution in one.cautions)])
-        table.add_row(str(one.rank or "–"), named, _text(one.figure), _text(one.verdict.replace("_", " ")))
+        lines.append(_safe(f"Not a match: {answer.differs}."))
     if answer.rows:
-        console.print(table)
-    console.print(_text(site + answer.path, "dim"), soft_wrap=True, end="\n\n")
+        lines.append(_table(answer.rows))
+    return "\n".join([*lines, _safe(site + answer.path)])
+
+
+def _table(rows: list[AnswerRow]) -> str:
+    """Return the rows as a table that fits the terminal, with each one's cautions under its name."""
+    width = max(shutil.get_terminal_size().columns - OTHER_COLUMNS_WIDTH, 30)
+    cells = []
+    for row in rows:
+        named = "\n".join(textwrap.fill(_safe(text), width) for text in (row.name, *row.cautions))
+        cells.append([str(row.rank or "–"), named, _safe(row.figure), _safe(row.verdict.replace("_", " "))])
+    headings = ["Rank", "Implementation", "Result", "Verdict"]
+    return tabulate(cells, headings, disable_numparse=True, colalign=("right", "left", "right", "left"))

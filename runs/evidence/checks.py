@@ -10,7 +10,7 @@ from typing import NamedTuple
 from runs.evidence.dtypes import item_bytes, known_dtype
 from runs.evidence.gpus import KnownGpu, peaks_of
 from runs.evidence.quantities import quantity, significant
-from runs.evidence.work import LARGE_INPUT_BYTES, Least, Work
+from runs.evidence.work import LARGE_INPUT_BYTES, MinimumWork, Work
 
 LAUNCH_BOUND_NS = 10_000
 # A floor is the shortest time that the hardware allows. Half precision can legitimately halve one that was worked out
@@ -110,7 +110,7 @@ def _cache_floor(run: Observation, ns: float, bandwidth: float | None) -> Findin
     return _cannot_tell(f"Its inputs are {quantity(size, 'bytes')}, and up to 256 MiB may be served from a cache.")
 
 
-def _known_bytes_floor(least: Least, ns: float, bandwidth: float) -> Finding:
+def _known_bytes_floor(least: MinimumWork, ns: float, bandwidth: float) -> Finding:
     """Check the time against the bytes that the kernel is known to read.
 
     In a real model these bytes come from memory, so warn even if a cache could explain the time.

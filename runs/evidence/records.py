@@ -11,7 +11,7 @@ from runs.evidence.ranking import RankCandidate, rival_of, too_close_to_call
 
 
 @dataclass(frozen=True)
-class Spell:
+class RankedPeriod:
     """The period during which a run was ranked in its group."""
 
     candidate: RankCandidate
@@ -19,7 +19,7 @@ class Spell:
     end: date | None = None  # the day that it was superseded
 
 
-def record_days(spells: Iterable[Spell], metric: Metric = TIME) -> dict[str, date]:
+def record_days(spells: Iterable[RankedPeriod], metric: Metric = TIME) -> dict[str, date]:
     """Return, by digest, the first day on which each run led clearly.
 
     A group is judged at the end of each day, so the order of runs within one import sets no records.

@@ -23,7 +23,7 @@ _T_90 = 2.353  # nine in ten draws of Student's t with 3 degrees of freedom are 
 _MEDIAN_TO_90 = NormalDist().inv_cdf(0.95) / NormalDist().inv_cdf(0.75)
 
 
-class Pair(NamedTuple):
+class WorkloadChange(NamedTuple):
     """One workload, before and after."""
 
     ratio: float  # how many times as long it now takes
@@ -52,7 +52,7 @@ def spread_of(*figures: tuple[float, float, float]) -> float | None:
     return math.hypot(*((high - low) / 2 / value for value, low, high in figures)) or None
 
 
-def judge(pairs: Sequence[Pair], threshold_percent: float = THRESHOLD_PERCENT) -> Judgement:
+def judge(pairs: Sequence[WorkloadChange], threshold_percent: float = THRESHOLD_PERCENT) -> Judgement:
     """Return the workloads that got significantly slower or faster, and the suite's noise."""
     changes, least = [math.log(pair.ratio) for pair in pairs], math.log1p(threshold_percent / 100)
     noise = _suite_noise(changes, [pair.spread for pair in pairs if pair.spread])
@@ -87,7 +87,7 @@ def _workload_noise(steps: Sequence[float], suite: float) -> float:
     return (own * len(steps) + suite * SUITE_WEIGHT) / (len(steps) + SUITE_WEIGHT)
 
 
-def _significant_increases(sizes: Sequence[float], pairs: Sequence[Pair]) -> list[Shift]:
+def _significant_increases(sizes: Sequence[float], pairs: Sequence[WorkloadChange]) -> list[Shift]:
     """Return the significant increases, largest first. `sizes` are the changes, each divided by its noise."""
     alone = {place: len(sizes) * _t_tail(size * _T_90) for place, size in enumerate(sizes) if size > 0}
     found = {place: (1 - chance, True) for place, chance in alone.items() if chance <= INDIVIDUAL_ALPHA}

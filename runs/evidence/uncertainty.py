@@ -45,7 +45,7 @@ def geomean_interval(speedups: Sequence[float | None]) -> Interval | None:
     return _central_interval([math.exp(total / count) for total, count in sums if count]) if any(counted) else None
 
 
-def are_told_apart(first: set[int], second: set[int]) -> bool:
+def differ_significantly(first: set[int], second: set[int]) -> bool:
     """Return whether two entries differ significantly, given the problems that each wins.
 
     This is McNemar's exact test, which looks at the problems that only one of them wins.
@@ -61,7 +61,7 @@ def shared_ranks(wins: Sequence[set[int]]) -> list[int]:
     """
     ranks, leaders = [], list(wins[:1])
     for own in wins:
-        if are_told_apart(leaders[-1], own):
+        if differ_significantly(leaders[-1], own):
             leaders.append(own)
         ranks.append(len(leaders))
     return ranks

@@ -18,13 +18,13 @@ _READS_A_PART = re.compile(r"paged|ragged|index|gather|scatter|embed|sparse|moe|
 _NOT_A_PLAIN_PRODUCT = re.compile(r"diag|triang|sparse|scalar|group|fused|backward|moe")
 
 
-class Tensor(NamedTuple):
+class InputTensor(NamedTuple):
     shape: Sequence[int]
     dtype: str
     axes: Sequence[str | int] = ()  # what the operation calls each dimension
 
 
-class Least(NamedTuple):
+class MinimumWork(NamedTuple):
     """The minimum work of a kernel, for sources whose kernels are known well enough to state it."""
 
     flops: float
@@ -37,11 +37,11 @@ class Least(NamedTuple):
 class Work:
     name: str
     family: str
-    tensors: Sequence[Tensor]
+    tensors: Sequence[InputTensor]
     settings: Mapping[str, Any]  # axes and the model's arguments, by their names in lower case
     dtypes: Sequence[str]
     has_model_arguments: bool = False
-    least: Least | None = None
+    least: MinimumWork | None = None
 
     @property
     def input_bytes(self) -> float:

@@ -58,13 +58,13 @@ def seal(key: Ed25519PrivateKey, payload_type: str, payload: Any) -> bytes:
 
 
 @dataclass(frozen=True)
-class Opened:
+class VerifiedEnvelope:
     public_key: str
     payload: dict[str, Any]
     envelope: bytes  # rebuilt without any extra fields, which the signature would not cover
 
 
-def unseal(content: bytes, payload_type: str) -> Opened:
+def unseal(content: bytes, payload_type: str) -> VerifiedEnvelope:
     """Verify an envelope's signature and return its contents, or raise BadEnvelope.
 
     This shows only that the holder of `public_key` signed it. The caller decides whether to trust that key.
@@ -91,4 +91,4 @@ def unseal(content: bytes, payload_type: str) -> Opened:
         raise BadEnvelope(f"Its payload cannot be read: {error}") from None
     if not isinstance(signed, dict):
         raise BadEnvelope("Its payload is not a JSON object.")
-    return Opened(key, signed, _envelope(payload_type, payload, key, signature_bytes))
+    return VerifiedEnvelope(key, signed, _envelope(payload_type, payload, key, signature_bytes))

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from runs.harness.contest import BenchmarkLoop
+from runs.harness.benchmark import BenchmarkLoop
 from runs.harness.outcomes import Outcome
+from runs.harness.worker.executor import FunctionExecutor, compiled_executor, preserving_random_state
 from runs.harness.worker.machine import describe
-from runs.harness.worker.stage import FunctionExecutor, compiled_executor, preserving_random_state
 from runs.harness.worker.watch import PatchDetector
 
 

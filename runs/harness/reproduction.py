@@ -7,8 +7,8 @@ from typing import Any
 from runs.evidence.levels import AGREES_WITHIN_PERCENT, Agreement, agreement
 from runs.evidence.quantities import quantity, significant
 from runs.harness import HarnessFailed
+from runs.harness.benchmark import time_kernel
 from runs.harness.bundles import Bundle, Measured, environment_of
-from runs.harness.contest import time_kernel
 from runs.harness.outcomes import Outcome
 from runs.harness.timeable import Problem
 from runs.harness.timing import time_problem

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from runs.harness import Failed, HarnessFailed
+from runs.harness.benchmark import time_kernel
 from runs.harness.bundles import environment_of
-from runs.harness.contest import time_kernel
 from runs.harness.kernel_files import KernelFile, code_in
 from runs.harness.outcomes import Outcome
 from runs.harness.tricks import Trick

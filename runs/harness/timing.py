@@ -4,8 +4,8 @@ from typing import Any
 
 from runs.harness import Failed, HarnessFailed
 from runs.harness.bundles import TRIALS, WARM_UP, Measured
+from runs.harness.checking import OutputChecker, ReferenceImplementation
 from runs.harness.draws import CHECKED_VALUES, Draw
-from runs.harness.judge import OutputChecker, ReferenceImplementation
 from runs.harness.processes import Worker, start_worker
 
 

@@ -192,7 +192,7 @@ class TableRead(Notice):
 Reading = Iterator[Entry | Skipped | Notice]
 
 
-class KnownParts(Protocol):
+class CatalogueLookup(Protocol):
     """Lookups in the public catalogue, for manifests that refer to something already published."""
 
     def is_curated(self, source: str) -> bool: ...
@@ -216,7 +216,7 @@ class Batch:
 
     files: Sequence[InputFile]
     options: ImportOptions = field(default_factory=ImportOptions)
-    catalogue: KnownParts | None = None
+    catalogue: CatalogueLookup | None = None
     is_upload: bool = False  # uploaded by a member, not imported by the site's operator
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
@@ -248,7 +248,7 @@ class Importer(Protocol):
     def read(self, file: InputFile, batch: Batch) -> Reading: ...
 
 
-def attempt(where: str, make: Callable[..., Entry], *arguments: Any) -> Entry | Skipped:
+def entry_or_skipped(where: str, make: Callable[..., Entry], *arguments: Any) -> Entry | Skipped:
     """Return `make(*arguments)`, or a `Skipped` with the reason if the entry is unusable or invalid."""
     try:
         return make(*arguments)

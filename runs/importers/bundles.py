@@ -15,7 +15,7 @@ from runs.importers.base import (
     Subject,
     TimedImplementation,
     UnusableEntry,
-    attempt,
+    entry_or_skipped,
 )
 from runs.importers.facts import RunFacts
 from runs.importers.inputs import InputFile, UnreadableFile
@@ -135,7 +135,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     for found in manifests:
         where = str(Fault(found.path, found.manifest.metadata.name))
         if isinstance(found.manifest, BenchmarkRun):
-            yield attempt(where, _entry, where, found.manifest, found.samples, origin, batch)
+            yield entry_or_skipped(where, _entry, where, found.manifest, found.samples, origin, batch)
         elif found.manifest.digest not in batch.once(_used_digests):
             yield Skipped(where, f"no run that was given uses this {found.manifest.kind}")
 

@@ -25,11 +25,11 @@ from runs.importers.base import (
     Subject,
     TimedImplementation,
     UnusableEntry,
-    attempt,
+    entry_or_skipped,
 )
 from runs.importers.compression import ZSTANDARD_MAGIC, decompressed_lines
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
-from runs.importers.foreign_json import Loose, shaped
+from runs.importers.foreign_json import ForeignModel, validate_as
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
 from runs.importers.manifest_rules import check_figures
 from runs.importers.scratch import Scratch
@@ -84,7 +84,7 @@ PageSlug = Annotated[str, Field(pattern=SLUG, max_length=200)]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
-class Row(Loose):
+class Row(ForeignModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
@@ -195,13 +195,13 @@ def read(file: InputFile, batch: Batch) -> Reading:
         resolver = _Resolver(file, parts, batch.once(artifacts_given))
         for number, table, row in _rows(file):
             if table == "benchmark_runs":
-                yield attempt(f"line {number}", resolver.entry, f"line {number}", row)
+                yield entry_or_skipped(f"line {number}", resolver.entry, f"line {number}", row)
 
 
 def _remember_links(row: dict[str, Any], parts: Scratch) -> None:
     """Store the replacements that a run's row states, under the ids of both the earlier and the later run."""
     try:
-        links = shaped(Links, storable({name: row.get(name) for name in map(to_camel, Links.model_fields)}))
+        links = validate_as(Links, storable({name: row.get(name) for name in map(to_camel, Links.model_fields)}))
     except InvalidDocument:
         return  # reported with its run
     pairs = []
@@ -238,7 +238,7 @@ class _Resolver:
     def _row(self, table: str, row_id: str, shape: Any) -> Any:
         if (row := self.parts.first([table, row_id])) is None:
             raise UnusableEntry(f"the export has no row {printable(row_id, 80)} in {table}")
-        return shaped(shape, storable(row))
+        return validate_as(shape, storable(row))
 
     def _subject(self, workload_id: str) -> Subject:
         workload = self._row("workloads", workload_id, WorkloadRow)
@@ -268,7 +268,7 @@ class _Resolver:
         return Origin.of(source.slug, self.file, PARSER_VERSION, details)
 
     def entry(self, where: str, given: dict[str, Any]) -> Entry:
-        row = shaped(RunRow, storable(given))
+        row = validate_as(RunRow, storable(given))
         run = _checked(row.manifest.get("run"), row.run_digest, BenchmarkRun)
         check_figures(run)
         links = self.parts.all(["links", str(row.id)])

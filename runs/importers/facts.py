@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 from runs.evidence.doubts import Doubt
-from runs.evidence.work import Least
+from runs.evidence.work import MinimumWork
 
 REVISION = r"^[A-Za-z0-9][A-Za-z0-9._+/-]{0,99}$"
 
@@ -34,7 +34,7 @@ class WorkloadFacts(Facts):
     settings: tuple[ModelArgument, ...] = ()
     dtype: str | None = None
     axis_labels: dict[str, str] = {}  # what the source says an axis is, such as "hidden size" for H
-    least: Least | None = None
+    least: MinimumWork | None = None
 
 
 class DefinitionFacts(Facts):

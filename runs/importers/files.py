@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePath
 
 from runs.importers import bundles, exports, nvbench, set_archives, timed, traces
-from runs.importers.base import Batch, Entry, Importer, Reading, attempt
+from runs.importers.base import Batch, Entry, Importer, Reading, entry_or_skipped
 from runs.importers.field_limits import check_fields
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench import baselines, checkout, evaluations
@@ -114,7 +114,7 @@ def _checked_items(importer: Importer, file: InputFile, batch: Batch) -> Reading
         for item in importer.read(file, batch):
             # Only an export's entries have a history. A site has stored them, so today's limits do not apply.
             if isinstance(item, Entry) and not item.history:
-                yield attempt(item.where, _finish_entry, item, batch)
+                yield entry_or_skipped(item.where, _finish_entry, item, batch)
             else:
                 yield item
     except (InvalidDocument, OSError) as error:

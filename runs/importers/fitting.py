@@ -202,7 +202,7 @@ def digests_of(
 
 
 @dataclass(frozen=True)
-class Harness:
+class RunBuilder:
     """How a file's runs were timed, and on whose machine."""
 
     name: str

@@ -8,14 +8,14 @@ from runs.manifests import InvalidDocument
 from runs.manifests.validation import faults_of
 
 
-class Loose(BaseModel):
+class ForeignModel(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
-def shaped(shape: type[Shape], value: Any) -> Shape:
+def validate_as(shape: type[Shape], value: Any) -> Shape:
     """Validate the value against a pydantic model. Raise `InvalidDocument` with up to ten faults."""
     try:
         return shape.model_validate(value)

@@ -23,7 +23,7 @@ class GivenFile(NamedTuple):
 
 
 @dataclass
-class Found:
+class ReadSummary:
     """A summary of the files that were read: everything but the entries themselves."""
 
     count: int = 0
@@ -37,7 +37,7 @@ class Found:
     faults: list[str] = field(default_factory=list)  # messages about the files that cannot be read
 
 
-class Intake(Found):
+class Intake(ReadSummary):
     """Reads files, writing their entries to a spool and keeping the summary. `advance` reports progress."""
 
     def __init__(self, spool: IO[bytes], advance: Callable[[int], None] = lambda count: None) -> None:
@@ -107,7 +107,7 @@ class Intake(Found):
                 self.count += 1
             self.advance(1)
 
-    def add(self, spool: IO[bytes], found: Found) -> None:
+    def add(self, spool: IO[bytes], found: ReadSummary) -> None:
         """Merge in the spool and the summary that another process produced."""
         self.writer.append(spool)
         for name, more in vars(found).items():

@@ -4,7 +4,7 @@ import json
 import re
 
 from runs.evidence.metrics import HIGHER_IS_BETTER, LOWER_IS_BETTER
-from runs.importers.base import Entry, KnownParts, UnusableEntry
+from runs.importers.base import CatalogueLookup, Entry, UnusableEntry
 from runs.importers.kernelbench import upstream
 from runs.importers.kernelbench.machines import Machine, protocol_of
 from runs.importers.sources import HARNESS_FAMILY
@@ -27,7 +27,7 @@ def check_figures(run: BenchmarkRun) -> None:
         raise UnusableEntry(f"its {primary.metric} is {primary.value:g}; it must be above zero")
 
 
-def check_curated_parts(entry: Entry, known: KnownParts) -> None:
+def check_curated_parts(entry: Entry, known: CatalogueLookup) -> None:
     """Raise `UnusableEntry` if the entry would add a workload or an implementation in a curated source's name.
 
     Digests do not cover titles and the first title stored is kept, so only a curated source may add its own parts.

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import model_validator
 
-from runs.importers.base import Batch, Entry, ImportOptions, Origin, Reading, UnusableEntry, attempt
-from runs.importers.fitting import Harness, Setting, environment_named, named_implementation, unspecified_subject
-from runs.importers.foreign_json import Loose, shaped
+from runs.importers.base import Batch, Entry, ImportOptions, Origin, Reading, UnusableEntry, entry_or_skipped
+from runs.importers.fitting import RunBuilder, Setting, environment_named, named_implementation, unspecified_subject
+from runs.importers.foreign_json import ForeignModel, validate_as
 from runs.importers.inputs import InputFile, UnreadableFile
-from runs.importers.tables.roles import Role, answer_in
+from runs.importers.tables.roles import Role, parse_column_answer
 from runs.importers.times import nanoseconds, sample_count, timing_fields
 from runs.manifests.documents import load_json
 from runs.manifests.faults import printable
@@ -29,18 +29,18 @@ _OLD_TAGS = {
 }
 
 
-class Value(Loose):
+class Value(ForeignModel):
     name: str = ""
     type: str = "string"
     value: Any = None
 
 
-class Summary(Loose):
+class Summary(ForeignModel):
     tag: str = ""
     data: list[Value] | None = None
 
 
-class State(Loose):
+class State(ForeignModel):
     device: int | None = None
     is_skipped: bool = False
     skip_reason: str = ""
@@ -67,18 +67,18 @@ def _named(name: str, value: Any) -> Any:
     return value | {"name": name} if isinstance(value, dict) else value
 
 
-class Device(Loose):
+class Device(ForeignModel):
     id: int
     name: str
     sm_version: int | None = None
 
 
-class Benchmark(Loose):
+class Benchmark(ForeignModel):
     name: str
     states: list[Any] | dict[str, Any] | None = None
 
 
-class Results(Loose):
+class Results(ForeignModel):
     devices: list[Device] | None = None
     benchmarks: list[Benchmark]
 
@@ -88,7 +88,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, batch: Batch) -> Reading:
-    results = shaped(Results, load_json(file.content()))
+    results = validate_as(Results, load_json(file.content()))
     if not any(benchmark.states for benchmark in results.benchmarks):
         raise UnreadableFile("it holds no benchmark states")
     yield from batch.machine_notices()
@@ -98,18 +98,18 @@ def read(file: InputFile, batch: Batch) -> Reading:
         states = list(benchmark.states.values()) if isinstance(benchmark.states, dict) else benchmark.states or []
         for number, state in enumerate(states, 1):
             where = f"{printable(benchmark.name)}, state {number}"
-            yield attempt(where, _entry, where, benchmark.name, state, devices, harness, batch.options)
+            yield entry_or_skipped(where, _entry, where, benchmark.name, state, devices, harness, batch.options)
 
 
 def _implementation_axis(options: ImportOptions) -> str | None:
     """Return the axis that `--column` says names the implementation, if any. The other axes define the workload."""
-    answers = map(answer_in, options.columns)
+    answers = map(parse_column_answer, options.columns)
     return next((axis for axis, role, _ in answers if role is Role.IMPLEMENTATION), None)
 
 
-def harness_for(origin: Origin, batch: Batch) -> Harness:
+def harness_for(origin: Origin, batch: Batch) -> RunBuilder:
     method = "Mean GPU time of cold measurements. Results are not checked."
-    return Harness("nvbench", method, "mean", origin, batch.options.machine)
+    return RunBuilder("nvbench", method, "mean", origin, batch.options.machine)
 
 
 def _number(name: str, text: Any) -> Decimal:
@@ -133,9 +133,9 @@ def _setting(axis: Value) -> Setting:
 
 
 def _entry(
-    where: str, benchmark: str, given: Any, devices: dict[int, Device], harness: Harness, options: ImportOptions
+    where: str, benchmark: str, given: Any, devices: dict[int, Device], harness: RunBuilder, options: ImportOptions
 ) -> Entry:
-    state = shaped(State, given)
+    state = validate_as(State, given)
     if state.is_skipped:
         raise UnusableEntry(f"nvbench skipped it: {printable(state.skip_reason)}")
     stated = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from runs.evidence.checks import Observation, findings
 from runs.evidence.metrics import Metric
-from runs.evidence.work import Tensor, Work
+from runs.evidence.work import InputTensor, Work
 from runs.importers.base import Entry
 from runs.importers.facts import RunFacts, WorkloadFacts
 from runs.importers.sizes import stated_dtypes
@@ -21,7 +21,8 @@ def work_of(name: str, definition: Json, workload: Json, facts: WorkloadFacts) -
     """Describe a run's work for the checks, from the specs of its operation and workload as JSON."""
     axes = {item["name"]: item["tensor"]["shape"] for item in definition["inputs"] if "tensor" in item}
     tensors = [
-        Tensor(item["shape"], item["dtype"], axes.get(key, ())) for key, item in workload.get("tensors", {}).items()
+        InputTensor(item["shape"], item["dtype"], axes.get(key, ()))
+        for key, item in workload.get("tensors", {}).items()
     ]
     return Work(
         name=name,

@@ -6,7 +6,7 @@ from typing import Any
 
 from runs.importers.base import ImportOptions
 from runs.importers.kernelbench.index import INDEXED_LEVELS
-from runs.importers.tables.roles import answer_in
+from runs.importers.tables.roles import parse_column_answer
 from runs.importers.tables.rows import MAX_COLUMNS
 from runs.refusals import InvalidFields
 from runs.text.cleaning import clean_line
@@ -73,4 +73,4 @@ def _answers(given: Sequence[str]) -> tuple[str, ...]:
 
 def last_answers(answers: Iterable[str]) -> tuple[str, ...]:
     """Keep only the last `HEADING=ROLE` answer for each heading."""
-    return tuple({answer_in(text)[0]: text for text in answers}.values())
+    return tuple({parse_column_answer(text)[0]: text for text in answers}.values())

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from runs.importers import intake
-from runs.importers.base import Batch, ImportOptions, KnownParts
+from runs.importers.base import Batch, CatalogueLookup, ImportOptions
 from runs.importers.files import find_files, is_companion_file
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.subprocesses import ReadTask, read_in_subprocess
@@ -18,7 +18,7 @@ LARGE_TABLE_BYTES = 500_000  # above this, reading a table takes longer than sta
 
 
 class PathIntake(intake.Intake):
-    catalogue: KnownParts | None = None
+    catalogue: CatalogueLookup | None = None
 
     def read_paths(
         self, paths: Iterable[Path], options: ImportOptions, format_name: str | None = None, *, parallel: bool = False
@@ -48,6 +48,7 @@ class PathIntake(intake.Intake):
             in_subprocess = {}
             for number, one in enumerate(large if use_subprocesses else []):
                 assert one.file.path
+                assert self.catalogue, "a subprocess asks its parent what the catalogue holds"
                 alone = [(one.label, one.file.name, one.file.path)]
                 work = ReadTask(alone, options, Path(folder, str(number)), format_name=format_name, named=one.named)
                 in_subprocess[one.label] = work, pool.submit(read_in_subprocess, work, self.catalogue, self.advance)

@@ -1,17 +1,16 @@
 """Entries that have been read and checked, kept in a file until they are published."""
 
 import base64
-import io
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import IO, Any
 
-import zstandard
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from runs.importers.base import Entry, History, Origin, Subject, TimedImplementation
+from runs.importers.compression import compressing, zstd
 from runs.importers.facts import DefinitionFacts, RunFacts, WorkloadFacts
 from runs.manifests import Manifest
 from runs.manifests.kinds import KINDS
@@ -24,7 +23,7 @@ class SpoolWriter:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.file = stream
-        self.stream = zstandard.ZstdCompressor(level=1, write_checksum=True).stream_writer(stream, closefd=False)
+        self.stream = compressing(stream, level=1)
         self.before: Sequence[Manifest | None] = [None] * 7
 
     def write(self, entry: Entry, prefix: str = "") -> None:
@@ -48,12 +47,14 @@ class SpoolWriter:
 
     def append(self, spool: IO[bytes]) -> None:
         """Copy another spool onto the end of this one. Zstandard frames can be concatenated as they are."""
-        self.stream.flush(zstandard.FLUSH_FRAME)
+        self.stream.flush(zstd.ZstdCompressor.FLUSH_FRAME)
         shutil.copyfileobj(spool, self.file)
         self.before = [None] * 7
 
     def close(self) -> None:
-        self.stream.close()  # type: ignore[no-untyped-call]
+        if not self.stream.closed:
+            self.stream.write(b"")  # so that a spool with no entries is a frame too
+            self.stream.close()
 
 
 @lru_cache(maxsize=2048)
@@ -70,8 +71,7 @@ _workload_facts = lru_cache(maxsize=64)(WorkloadFacts.model_validate_json)
 
 def read_spool(stream: IO[bytes]) -> Iterator[Entry]:
     parts: list[Any] = [None] * 7
-    unpacked = zstandard.ZstdDecompressor().stream_reader(stream, closefd=False, read_across_frames=True)
-    for line in map(from_json, io.BufferedReader(unpacked)):
+    for line in map(from_json, zstd.ZstdFile(stream)):
         parts = [
             _manifest(*stored) if stored else before for stored, before in zip(line["manifests"], parts, strict=True)
         ]

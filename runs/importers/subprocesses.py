@@ -14,14 +14,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from runs.importers.base import Batch, ImportOptions, KnownParts
+from runs.importers.base import Batch, CatalogueLookup, ImportOptions
 from runs.importers.inputs import InputFile
-from runs.importers.intake import Found, GivenFile, Intake
+from runs.importers.intake import GivenFile, Intake, ReadSummary
 
 MAX_MEMORY_BYTES = 350 * 2**20
 MAX_CPU_SECONDS = 300
 # The CPU time allowed between two entries. It grows with size, since a file is parsed whole before its first entry.
-SILENT_SECONDS, SILENT_SECONDS_PER_MB = 3, 5
+ENTRY_CPU_SECONDS, ENTRY_CPU_SECONDS_PER_MB = 3, 5
 PROGRESS_EVERY = 200
 _OUT_OF_MEMORY = 3  # the exit status
 
@@ -36,13 +36,13 @@ class ReadTask:
     named: bool = True
 
     @property
-    def silent_seconds(self) -> int:
+    def entry_cpu_seconds(self) -> int:
         """Return the CPU seconds that an upload may take to reach its next entry."""
-        return SILENT_SECONDS + round(
-            SILENT_SECONDS_PER_MB * sum(path.stat().st_size for *_, path in self.files) / 2**20
+        return ENTRY_CPU_SECONDS + round(
+            ENTRY_CPU_SECONDS_PER_MB * sum(path.stat().st_size for *_, path in self.files) / 2**20
         )
 
-    def do(self, known: KnownParts | None, advance: Callable[[int], None]) -> Found:
+    def do(self, known: CatalogueLookup | None, advance: Callable[[int], None]) -> ReadSummary:
         """Read the files into the spool in this process, and return the summary."""
         given = [
             GivenFile(
@@ -57,10 +57,10 @@ class ReadTask:
             for label, file, named in given:
                 intake.read(label, file, batch, self.format_name, named=named)
             intake.writer.close()
-        return Found(**{field.name: getattr(intake, field.name) for field in fields(Found)})
+        return ReadSummary(**{field.name: getattr(intake, field.name) for field in fields(ReadSummary)})
 
 
-def read_in_subprocess(work: ReadTask, known: KnownParts | None, advance: Callable[[int], None]) -> Found:
+def read_in_subprocess(work: ReadTask, known: CatalogueLookup, advance: Callable[[int], None]) -> ReadSummary:
     """Run the task in a child process, answer its catalogue lookups, and return its summary.
 
     `advance` is called at least once a second.
@@ -72,18 +72,18 @@ def read_in_subprocess(work: ReadTask, known: KnownParts | None, advance: Callab
     with ours, theirs, subprocess.Popen(command, stdin=theirs.fileno(), env=environment) as child:
         theirs.close()
         try:
-            ours.send((work, work.silent_seconds if work.is_upload else 0))  # 0 turns the child's timer off
+            ours.send((work, work.entry_cpu_seconds if work.is_upload else 0))  # 0 turns the child's timer off
             while True:
                 message: tuple[str, Any] = ours.recv() if ours.poll(1) else ("advance", 0)
                 kind, payload = message
                 if kind == "found":
-                    found: Found = payload
+                    found: ReadSummary = payload
                     return found
                 if kind == "error":
                     raise payload
                 if kind == "advance":
                     advance(payload)
-                else:  # the name of a `KnownParts` method
+                else:  # the name of a `CatalogueLookup` method
                     ours.send(getattr(known, kind)(payload))
         except (EOFError, ConnectionError):
             return _limit_fault(work, child.wait())
@@ -91,13 +91,13 @@ def read_in_subprocess(work: ReadTask, known: KnownParts | None, advance: Callab
             child.kill()
 
 
-def _limit_fault(work: ReadTask, code: int) -> Found:
+def _limit_fault(work: ReadTask, code: int) -> ReadSummary:
     """Empty the spool and return a fault that names the limit at which an upload's child process died.
 
     Raise `ChildProcessError` if it died for another reason, or the task is not an upload.
     """
     limits = {
-        -signal.SIGPROF: f"{work.silent_seconds} seconds to reach its next entry",
+        -signal.SIGPROF: f"{work.entry_cpu_seconds} seconds to reach its next entry",
         -signal.SIGXCPU: f"{MAX_CPU_SECONDS} seconds",
         # Libraries in Rust and C abort where Python would raise MemoryError.
         **dict.fromkeys(
@@ -107,13 +107,13 @@ def _limit_fault(work: ReadTask, code: int) -> Found:
     if not (work.is_upload and code in limits):
         raise ChildProcessError(f"The process that reads the files ended with {code}.")
     work.spool.write_bytes(b"")
-    return Found(
+    return ReadSummary(
         faults=[f"Reading the upload takes more than {limits[code]}. Send it in parts, and a workbook as CSV."]
     )
 
 
 class _CatalogueProxy:
-    """The child's `KnownParts`. It forwards each lookup to the parent process."""
+    """The child's `CatalogueLookup`. It forwards each lookup to the parent process."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection

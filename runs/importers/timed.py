@@ -7,10 +7,19 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, Field, PlainSerializer
 
 from runs.evidence.gpus import CPU
-from runs.importers.base import Batch, Entry, Reading, Skipped, Subject, TimedImplementation, UnusableEntry, attempt
+from runs.importers.base import (
+    Batch,
+    Entry,
+    Reading,
+    Skipped,
+    Subject,
+    TimedImplementation,
+    UnusableEntry,
+    entry_or_skipped,
+)
 from runs.importers.facts import Facts
-from runs.importers.fitting import Harness, checked_hardware, checked_name, named_implementation
-from runs.importers.foreign_json import shaped
+from runs.importers.fitting import RunBuilder, checked_hardware, checked_name, named_implementation
+from runs.importers.foreign_json import validate_as
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.evaluator import Unsupported
 from runs.importers.kernelbench.folders import MAX_KERNEL_BYTES
@@ -86,7 +95,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, batch: Batch) -> Reading:
-    bundle, origin = shaped(TimedBundle, load_json(file.content())), batch.origin(file, PARSER_VERSION)
+    bundle, origin = validate_as(TimedBundle, load_json(file.content())), batch.origin(file, PARSER_VERSION)
     if not bundle.problems:
         raise UnreadableFile("it holds no problems")
     try:
@@ -96,7 +105,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
         raise UnreadableFile(str(error)) from None
     environment = ExecutionEnvironment.build(bundle.environment.as_json(), name="timing-machine", title=gpu)
     timer = "host_clock" if bundle.environment.hardware.product == CPU else "cuda_events"
-    harness = Harness("KernelIndex time", METHOD, "median", origin, machine, timer=timer)
+    harness = RunBuilder("KernelIndex time", METHOD, "median", origin, machine, timer=timer)
     for number, problem in enumerate(bundle.problems, 1):
         try:
             yield from _entries(f"problem {number}", problem, harness, environment)
@@ -104,7 +113,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
             yield Skipped(f"problem {number}", str(error).replace("\n", "; "))
 
 
-def _entries(where: str, problem: TimedProblem, harness: Harness, environment: ExecutionEnvironment) -> Reading:
+def _entries(where: str, problem: TimedProblem, harness: RunBuilder, environment: ExecutionEnvironment) -> Reading:
     """Yield an entry for each of a problem's kernels, and then for each of its baselines."""
     source, code = harness.origin.source, problem.code.encode()
     pinned = find_problem(problem.key, None) if problem.key else None
@@ -133,10 +142,10 @@ def _entries(where: str, problem: TimedProblem, harness: Harness, environment: E
 
     for number, kernel in enumerate(problem.kernels, 1):
         place = f"{where}, kernel {number}"
-        yield attempt(place, kernel_entry, place, kernel)
+        yield entry_or_skipped(place, kernel_entry, place, kernel)
     for mode, run in _baselines(problem, is_pinned=is_pinned):
         place, named = f"{where}, {mode.title}", _source(problem.code, run.file_name)
-        yield attempt(
+        yield entry_or_skipped(
             place, entry, place, implementation_of(mode, source, subject, named, problem.dtype, is_pinned), run
         )
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StrictInt
 
-from runs.importers.base import Batch, Entry, Notice, Reading, Subject, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Notice, Reading, Subject, UnusableEntry, entry_or_skipped
 from runs.importers.fitting import (
-    Harness,
+    RunBuilder,
     checked_name,
     dtype_named,
     environment_named,
@@ -21,7 +21,7 @@ from runs.importers.fitting import (
     tokens,
     tolerance_in,
 )
-from runs.importers.foreign_json import Loose, shaped
+from runs.importers.foreign_json import ForeignModel, validate_as
 from runs.importers.inputs import InputFile, UnreadableFile, json_lines
 from runs.importers.kernelbench.evaluator import Namespace, Unsupported
 from runs.importers.times import nanoseconds, timing_fields
@@ -44,24 +44,24 @@ Size = Annotated[StrictInt, BeforeValidator(lambda n: int(n) if isinstance(n, fl
 Limit = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 
 
-class Tolerance(Loose, extra="allow"):
+class Tolerance(ForeignModel, extra="allow"):
     max_atol: Limit | None = Field(None, serialization_alias="maxAbsoluteError")
     max_rtol: Limit | None = Field(None, serialization_alias="maxRelativeError")
     required_matched_ratio: Limit | None = Field(None, serialization_alias="requiredMatchedRatio")
 
 
-class Axis(Loose):
+class Axis(ForeignModel):
     type: str
     value: Size | None = None
     expression: str | None = None
 
 
-class Operand(Loose):
+class Operand(ForeignModel):
     shape: list[Size | str] | None = None
     dtype: str
 
 
-class Definition(Loose):
+class Definition(ForeignModel):
     name: str
     op_type: str | None = None
     axes: dict[str, Axis]
@@ -70,20 +70,20 @@ class Definition(Loose):
     reference: str | None = None
 
 
-class Workload(Loose):
+class Workload(ForeignModel):
     uuid: str | None = None
     axes: dict[str, Size]
     inputs: dict[str, dict[str, Any]] = {}
     tolerance: Tolerance | None = None
 
 
-class Environment(Loose):
+class Environment(ForeignModel):
     hardware: str | None = None
     device: str | None = None  # in files from mid-2025
     libs: dict[str, str] | None = None
 
 
-class Evaluation(Loose):
+class Evaluation(ForeignModel):
     status: str
     environment: Environment
     timestamp: datetime | None = None
@@ -91,7 +91,7 @@ class Evaluation(Loose):
     performance: dict[str, Any] | None = None
 
 
-class Trace(Loose):
+class Trace(ForeignModel):
     definition: str
     workload: Workload
     solution: str | None = None
@@ -129,7 +129,7 @@ def _definitions(batch: Batch) -> dict[str, list[Definition]]:
     for file in batch.files:
         with suppress(InvalidDocument, UnreadableFile, OSError):  # reported when that file's turn comes
             for _, document in _documents(file) if _is_definition(file) else ():
-                definition = shaped(Definition, document)
+                definition = validate_as(Definition, document)
                 versions = by_name.setdefault(definition.name, [])
                 if definition not in versions:
                     versions.append(definition)
@@ -138,7 +138,7 @@ def _definitions(batch: Batch) -> dict[str, list[Definition]]:
 
 def read(file: InputFile, batch: Batch) -> Reading:
     if _is_definition(file):
-        names = [printable(shaped(Definition, document).name) for _, document in _documents(file)]
+        names = [printable(validate_as(Definition, document).name) for _, document in _documents(file)]
         yield Notice(f"it defines {', '.join(names)} for the traces given with it, and holds no runs itself")
         return
     if not batch.once(_definitions):
@@ -148,13 +148,13 @@ def read(file: InputFile, batch: Batch) -> Reading:
     name, method, statistic = "FlashInfer-Bench", "The mean of the harness's median latencies.", "mean"
     if is_sol:
         name, method, statistic = "SOL-ExecBench", "The harness's median latency.", "median"
-    harness = Harness(name, method, statistic, batch.origin(file, PARSER_VERSION), batch.options.machine)
+    harness = RunBuilder(name, method, statistic, batch.origin(file, PARSER_VERSION), batch.options.machine)
     for where, document in _documents(file):
-        yield attempt(where, _entry, where, document, harness, batch)
+        yield entry_or_skipped(where, _entry, where, document, harness, batch)
 
 
-def _entry(where: str, document: Any, harness: Harness, batch: Batch) -> Entry:
-    trace = shaped(Trace, document)
+def _entry(where: str, document: Any, harness: RunBuilder, batch: Batch) -> Entry:
+    trace = validate_as(Trace, document)
     if (evaluation := trace.evaluation) is None:
         raise UnusableEntry("it is a workload with no evaluation")
     versions = batch.once(_definitions).get(trace.definition, [])

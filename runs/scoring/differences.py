@@ -9,7 +9,7 @@ from pydantic import Field
 from runs.evidence.metrics import Metric
 from runs.evidence.quantities import significant
 from runs.evidence.ranking import value_range
-from runs.evidence.slowdowns import THRESHOLD_PERCENT, Pair, Shift, judge, spread_of
+from runs.evidence.slowdowns import THRESHOLD_PERCENT, Shift, WorkloadChange, judge, spread_of
 from runs.importers.base import Entry
 from runs.importers.sizes import workload_label
 from runs.manifests import comparison_key, digest_of, primary_measurement
@@ -190,7 +190,7 @@ def difference(
         if (old[key].metric, old[key].group) == (new[key].metric, new[key].group)
     ]
     pairs = [
-        Pair(new[key].metric.cost(now[0], was[0]) or 1, spread_of(was, now), old[key].steps)
+        WorkloadChange(new[key].metric.cost(now[0], was[0]) or 1, spread_of(was, now), old[key].steps)
         for key, was, now in comparable
     ]
     judged = judge(pairs, threshold_percent)

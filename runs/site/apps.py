@@ -14,11 +14,11 @@ class RunsConfig(AppConfig):
         from runs.site.exports.jobs import build_due_exports
         from runs.site.hooks import unstored_runs
         from runs.site.sets.files import build_set_files
-        from runs.site.sources.jobs import run_daily_sync, run_sync, sync_behind_serve
+        from runs.site.sources.jobs import queue_startup_syncs, run_daily_sync, run_sync
         from runs.site.sources.starter import publish_starter_runs
         from runs.site.surveys.stored_runs import unstored_run
 
         post_migrate.connect(after_migrating, sender=self)
         unstored_runs.append(unstored_run)
-        hooks.before_serving += [lambda sources: publish_starter_runs(), sync_behind_serve]
+        hooks.before_serving += [lambda sources: publish_starter_runs(), queue_startup_syncs]
         HANDLERS.update(export=build_due_exports, set_files=build_set_files, sync=run_sync, daily_sync=run_daily_sync)

@@ -73,7 +73,7 @@ def update_rows(rows: Sequence[Model], *names: str) -> None:
             cursor.executemany(f"UPDATE {quote(rows[0]._meta.db_table)} SET {changes} WHERE id = %s", list(values))
 
 
-def in_order(rows: QuerySet[Any]) -> Iterator[Any]:
+def iterate_by_pk(rows: QuerySet[Any]) -> Iterator[Any]:
     """Yield the rows in id order.
 
     It makes many short queries, so that no cursor stays open while other writes go on.

@@ -24,7 +24,7 @@ def _entries(revisions: int) -> Iterator[Entry]:
     """Every tenth revision, five workloads get a third slower or faster."""
     chance, times = random.Random(0), [20.0 + number for number in range(WORKLOADS)]
     for revision in range(revisions):
-        for number in chance.sample(range(WORKLOADS), 5 * (revision % 10 == 9)):
+        for number in chance.sample(range(WORKLOADS), 5 if revision % 10 == 9 else 0):
             times[number] *= chance.choice((0.75, 1.33))
         rows = (
             f"library_op{number // 20},library,NVIDIA L4,{256 * (1 + number % 20)},{us * chance.gauss(1, 0.01):.2f}\n"

@@ -82,7 +82,9 @@ def test_enter_in_any_field_of_a_deciding_form_sends_nothing(site, desk, open_pa
             for field in fields.all()[:3] + fields.all()[-2:]:
                 field.press("Enter")
                 pressed += 1
-        assert (address, pressed > 0, sent) == (address, True, [])
+        assert address == address
+        assert pressed > 0
+        assert sent == []
 
 
 @pytest.mark.parametrize("delay", [0, 600])
@@ -204,4 +206,5 @@ def test_thirty_mixed_cases_are_cleared_by_keyboard_and_in_bulk(desk):
     a, r, e = "approved", "rejected", "changes_requested"
     assert desk.states() == [r, a, a, e, r, a, e, a, a, a, *["dismissed"] * 5, "retracted", a, e, r, a, *[r] * 10]
     reasons = [desk.members[0].get(f"/api/v1/cases/{number}").json()["decisions"][-1]["reason"] for number in (1, 5)]
-    assert ("read and add" in reasons[0], "Abusive" in reasons[1]) == (True, True)
+    assert "read and add" in reasons[0]
+    assert "Abusive" in reasons[1]

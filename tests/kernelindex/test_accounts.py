@@ -54,11 +54,9 @@ def test_with_a_mail_server_an_address_is_verified_before_its_owner_contributes(
     settings.CONTRIBUTORS_VERIFY_EMAIL, settings.ACCOUNT_EMAIL_VERIFICATION = True, "optional"
     sign_up(client)
     refused = client.post(f"/runs/{run.uuid}/attest", NOTE)
-    assert (refused.status_code, "Verify your e-mail" in refused.text, "Same here." in refused.text) == (
-        403,
-        True,
-        True,
-    )
+    assert refused.status_code == 403
+    assert "Verify your e-mail" in refused.text
+    assert "Same here." in refused.text
     by_key = post_json(program_of(User.objects.get()), f"/api/v1/runs/{run.uuid}/attestations", NOTE)
     assert by_key.json()["code"] == "email_not_verified"
     [mail] = deliver(mailoutbox)
@@ -233,7 +231,8 @@ def test_a_password_reset_revokes_the_keys_and_says_so(member, client, mailoutbo
     client.post("/accounts/password/reset/", {"email": member.email})
     form = client.get(link_in(deliver(mailoutbox)[0].body)).url
     done = client.post(form, {"password1": "another horse 7", "password2": "another horse 7"}, follow=True)
-    assert ("revoked your 1 API key" in done.text, "keys are revoked" in deliver(mailoutbox)[1].subject) == (True, True)
+    assert "revoked your 1 API key" in done.text
+    assert "keys are revoked" in deliver(mailoutbox)[1].subject
     assert program.get("/api/v1/me").status_code == 401
 
 

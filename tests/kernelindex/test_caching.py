@@ -38,7 +38,8 @@ def test_no_cached_page_outlives_midnight(run, client, cached, tail):
     with time_machine.travel("2027-03-02T00:00:00Z", tick=False):
         after = client.get(path, headers={"If-None-Match": before["ETag"]})
     assert "accessed 2027-03-01" in before.text
-    assert ("accessed 2027-03-02" in after.text, "2027-03-01" in after.text) == (True, False)
+    assert "accessed 2027-03-02" in after.text
+    assert "2027-03-01" not in after.text
 
 
 def test_no_cached_page_outlives_a_change_in_its_group(client, cached):
@@ -64,7 +65,8 @@ def test_no_cached_page_outlives_an_approval_or_its_authors_leaving(run, member,
     decide(moderator, case, "approve")
     assert "It holds up." in cached(path).text
     rename(member, "Unreviewed words")
-    assert ("Ada" in cached(path).text, "Unreviewed" in cached(path).text) == (True, False)
+    assert "Ada" in cached(path).text
+    assert "Unreviewed" not in cached(path).text
     delete_account(member)
     assert "Ada" not in cached(path).text
 
@@ -99,7 +101,8 @@ def test_each_host_name_gets_its_own_permalinks(run, client):
 def test_a_visitors_page_has_no_token_and_sets_no_cookie(run, client):
     for path in ("/", run.get_absolute_url(), "/sources", "/moderation/log", "/nothing"):
         response = client.get(path)
-        assert ("csrfmiddlewaretoken" in response.text, dict(response.cookies)) == (False, {})
+        assert "csrfmiddlewaretoken" not in response.text
+        assert dict(response.cookies) == {}
 
 
 def test_a_page_with_a_form_token_is_never_kept(rf):
@@ -115,7 +118,8 @@ def test_an_unchanged_page_answers_304(run, client):
 def test_healthz_touches_nothing(client, django_assert_num_queries):
     with django_assert_num_queries(0):
         response = client.get("/healthz")
-    assert (response.text, "default-src 'none'" in response["Content-Security-Policy"]) == ("ok\n", True)
+    assert response.text == "ok\n"
+    assert "default-src 'none'" in response["Content-Security-Policy"]
 
 
 def test_pages_and_their_assets_are_sent_compressed_but_not_the_export(run, client):
@@ -130,7 +134,8 @@ def test_pages_and_their_assets_are_sent_compressed_but_not_the_export(run, clie
         assert "Accept-Encoding" in packed["Vary"]
         assert gzip.decompress(packed.getvalue())[:500] == plain.getvalue()[:500]
     export = client.get("/api/v1/exports/catalog.jsonl.zst", headers={"Accept-Encoding": "gzip"})
-    assert ("Content-Encoding" in export, int(export["Content-Length"])) == (False, len(export.getvalue()))
+    assert "Content-Encoding" not in export
+    assert int(export["Content-Length"]) == len(export.getvalue())
 
 
 def test_the_sitemaps_list_every_run_once_and_are_cached(starter, cached, monkeypatch):

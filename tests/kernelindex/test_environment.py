@@ -7,7 +7,8 @@ from kernelindex import environment
 def test_the_secret_key_is_generated_once_and_kept_private(tmp_path, monkeypatch):
     monkeypatch.delenv("SECRET_KEY", raising=False)
     key = environment.secret_key(tmp_path)
-    assert (len(key) >= 50, environment.secret_key(tmp_path)) == (True, key)
+    assert len(key) >= 50
+    assert environment.secret_key(tmp_path) == key
     assert (tmp_path / "secret-key").stat().st_mode & 0o077 == 0
 
 

@@ -59,7 +59,8 @@ def test_mail_is_retried_with_one_message_id_until_it_fails_and_an_admin_retries
     job, browser = Job.objects.get(), browser_of(admin)
     assert (len(attempts), job.state) == (tasks.MAX_ATTEMPTS, "failed")
     shown = browser.get(f"/admin/kernelindex/job/{job.pk}/change/").text
-    assert ("ConnectionRefusedError: down" in shown, "A secret link" in shown) == (True, False)
+    assert "ConnectionRefusedError: down" in shown
+    assert "A secret link" not in shown
     browser.post("/admin/kernelindex/job/", {"action": "retry", "_selected_action": job.pk})
     assert {mail.message()["Message-ID"] for mail in deliver(mailoutbox)} == set(attempts)
 

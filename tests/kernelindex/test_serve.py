@@ -27,12 +27,10 @@ def test_a_new_site_has_the_starter_runs_its_styles_and_no_debug_pages(site):
 
 def test_the_reference_pages_match_before_and_after_the_full_import(tmp_path, shared):
     with LiveSite(tmp_path) as site:
-        for _ in range(2):
-            checked = subprocess.run(
-                [sys.executable, shared / "tools/check-pages", site.address], capture_output=True, text=True
-            )
-            assert checked.stdout == "5 of 5 reference pages match\n"
-            site.command("import", str(shared / "data/kernelbench/results/timing"))
+        check = [sys.executable, shared / "tools/check-pages", site.address]
+        assert subprocess.run(check, capture_output=True, text=True).stdout == "5 of 5 reference pages match\n"
+        site.command("import", str(shared / "data/kernelbench/results/timing"))
+        assert subprocess.run(check, capture_output=True, text=True).stdout == "5 of 5 reference pages match\n"
 
 
 def test_the_printed_link_makes_an_admin_who_can_sign_in_under_both_host_names(site):

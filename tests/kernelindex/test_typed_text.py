@@ -26,7 +26,8 @@ def test_a_curator_who_saves_a_name_does_not_put_back_an_old_licence(run, curato
     }
     assert other.post(address, opened | {"licence": corrected.pk}).status_code == 302
     refused = one.post(address, opened | {"name": "Renamed"})
-    assert ("Licence is now “0BSD”" in text_of(refused), 'value="Renamed"' in refused.text) == (True, True)
+    assert "Licence is now “0BSD”" in text_of(refused)
+    assert 'value="Renamed"' in refused.text
     assert Source.objects.get().name != "Renamed"
     form = refused.context["adminform"].form
     one.post(address, {name: form[name].value() or "" for name in form.fields})
@@ -59,7 +60,8 @@ def test_a_session_that_ends_does_not_lose_the_forms_text(run, member, moderator
     page, browser = page.format(run=run.uuid, case=attest(member, run).pk), Client()
     signing_in = browser.post(page, {field: "Twenty minutes of typing."}).url
     back = browser.post(signing_in, {"login": moderator.email, "password": PASSWORD}, follow=True)
-    assert (back.request["PATH_INFO"], "Twenty minutes of typing.</textarea>" in back.text) == (page, True)
+    assert back.request["PATH_INFO"] == page
+    assert "Twenty minutes of typing.</textarea>" in back.text
     assert Case.objects.count() == 1
 
 
@@ -70,7 +72,8 @@ def test_a_form_from_before_signing_in_again_keeps_its_text(run, member):
     back = browser.post(
         page, stale, headers={"Referer": f"http://testserver{page}", "Origin": "http://testserver"}, follow=True
     )
-    assert ("Twenty minutes of typing." in back.text, Case.objects.count()) == (True, 0)
+    assert "Twenty minutes of typing." in back.text
+    assert Case.objects.count() == 0
 
 
 def test_a_40_mb_upload_is_refused_with_the_limit_and_the_rest_of_the_form_kept(member):
@@ -81,5 +84,8 @@ def test_a_40_mb_upload_is_refused_with_the_limit_and_the_rest_of_the_form_kept(
         "note": "Mine.",
     }
     page = browser_of(member).post("/submit", sent)
-    assert (page.status_code, "at most 32 MB" in page.text, Submission.objects.count()) == (413, True, 0)
-    assert ('value="box"' in page.text, "Mine.</textarea>" in page.text) == (True, True)
+    assert page.status_code == 413
+    assert "at most 32 MB" in page.text
+    assert Submission.objects.count() == 0
+    assert 'value="box"' in page.text
+    assert "Mine.</textarea>" in page.text

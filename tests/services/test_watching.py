@@ -46,7 +46,7 @@ def test_twenty_revisions_go_in_unmoderated_and_a_slowdown_fails_its_job_and_sen
             )
 
         order = [0, 1, 3, 2, *range(4, 20)]  # two jobs finish out of turn
-        done = {number: job(number, *["--column", "t=result:us"] * (number == 0)) for number in order}
+        done = {number: job(number, *(["--column", "t=result:us"] if number == 0 else [])) for number in order}
         assert {number: one.returncode for number, one in done.items() if one.returncode} == {14: 3}, done[0].stderr
         assert re.search(
             r"\*\*Slower\.\*\* 1 slower, 0 faster, 39 unchanged(?s:.*)\| scan \| heron \| n = 7 ", done[14].stdout
@@ -63,5 +63,6 @@ def test_twenty_revisions_go_in_unmoderated_and_a_slowdown_fails_its_job_and_sen
         wait_until(lambda: [mail for mail in smtp.inbox if mail["List-Unsubscribe"]])
         time.sleep(3)  # for a second one, if there were to be one
         [mail] = [mail for mail in smtp.inbox if mail["List-Unsubscribe"]]
-        assert (mail["To"], f"slower at {commits[14][:12]}" in mail["Subject"]) == ("ada@example.org", True)
+        assert mail["To"] == "ada@example.org"
+        assert f"slower at {commits[14][:12]}" in mail["Subject"]
         assert "You follow nothing" in site.visitor().post(mail["List-Unsubscribe"].strip("<> ")).text

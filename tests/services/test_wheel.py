@@ -12,7 +12,7 @@ import duckdb
 import pytest
 
 from runs.evidence.ranking import Profile, RankCandidate, margin_range, rank_group
-from runs.evidence.slowdowns import Pair, judge
+from runs.evidence.slowdowns import WorkloadChange, judge
 
 TABLES = ("gemm", "moe", "context_attention", "generation_attention", "context_mla", "generation_mla")
 MEASURED = {"latency", "power", "power_limit"}
@@ -146,7 +146,9 @@ def test_slowdowns_are_found_among_real_repeats_and_noise_is_not(files):
     ]
 
     def slower(count, factor):
-        planted = ([Pair(ratio * factor ** (at < count)) for at, ratio in enumerate(suite)] for suite in suites)
+        planted = (
+            [WorkloadChange(ratio * factor ** (at < count)) for at, ratio in enumerate(suite)] for suite in suites
+        )
         return [{shift.place for shift in judge(pairs).slower} for pairs in planted]
 
     alarms = sum(map(bool, slower(0, 1))), sum(map(bool, slower(40, 1.05))), sum(0 in one for one in slower(1, 1.6))

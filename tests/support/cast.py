@@ -94,7 +94,7 @@ def correct(earlier, content=None, **fields):
     """With the same files, unless it is given others."""
     earlier = Submission.objects.get(pk=earlier.pk)
     files = [SimpleUploadedFile("results.csv", content.encode())] if content else []
-    correction = uploads.submit(earlier.author, files, uploads.details_after(earlier) | fields, earlier)
+    correction = uploads.submit(earlier.author, files, uploads.correction_initial(earlier) | fields, earlier)
     sweep_jobs()
     return Submission.objects.get(pk=correction.pk)
 

@@ -38,9 +38,11 @@ def timing_file(folder: Path, problems, name=EAGER_FILE):
     return folder / name
 
 
-def read_timings(problems, file_name=EAGER_FILE, **options):
+def read_timings(problems, file_name=EAGER_FILE, catalogue=None, **options):
     file = InputFile.of(file_name, json.dumps({"level1": problems}).encode())
-    return list(baselines.read(file, Batch([file], ImportOptions(**{"machine": "box", "dtype": "fp32"} | options))))
+    return list(
+        baselines.read(file, Batch([file], ImportOptions(**{"machine": "box", "dtype": "fp32"} | options), catalogue))
+    )
 
 
 class Read:

@@ -32,7 +32,7 @@ class Provider(QuietHandler):
         self.answer_json(token if is_ours else {"error": "bad_verification_code"})
 
     def describe(self, path):
-        email = [{"email": self.address, "primary": True, "verified": self.is_verified}] * bool(self.address)
+        email = [{"email": self.address, "primary": True, "verified": self.is_verified}] if self.address else []
         if path == f"/v3.0/{ORCID_ID}/record":
             person = {"name": {"given-names": {"value": "Octo"}, "family-name": None}, "emails": {"email": email}}
             self.answer_json({"orcid-identifier": {"path": ORCID_ID}, "person": person})

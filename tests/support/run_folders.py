@@ -25,7 +25,7 @@ subset: !!python/tuple
 def sample(ms, number=0):
     """None is a wrong kernel."""
     outcome = {"compiled": True, "correctness": bool(ms), "runtime": ms or -1.0, "runtime_stats": {}}
-    return outcome | {"sample_id": number, "metadata": {"hardware": GPU, "correctness_issue": "x" * (not ms)}}
+    return outcome | {"sample_id": number, "metadata": {"hardware": GPU, "correctness_issue": "" if ms else "x"}}
 
 
 def kernel(model, problem, number=0):

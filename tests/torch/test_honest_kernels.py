@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from runs.evidence.ranking import Verdict
-from runs.harness.contest import time_kernel
+from runs.harness.benchmark import time_kernel
 from runs.harness.functions import time_function
 from runs.harness.tricks import Trick
 from tests.support.kernels import MATMUL, RELU, kernel, problem

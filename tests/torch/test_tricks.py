@@ -5,7 +5,7 @@ import re
 import pytest
 import torch
 
-from runs.harness.contest import time_kernel
+from runs.harness.benchmark import time_kernel
 from runs.harness.tricks import Trick
 from tests.support.kernels import MATMUL, RELU, kernel, problem
 

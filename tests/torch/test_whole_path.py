@@ -61,11 +61,9 @@ def test_a_member_is_asked_first_then_reproduces_and_posts(site, tmp_path):
         return subprocess.run(command, env=machine.environment, input=answer, capture_output=True, text=True)
 
     declined = answering("n\n")
-    assert (declined.returncode, "torch.relu" in declined.stdout, member.get("/api/v1/cases").json()["cases"]) == (
-        1,
-        True,
-        [],
-    )
+    assert declined.returncode == 1
+    assert "torch.relu" in declined.stdout
+    assert member.get("/api/v1/cases").json()["cases"] == []
     assert re.search(r"time +5.00 ms .*\nhardware +NVIDIA H100 PCIe +CPU", answering("y\n").stdout)
     [case] = member.get("/api/v1/cases").json()["cases"]
     filed = case["contributions"][0]["latest"]
@@ -87,11 +85,9 @@ def test_one_command_goes_from_a_file_to_a_submission_and_anyone_can_reproduce_i
     (wrong := tmp_path / "zeros.py").write_text(kernels.kernel("return torch.zeros(192, 192)"))
 
     alone = command_of(machine, "time", wrong, "--reference", reference, "--post", "--license", "MIT")
-    assert (alone.returncode, "Constant output" in alone.stdout, "Nothing was posted" in alone.stderr) == (
-        1,
-        True,
-        True,
-    )
+    assert alone.returncode == 1
+    assert "Constant output" in alone.stdout
+    assert "Nothing was posted" in alone.stderr
     done = run_lines(
         "Time your own kernel", tmp_path, machine.environment, "--device", "cpu", "--post", "--license", "MIT", "--json"
     )
@@ -108,7 +104,9 @@ def test_one_command_goes_from_a_file_to_a_submission_and_anyone_can_reproduce_i
     own = runs["mine"]
     assert (own["primary"]["value"], own["cohort"]["size"], own["evidence"]) == (result["timeNs"], 3, "reproducible")
     page = member.get(f"/runs/{own['run']['id']}").text
-    assert ("&lt;b&gt;mine" in page, "get_init_inputs" in page, "kernelindex reproduce" in page) == (True, True, True)
+    assert "&lt;b&gt;mine" in page
+    assert "get_init_inputs" in page
+    assert "kernelindex reproduce" in page
 
     again = command_of(machine, "reproduce", own["run"]["digest"], "--post", answer="y\n")
     assert re.search(r"(?s)get_inputs.*<b>mine.*A contributor wrote it.*published time.*Filed", again.stdout), again
@@ -138,7 +136,8 @@ def test_a_folder_is_scored_and_goes_on_after_a_stop(tmp_path):
         stopped.send_signal(signal.SIGINT)
     resumed = command_of(machine, *options, "--json", "--output", tmp_path / "all.json")
     report = json.loads(resumed.stdout)
-    assert (resumed.returncode, "1 of these were timed before" in resumed.stderr) == (1, True)
+    assert resumed.returncode == 1
+    assert "1 of these were timed before" in resumed.stderr
     assert [one["status"] for one in report["results"]] == ["passed", "timeout", "incorrect_numerical", "compile_error"]
     assert [(score["correct"], score["problems"]) for score in report["scores"]] == [(1, 100)]
     assert str(tmp_path) not in (tmp_path / "all.json").read_text()

@@ -15,7 +15,7 @@ from attestations.drafts import DecisionDraft, Grounds
 from attestations.models import Case, Decision
 from attestations.moderation.deciding import check_decision, check_grounds, decide_once
 from attestations.moderation.machine import NEEDS, TRANSITIONS
-from attestations.moderation.steps import case_numbered, transition_for
+from attestations.moderation.steps import case_by_id, transition_for
 from attestations.moderation.views.offers import BUTTONS, Offer
 from attestations.vocabulary import Action, Preset
 from kernelindex.accounts.models import User
@@ -82,7 +82,7 @@ def _for_each_ticked(
     left: defaultdict[str, list[str]] = defaultdict(list)  # by the cause
     for number, version in ticked.items():
         try:
-            case = case_numbered(number)
+            case = case_by_id(number)
             if action == Action.APPROVE and not case.rules.is_approved_in_bulk and transition_for(case, action):
                 raise Refusal(f"A {case.kind} is approved on its own page, which shows what it would publish.")
             if case.holds_run and action != Action.UNDO:

@@ -8,7 +8,7 @@ from attestations.texts.filing import draft_of
 from runs.replies.run import RunRecord
 from runs.site.browse.run_records import record_of
 from runs.site.catalog.cautions import advisories_of
-from runs.site.catalog.queries import WHOLE_RUNS
+from runs.site.catalog.queries import RUNS_WITH_RELATED
 
 
 def record_if_public(case: Case) -> RunRecord | None:
@@ -16,7 +16,7 @@ def record_if_public(case: Case) -> RunRecord | None:
 
     A licence report is often decided after its source has been withdrawn.
     """
-    run = WHOLE_RUNS.public().filter(pk=case.run_id).first() if case.run_id else None
+    run = RUNS_WITH_RELATED.public().filter(pk=case.run_id).first() if case.run_id else None
     return record_of(run, timezone.now().date(), advisories_of([run.group]), []) if run else None
 
 

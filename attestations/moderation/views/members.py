@@ -37,7 +37,7 @@ def page(request: HttpRequest, moderator: User, member_id: int) -> HttpResponse:
 
     def act(fields: dict[str, Any]) -> HttpResponse:
         with suppress(Conflict):  # already done, as after a double click; the page shows by whom
-            if form.action_meant == Action.REINSTATE:
+            if form.chosen_action == Action.REINSTATE:
                 reinstate_member(moderator, member_id)
             else:
                 suspend_member(moderator, member_id, parse(Grounds, fields))

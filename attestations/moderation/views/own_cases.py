@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 from attestations.drafts import DecisionDraft
 from attestations.forms import ContributorDecisionForm
 from attestations.moderation.deciding import decide_once
-from attestations.moderation.standing import contributor_actions
-from attestations.moderation.steps import case_numbered, contribution_of, no_such_case, outcomes_for
+from attestations.moderation.permissions import contributor_actions
+from attestations.moderation.steps import case_by_id, contribution_of, no_such_case, outcomes_for
 from attestations.moderation.views.case_text import record_if_public
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, page_needs
@@ -21,7 +21,7 @@ from kernelindex.web.pages import site_address
 @form_page
 @page_needs(Permission.OWN_ACCOUNT)
 def page(request: HttpRequest, user: User, case_id: int) -> HttpResponse:
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     own = contribution_of(case, user)
     if own is None:
         raise no_such_case()

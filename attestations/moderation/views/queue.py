@@ -59,10 +59,10 @@ def page(request: HttpRequest, moderator: User) -> HttpResponse:
     def act(fields: dict[str, Any]) -> HttpResponse:
         grounds = parse(Grounds, fields)
         if "propose" in request.POST:
-            proposal = bulk.proposal(request, moderator, form.action_meant, grounds)
+            proposal = bulk.proposal(request, moderator, form.chosen_action, grounds)
             sent = {"form": form, "grounds": grounds, "ticked": request.POST.getlist("cases")}
             return render(request, "attestations/moderation/bulk.html", proposal | sent)
-        bulk.decide_ticked(request, moderator, form.action_meant, grounds)
+        bulk.decide_ticked(request, moderator, form.chosen_action, grounds)
         return redirect(reverse("queue") + query)
 
     if "back" not in request.POST and (response := submit(form, act)):

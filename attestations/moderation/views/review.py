@@ -17,9 +17,9 @@ from attestations.models import Case, Decision
 from attestations.moderation import claims
 from attestations.moderation.deciding import decide_once
 from attestations.moderation.machine import possible
+from attestations.moderation.permissions import moderator_actions, moderator_refusal
 from attestations.moderation.priority import track_records
-from attestations.moderation.standing import moderator_actions, moderator_refusal
-from attestations.moderation.steps import case_numbered, position_of
+from attestations.moderation.steps import case_by_id, position_of
 from attestations.moderation.transitions import Needs
 from attestations.moderation.views.case_text import changed_fields, record_if_public
 from attestations.moderation.views.corrections import successor_comparison
@@ -52,7 +52,7 @@ def page(request: HttpRequest, moderator: User, case_id: int) -> HttpResponse:
     query = query_string(filters_in(request))  # a bad filter should stop the request before the decision
 
     def act(fields: dict[str, Any]) -> HttpResponse:
-        draft = parse(DecisionDraft, fields | {"action": form.action_meant})
+        draft = parse(DecisionDraft, fields | {"action": form.chosen_action})
         typed = NoteForm(request.POST)
         note = parse(NoteDraft, typed.cleaned_data) if typed.is_valid() else None
         decision = decide_once(moderator, case_id, draft, site_address(request))
@@ -68,7 +68,7 @@ def page(request: HttpRequest, moderator: User, case_id: int) -> HttpResponse:
         )
         return redirect_to_next(request, moderator, decision.case)
 
-    run = case_numbered(case_id).run if form.is_bound else None
+    run = case_by_id(case_id).run if form.is_bound else None
     compared = successor_comparison(request, form, run.uuid if run else None)
     if not compared and (response := submit(form, act)):
         return response
@@ -120,7 +120,7 @@ def _render(
     note_form: NoteForm,
     compared: Comparison | None = None,
 ) -> HttpResponse:
-    case = case_numbered(case_id)
+    case = case_by_id(case_id)
     prefetch_related_objects([case], Prefetch("decisions", Decision.objects.select_related("actor")))
     record = record_if_public(case)
     contributions = list(case.contributions.all())

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 
 from kernelindex.backups import BackupFailed
 from kernelindex.backups.writing import write_backup
-from kernelindex.management.files import written_whole
+from kernelindex.management.files import atomic_write
 
 
 class Command(BaseCommand):
@@ -19,7 +19,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
-            with written_whole(file, 0o600) as stream:
+            with atomic_write(file, 0o600) as stream:
                 missing = write_backup(stream, skip_missing=options["skip_missing"])
         except BackupFailed as failure:
             raise CommandError(f"{file} was not written: {failure}.") from None

@@ -8,9 +8,9 @@ import traceback
 from typing import Any
 
 from runs.harness import HarnessFailed
+from runs.harness.worker.executor import reporting_errors
 from runs.harness.worker.machine import describe
 from runs.harness.worker.modules import ModuleExecutor
-from runs.harness.worker.stage import reporting_errors
 
 
 def main(lifetime: float) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from runs.harness import Failed
+from runs.harness.worker.executor import FunctionExecutor, reporting_errors
 from runs.harness.worker.inputs import CASTS, seed_all, to_device
-from runs.harness.worker.stage import FunctionExecutor, reporting_errors
 from runs.harness.worker.watch import PatchDetector
 
 SEED = 42

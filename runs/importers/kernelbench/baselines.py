@@ -18,7 +18,7 @@ from runs.importers.base import (
     Subject,
     TimedImplementation,
     UnusableEntry,
-    attempt,
+    entry_or_skipped,
 )
 from runs.importers.facts import RunFacts
 from runs.importers.fitting import curated_notice, digests_of
@@ -32,7 +32,7 @@ from runs.importers.kernelbench.machines import Machine, environment_of, machine
 from runs.importers.kernelbench.modes import Mode, implementation_of, mode_of
 from runs.importers.kernelbench.precisions import AS_WRITTEN, precision_in
 from runs.importers.kernelbench.problem_code import Problem
-from runs.importers.kernelbench.sizes import without_old_sizes
+from runs.importers.kernelbench.sizes import refuse_old_sizes
 from runs.importers.kernelbench.subjects import ProblemName, subject_of
 from runs.manifests import BenchmarkRun
 from runs.manifests.documents import load_json
@@ -84,7 +84,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     )
     if not machine.label:
         yield UNNAMED_MACHINE
-    yield from without_old_sizes(read_levels(levels, timing_file, options.gpu))
+    yield from refuse_old_sizes(read_levels(levels, timing_file, options.gpu))
 
 
 def pinned_file(name: str, index: Index) -> TimingFile:
@@ -121,7 +121,7 @@ def read_levels(levels: Any, file: TimingFile, gpu: str | None = None) -> Readin
         yield Notice(f"--gpu applies only to entries without hardware; others say {printable(', '.join(others))}")
     fallback = gpu or (stated.pop() if len(stated) == 1 else None)
     for key, stats in timings.items():
-        yield attempt(printable(key), _entry, file, key, stats, _stated_gpu(stats) or fallback)
+        yield entry_or_skipped(printable(key), _entry, file, key, stats, _stated_gpu(stats) or fallback)
 
 
 def _stated_gpu(stats: Any) -> str | None:

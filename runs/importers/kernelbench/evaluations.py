@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import StrictBool
 
-from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Notice, Reading, Skipped, UnusableEntry, attempt
+from runs.importers.base import UNNAMED_MACHINE, Batch, Entry, Notice, Reading, Skipped, UnusableEntry, entry_or_skipped
 from runs.importers.fitting import named_implementation, tolerance_in
-from runs.importers.foreign_json import Loose, shaped
+from runs.importers.foreign_json import ForeignModel, validate_as
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.baselines import TimingFile, timed_entry
 from runs.importers.kernelbench.figures import TimingStats
@@ -18,7 +18,7 @@ from runs.importers.kernelbench.index import find_problem, level_problems
 from runs.importers.kernelbench.machines import machine_for
 from runs.importers.kernelbench.modes import Mode
 from runs.importers.kernelbench.precisions import UNSTATED_PRECISION, precision_in
-from runs.importers.kernelbench.sizes import without_old_sizes
+from runs.importers.kernelbench.sizes import refuse_old_sizes
 from runs.importers.kernelbench.subjects import ProblemName, subject_of
 from runs.manifests.documents import load_json
 from runs.manifests.faults import printable
@@ -40,7 +40,7 @@ _CAUSES = (
 )
 
 
-class Sample(Loose):
+class Sample(ForeignModel):
     sample_id: int = 0
     compiled: StrictBool
     correctness: StrictBool
@@ -73,7 +73,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     precision_in(batch.options)  # refuses the whole file if the dtype is unsupported
     if not machine_for(file, batch).label:
         yield UNNAMED_MACHINE
-    yield from without_old_sizes(_read_samples(results, file, batch, kernels))
+    yield from refuse_old_sizes(_read_samples(results, file, batch, kernels))
     if large := sum(kernel.size > MAX_KERNEL_BYTES for kernel in kernels.values()):
         yield Notice(f"the code of {large:,} of its kernels is over {MAX_KERNEL_BYTES // 1024} KiB, and is not kept")
 
@@ -106,7 +106,7 @@ def _read_samples(results: dict[str, Any], file: InputFile, batch: Batch, kernel
     for number, item in samples:
         where = f"problem {printable(number)}"
         if number in keys:
-            yield attempt(where, _entry, file, batch, keys[number], item, fallback, kernels)
+            yield entry_or_skipped(where, _entry, file, batch, keys[number], item, fallback, kernels)
         else:
             yield Skipped(where, f"level {batch.options.level} has no such problem; check --level")
 
@@ -118,7 +118,7 @@ def _stated_gpu(item: Any) -> str | None:
 
 
 def _entry(file: InputFile, batch: Batch, key: str, item: Any, fallback_gpu: str | None, kernels: Kernels) -> Entry:
-    sample = shaped(Sample, item)
+    sample = validate_as(Sample, item)
     metadata = sample.metadata or {}
     if "Kernel not found" in str(metadata.get("error")):
         raise UnusableEntry(f"no kernel was written for sample {sample.sample_id}")

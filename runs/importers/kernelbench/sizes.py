@@ -12,7 +12,7 @@ from runs.manifests import WorkloadCase, primary_measurement
 MIN_LARGE_PROBLEMS = 10
 
 
-def without_old_sizes(reading: Reading) -> Reading:
+def refuse_old_sizes(reading: Reading) -> Reading:
     """Yield every item, then raise `UnreadableFile` if the times are too short for today's problem sizes."""
     rates = []
     for entry in reading:

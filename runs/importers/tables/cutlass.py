@@ -3,8 +3,8 @@
 import re
 
 from runs.evidence.dtypes import known_dtype
-from runs.importers.base import Batch, Entry, Reading, Skipped, UnusableEntry, attempt
-from runs.importers.fitting import Harness, environment_named, named_implementation, token, unspecified_subject
+from runs.importers.base import Batch, Entry, Reading, Skipped, UnusableEntry, entry_or_skipped
+from runs.importers.fitting import RunBuilder, environment_named, named_implementation, token, unspecified_subject
 from runs.importers.inputs import InputFile
 from runs.importers.tables.sheet import Record, Sheet, find_header, has_columns, key_of
 from runs.importers.times import nanoseconds, timing_fields
@@ -42,7 +42,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
     yield from sheet.notices()
     yield from batch.machine_notices()
     method = "Mean runtime over the profiler's iterations."
-    harness = Harness("CUTLASS profiler", method, "mean", batch.origin(file, PARSER_VERSION), batch.options.machine)
+    harness = RunBuilder("CUTLASS profiler", method, "mean", batch.origin(file, PARSER_VERSION), batch.options.machine)
     keys = list(map(key_of, sheet.headings))
     kernel = [index for index, key in enumerate(keys) if _KERNEL.fullmatch(key)]
     problem = [index for index, key in enumerate(keys) if index not in kernel and not _RESULTS.fullmatch(key)]
@@ -50,10 +50,10 @@ def read(file: InputFile, batch: Batch) -> Reading:
         if isinstance(record, Skipped):
             yield record
         else:
-            yield attempt(record.where, _entry, record, kernel, problem, harness, batch.options.gpu)
+            yield entry_or_skipped(record.where, _entry, record, kernel, problem, harness, batch.options.gpu)
 
 
-def _entry(record: Record, kernel: list[int], problem: list[int], harness: Harness, gpu: str) -> Entry:
+def _entry(record: Record, kernel: list[int], problem: list[int], harness: RunBuilder, gpu: str) -> Entry:
     headings, disposition = record.sheet.headings, record.text("Disposition").lower() or "not_verified"
     if disposition not in _STATUSES:
         raise UnusableEntry(f"the profiler did not run it: {printable(disposition, 40)}")

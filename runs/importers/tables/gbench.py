@@ -8,8 +8,8 @@ from typing import Any
 
 from runs.evidence.dtypes import known_dtype
 from runs.importers.base import Batch, Reading, Skipped
-from runs.importers.fitting import Harness
-from runs.importers.foreign_json import Loose, shaped
+from runs.importers.fitting import RunBuilder
+from runs.importers.foreign_json import ForeignModel, validate_as
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.reading import read_table
 from runs.importers.tables.roles import Role
@@ -37,7 +37,7 @@ _METHODS = {
 }
 
 
-class Result(Loose):
+class Result(ForeignModel):
     name: str
     iterations: Any = None
     real_time: Any = None
@@ -47,11 +47,11 @@ class Result(Loose):
     skipped: bool = False
 
 
-class Context(Loose):
+class Context(ForeignModel):
     date: str = ""
 
 
-class Results(Loose):
+class Results(ForeignModel):
     context: Context = Context()
     benchmarks: list[Result]
 
@@ -65,7 +65,7 @@ def recognises(file: InputFile) -> bool:
 def read(file: InputFile, batch: Batch) -> Reading:
     results, date = [], ""
     if file.is_json:
-        document = shaped(Results, load_json(file.content()))
+        document = validate_as(Results, load_json(file.content()))
         results = [(f"benchmark {number}", result) for number, result in enumerate(document.benchmarks, 1)]
         if re.match("[0-9]{4}-", document.context.date):  # old ones follow the locale
             date = document.context.date
@@ -92,7 +92,7 @@ def read(file: InputFile, batch: Batch) -> Reading:
             known = {
                 name: _ROLES.get(name, Role.SETTING) for name in table.headings if name not in ("benchmark", "date")
             }
-            harness = Harness(
+            harness = RunBuilder(
                 "Google Benchmark", method, "mean", batch.origin(file, PARSER_VERSION), batch.options.machine
             )
             yield from read_table(table, batch, replace(harness, timer=timer), known)

@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from runs.importers.base import Batch, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, attempt
+from runs.importers.base import Batch, Entry, Origin, Reading, Skipped, Subject, UnusableEntry, entry_or_skipped
 from runs.importers.fitting import (
-    Harness,
+    RunBuilder,
     Setting,
     checked_name,
     curated_notice,
@@ -69,7 +69,7 @@ def read_curated(file: InputFile, name: str, digest: str) -> Reading:
 
 
 def _read(file: InputFile, batch: Batch, origin: Origin, machine: str | None) -> Reading:
-    harness = Harness("Liger-Kernel benchmarks", _METHOD, "median", origin, machine)
+    harness = RunBuilder("Liger-Kernel benchmarks", _METHOD, "median", origin, machine)
     sheet = Sheet(file, _IS_HEADER, batch.options, "Liger's columns, from kernel_name to y_value_50")
     if missing := [name for name in _REQUIRED if sheet.index(name) is None]:
         raise UnreadableFile(f"it lacks the column {', '.join(missing)}")
@@ -85,7 +85,7 @@ def _read(file: InputFile, batch: Batch, origin: Origin, machine: str | None) ->
                 yield from _store_memory_row(record, memory)
         for record in sheet.records():
             if isinstance(record, Record) and _metric(record) != "memory":
-                yield attempt(record.where, _entry, record, harness, memory, batch.options.gpu)
+                yield entry_or_skipped(record.where, _entry, record, harness, memory, batch.options.gpu)
         for where in memory.all("rows"):
             if not memory.first(["used", where]):
                 yield Skipped(where, "it is a memory row with no speed row of its own")
@@ -159,7 +159,7 @@ def _subject(name: str, x_label: str, written: str, x_name: str, x_value: Settin
     return replace(subject, workload_facts=subject.workload_facts.model_copy(update={"axis_labels": labels}))
 
 
-def _entry(record: Record, harness: Harness, memory: Scratch, gpu: str | None) -> Entry:
+def _entry(record: Record, harness: RunBuilder, memory: Scratch, gpu: str | None) -> Entry:
     unit = record.text("metric_unit").lower()
     if _metric(record) != "speed" or unit not in NANOSECONDS:
         raise UnusableEntry(

@@ -1,7 +1,7 @@
 """A person's own table: long, with a row for each figure, or wide, with a column for each implementation."""
 
 from runs.importers.base import Batch, Reading
-from runs.importers.fitting import Harness
+from runs.importers.fitting import RunBuilder
 from runs.importers.inputs import InputFile
 from runs.importers.tables.headings import hint_in, role_named
 from runs.importers.tables.numbers import possible_numbers, split_figure
@@ -49,6 +49,6 @@ def read(file: InputFile, batch: Batch) -> Reading:
     return read_table(table, batch, unstated_harness(file, batch), known)
 
 
-def unstated_harness(file: InputFile, batch: Batch) -> Harness:
+def unstated_harness(file: InputFile, batch: Batch) -> RunBuilder:
     method, origin = "From a table that does not say how it was timed.", batch.origin(file, PARSER_VERSION)
-    return Harness(UNSTATED_HARNESS, method, "reported", origin, batch.options.machine)
+    return RunBuilder(UNSTATED_HARNESS, method, "reported", origin, batch.options.machine)

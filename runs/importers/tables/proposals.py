@@ -20,7 +20,16 @@ from runs.importers.tables.headings import (
     role_named,
 )
 from runs.importers.tables.numbers import possible_numbers, split_figure
-from runs.importers.tables.roles import FIGURES, RANKABLE, SINGLE, Column, ColumnQuestion, Role, answer_in, having
+from runs.importers.tables.roles import (
+    FIGURES,
+    RANKABLE,
+    SINGLE,
+    Column,
+    ColumnQuestion,
+    Role,
+    having,
+    parse_column_answer,
+)
 from runs.importers.tables.series import rival_owners
 from runs.importers.tables.sheet import key_of
 from runs.importers.tables.table import Table
@@ -67,7 +76,11 @@ def _build_column(table: Table, index: int) -> Column:
 
 def assign_roles(columns: list[Column], answers: Mapping[str, Role] | tuple[str, ...]) -> list[str]:
     """Apply roles that the format or the person importing gave, and return the headings that match no column."""
-    said = [(*item, None) for item in answers.items()] if isinstance(answers, Mapping) else map(answer_in, answers)
+    said = (
+        [(*item, None) for item in answers.items()]
+        if isinstance(answers, Mapping)
+        else map(parse_column_answer, answers)
+    )
     unknown = []
     for heading, role, unit in said:
         named = [one for one in columns if one.heading == heading]

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from runs.importers.base import Batch, Reading
-from runs.importers.fitting import Harness
-from runs.importers.foreign_json import Loose, shaped
+from runs.importers.fitting import RunBuilder
+from runs.importers.foreign_json import ForeignModel, validate_as
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables.headings import hint_in, role_named
 from runs.importers.tables.reading import read_table
@@ -33,7 +33,7 @@ _HOST_TIMERS = re.compile(r"(time\.)?(perf_counter|time|monotonic|clock|process_
 _LABELS = (Role.IMPLEMENTATION, Role.OPERATION, Role.DTYPE, Role.GPU)
 
 
-class Benchmark(Loose):
+class Benchmark(ForeignModel):
     name: str
     fullname: str = ""
     group: str | None = None
@@ -43,7 +43,7 @@ class Benchmark(Loose):
     stats: dict[str, Any]
 
 
-class Results(Loose):
+class Results(ForeignModel):
     datetime: str = ""
     benchmarks: list[Benchmark]
 
@@ -53,7 +53,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, batch: Batch) -> Reading:
-    results = shaped(Results, load_json(file.content()))
+    results = validate_as(Results, load_json(file.content()))
     if not results.benchmarks:
         raise UnreadableFile("it holds no benchmarks")
     rows = [(f"benchmark {number}", _row(one, results)) for number, one in enumerate(results.benchmarks, 1)]
@@ -81,7 +81,10 @@ def read(file: InputFile, batch: Batch) -> Reading:
         how, timer = "by the test's own timer", "harness_reported"
     origin, method = batch.origin(file, PARSER_VERSION), f"Median time of a call, {how}."
     return read_table(
-        table, batch, Harness("pytest-benchmark", method, "median", origin, batch.options.machine, timer=timer), known
+        table,
+        batch,
+        RunBuilder("pytest-benchmark", method, "median", origin, batch.options.machine, timer=timer),
+        known,
     )
 
 

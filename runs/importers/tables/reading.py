@@ -8,9 +8,19 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from runs.importers.base import Batch, Entry, ImportOptions, Notice, Reading, Skipped, TableRead, UnusableEntry, attempt
+from runs.importers.base import (
+    Batch,
+    Entry,
+    ImportOptions,
+    Notice,
+    Reading,
+    Skipped,
+    TableRead,
+    UnusableEntry,
+    entry_or_skipped,
+)
 from runs.importers.fitting import (
-    Harness,
+    RunBuilder,
     Setting,
     checked_name,
     dtype_named,
@@ -26,7 +36,7 @@ from runs.importers.tables.doubts import RoleChecker
 from runs.importers.tables.measurements import RowReader, RowResult, RunKey, Settings
 from runs.importers.tables.numbers import possible_numbers
 from runs.importers.tables.proposals import assign_roles, columns_in, propose_roles
-from runs.importers.tables.roles import FIGURES, Column, ColumnQuestion, Role, answer_in, having
+from runs.importers.tables.roles import FIGURES, Column, ColumnQuestion, Role, having, parse_column_answer
 from runs.importers.tables.series import ColumnSeries, series_of
 from runs.importers.tables.sheet import key_of, quoted
 from runs.importers.tables.spellings import Spellings
@@ -48,7 +58,7 @@ _BUILD = re.compile(
 )
 
 
-def read_table(table: Table, batch: Batch, harness: Harness, known: Mapping[str, Role] | None = None) -> Reading:
+def read_table(table: Table, batch: Batch, harness: RunBuilder, known: Mapping[str, Role] | None = None) -> Reading:
     """Yield the table's runs, notices and skipped rows. `known` has the roles that the file's format usually gives."""
     options, columns = batch.options, columns_in(table)
     if options.unit and (not (unit := unit_of(options.unit)) or unit.stored == "bytes"):
@@ -91,8 +101,8 @@ def read_table(table: Table, batch: Batch, harness: Harness, known: Mapping[str,
     are_swept = {identity.implementation for identity, count in tunings.items() if count > 1}
     for identity, rows in sessions:
         is_swept = identity.implementation in are_swept
-        made = attempt(rows[0].where, _entry, identity, rows, harness, has_repeats, is_swept)
-        yield attempt(made.where, with_software, made, software) if isinstance(made, Entry) else made
+        made = entry_or_skipped(rows[0].where, _entry, identity, rows, harness, has_repeats, is_swept)
+        yield entry_or_skipped(made.where, with_software, made, software) if isinstance(made, Entry) else made
 
 
 def _extract_software(columns: list[Column]) -> dict[str, str]:
@@ -112,7 +122,7 @@ def _check_operation_column(columns: list[Column], options: ImportOptions) -> No
     """Ask about an operation column whose names look like implementations of one operation."""
     if having(columns, Role.IMPLEMENTATION):
         return
-    answered = {key_of(answer_in(answer)[0]) for answer in options.columns}
+    answered = {key_of(parse_column_answer(answer)[0]) for answer in options.columns}
     for column in having(columns, Role.OPERATION):
         names = column.values
         if (
@@ -230,7 +240,7 @@ def _listed(settings: Settings) -> str:
     return ", ".join(f"{name}={plain(value)}" for name, value in settings)
 
 
-def _entry(identity: RunKey, rows: list[RowResult], harness: Harness, has_repeats: bool, is_swept: bool) -> Entry:
+def _entry(identity: RunKey, rows: list[RowResult], harness: RunBuilder, has_repeats: bool, is_swept: bool) -> Entry:
     source, last = harness.origin.source, rows[-1]
     figures, samples = _figures(rows, has_repeats)
     fields = _fields(identity.unit, figures, len(samples) or (None if has_repeats else last.samples))

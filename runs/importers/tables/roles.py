@@ -92,7 +92,7 @@ def having(columns: Iterable[Column], *roles: Role) -> list[Column]:
     return [column for column in columns if column.role in roles]
 
 
-def answer_in(text: str) -> tuple[str, Role, Unit | None]:
+def parse_column_answer(text: str) -> tuple[str, Role, Unit | None]:
     """Parse `HEADING=ROLE` or `HEADING=ROLE:UNIT`. Raise ValueError if it is invalid."""
     heading, _, said = text.rpartition("=")
     name, _, unit = said.strip().partition(":")

@@ -9,7 +9,7 @@ from runs.site.browse.definitions import curated_code
 from runs.site.models import Artifact, Definition, Run
 
 
-def held_code(digest: str | None) -> str | None:
+def stored_code(digest: str | None) -> str | None:
     """Return the text of the stored artifact with this digest, whichever source it came from.
 
     Call this only for a run with `has_code`. Any other run may just be naming the digest of someone else's file.
@@ -29,7 +29,7 @@ def problem_code(definition_digest: str) -> str | None:
     # A contributor's reference code is uploaded as the code of the problem's baseline runs.
     runs = Run.objects.public().filter(group__workload__definition__digest=definition_digest)
     brought = runs.filter(version__code_digest=reference["digest"], facts__contains='"hasCode":true')
-    return held_code(reference["digest"]) if brought.exists() else None
+    return stored_code(reference["digest"]) if brought.exists() else None
 
 
 class CodePair(NamedTuple):
@@ -39,4 +39,4 @@ class CodePair(NamedTuple):
 
 def code_of(record: RunRecord) -> CodePair:
     digest = next((item.digest for item in record.artifacts if item.role == "source_code"), None)
-    return CodePair(held_code(digest), problem_code(record.operation.digest))
+    return CodePair(stored_code(digest), problem_code(record.operation.digest))

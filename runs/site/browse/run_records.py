@@ -24,7 +24,7 @@ from runs.site.catalog.queries import public_run
 from runs.site.catalog.summaries import ROWS, summarise
 from runs.site.models import Artifact, Run, Source
 from runs.site.models.sources import SourceKind
-from runs.site.reruns.records import reruns_around
+from runs.site.reruns.records import rerun_records
 from runs.text.wording import short_names_first
 
 LEADERS_SHOWN = 8
@@ -40,7 +40,7 @@ def whole_record(run: Run, today: date, *, with_attestations: bool = True) -> sh
     advisories = advisories_of([run.group])
     record = record_of(run, today, advisories, _leaders(run, advisories))
     if run.copy.timeable or run.source.kind == SourceKind.RERUNS:
-        record.reruns, record.rerun_of = reruns_around(run.pk)
+        record.reruns, record.rerun_of = rerun_records(run.pk)
     if run.series_id and hasattr(run.source, "project"):
         record.series_url = reverse("series", args=[run.source.project.slug, run.series_id])
     record.artifacts = _artifacts(run, record.spec, record.has_code)

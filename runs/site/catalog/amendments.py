@@ -10,11 +10,11 @@ from kernelindex.writes import public_write
 from runs.site import hooks
 from runs.site.batches import batches, update_rows
 from runs.site.catalog.corrections import link_predecessors
-from runs.site.catalog.lineage import Member, runs_in_lineages, successors_among
+from runs.site.catalog.lineage import LineageMember, runs_in_lineages, successors_among
 from runs.site.catalog.ranks import choose_rivals, rerank_after
 from runs.site.exports.files import retire_exports
 from runs.site.models import Run, Source
-from runs.site.projects.change_points import rework_series
+from runs.site.projects.change_points import recompute_series
 
 
 def runs_by_digest(digests: Iterable[str]) -> dict[str, Run]:
@@ -64,7 +64,7 @@ def _amend(changes: dict[Run, dict[str, object]]) -> None:
         for run, columns in changes.items():
             Run.objects.filter(pk=run.pk).update(**columns, corrected_at=timezone.now())
     amended = Run.objects.filter(pk__in=[run.pk for run in changes])
-    rework_series(amended)
+    recompute_series(amended)
     replacements = amended.values_list("replaced_by", flat=True)
     link_predecessors([*replacements, *(run.replaced_by_id for run in changes)])
     relink_lineages(run.lineage_key for run in changes)
@@ -100,7 +100,7 @@ def _amend_all(source: Source, runs: QuerySet[Run], **columns: object) -> int:
     now = timezone.now()
     with rerank_after(runs.values_list("group", flat=True).distinct()):
         count = runs.update(**columns, corrected_at=now)
-    rework_series(source.runs.filter(corrected_at=now))
+    recompute_series(source.runs.filter(corrected_at=now))
     choose_rivals([source.pk])
     retire_exports()
     hooks.announce_news()
@@ -110,7 +110,7 @@ def _amend_all(source: Source, runs: QuerySet[Run], **columns: object) -> int:
 def relink_lineages(lineage_keys: Iterable[str]) -> None:
     """Recompute which run supersedes which in these lineages, ignoring the runs that were taken back."""
     runs = runs_in_lineages(lineage_keys)
-    members = (Member.of(run) for run in runs if not run.take_back_reason)
+    members = (LineageMember.of(run) for run in runs if not run.take_back_reason)
     ids, successors = {run.digest: run.pk for run in runs}, successors_among(members)
     wanted = {run: ids.get(successors.get(run.digest, "")) for run in runs}
     wrong = [run for run in runs if run.superseded_by_id != wanted[run]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from kernelindex.writes import exclusive_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache
 from runs.evidence.levels import EvidenceLevel, evidence_level, operator_key
 from runs.manifests import digest_of_bytes
 from runs.site.batches import batches
@@ -45,14 +45,14 @@ def register_artifacts(source: Source, written: Mapping[str, StoredFile]) -> Non
         uncurated = Artifact.objects.filter(digest__in=digests).exclude(source__kind=SourceKind.CURATED)
         # A curated source takes over any of its files that another source brought first.
         if source.kind == SourceKind.CURATED and uncurated.update(source=source):
-            retire_pages()
+            invalidate_page_cache()
         if added := set(digests) - _stored_digests(digests):
             Artifact.objects.bulk_create(
                 Artifact(digest=digest, file=written[digest].name, size_bytes=written[digest].size, source=source)
                 for digest in added
             )
             derive_levels(Run.objects.filter(version__code_digest__in=added).exclude(samples_digest=""))
-            retire_pages()
+            invalidate_page_cache()
 
 
 def keep_artifacts(source: Source, files: Iterable[bytes]) -> None:

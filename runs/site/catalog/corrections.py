@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from kernelindex.writes import exclusive_write, public_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache, public_write
 from runs.refusals import Conflict
 from runs.site import hooks
 from runs.site.batches import batches
@@ -17,7 +17,7 @@ from runs.site.catalog.ranks import choose_rivals, rerank_after
 from runs.site.exports.files import retire_exports
 from runs.site.models import Run
 from runs.site.models.runs import predecessor_id
-from runs.site.projects.change_points import rework_series
+from runs.site.projects.change_points import recompute_series
 from runs.site.surveys.rejudging import rejudge_timings, stored_timings
 
 
@@ -97,13 +97,13 @@ def correct(run: Run, **changes: Any) -> None:
         hooks.announce_news()
     with rerank_after([run.group_id]):
         Run.objects.filter(pk=run.pk).update(**changes)
-    rework_series(Run.objects.filter(pk=run.pk))
+    recompute_series(Run.objects.filter(pk=run.pk))
     if stored_timings().filter(pk=run.pk).exists():
         rejudge_timings(stored_timings().filter(value=run.value))  # other snapshots may repeat its figure
     link_predecessors([run.replaced_by_id, changes.get("replaced_by_id")])
     derive_levels(Run.objects.filter(reruns__result=run))  # a retracted rerun verifies nothing
     retire_exports()
-    retire_pages()
+    invalidate_page_cache()
 
 
 def link_predecessors(successor_ids: Iterable[int | None]) -> None:

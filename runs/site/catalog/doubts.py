@@ -7,7 +7,7 @@ from runs.site.batches import batches, update_rows
 from runs.site.catalog.cautions import reason_to_set_aside
 from runs.site.catalog.ranks import rerank_after
 from runs.site.models import Run
-from runs.site.projects.change_points import rework_series
+from runs.site.projects.change_points import recompute_series
 
 
 def refresh_doubts(group_ids: Iterable[int]) -> None:
@@ -18,4 +18,4 @@ def refresh_doubts(group_ids: Iterable[int]) -> None:
             for run in runs:
                 run.set_aside = reason_to_set_aside(run, RunFacts.model_validate_json(run.facts), run.group)
             update_rows(runs, "set_aside")
-        rework_series(Run.objects.filter(group__in=ids))
+        recompute_series(Run.objects.filter(group__in=ids))

@@ -4,5 +4,5 @@ from runs.importers.paths import PathIntake
 from runs.site.catalog.known_parts import PublicParts
 
 
-class Intake(PathIntake):
+class CatalogueIntake(PathIntake):
     catalogue = PublicParts()

@@ -53,7 +53,7 @@ def _problem_json(definition: OperationSpec, workload: WorkloadCase) -> str:
     return f"{_json(problem)}, {_json(sizes)}"
 
 
-class Member(NamedTuple):
+class LineageMember(NamedTuple):
     """A run in its lineage."""
 
     key: str
@@ -62,15 +62,15 @@ class Member(NamedTuple):
     clock: str = ""  # the digest of its file, if its timestamp names no zone
 
     @classmethod
-    def of(cls, run: Run) -> "Member":
+    def of(cls, run: Run) -> "LineageMember":
         return cls(run.lineage_key, run.digest, run.observed_at, _clock(run.facts, run.about))
 
     @classmethod
-    def stated_by(cls, entry: Entry) -> "Member":
+    def stated_by(cls, entry: Entry) -> "LineageMember":
         clock = entry.origin.digest if entry.facts.is_local_time else ""
         return cls(lineage_key(entry), entry.run.digest, entry.run.spec.observed, clock)
 
-    def is_before(self, other: "Member") -> bool:
+    def is_before(self, other: "LineageMember") -> bool:
         """Return whether this run was certainly observed before the other.
 
         An undated run never is. Times from different clocks must differ by more than the largest UTC offset.
@@ -91,7 +91,7 @@ class Lineages:
         self.loaded = {""}
         self.figures: set[tuple[str, str]] = set()
         self.heads: dict[str, str] = {}
-        self.newest: dict[str, Member] = {}
+        self.newest: dict[str, LineageMember] = {}
         self.successors: dict[str, str] = {}  # by digest, for the runs that this batch supersedes
 
     def load(self, keys: Iterable[str]) -> None:
@@ -103,7 +103,7 @@ class Lineages:
         found = (members.filter(lineage_key__in=some) for some in batches(wanted))
         for key, figures, digest, observed_at, superseded_by, facts, about in chain.from_iterable(found):
             self.figures.add((key, figures))
-            self._track_newest(Member(key, digest, observed_at, _clock(facts, about)))
+            self._track_newest(LineageMember(key, digest, observed_at, _clock(facts, about)))
             if superseded_by is None:  # even if a moderator retracted it, so that nothing older comes back
                 self.heads[key] = digest
 
@@ -116,9 +116,9 @@ class Lineages:
         if key and not (entry.history and entry.history.take_back_reason):
             self.figures.add((key, figures))
             if entry.facts.machine:
-                self.extend(Member.stated_by(entry))
+                self.extend(LineageMember.stated_by(entry))
 
-    def extend(self, member: Member) -> None:
+    def extend(self, member: LineageMember) -> None:
         """Make the run the head of its lineage, or have the head supersede it if it is certainly older."""
         key, new = member.key, member.digest
         head = self.heads.get(key)
@@ -130,7 +130,7 @@ class Lineages:
         self.heads[key] = new
         self._track_newest(member)
 
-    def _track_newest(self, member: Member) -> None:
+    def _track_newest(self, member: LineageMember) -> None:
         """Remember the run if it is the latest observed in its lineage."""
         self.newest[member.key] = max(self.newest.get(member.key, member), member, key=lambda one: one.observed)
 
@@ -145,7 +145,7 @@ def runs_in_lineages(keys: Iterable[str]) -> list[Run]:
     return sorted(named, key=lambda run: run.pk)
 
 
-def successors_among(members: Iterable[Member]) -> dict[str, str]:
+def successors_among(members: Iterable[LineageMember]) -> dict[str, str]:
     """Return each superseded run's successor, by digest, as if only these had been published, in this order."""
     lineages = Lineages()
     for member in members:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from django.db.models import Max, QuerySet
 
-from kernelindex.writes import exclusive_write, public_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache, public_write
 from runs.importers.base import Entry
-from runs.site.batches import batches, in_order, update_rows
+from runs.site.batches import batches, iterate_by_pk, update_rows
 from runs.site.catalog.amendments import runs_by_digest
 from runs.site.catalog.copies import GROUP_PARTS, run_copy, runs_in
 from runs.site.catalog.parts import snapshot_for
@@ -44,7 +44,7 @@ def _recount(source: Source) -> None:
     Word.objects.filter(source=source).delete()
     recount_words(source, texts)
     groups = ComparisonGroup.objects.filter(pk__in=source.runs.values("group")).select_related(*GROUP_PARTS)
-    for some in batches(in_order(groups)):
+    for some in batches(iterate_by_pk(groups)):
         index_runs(runs_in(some))
     source.counts.filter(runs=0).delete()
     for row in source.counts.all():
@@ -64,9 +64,9 @@ def forget_file_names(snapshots: QuerySet[Snapshot]) -> None:
         snapshot.save()
     if snapshots:
         own = Run.objects.filter(snapshot__in=snapshots).select_related("snapshot", "version__implementation__library")
-        for runs in batches(in_order(own)):
+        for runs in batches(iterate_by_pk(own)):
             for run in runs:
                 run.about = run_copy(run.version, run.snapshot)
             update_rows(runs, "about")
-        retire_pages()
+        invalidate_page_cache()
         retire_exports()

@@ -32,7 +32,7 @@ from runs.site.catalog.parts import StoredParts, group_description, snapshot_for
 from runs.site.catalog.ranks import choose_rivals, rank_runs, rerank_after
 from runs.site.models import ComparisonGroup, Run, Snapshot, Source
 from runs.site.models.sources import SourceKind
-from runs.site.projects.change_points import extend_series, place_in_series, rework_series
+from runs.site.projects.change_points import extend_series, place_in_series, recompute_series
 from runs.site.search.index import index_runs
 from runs.site.sources.editing import source_for
 
@@ -216,7 +216,7 @@ def _store(
         insert_rows(runs)
     extend_series(runs)
     if moved:
-        rework_series(Run.objects.filter(source__in=moved))
+        recompute_series(Run.objects.filter(source__in=moved))
     index_runs(runs)
     for run in runs:
         if run.hold_reason:

@@ -11,12 +11,12 @@ from runs.site import hooks
 from runs.site.models import Run
 
 # Runs with the related rows that a run's record is built from.
-WHOLE_RUNS = Run.objects.select_related("group", "source__licence")
+RUNS_WITH_RELATED = Run.objects.select_related("group", "source__licence")
 
 
 def public_run(reference: Reference) -> Run:
     """Return the run with this id or digest. Raise NotFound or Withdrawn if it cannot be shown."""
-    return _public_or_raise(next(iter(WHOLE_RUNS.addressed(reference)), None), reference)
+    return _public_or_raise(next(iter(RUNS_WITH_RELATED.addressed(reference)), None), reference)
 
 
 def public_runs(references: Sequence[Reference]) -> list[Run]:
@@ -25,14 +25,14 @@ def public_runs(references: Sequence[Reference]) -> list[Run]:
     return list(dict.fromkeys(_public_or_raise(runs.get(item), item) for item in references))
 
 
-def held_runs(references: Sequence[Reference]) -> list[Run]:
+def stored_public_runs(references: Sequence[Reference]) -> list[Run]:
     """Return those of the runs that are stored and public, ignoring the other references."""
     return [run for run in _stored(references) if run.is_public]
 
 
 def _stored(references: Sequence[Reference]) -> Iterable[Run]:
     ids = [item for item in references if isinstance(item, UUID)]
-    return WHOLE_RUNS.filter(Q(uuid__in=ids) | Q(digest__in=set(references) - set(ids))) if references else ()
+    return RUNS_WITH_RELATED.filter(Q(uuid__in=ids) | Q(digest__in=set(references) - set(ids))) if references else ()
 
 
 def _public_or_raise(run: Run | None, reference: Reference) -> Run:

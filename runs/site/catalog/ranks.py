@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Max, Q
 
-from kernelindex.writes import exclusive_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache
 from runs.evidence.doubts import doubts_about
 from runs.evidence.metrics import Metric
 from runs.evidence.ranking import Profile, RankCandidate, rank_group
-from runs.evidence.records import Spell, record_days
+from runs.evidence.records import RankedPeriod, record_days
 from runs.manifests.specs.run import UNSTATED_MOMENT
 from runs.site.batches import batches
 from runs.site.browse.directory import tallies
@@ -139,7 +139,7 @@ def choose_rivals(source_ids: Iterable[int]) -> None:
                 for group, runs, _ in _load(ids)[0]:
                     counts.add_meeting(group, runs, source)
             counts.store()
-            retire_pages()
+            invalidate_page_cache()
 
 
 def _load(group_ids: list[int]) -> tuple[list[LoadedGroup], dict[int, Source]]:
@@ -156,7 +156,7 @@ def _load(group_ids: list[int]) -> tuple[list[LoadedGroup], dict[int, Source]]:
     return list(loaded.values()), sources
 
 
-def _spells(runs: list[Any]) -> Iterator[Spell]:
+def _spells(runs: list[Any]) -> Iterator[RankedPeriod]:
     """Yield the period in which each run was ranked. That of a superseded run ends when its successor's begins."""
     by_id = {run.id: run for run in runs}
     for run in runs:
@@ -171,7 +171,7 @@ def _spells(runs: list[Any]) -> Iterator[Spell]:
             candidate = RankCandidate(
                 run.digest, run.value, (run.range_low, run.range_high), interval, run.implementation_id
             )
-            yield Spell(candidate, _start_day(run), end)
+            yield RankedPeriod(candidate, _start_day(run), end)
 
 
 def _start_day(run: Any) -> date:

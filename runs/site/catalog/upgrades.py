@@ -9,7 +9,7 @@ from kernelindex.database import is_migrated
 from kernelindex.writes import SiteState, exclusive_write, public_write
 from runs.importers.facts import RunFacts
 from runs.manifests.specs.run import RunSpec
-from runs.site.batches import batches, in_order, update_rows
+from runs.site.batches import batches, iterate_by_pk, update_rows
 from runs.site.catalog.advisories import add_shipped_advisories, mark_advised
 from runs.site.catalog.cautions import reason_to_set_aside
 from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
@@ -18,7 +18,7 @@ from runs.site.catalog.counts import tally_snapshots
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import choose_rivals, find_rank_changes, store_ranks
 from runs.site.models import ComparisonGroup, ResultSet, Run, RunCount, Snapshot, Source, Word, WordCount
-from runs.site.projects.change_points import rework_series
+from runs.site.projects.change_points import recompute_series
 from runs.site.search.index import index_runs
 from runs.site.sets.publishing import collect_baselines
 from runs.site.surveys.rejudging import rejudge_timings, stored_timings
@@ -47,7 +47,7 @@ def rebuild() -> None:
     for derived in (RunCount, Word, WordCount):
         derived.objects.all().delete()
     Run.objects.exclude(supersedes=None).update(supersedes=None)
-    for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
+    for groups in batches(iterate_by_pk(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
         runs = runs_in(groups)
         for group in groups:
             copies = group_copies(group)
@@ -71,6 +71,6 @@ def rebuild() -> None:
     with public_write():
         rejudge_timings(stored_timings())
         mark_advised()
-        rework_series(Run.objects.all())
+        recompute_series(Run.objects.all())
         tally_snapshots(Snapshot.objects.filter(tally=None))
         SiteState.objects.update(needs_rebuild=False)

@@ -11,7 +11,7 @@ from kernelindex.writes import snapshot
 from runs.evidence.levels import EvidenceLevel
 from runs.importers.facts import RunFacts
 from runs.manifests import comparison_key, digest_of_bytes, parse_manifest
-from runs.site.batches import batches, in_order
+from runs.site.batches import batches, iterate_by_pk
 from runs.site.catalog.advisories import advised_groups
 from runs.site.catalog.artifacts import earned_levels
 from runs.site.catalog.cautions import reason_to_set_aside
@@ -41,20 +41,20 @@ from runs.site.models import (
     Workload,
 )
 from runs.site.models.runs import predecessor_id
-from runs.site.projects.change_points import judged, misplaced
+from runs.site.projects.change_points import compute_change_points, wrong_outdated_flags
 from runs.site.search.index import postings_of, stored_near, true_word_counts
-from runs.site.sets.boards import true_entries
-from runs.site.surveys.taking_in import is_whole
+from runs.site.sets.boards import compute_entries
+from runs.site.surveys.taking_in import is_intact
 
 
 def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
     """Yield a message for each stored value that differs from its recomputed one."""
     with snapshot():  # or a write between two reads would look like a fault
         for model in (Definition, Workload, ImplementationVersion, Protocol, Environment):
-            for row in in_order(model._default_manager.all()):
+            for row in iterate_by_pk(model._default_manager.all()):
                 yield from _digest_faults(row)
         counts = Counts()
-        for groups in batches(in_order(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
+        for groups in batches(iterate_by_pk(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
             runs = runs_in(groups)
             for run in runs:
                 yield from list(_digest_faults(run)) or _run_faults(run)
@@ -67,7 +67,7 @@ def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
         yield from _set_faults()
         yield from _series_faults()
         for held in (*SurveySnapshot.objects.all(), *Survey.objects.all()):
-            if not is_whole(held):
+            if not is_intact(held):
                 yield f"survey {held}: its file is missing or changed; sync its wheel again"
 
 
@@ -99,7 +99,7 @@ def _rank_faults(groups: list[ComparisonGroup], counts: Counts) -> Iterator[str]
 
 def _count_faults(counts: Counts) -> Iterator[str]:
     counts.add_totals()
-    for row in in_order(RunCount.objects.all()):
+    for row in iterate_by_pk(RunCount.objects.all()):
         key = count_key_of(row)
         expected = counts.figures.pop(key, Counter())
         wrong = [name for name in COLUMNS if getattr(row, name) != expected[name]]
@@ -117,11 +117,11 @@ def _evidence_faults() -> Iterator[str]:
     earned = Run.objects.filter(
         ~Q(evidence=EvidenceLevel.REPORTED, samples_digest="") | Q(pk__in=Rerun.objects.values("original"))
     )
-    for runs in batches(in_order(earned.only("digest", "evidence"))):
+    for runs in batches(iterate_by_pk(earned.only("digest", "evidence"))):
         levels = {pk: level for pk, level, _ in earned_levels(Run.objects.filter(pk__in=[run.pk for run in runs]))}
         wrong = (run for run in runs if run.evidence != levels[run.pk])
         yield from (f"run {run.digest}: its evidence level is not earned" for run in wrong)
-    for artifact in in_order(Artifact.objects.all()):
+    for artifact in iterate_by_pk(Artifact.objects.all()):
         try:
             with artifact.file.open() as stream:
                 if digest_of_bytes(stream.read()) != artifact.digest:
@@ -134,19 +134,19 @@ def _set_faults() -> Iterator[str]:
     def stored(entries: Iterable[BoardEntry]) -> list[tuple[str, str]]:
         return [(entry.summary, entry.problems) for entry in entries]
 
-    for version in in_order(SetVersion.objects.select_related("result_set")):
+    for version in iterate_by_pk(SetVersion.objects.select_related("result_set")):
         held = set(version.runs.values_list("digest", flat=True))
         if version.manifest.digest != version.digest or not held <= set(version.manifest.spec.runs):
             yield f"set {version}: its manifest does not have its digest or its runs"
-        if stored(version.entries.all()) != stored(true_entries(version)):
+        if stored(version.entries.all()) != stored(compute_entries(version)):
             yield f"set {version}: its scores are not what its runs give"
 
 
 def _series_faults() -> Iterator[str]:
-    wrong = misplaced(Series.objects.values_list("pk", flat=True), Run.objects.all())
+    wrong = wrong_outdated_flags(Series.objects.values_list("pk", flat=True), Run.objects.all())
     for run in Run.objects.filter(pk__in=[pk for rows in wrong.values() for pk, _ in rows][:500]):
         yield f"run {run.digest}: whether it is the newest of its series is wrong"
-    for revision, found, points in judged(ProjectRevision.objects.all()):
+    for revision, found, points in compute_change_points(ProjectRevision.objects.all()):
         stored = set(revision.change_points.values_list("series", "ratio", "old_run_id")), revision.compared
         if stored != ({(point.series_id, point.ratio, point.old_run_id) for point in points}, found.compared):
             yield f"revision {revision}: its change points are not what its runs give"

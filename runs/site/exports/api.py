@@ -17,7 +17,7 @@ from runs.site.exports.data_files import ROUTES, data_files
 from runs.site.exports.files import EXPORTS
 from runs.site.exports.jobs import ready_export
 from runs.site.models import Survey
-from runs.site.surveys.judging import Judge
+from runs.site.surveys.judging import SurveyRanker
 
 _PARQUET = EXPORTS["runs.parquet"].media_type
 
@@ -48,7 +48,7 @@ def survey_file(request: Request, table: str, system: str) -> HttpResponseBase:
         raise Withdrawn(survey.source.withdrawal_reason)
     name, grid = f"{table}-{system}.parquet", survey.grid
     response = download(request, survey.file, name, _PARQUET, survey.digest, grid.published_at)
-    response[cautions.HEADER] = ", ".join(sorted(Judge(survey).kinds_of_correction()))
+    response[cautions.HEADER] = ", ".join(sorted(SurveyRanker(survey).kinds_of_correction()))
     return response
 
 

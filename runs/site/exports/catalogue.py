@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-import zstandard
 from django.db.models import Exists, F, Max, OuterRef, Q
 from django.utils import timezone
 from pydantic_core import from_json, to_json
 
+from runs.importers.compression import compressing
 from runs.importers.exports import FORMAT_VERSION
-from runs.site.batches import batches, in_order
+from runs.site.batches import batches, iterate_by_pk
 from runs.site.catalog.cautions import Advisories, advisories_of, cautions_of
 from runs.site.catalog.known_parts import document_of
 from runs.site.models import Definition, ImplementationVersion, Library, Run, Source, Workload
@@ -22,7 +22,7 @@ Row = dict[str, Any]
 def write_export(stream: IO[bytes], advance: Callable[[int], None] = lambda count: None) -> int:
     """Write the public catalogue to the stream, compressed, and return the number of runs."""
     count = 0
-    with zstandard.ZstdCompressor(level=9, write_checksum=True).stream_writer(stream, closefd=False) as output:
+    with compressing(stream, level=9) as output:
         for number, (table, row) in enumerate(_rows(), 1):
             output.write(_line(table, row))
             if table == "benchmark_runs":
@@ -32,7 +32,7 @@ def write_export(stream: IO[bytes], advance: Callable[[int], None] = lambda coun
     return count
 
 
-def lines_of(run_ids: list[int]) -> Iterator[bytes]:
+def export_lines(run_ids: list[int]) -> Iterator[bytes]:
     """Yield the uncompressed lines of an export of only these runs."""
     return (_line(table, row) for table, row in _rows(run_ids))
 
@@ -55,7 +55,7 @@ def _rows(only: list[int] | None = None) -> Iterator[tuple[str, Row]]:
     def used(model: Any, path: str, *related: str) -> Iterator[Any]:
         is_used = Exists(runs.filter(**{path: OuterRef("pk")})) if only is None else Q(pk__in=runs.values(path))
         rows = model.objects.filter(is_used)
-        return in_order(rows.select_related(*related or [None]))
+        return iterate_by_pk(rows.select_related(*related or [None]))
 
     yield "export", {"formatVersion": FORMAT_VERSION, "builtAt": timezone.now()}
     yield from (("sources", _source(source)) for source in sources)
@@ -70,7 +70,7 @@ def _rows(only: list[int] | None = None) -> Iterator[tuple[str, Row]]:
         yield "implementations", _implementation(version)
     related = ("source", "snapshot", "version", "group__workload", "group__protocol", "group__environment")
     with_links = runs.select_related(*related).annotate(replacement=F("replaced_by__uuid"))
-    for some in batches(in_order(with_links)):
+    for some in batches(iterate_by_pk(with_links)):
         advisories = advisories_of(run.group for run in some)
         yield from (("benchmark_runs", _run(run, advisories)) for run in some)
 

@@ -17,7 +17,7 @@ from runs.refusals import NotFound, Withdrawn
 from runs.replies.base import ApiModel, Filter, Moment
 from runs.replies.run import PrimaryMeasurement
 from runs.replies.values import Link
-from runs.site.browse.code import held_code
+from runs.site.browse.code import stored_code
 from runs.site.browse.comparisons import MAX_RUNS, comparison
 from runs.site.browse.profiles import ImplementationProfile, implementation_profile
 from runs.site.browse.run_records import whole_record
@@ -276,6 +276,6 @@ def implementation(slug: str, query: KiImplementationQuery) -> KiImplementation:
     if newest:
         for file in whole_record(newest, today, with_attestations=False).artifacts:
             if file.role == "source_code":
-                content = held_code(file.digest) if query.include else None
+                content = stored_code(file.digest) if query.include else None
                 code = KiSourceCode(digest=file.digest, run_id=str(newest.uuid), content=content)
     return KiImplementation(**dict(profile), source_code=code)

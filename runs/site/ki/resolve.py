@@ -261,6 +261,12 @@ def _fill_in_group(found: KiEnvelope, runs: list[Run], group: ComparisonGroup) -
     found.sources = [source_record(source) for source in dict.fromkeys(run.source for run in runs)]
 
 
+def _with_size(query: str, axis: str, old: int, new: int) -> str:
+    """Return the query with one size changed: where it names that axis, or else where that number first stands."""
+    changed, count = re.subn(rf"(?i)\b({re.escape(axis)}\s*=\s*){old}\b", rf"\g<1>{new}", query, count=1)
+    return changed if count else re.sub(rf"\b{old}\b", str(new), query, count=1)
+
+
 def _nearest(result: SearchResult, near: list[NearGroup], policy: Q) -> KiNearest:
     """Return the nearest measured groups below and above the requested size, along one axis."""
     axis, _, requested = near[0].axis
@@ -271,7 +277,7 @@ def _nearest(result: SearchResult, near: list[NearGroup], policy: Q) -> KiNeares
         found["below" if side == "smaller" else "above"] = KiSide(
             workload_id=str(group.copy.workload_id),
             label=one.group.workload,
-            query=re.sub(rf"\b{requested}\b", str(one.axis[1]), result.query),
+            query=_with_size(result.query, axis, requested, one.axis[1]),
             value=one.axis[1],
             runs=group.size,
             head=heads.get(group.key),

@@ -21,11 +21,11 @@ from runs.site.browse.details import primary_record
 from runs.site.browse.operations import BASELINES
 from runs.site.browse.run_records import whole_record
 from runs.site.catalog.cautions import advisories_of, cautions_of
-from runs.site.catalog.queries import WHOLE_RUNS
+from runs.site.catalog.queries import RUNS_WITH_RELATED
 from runs.site.models import Run
 
 POLICY_VERSION = f"kernelindex-{__version__}"
-RUNS = WHOLE_RUNS.public().select_related("version").defer("metadata")
+RUNS = RUNS_WITH_RELATED.public().select_related("version").defer("metadata")
 
 
 class KiReply(ApiModel):

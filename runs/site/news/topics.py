@@ -18,7 +18,7 @@ from runs.site.catalog.queries import public_run
 from runs.site.catalog.summaries import COLUMNS, ROWS, Listing
 from runs.site.models import ChangePoint, ComparisonGroup, ProjectRevision, Run
 from runs.site.projects.pages import RevisionRecord, public_project
-from runs.site.projects.timeline import cautions_of
+from runs.site.projects.timeline import cautions_of_changes
 from runs.site.serving.pages import corrected_timings, public_model
 from runs.site.serving.related import related_groups
 from runs.text.wording import dotted
@@ -155,7 +155,7 @@ def _changes(wanted: Q, limit: int) -> Iterator[News]:
     # Either way, the largest change comes first.
     own = {pk: [point for point in found[::-1] if point.ratio > 1] or found for pk, found in own.items()}
     named = [point for found in own.values() for point in found[:CHANGES_NAMED]]
-    cautions = dict(zip(named, cautions_of(named), strict=True))
+    cautions = dict(zip(named, cautions_of_changes(named), strict=True))
     for revision in revisions:
         shown, project = own[revision.pk], revision.source.project
         slower = shown[0].ratio > 1

@@ -70,14 +70,14 @@ def extend_series(runs: Sequence[Run]) -> None:
     _update_change_points({run.revision_id for run in runs if run.revision_id}, is_upload=True)
 
 
-def rework_series(runs: QuerySet[Run]) -> None:
+def recompute_series(runs: QuerySet[Run]) -> None:
     """Recompute the series and change points of runs that were corrected or moved."""
     places = set(runs.exclude(series=None).values_list("series", "revision"))
     _update_outdated({series for series, _ in places}, Run.objects.all())
     _update_change_points({revision for _, revision in places}, is_upload=False)
 
 
-def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, list[tuple[int, int]]]:
+def wrong_outdated_flags(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, list[tuple[int, int]]]:
     """Return (run id, group id) for each run whose `is_outdated` is wrong, keyed by the value that it should have.
 
     A run is outdated if its series has a newer run that is not retracted, held or replaced.
@@ -101,7 +101,7 @@ def misplaced(series_ids: Iterable[int], among: QuerySet[Run]) -> dict[bool, lis
 
 def _update_outdated(series_ids: Iterable[int], among: QuerySet[Run]) -> None:
     """Correct `is_outdated` on the runs of these series, and rerank the groups affected."""
-    wrong = misplaced(series_ids, among)
+    wrong = wrong_outdated_flags(series_ids, among)
     with rerank_after(group for rows in wrong.values() for _, group in rows):
         for is_outdated, rows in wrong.items():
             for ids in batches(pk for pk, _ in rows):
@@ -120,7 +120,7 @@ def _update_change_points(revision_ids: set[int], *, is_upload: bool) -> None:
         later = revision.on_its_machine.standing().filter(dated_at__gte=revision.dated_at).exclude(pk=revision.pk)
         later = later.exclude(dated_at=revision.dated_at, pk__lt=revision.pk).order_by("dated_at", "pk")
         touched.update(later.values_list("pk", flat=True)[:HISTORY])
-    for revision, found, points in judged(ProjectRevision.objects.in_bulk(touched).values()):
+    for revision, found, points in compute_change_points(ProjectRevision.objects.in_bulk(touched).values()):
         has_changed = (found.slower and not revision.slower) or (found.faster and not revision.faster)
         if has_changed and (is_upload or not revision.found_at):  # an undone correction is not announced anew
             revision.found_at = timezone.now()
@@ -131,7 +131,7 @@ def _update_change_points(revision_ids: set[int], *, is_upload: bool) -> None:
         ChangePoint.objects.bulk_create(points)
 
 
-def judged(
+def compute_change_points(
     revisions: Iterable[ProjectRevision],
 ) -> Iterator[tuple[ProjectRevision, SuiteDifference, list[ChangePoint]]]:
     """Yield each revision with its difference from the earlier ones, and its change points, not yet saved."""

@@ -24,7 +24,7 @@ class ProjectDetails(NamedTuple):
     licence: str
 
 
-def obstacle_to_project(slug: str, licence: str) -> dict[str, str]:
+def project_errors(slug: str, licence: str) -> dict[str, str]:
     """Return errors by field name if a project cannot have this slug and licence, or else an empty dict."""
     if project := Project.objects.filter(slug=slug).first():
         is_fixed = project.source.licence_label != licence and project.source.revisions.exists()

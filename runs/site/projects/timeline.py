@@ -97,12 +97,12 @@ class Timeline:
 def with_cautions(found: SuiteDifference) -> SuiteDifference:
     """Set the cautions on each slowdown and speedup, and return the difference. Call this before showing it."""
     for changed in batches([*found.slower, *found.faster], 200):
-        for one, cautions in zip(changed, cautions_of(changed), strict=True):
+        for one, cautions in zip(changed, cautions_of_changes(changed), strict=True):
             one.cautions = cautions
     return found
 
 
-def cautions_of(changes: Sequence[ChangedWork | ChangePoint]) -> list[list[Caution]]:
+def cautions_of_changes(changes: Sequence[ChangedWork | ChangePoint]) -> list[list[Caution]]:
     """Return, for each change, the distinct cautions of its old and new runs."""
     pairs = [[pk for pk in (one.old_run_id, one.new_run_id) if pk] for one in changes]
     rows = ROWS.filter(uuid__in=[pk for pair in pairs for pk in pair])

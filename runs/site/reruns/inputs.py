@@ -12,7 +12,7 @@ from runs.manifests.references import Reference
 from runs.refusals import NotFound
 from runs.replies.base import ApiModel
 from runs.replies.values import Caution
-from runs.site.browse.code import held_code, problem_code
+from runs.site.browse.code import problem_code, stored_code
 from runs.site.browse.definitions import curated_code
 from runs.site.catalog.cautions import advisories_of, cautions_of
 from runs.site.catalog.queries import public_run
@@ -53,7 +53,7 @@ def problem_of(reference: Reference, *, contributed: bool = False) -> ProblemRec
         environment=from_json(run.group.environment.canonical) | {"metadata": metadata["environment"]},
         implementation=_document(version),
         cautions=cautions_of(run, run.group, advisories_of([run.group])),
-        code=(curated_code if is_curated else held_code)(version.code_digest),
+        code=(curated_code if is_curated else stored_code)(version.code_digest),
         took_turns=run.copy.parser_version.startswith(timed.FORMAT),
         code_url=run.group.copy.reference_url,
     )

@@ -6,13 +6,13 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
 from kernelindex.api.bodies import parse
 from kernelindex.writes import exclusive_write
 from runs.evidence.levels import STALE_AFTER_DAYS, operator_key
-from runs.harness.envelopes import LEASE_REQUEST, Opened
+from runs.harness.envelopes import LEASE_REQUEST, VerifiedEnvelope
 from runs.manifests.references import Reference
 from runs.refusals import Conflict, Refusal
 from runs.replies.base import ApiInput, ApiModel
@@ -43,7 +43,7 @@ class LeasedJob(ApiModel):
 @exclusive_write()
 def request_rerun(moderator: User, reference: Reference, hardware: str = "") -> Rerun:
     """Queue a rerun on the run's own GPU, unless other hardware is named. Asking twice returns the same rerun."""
-    require(as_stored(moderator), Permission.MODERATE)
+    require(reload_user(moderator), Permission.MODERATE)
     run = public_run(reference)
     if problem_of(reference).code is None:
         raise Conflict("The problem's code is not here yet. A curator can sync its source.", code="no_code")
@@ -63,7 +63,7 @@ def take_lease(envelope: bytes) -> LeasedJob | None:
     return handle_signed_request(envelope, LEASE_REQUEST, _lease)
 
 
-def _lease(runner: Runner, opened: Opened) -> LeasedJob | None:
+def _lease(runner: Runner, opened: VerifiedEnvelope) -> LeasedJob | None:
     """Check the request, fail the reruns that are out of attempts, and lease the first that suits the runner."""
     request, now = parse(LeaseRequest, opened.payload), timezone.now()
     if abs(request.at_microseconds - int(now.timestamp() * 1e6)) > CLOCK_SKEW // timedelta(microseconds=1):

@@ -8,7 +8,7 @@ from runs.site.models import Rerun
 from runs.site.models.reruns import RerunState
 
 
-def reruns_around(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:
+def rerun_records(run_id: int) -> tuple[list[RerunRecord], RerunRecord | None]:
     """Return the run's finished public reruns, and the rerun that produced this run, if any."""
     found = Rerun.objects.filter(Q(original=run_id) | Q(result=run_id), state=RerunState.DONE).order_by("pk")
     own, rerun_of = [], None

@@ -11,7 +11,7 @@ from kernelindex.writes import public_write
 from runs.evidence.levels import Agreement, agreement
 from runs.evidence.quantities import quantity
 from runs.harness.bundles import HARNESS_VERSION, TRIALS, Bundle, protocol_for
-from runs.harness.envelopes import RESULT, Opened
+from runs.harness.envelopes import RESULT, VerifiedEnvelope
 from runs.harness.reproduction import predates_flush
 from runs.importers.base import Entry, Origin, UnusableEntry
 from runs.importers.facts import RunFacts
@@ -52,14 +52,14 @@ def accept_result(envelope: bytes) -> Receipt:
     return handle_signed_request(envelope, RESULT, _accept, _write_samples)
 
 
-def _write_samples(runner: Runner, opened: Opened) -> None:
+def _write_samples(runner: Runner, opened: VerifiedEnvelope) -> None:
     """Write the result's samples to storage before the lock is taken, so that `publish` need not do so under it."""
     sent = parse(SignedResult, opened.payload)
     if sent.bundle is not None:
         write_artifacts([canonical_bytes(_checked_bundle(sent.bundle, _leased_rerun(runner, sent), runner).samples)])
 
 
-def _accept(runner: Runner, opened: Opened) -> Receipt:
+def _accept(runner: Runner, opened: VerifiedEnvelope) -> Receipt:
     """Record the runner's failure, or publish its result and act on whether that agrees with the original."""
     sent = parse(SignedResult, opened.payload)
     rerun = _leased_rerun(runner, sent)

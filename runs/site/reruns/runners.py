@@ -9,7 +9,7 @@ from django.utils import timezone
 from kernelindex.writes import exclusive_write, public_write
 from runs.evidence.gpus import CPU, gpu_key
 from runs.evidence.levels import Agreement
-from runs.harness.envelopes import BadEnvelope, BadSignature, Opened, unseal
+from runs.harness.envelopes import BadEnvelope, BadSignature, VerifiedEnvelope, unseal
 from runs.refusals import Forbidden, Refusal
 from runs.site import hooks
 from runs.site.catalog.artifacts import derive_levels
@@ -32,8 +32,8 @@ def hardware_key(name: str) -> str:
 def handle_signed_request(
     content: bytes,
     payload_type: str,
-    act: Callable[[Runner, Opened], Answer],
-    prepare: Callable[[Runner, Opened], object] = lambda runner, opened: None,
+    act: Callable[[Runner, VerifiedEnvelope], Answer],
+    prepare: Callable[[Runner, VerifiedEnvelope], object] = lambda runner, opened: None,
 ) -> Answer:
     """Authenticate a runner's signed request, call `prepare`, then return what `act` does under the write lock.
 
@@ -59,7 +59,7 @@ def handle_signed_request(
         raise
 
 
-def _opened(content: bytes, payload_type: str) -> Opened:
+def _opened(content: bytes, payload_type: str) -> VerifiedEnvelope:
     """Verify and open a signed envelope, turning its errors into refusals."""
     try:
         return unseal(content, payload_type)

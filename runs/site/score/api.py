@@ -1,6 +1,6 @@
 from rest_framework.request import Request
 
-from kernelindex.api.endpoints import api_method, given_in
+from kernelindex.api.endpoints import api_method, request_body
 from kernelindex.web.throttles import SiteThrottle
 from runs.replies.scores import Score
 from runs.site.score.published import published_baselines
@@ -24,5 +24,5 @@ baselines = api_method("GET", "listBaselines", "The published baselines to score
 @api_method("POST", "score", "Score KernelBench results. Needs no key, and stores nothing", 413, 415, request=_BODIES)
 def score(request: Request) -> Score:
     SiteThrottle("score").allow_request(request)
-    given = given_in(request)
+    given = request_body(request)
     return score_request(request, request.POST.dict() if request.POST or request.FILES else given)

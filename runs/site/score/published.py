@@ -13,7 +13,7 @@ from runs.refusals import InvalidFields
 from runs.replies.scores import PublishedBaseline, PublishedBaselines
 from runs.scoring.results import Baseline, LevelResults, ProblemResult
 from runs.site.browse.run_records import record_of
-from runs.site.catalog.queries import WHOLE_RUNS
+from runs.site.catalog.queries import RUNS_WITH_RELATED
 from runs.site.models import ComparisonGroup, RunCount
 from runs.site.models.sources import SourceKind
 from runs.text.wording import dotted
@@ -48,7 +48,7 @@ def published_baseline(baseline_id: str, level: int, site: str, today: date) -> 
     slug, _, machine = baseline_id.partition("/")
     numbers = {subject.workload.digest: number for number, subject in level_subjects(level).items()}
     group = {"source__slug": slug, "setup": machine, "metric": _MEAN, "workload__digest__in": numbers}
-    runs = WHOLE_RUNS.public().current().filter(**_BASELINES, group__in=ComparisonGroup.objects.filter(**group))
+    runs = RUNS_WITH_RELATED.public().current().filter(**_BASELINES, group__in=ComparisonGroup.objects.filter(**group))
     found, baselines = [(run, record_of(run, today, {}, [])) for run in runs.order_by("pk")], []
     for implementation, mode in _SLUGS.items():
         timings, files = LevelResults(level), {}

@@ -13,7 +13,7 @@ from runs.site.search.wanted import WantedSetting, WantedShape, WantedSize
 from runs.site.search.words import words_of
 from runs.site.serving.layers import PRECISIONS
 from runs.site.surveys.finding import on_gpu
-from runs.site.surveys.judging import Judge
+from runs.site.surveys.judging import SurveyRanker
 from runs.site.surveys.pages import complete_workload
 from runs.site.surveys.points import label_of, point_of
 from runs.site.surveys.rows import neighbours, points_in
@@ -181,10 +181,10 @@ def survey_leads(asked: ParsedQuery) -> list[Lead]:
             lead = Lead(kind="survey", name=f"{table.title} on {survey.device}", url=survey.page_path(stated))
             leads.append(lead)
             if set(table.scales) <= stated.keys() or len(stated.keys() & set(table.sizes)) > 1:
-                workload, judge = complete_workload(survey, stated), Judge(survey)
+                workload, ranker = complete_workload(survey, stated), SurveyRanker(survey)
                 rows = points_in(survey, table.named(workload)).get(workload)
-                lead.label, lead.point = label_of(survey, workload), point_of(judge, rows) if rows else None
+                lead.label, lead.point = label_of(survey, workload), point_of(ranker, rows) if rows else None
                 lead.nearest = (
-                    [] if rows else [point_of(judge, near) for near in neighbours(survey, workload).values()][:2]
+                    [] if rows else [point_of(ranker, near) for near in neighbours(survey, workload).values()][:2]
                 )
     return leads

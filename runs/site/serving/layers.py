@@ -25,7 +25,7 @@ _NO_TABLE = "None of the six tables covers it."
 
 
 @dataclass(frozen=True)
-class Need:
+class PlannedStep:
     """One step of a layer, before its timings are looked up.
 
     It has a table and the workloads there that would serve, the likeliest first, or else the reason why it has none.
@@ -46,7 +46,7 @@ class Layer:
         self.gemm_dtype, self.moe_dtype, usual_cache = PRECISIONS[self.dtype]
         self.cache = usual_cache if serving.cache == "auto" else serving.cache
 
-    def needs(self) -> Iterator[Need]:
+    def planned_steps(self) -> Iterator[PlannedStep]:
         """Yield the layer's steps. Raises UnusableConfiguration."""
         config = self.config
         if config.block_configs:
@@ -54,16 +54,16 @@ class Layer:
                 "Each of its layers has sizes of its own, so no one layer stands for the model."
             )
         if config.compress_ratios:
-            yield Need("Compressed attention, with its projections")
+            yield PlannedStep("Compressed attention, with its projections")
         else:
             yield from self._latent_attention() if config.kv_lora_rank else self._attention()
         if config.linear_attention or "linear_attention" in config.layer_types:
-            yield Need("Linear attention, which most layers have instead")
+            yield PlannedStep("Linear attention, which most layers have instead")
         if config.state_space:
-            yield Need("The state-space mixer, which many layers have instead")
+            yield PlannedStep("The state-space mixer, which many layers have instead")
         yield from self._experts() if config.experts else self._feed_forward(config.intermediate_size)
         if self.serving.tp > 1:
-            yield Need("All-reduce between the GPUs, twice")
+            yield PlannedStep("All-reduce between the GPUs, twice")
 
     def notes(self) -> list[str]:
         """Return the caveats on how well this layer stands for the whole model."""
@@ -89,8 +89,8 @@ class Layer:
             raise UnusableConfiguration(f"{self.serving.tp} GPUs cannot share its {size} {what} evenly.")
         return size // self.serving.tp
 
-    def _gemm(self, name: str, n: int, k: int) -> Need:
-        return Need(name, "gemm", ({"gemm_dtype": self.gemm_dtype, "m": self.tokens, "n": n, "k": k},))
+    def _gemm(self, name: str, n: int, k: int) -> PlannedStep:
+        return PlannedStep(name, "gemm", ({"gemm_dtype": self.gemm_dtype, "m": self.tokens, "n": n, "k": k},))
 
     def _sequences(self) -> dict[str, Value]:
         """Return the columns that all the attention tables share."""
@@ -98,7 +98,7 @@ class Layer:
         cache = "bfloat16" if self.cache == "bf16" else self.cache
         return {"kv_cache_dtype": cache, "batch_size": self.batch, "isl": length, "step": cached}
 
-    def _attention(self) -> Iterator[Need]:
+    def _attention(self) -> Iterator[PlannedStep]:
         config, tp = self.config, self.serving.tp
         heads, all_kv = self._shard(config.num_attention_heads, "heads"), config.num_key_value_heads
         all_kv = all_kv or config.num_attention_heads
@@ -115,14 +115,14 @@ class Layer:
             for dtype in dict.fromkeys(["bfloat16", shape["kv_cache_dtype"]])
         )
         if config.sparse_attention:
-            yield Need("Sparse attention, with its indexer")
+            yield PlannedStep("Sparse attention, with its indexer")
         elif value_size != size:
-            yield Need("Attention", missing="Its keys and values differ in size, and the tables’ do not.")
+            yield PlannedStep("Attention", missing="Its keys and values differ in size, and the tables’ do not.")
         else:
-            yield Need("Attention", "generation_attention" if self.is_decode else "context_attention", workloads)
+            yield PlannedStep("Attention", "generation_attention" if self.is_decode else "context_attention", workloads)
         yield self._gemm("Output projection", config.hidden_size, heads * value_size)
 
-    def _latent_attention(self) -> Iterator[Need]:
+    def _latent_attention(self) -> Iterator[PlannedStep]:
         config, heads = self.config, self._shard(self.config.num_attention_heads, "heads")
         latent, plain, rotary = config.kv_lora_rank or 0, config.qk_nope_head_dim, config.qk_rope_head_dim
         value_size = config.v_head_dim or plain
@@ -133,22 +133,24 @@ class Layer:
             yield self._gemm("Q projection", heads * (plain + rotary), config.hidden_size)
             yield self._gemm("KV down", latent + rotary, config.hidden_size)
         if self.is_decode:
-            yield Need("KV up, as two batched products around the attention")
+            yield PlannedStep("KV up, as two batched products around the attention")
         else:
             yield self._gemm("KV up", heads * (plain + value_size), latent)
         # The tables' `tp_size` is of a model with 64 or 128 heads. The kernel sees only its own GPU's.
         sizes = dict.fromkeys(filter(None, (self.serving.tp, 64 // heads, 128 // heads)))
         shape: dict[str, Value] = {**self._sequences(), "mla_dtype": "bfloat16", "num_heads": heads}
         if config.sparse_attention:
-            yield Need("Sparse attention, with its indexer")
+            yield PlannedStep("Sparse attention, with its indexer")
         elif (latent, plain, rotary, value_size) != _MLA_SIZES:
-            yield Need("Attention", missing="The MLA tables are of DeepSeek-V3’s head sizes, and its own differ.")
+            yield PlannedStep(
+                "Attention", missing="The MLA tables are of DeepSeek-V3’s head sizes, and its own differ."
+            )
         else:
             table = "generation_mla" if self.is_decode else "context_mla"
-            yield Need("Attention", table, tuple(shape | {"tp_size": size} for size in sizes))
+            yield PlannedStep("Attention", table, tuple(shape | {"tp_size": size} for size in sizes))
         yield self._gemm("Output projection", config.hidden_size, heads * value_size)
 
-    def _feed_forward(self, size: int | None, whose: str = "") -> Iterator[Need]:
+    def _feed_forward(self, size: int | None, whose: str = "") -> Iterator[PlannedStep]:
         if not size:
             raise UnusableConfiguration("It has no intermediate_size.")
         own, is_gated = self._shard(size, "feed-forward columns"), self.config.is_gated
@@ -156,7 +158,7 @@ class Layer:
         yield self._gemm(first.capitalize(), 2 * own if is_gated else own, self.config.hidden_size)
         yield self._gemm(f"{whose}down".capitalize(), self.config.hidden_size, own)
 
-    def _experts(self) -> Iterator[Need]:
+    def _experts(self) -> Iterator[PlannedStep]:
         config, tp, by_expert = self.config, self.serving.tp, self.serving.split == "expert"
         size = config.moe_intermediate_size or config.intermediate_size
         if not (size and config.topk):
@@ -180,7 +182,7 @@ class Layer:
         if latent := config.moe_latent_size:
             yield self._gemm("Into the experts’ space", latent, config.hidden_size)
         types = [self.moe_dtype, *_SAME_WEIGHTS.get(self.moe_dtype, ())]
-        yield Need("Experts", "moe", tuple(workload | {"moe_dtype": dtype} for dtype in types))
+        yield PlannedStep("Experts", "moe", tuple(workload | {"moe_dtype": dtype} for dtype in types))
         if latent:
             yield self._gemm("Out of the experts’ space", config.hidden_size, latent)
         if config.shared_expert_size:

@@ -18,7 +18,7 @@ from runs.site.serving.configurations import UnusableConfiguration, read_configu
 from runs.site.serving.layers import Layer
 from runs.site.serving.steps import step_of
 from runs.site.surveys.finding import USUAL_SYSTEM, on_gpu, require_public
-from runs.site.surveys.judging import Judge, SurveyCorrections
+from runs.site.surveys.judging import SurveyCorrections, SurveyRanker
 from runs.site.surveys.points import credit_of, gpu_of
 from runs.site.surveys.tables import TABLES
 
@@ -53,10 +53,10 @@ def featured_step() -> ModelStep | None:
     surveys = Survey.objects.whole().current().filter(table_name=FEATURED_TABLE, system=USUAL_SYSTEM)
     if model and (survey := surveys.first()):
         with suppress(UnusableConfiguration):
-            for need in Layer(read_configuration(model.configuration), Serving()).needs():
+            for need in Layer(read_configuration(model.configuration), Serving()).planned_steps():
                 if need.table == FEATURED_TABLE:
                     link = Link(name=model.name, slug=model.slug)
-                    return ModelStep(model=link, gpu=gpu_of(survey), step=step_of(need, Judge(survey)))
+                    return ModelStep(model=link, gpu=gpu_of(survey), step=step_of(need, SurveyRanker(survey)))
     return None
 
 
@@ -76,15 +76,15 @@ def page_of_model(name: str, slug: str | None, configuration: str, serving: Serv
     page = ModelPage(name=name, slug=slug, source=credit_of(surveys[0]), gpu=gpu, gpus=listed, serving=serving)
     try:
         layer = Layer(read_configuration(configuration), serving)
-        needs = list(layer.needs())
+        needs = list(layer.planned_steps())
     except UnusableConfiguration as error:
         page.why_not = str(error)
         return page
     corrections = SurveyCorrections()
-    judges = {survey.table_name: Judge(survey, corrections) for survey in surveys}
+    rankers = {survey.table_name: SurveyRanker(survey, corrections) for survey in surveys}
     filled = {"gpu": gpu.slug, "batch": layer.batch, "dtype": layer.dtype}
     page.serving, page.notes = serving.model_copy(update=filled), layer.notes()
-    page.steps = [step_of(need, judges.get(need.table or "")) for need in needs]
+    page.steps = [step_of(need, rankers.get(need.table or "")) for need in needs]
     _add_totals(page)
     return page
 
@@ -95,7 +95,7 @@ def corrected_timings(model: LanguageModel) -> list[int]:
     for phase, tp, split in product(("decode", "prefill"), (1, 2, 4, 8), ("tensor", "expert")):
         with suppress(UnusableConfiguration):
             serving = Serving.model_validate({"phase": phase, "tp": tp, "split": split})
-            for need in Layer(read_configuration(model.configuration), serving).needs():
+            for need in Layer(read_configuration(model.configuration), serving).planned_steps():
                 shapes |= {_shape(need.table, workload) for workload in need.workloads if need.table}
     found = []
     for pk, facts in Run.objects.filter(source=model.source_id, corrected_at__isnull=False).values_list("pk", "facts"):

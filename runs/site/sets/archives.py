@@ -6,12 +6,12 @@ from typing import IO
 
 from pydantic_core import to_json
 
-from kernelindex.web.flattening import rows_at, with_header
+from kernelindex.web.flattening import flatten_rows, with_header
 from runs.importers.facts import RunFacts
 from runs.importers.set_archives import CATALOGUE, MANIFEST, TABLE, artifact_name
 from runs.site.batches import batches
-from runs.site.catalog.queries import WHOLE_RUNS
-from runs.site.exports.catalogue import lines_of
+from runs.site.catalog.queries import RUNS_WITH_RELATED
+from runs.site.exports.catalogue import export_lines
 from runs.site.exports.flat_rows import FlatRun, flat_runs
 from runs.site.models import Artifact, SetVersion
 from runs.site.sets.collected import CollectedRun, collect_in_order
@@ -38,7 +38,7 @@ def write_runs(version: SetVersion, stream: IO[bytes], advance: Callable[[int], 
 def write_table(version: SetVersion, stream: IO[bytes], advance: Callable[[int], None]) -> int:
     """Write a version's table of runs as CSV, and return how many runs there are."""
     runs = [run.model_dump(mode="json") for run in _collected(version, advance)]
-    stream.write(as_csv(with_header(list(rows_at({"runs": runs}, ["runs"])))).encode())
+    stream.write(as_csv(with_header(list(flatten_rows({"runs": runs}, ["runs"])))).encode())
     return len(runs)
 
 
@@ -51,7 +51,7 @@ def write_archive(version: SetVersion, stream: IO[bytes], advance: Callable[[int
     rows, ids = list[FlatRun](), set[int]()
     files: dict[str, bool] = {}  # whether each artifact is code, by its digest
     for some in batches(members):
-        found = WHOLE_RUNS.public().in_bulk(some)
+        found = RUNS_WITH_RELATED.public().in_bulk(some)
         runs = [found[pk] for pk in some if pk in found]
         rows += flat_runs(runs)
         advance(len(runs))
@@ -63,7 +63,7 @@ def write_archive(version: SetVersion, stream: IO[bytes], advance: Callable[[int
         archive.writestr(MANIFEST, manifest_text(version))
         archive.writestr(TABLE, as_csv([FlatRun._fields, *rows]))
         with archive.open(CATALOGUE, "w") as catalogue:
-            catalogue.writelines(lines_of(sorted(ids)))
+            catalogue.writelines(export_lines(sorted(ids)))
         for held in (one for some in batches(files) for one in Artifact.objects.filter(digest__in=some)):
             archive.write(held.file.path, f"artifacts/{artifact_name(held.digest, is_code=files[held.digest])}")
     return len(rows)

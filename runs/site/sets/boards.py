@@ -11,7 +11,7 @@ from runs.site.sets.collected import collect
 from runs.site.sets.scoring import scorings
 
 
-def true_entries(version: SetVersion) -> list[BoardEntry]:
+def compute_entries(version: SetVersion) -> list[BoardEntry]:
     """Score a version from its runs as they are now, and return its unsaved entries."""
     runs = collect(ROWS.filter(collections__version=version))
     return [
@@ -31,7 +31,7 @@ def true_entries(version: SetVersion) -> list[BoardEntry]:
 def rescore(versions: Iterable[SetVersion]) -> None:
     for version in versions:
         version.entries.all().delete()
-        BoardEntry.objects.bulk_create(true_entries(version))
+        BoardEntry.objects.bulk_create(compute_entries(version))
 
 
 def rescore_holding(**runs: object) -> None:

@@ -7,11 +7,11 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from runs.evidence.gpus import gpu_key, known_gpu
-from runs.evidence.uncertainty import are_told_apart, shared_ranks
+from runs.evidence.uncertainty import differ_significantly, shared_ranks
 from runs.refusals import InvalidFields, NotFound
 from runs.replies.base import ApiInput, ApiModel, Filter
 from runs.replies.values import Link
-from runs.site.browse.code import held_code
+from runs.site.browse.code import stored_code
 from runs.site.models import BoardEntry
 from runs.site.sets.entry_records import ProblemRow, ScoredEntry
 from runs.site.sets.pages import PROBLEM_ROWS
@@ -154,7 +154,7 @@ def entry_pair(query: PairQuery) -> EntryPair:
         summary=_outcome(first, second) if comparable else _NOT_COMPARABLE,
         problems=[one for one in problems if any(side.status != "missing" for side in one.sides)],
         chosen=chosen,
-        code=[held_code(side.code_digest) for side in chosen.sides] if chosen else [],
+        code=[stored_code(side.code_digest) for side in chosen.sides] if chosen else [],
     )
 
 
@@ -165,6 +165,6 @@ def _outcome(*entries: PlacedEntry) -> str:
     """Return the sentences that say which of two entries is ahead."""
     behind, ahead = sorted(entries, key=lambda entry: len(entry.strict_wins))
     more, fewer = set(ahead.strict_wins), set(behind.strict_wins)
-    verdict = f"{ahead.name} is ahead." if are_told_apart(more, fewer) else "They cannot be told apart."
+    verdict = f"{ahead.name} is ahead." if differ_significantly(more, fewer) else "They cannot be told apart."
     only = f"{ahead.system} alone has a strict win on {len(more - fewer)}, {behind.system} alone on {len(fewer - more)}"
     return f"{verdict} Of the problems, {only}, and both on {len(more & fewer)}."

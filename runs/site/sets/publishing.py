@@ -59,7 +59,7 @@ def next_manifest(result_set: ResultSet, details: dict[str, Any], digests: Itera
     return SetManifest.build(details | place | {"runs": list(digests)}, name=result_set.slug)
 
 
-def is_as_before(result_set: ResultSet, manifest: SetManifest) -> bool:
+def is_unchanged(result_set: ResultSet, manifest: SetManifest) -> bool:
     """Return whether the manifest has the same content as the set's newest version."""
     last, place = result_set.versions.filter(is_newest=True).first(), {"version", "previous"}
     return bool(last and last.manifest.spec.model_dump(exclude=place) == manifest.spec.model_dump(exclude=place))
@@ -130,5 +130,5 @@ def collect_baselines() -> None:
     }
     if digests := list(runs.values_list("digest", flat=True)):
         result_set, _ = ResultSet.objects.get_or_create(slug=SEEDED_SLUG, is_seeded=True)
-        if not is_as_before(result_set, manifest := next_manifest(result_set, details, digests)):
+        if not is_unchanged(result_set, manifest := next_manifest(result_set, details, digests)):
             publish_version(result_set, manifest)

@@ -9,13 +9,13 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from kernelindex.api.paging import MAX_LIMIT
-from kernelindex.web.csv_tables import as_table
+from kernelindex.web.csv_tables import csv_response
 from kernelindex.web.downloads import download
 from kernelindex.web.pages import query_of, site_address
 from kernelindex.web.twins import catalogue_page
 from runs.refusals import BeingBuilt
 from runs.site.browse.citations import Citation
-from runs.site.browse.views.citing import citation_file, in_each_format
+from runs.site.browse.views.citing import citation_context, citation_file
 from runs.site.models import SetVersion
 from runs.site.models.exports import SET_ARCHIVE, SET_TABLE
 from runs.site.sets.archives import manifest_text
@@ -38,11 +38,13 @@ def newest(request: HttpRequest, slug: str) -> HttpResponse:
 def _table(request: HttpRequest, version: SetVersion, query: SetQuery) -> HttpResponseBase:
     """Return one of the page's tables as CSV. A large set's whole table of runs comes from a stored file."""
     if not query.needs_stored_runs(version):
-        return as_table(request, set_page(version, query))
+        return csv_response(request, set_page(version, query))
     if request.GET["csv"] == "runs":
         return _stored_file(request, version, SET_TABLE, "text/csv; charset=utf-8")
     page = set_page(version, query.model_copy(update={"limit": MAX_LIMIT}))
-    return as_table(request, page if "runs" in request.GET["csv"] else page.model_copy(update={"next_cursor": None}))
+    return csv_response(
+        request, page if "runs" in request.GET["csv"] else page.model_copy(update={"next_cursor": None})
+    )
 
 
 @catalogue_page
@@ -56,7 +58,7 @@ def page(request: HttpRequest, slug: str, number: int) -> HttpResponseBase:
         "is_owner": request.user.is_authenticated and version.result_set.owner_id == request.user.pk,
         "is_seeded": version.result_set.is_seeded,
     }
-    return render(request, "sets/set.html", context | in_each_format(_cite(request, version)))
+    return render(request, "sets/set.html", context | citation_context(_cite(request, version)))
 
 
 @catalogue_page

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from kernelindex.accounts.members import as_stored
+from kernelindex.accounts.members import reload_user
 from kernelindex.accounts.models import User
 from kernelindex.accounts.permissions import Permission, require
-from kernelindex.writes import public_write, retire_pages
+from kernelindex.writes import invalidate_page_cache, public_write
 from runs.importers.base import SourceDetails
 from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests.licences import normalise_spdx
@@ -42,7 +42,7 @@ def source_for(slug: str, stated: SourceDetails | None = None) -> Source:
         source.attribution, source.terms = stated.attribution, stated.terms
         source.licence = licence_for(stated.licence, stated.licence_notice) if stated.licence else None
     source.save()
-    retire_pages()
+    invalidate_page_cache()
     return source
 
 
@@ -87,7 +87,7 @@ def save_licence(licence: Licence, curator: User | None = None) -> None:
 def require_curator(curator: User | None) -> None:
     """Refuse a user who may not curate. None stands for the site itself, and is allowed."""
     if curator:
-        require(as_stored(curator), Permission.CURATE)
+        require(reload_user(curator), Permission.CURATE)
 
 
 def source_warnings(slug: str) -> list[str]:

@@ -26,7 +26,7 @@ def schedule_sync(source: Source) -> None:
         queue_once("daily_sync", {"slug": source.slug, "day": str((timezone.now() + day).date())}, delay=day)
 
 
-def sync_behind_serve(wanted: list[str] | None) -> str | None:
+def queue_startup_syncs(wanted: list[str] | None) -> str | None:
     """Queue the syncs that `serve --sync` asks for, and return a line for the operator if there are any.
 
     A pinned version does not change, so one that has been synced is not fetched again at each start.

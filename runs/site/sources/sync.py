@@ -9,7 +9,7 @@ from runs.importers.inputs import UnreadableFile
 from runs.manifests import InvalidDocument, digest_of_bytes
 from runs.refusals import Refusal
 from runs.site.catalog.artifacts import keep_artifacts
-from runs.site.catalog.imports import Intake
+from runs.site.catalog.imports import CatalogueIntake
 from runs.site.catalog.publish import Report, publish
 from runs.site.models import Source, Sync
 from runs.site.sets.publishing import collect_baselines
@@ -17,7 +17,7 @@ from runs.site.sources.base import Advance, Pin, RunSource, SurveySource
 from runs.site.sources.curated import CURATED_SOURCES
 from runs.site.sources.editing import source_for
 from runs.site.sources.fetching import FetchFailed
-from runs.site.surveys.taking_in import digest_of_file, serve_again, take_in_surveys
+from runs.site.surveys.taking_in import digest_of_file, restore_snapshot, take_in_surveys
 
 SyncResult = tuple[Report, dict[str, str]]  # the report, and the digests of the files read, by name
 
@@ -70,7 +70,7 @@ def import_surveys(curated: SurveySource, path: Path, advance: Advance, *, dry_r
 
 def _sync_runs(curated: RunSource, source: Source, pin: Pin, folder: Path, advance: Advance) -> SyncResult:
     with TemporaryFile() as spool:
-        intake, files = Intake(spool, advance), list(curated.fetch(pin, folder, advance))
+        intake, files = CatalogueIntake(spool, advance), list(curated.fetch(pin, folder, advance))
         for file in files:
             try:
                 intake.take(file.name, file.reading or iter(()))
@@ -84,7 +84,7 @@ def _sync_runs(curated: RunSource, source: Source, pin: Pin, folder: Path, advan
 
 
 def _sync_surveys(curated: SurveySource, pin: Pin, folder: Path, advance: Advance) -> SyncResult:
-    if report := serve_again(pin.version.rpartition(" ")[2]):  # a pin that ends with its archive's digest
+    if report := restore_snapshot(pin.version.rpartition(" ")[2]):  # a pin that ends with its archive's digest
         return report, {}
     path = curated.fetch(pin, folder, advance)
     return take_in_surveys(curated, path, advance), {path.name: digest_of_file(path)}

@@ -11,7 +11,7 @@ from functools import lru_cache
 from runs.manifests import Manifest, digest_of_bytes
 from runs.site.surveys.kernels import Kernel
 from runs.site.surveys.tables import Table, Workload
-from runs.site.surveys.timings import Grid, Row, entry_of, key_of, subject_of
+from runs.site.surveys.timings import Grid, TimingRow, entry_of, key_of, subject_of
 
 # An index's key is this many hex digits of a digest. Few timings share one, and those are told apart afterwards.
 KEY_DIGITS = 8
@@ -45,13 +45,13 @@ def templates(grid: Grid, types: Workload, kernel: Kernel, repeats: int) -> tupl
     """
     minimum, mean, maximum = _MARK, _MARK + 1, _MARK + 2
     times = [minimum if place == 0 else maximum for place in range(repeats)]
-    row = Row(_marked(grid.table, types), kernel, mean, times)
+    row = TimingRow(_marked(grid.table, types), kernel, mean, times)
     entry = entry_of(grid, row)
     marks = (entry.subject.workload.digest[7:], key_of(row.workload), mean, minimum, maximum)
     return _workload_template(grid, types), _with_gaps(entry.run, marks)
 
 
-def digest_of_row(grid: Grid, row: Row) -> str:
+def digest_of_row(grid: Grid, row: TimingRow) -> str:
     first_size, times = len(grid.table.types), row.repeats or [row.ns]
     workload, run = templates(grid, row.workload[:first_size], row.kernel, len(row.repeats))
     digits = hashlib.sha256(workload.format(*row.workload[first_size:]).encode()).hexdigest()

@@ -18,7 +18,7 @@ from runs.site.models.runs import why_unranked
 from runs.site.sources.curated import survey_sources
 from runs.site.surveys.rows import points_in
 from runs.site.surveys.tables import Workload
-from runs.site.surveys.timings import Row, external_id, key_of, point_facts, subject_of, timing_named
+from runs.site.surveys.timings import TimingRow, external_id, key_of, point_facts, subject_of, timing_named
 
 
 def without_snapshot(timing_id: str) -> str:
@@ -37,7 +37,7 @@ class SurveyCorrections:
             native = from_json(run.canonical)["spec"].get("sourceNative", {})
             self.by_time[int(run.value or 0)][native.get("externalId", "")] = run
 
-    def applied_to(self, row: Row, timing_id: str) -> Row:
+    def applied_to(self, row: TimingRow, timing_id: str) -> TimingRow:
         """Return the row with the corrections that the same figure has in other snapshots."""
         said = tuple(
             f"In another snapshot it is {caution.kind}: {caution.text}"
@@ -49,13 +49,13 @@ class SurveyCorrections:
 
 
 class RankedRow(NamedTuple):
-    row: Row
+    row: TimingRow
     rank: int | None
     verdict: Verdict | None
     ineligible_reasons: list[str]
 
 
-class Judge:
+class SurveyRanker:
     """Ranks one survey's timings and gives their cautions. It caches what it reads, so make one for each request."""
 
     def __init__(self, survey: Survey, corrections: SurveyCorrections | None = None) -> None:
@@ -63,7 +63,7 @@ class Judge:
         self.corrections = corrections or SurveyCorrections()
         self._advisories = cache(self._advisories_on)
 
-    def standings(self, rows: list[Row]) -> list[RankedRow]:
+    def standings(self, rows: list[TimingRow]) -> list[RankedRow]:
         """Return a point's rows with their ranks: the ranked ones and then the others, each from the fastest."""
         reasons = [self.why_unranked(row) for row in rows]
         candidates = [self._candidate(number, row) for number, row in enumerate(rows) if not reasons[number]]
@@ -72,7 +72,7 @@ class Judge:
         others = (RankedRow(row, None, None, why) for row, why in zip(rows, reasons, strict=True) if why)
         return ranked + sorted(others, key=lambda one: one.row.ns)
 
-    def why_unranked(self, row: Row) -> list[str]:
+    def why_unranked(self, row: TimingRow) -> list[str]:
         """Return the reasons why a row is not ranked, or an empty list if it is."""
         if run := self._corrected_run(row):
             return why_unranked(run)
@@ -82,7 +82,7 @@ class Judge:
         doubts = doubts_about(set_aside=set_aside, has_advisory=bool(self.advisories(row.workload)))
         return [doubt.value for doubt in doubts[:1]]
 
-    def cautions(self, row: Row) -> list[Caution]:
+    def cautions(self, row: TimingRow) -> list[Caution]:
         """Return a row's cautions, as its run's page gives them."""
         run, least = self._corrected_run(row), row.least(self.table)
         work = Work("", "", (), {}, [least.dtype] if least else [], least=least)
@@ -94,7 +94,7 @@ class Judge:
         )
         return (corrections_of(run) if run else []) + remarks_on(seen, point, self.advisories(row.workload))
 
-    def with_corrections(self, row: Row) -> Row:
+    def with_corrections(self, row: TimingRow) -> TimingRow:
         """Return the row with the corrections that the same figure has in other snapshots."""
         if row.ns not in self.corrections.by_time:
             return row
@@ -120,13 +120,13 @@ class Judge:
         digest = subject_of(self.grid.source, self.table, (*types, *[1] * len(self.table.sizes))).definition.digest
         return advisories_on([digest])[digest]
 
-    def _corrected_run(self, row: Row) -> Any:
+    def _corrected_run(self, row: TimingRow) -> Any:
         """Return the row's stored run if that has been corrected, or else None."""
         if row.ns not in self.corrections.by_time:
             return None
         return self.corrections.by_time[row.ns].get(external_id(self.grid, row))
 
-    def _candidate(self, number: int, row: Row) -> RankCandidate:
+    def _candidate(self, number: int, row: TimingRow) -> RankCandidate:
         margin, times = self.survey.margin_percent, row.repeats or [row.ns]
         ends = (min(times), max(times)) if margin is None else margin_range(row.ns, margin, row.extra_ns)
         return RankCandidate(str(number), row.ns, ends)

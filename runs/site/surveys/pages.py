@@ -10,7 +10,7 @@ from runs.replies.surveys import Credit, SurveyPoint, Timing, Value
 from runs.replies.values import Link
 from runs.site.models import Survey
 from runs.site.surveys.finding import on_gpu, surveys_of
-from runs.site.surveys.judging import Judge
+from runs.site.surveys.judging import SurveyRanker
 from runs.site.surveys.points import credit_of, gpu_of, label_of, point_of
 from runs.site.surveys.queries import SurveyQuery, TimingsQuery
 from runs.site.surveys.rows import closest, neighbours, page_of_points, points_in
@@ -107,7 +107,7 @@ def complete_workload(survey: Survey, stated: dict[str, Value]) -> Workload:
 
 def timing_list(table: str, query: TimingsQuery) -> TimingList:
     survey = on_gpu(surveys_of(table), query.gpu)
-    judge = Judge(survey)
+    ranker = SurveyRanker(survey)
     stated = query.stated(survey.table)
     points, last = page_of_points(survey, stated, query.position, query.limit)
     near = {} if points or query.cursor else neighbours(survey, complete_workload(survey, stated))
@@ -115,8 +115,8 @@ def timing_list(table: str, query: TimingsQuery) -> TimingList:
         gpu=gpu_of(survey),
         source=credit_of(survey),
         margin_percent=survey.margin_percent,
-        timings=[timing for rows in points.values() for timing in point_of(judge, rows).timings],
-        nearest=[point_of(judge, rows) for rows in near.values()],
+        timings=[timing for rows in points.values() for timing in point_of(ranker, rows).timings],
+        nearest=[point_of(ranker, rows) for rows in near.values()],
         next_cursor=None if last is None else str(last),
     )
 
@@ -124,7 +124,7 @@ def timing_list(table: str, query: TimingsQuery) -> TimingList:
 def survey_page(table: str, query: SurveyQuery) -> SurveyPage:
     surveys = surveys_of(table)
     survey = on_gpu(surveys, query.gpu)
-    judge = Judge(survey)
+    ranker = SurveyRanker(survey)
     workload = complete_workload(survey, query.stated(survey.table))
     named = survey.table.named(workload)
     rows = points_in(survey, named).get(workload)
@@ -143,17 +143,17 @@ def survey_page(table: str, query: SurveyQuery) -> SurveyPage:
         ],
         sizes=list(dict.fromkeys([*survey.table.scales, *varying])),
         label=label_of(survey, workload),
-        point=point_of(judge, rows) if rows else None,
-        nearest=[] if rows else [point_of(judge, near) for near in neighbours(survey, workload).values()],
+        point=point_of(ranker, rows) if rows else None,
+        nearest=[] if rows else [point_of(ranker, near) for near in neighbours(survey, workload).values()],
     )
     asked = query.model_dump(include={"along", "across", "down"}, exclude_none=True)
     if unknown := [parameter for parameter, name in asked.items() if name not in survey.table.sizes]:
         raise InvalidFields(dict.fromkeys(unknown, f"The sizes of {table} are {', '.join(survey.table.sizes)}."))
     if query.view == "curve":
-        page.curve = curve_of(judge, named, query.along or page.sizes[0])
+        page.curve = curve_of(ranker, named, query.along or page.sizes[0])
     elif query.view == "map":
         axes = [query.across, query.down, *survey.table.scales[-2:], *page.sizes, *survey.table.sizes]
-        page.map = map_of(judge, named, *list(dict.fromkeys(filter(None, axes)))[:2])
+        page.map = map_of(ranker, named, *list(dict.fromkeys(filter(None, axes)))[:2])
     else:
-        page.versus = versus_of(judge, named, query.first, query.second)
+        page.versus = versus_of(ranker, named, query.first, query.second)
     return page

@@ -11,10 +11,10 @@ from runs.replies.values import Link
 from runs.site.models import Survey
 from runs.site.surveys.digests import digest_of_row
 from runs.site.surveys.finding import require_public
-from runs.site.surveys.judging import Judge, RankedRow
+from runs.site.surveys.judging import RankedRow, SurveyRanker
 from runs.site.surveys.rows import points_in
 from runs.site.surveys.tables import Workload
-from runs.site.surveys.timings import SNAPSHOT_DIGITS, Row, id_of, key_of, workload_in
+from runs.site.surveys.timings import SNAPSHOT_DIGITS, TimingRow, id_of, key_of, workload_in
 from runs.text.wording import dotted
 
 
@@ -54,10 +54,10 @@ def label_of(survey: Survey, workload: Workload) -> str:
     return dotted([*(t for t in types if isinstance(t, str)), *(f"{name} = {named[name]}" for name in varying)])
 
 
-def point_of(judge: Judge, rows: list[Row]) -> SurveyPoint:
+def point_of(ranker: SurveyRanker, rows: list[TimingRow]) -> SurveyPoint:
     """Return the point for one workload's rows, with its timings ranked."""
-    survey, workload = judge.survey, rows[0].workload
-    timings = [_timing(judge, standing) for standing in judge.standings(rows)]
+    survey, workload = ranker.survey, rows[0].workload
+    timings = [_timing(ranker, standing) for standing in ranker.standings(rows)]
     headline, sentence = _outcome(timings, survey.margin_percent)
     if timings[0].rank and any(one.time_ns < timings[0].time_ns for one in timings):
         sentence += " A lower figure is in doubt, and is not ranked."
@@ -71,11 +71,11 @@ def point_of(judge: Judge, rows: list[Row]) -> SurveyPoint:
     )
 
 
-def _timing(judge: Judge, standing: RankedRow) -> Timing:
-    row, peaks = standing.row, known_gpu(judge.survey.device)
-    digest, cautions, (project, address) = digest_of_row(judge.grid, row), judge.cautions(row), row.kernel.project
+def _timing(ranker: SurveyRanker, standing: RankedRow) -> Timing:
+    row, peaks = standing.row, known_gpu(ranker.survey.device)
+    digest, cautions, (project, address) = digest_of_row(ranker.grid, row), ranker.cautions(row), row.kernel.project
     rate, bandwidth = (row.flops or 0) / row.ns / 1e3 or None, (row.read_bytes or 0) / row.ns or None
-    if judge.table.named(row.workload).get("distribution", "balanced") != "balanced":
+    if ranker.table.named(row.workload).get("distribution", "balanced") != "balanced":
         bandwidth = None  # how many experts were read is not known, only the least
     peak = peaks and row.arithmetic_bits and peaks.peak_for(row.arithmetic_bits)
     peak_bandwidth = peaks and peaks.gigabytes_per_second
@@ -88,7 +88,7 @@ def _timing(judge: Judge, standing: RankedRow) -> Timing:
         release=row.kernel.release,
         project=project,
         project_url=address,
-        workload=judge.table.named(row.workload),
+        workload=ranker.table.named(row.workload),
         time_ns=row.ns,
         samples_ns=list(row.repeats),
         teraflops=rate,
@@ -126,7 +126,7 @@ def _outcome(timings: list[Timing], margin_percent: float | None) -> tuple[str, 
     return "Too close to call.", sentence
 
 
-def find_point(table: str, snapshot: str, system: str, key: str) -> tuple[Survey, list[Row]]:
+def find_point(table: str, snapshot: str, system: str, key: str) -> tuple[Survey, list[TimingRow]]:
     """Return the survey and the rows that a point's address names. Raises NotFound or Withdrawn."""
     named = Survey.objects.whole().filter(table_name=table, system=system)
     [survey, *_] = require_public([one for one in named if one.wheel.snapshot.digest[7:][:SNAPSHOT_DIGITS] == snapshot])
@@ -138,11 +138,13 @@ def find_point(table: str, snapshot: str, system: str, key: str) -> tuple[Survey
     raise NotFound("This survey has no such point. Its own page finds the nearest.")
 
 
-def page_of_point(survey: Survey, rows: list[Row]) -> PointPage:
+def page_of_point(survey: Survey, rows: list[TimingRow]) -> PointPage:
     table = survey.table
     about = {"table": table.name, "title": table.title, "about": table.about, "gpu": gpu_of(survey)}
     address = survey.page_path(table.named(rows[0].workload))
-    return PointPage(**dict(point_of(Judge(survey), rows)), **about, survey_url=address, source=credit_of(survey))
+    return PointPage(
+        **dict(point_of(SurveyRanker(survey), rows)), **about, survey_url=address, source=credit_of(survey)
+    )
 
 
 def point_page(table: str, snapshot: str, system: str, workload: str) -> PointPage:

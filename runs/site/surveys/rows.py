@@ -13,9 +13,9 @@ from runs.site.surveys.digests import KEY_DIGITS, digest_of_row
 from runs.site.surveys.kernels import Kernel
 from runs.site.surveys.parquet import select
 from runs.site.surveys.tables import Table, Workload
-from runs.site.surveys.timings import Row, id_of
+from runs.site.surveys.timings import TimingRow, id_of
 
-Points = dict[Workload, list[Row]]
+Points = dict[Workload, list[TimingRow]]
 # By column: a value, a range with both its ends, or a list to choose from.
 Wanted = Mapping[str, Value | tuple[int, int] | list[int]]
 
@@ -35,11 +35,11 @@ def conditions(wanted: Wanted) -> tuple[str, list[Any]]:
     return " AND ".join(tests), values
 
 
-def _rows(source: SurveySource, table: Table, device: str, from_sql: str, values: Sequence[Any]) -> list[Row]:
+def _rows(source: SurveySource, table: Table, device: str, from_sql: str, values: Sequence[Any]) -> list[TimingRow]:
     work = f"{table.flops}, {table.arithmetic_bits}, {table.read_bytes}, {source.extra_ns_sql(table, device)}"
     columns = f"framework, version, kernel, ns, repeats, set_aside, {work}, {', '.join(table.columns)}"
     found = select(f"SELECT {columns} FROM {from_sql}", values)
-    return [Row(row[10:], Kernel(*row[:3]), row[3], row[4] or (), *row[5:10]) for row in found]
+    return [TimingRow(row[10:], Kernel(*row[:3]), row[3], row[4] or (), *row[5:10]) for row in found]
 
 
 def points_in(survey: Survey, wanted: Wanted) -> Points:
@@ -53,7 +53,7 @@ def points_in(survey: Survey, wanted: Wanted) -> Points:
     return dict(points)
 
 
-def row_of(source: SurveySource, table: Table, device: str, workload: Workload, kernel: Kernel, ns: int) -> Row:
+def row_of(source: SurveySource, table: Table, device: str, workload: Workload, kernel: Kernel, ns: int) -> TimingRow:
     """Return the row that a survey's file would have for one timing, without that file."""
     typed = [f"?::VARCHAR AS {name}" for name in ("framework", "version", "kernel", *table.types)]
     typed += [f"?::BIGINT AS {name}" for name in (*table.sizes, "ns")]
@@ -133,7 +133,7 @@ def neighbours(survey: Survey, workload: Workload) -> Points:
     return {one: points[one] for one in around}
 
 
-def timings_starting(digits: str) -> Iterator[tuple[Survey, list[Row], str]]:
+def timings_starting(digits: str) -> Iterator[tuple[Survey, list[TimingRow], str]]:
     """Yield the survey, the point's rows and the digest of each timing whose digest starts with these hex digits.
 
     Every snapshot is searched.
@@ -147,7 +147,7 @@ def timings_starting(digits: str) -> Iterator[tuple[Survey, list[Row], str]]:
             yield from ((survey, rows, digest) for digest in digests if digest[7:].startswith(digits))
 
 
-def timing_at(reference: Reference) -> tuple[Survey, list[Row], str] | None:
+def timing_at(reference: Reference) -> tuple[Survey, list[TimingRow], str] | None:
     """Return the survey, the point's rows and the digest of the timing with this id or digest, or None."""
     if not isinstance(reference, UUID):
         return next(timings_starting(reference[7:]), None)

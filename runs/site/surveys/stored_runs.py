@@ -4,22 +4,22 @@ from kernelindex.writes import exclusive_write
 from runs.importers.base import Entry
 from runs.manifests.references import Reference
 from runs.site.catalog.publish import as_if_published, publish
-from runs.site.catalog.queries import WHOLE_RUNS, public_run
+from runs.site.catalog.queries import RUNS_WITH_RELATED, public_run
 from runs.site.models import Run, Survey
-from runs.site.surveys.judging import Judge
+from runs.site.surveys.judging import SurveyRanker
 from runs.site.surveys.rows import timing_at
-from runs.site.surveys.timings import Row, entry_of
+from runs.site.surveys.timings import TimingRow, entry_of
 
 
-def _entries(survey: Survey, rows: list[Row]) -> list[Entry]:
-    judge = Judge(survey)
-    return [entry_of(survey.grid, judge.with_corrections(row)) for row in rows]
+def _entries(survey: Survey, rows: list[TimingRow]) -> list[Entry]:
+    ranker = SurveyRanker(survey)
+    return [entry_of(survey.grid, ranker.with_corrections(row)) for row in rows]
 
 
-def runs_at(survey: Survey, rows: list[Row]) -> dict[str, Run]:
+def runs_at(survey: Survey, rows: list[TimingRow]) -> dict[str, Run]:
     """Return a point's runs by digest: the stored ones, and unsaved ones for its other timings."""
     entries = _entries(survey, rows)
-    stored = WHOLE_RUNS.in_bulk([entry.run.digest for entry in entries], field_name="digest")
+    stored = RUNS_WITH_RELATED.in_bulk([entry.run.digest for entry in entries], field_name="digest")
     others = as_if_published(entries, survey.source, survey.wheel.snapshot) if len(stored) < len(entries) else []
     return {run.digest: run for run in others} | stored
 

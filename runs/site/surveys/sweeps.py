@@ -9,7 +9,7 @@ from runs.evidence.doubts import Doubt
 from runs.evidence.ranking import Verdict
 from runs.replies.base import ApiModel
 from runs.replies.surveys import Value
-from runs.site.surveys.judging import Judge, RankedRow
+from runs.site.surveys.judging import RankedRow, SurveyRanker
 from runs.site.surveys.rows import points_in
 
 # These doubts apply to a whole map, so it states them once and does not mark each cell.
@@ -71,28 +71,28 @@ class LeaderMap(ApiModel):
     cautions: list[str]
 
 
-def _sweep(judge: Judge, workload: Mapping[str, Value], *free: str) -> dict[tuple[int, ...], list[RankedRow]]:
+def _sweep(ranker: SurveyRanker, workload: Mapping[str, Value], *free: str) -> dict[tuple[int, ...], list[RankedRow]]:
     """Return the standings at each point that differs from the workload only in the `free` sizes, by those sizes."""
-    places = [judge.table.columns.index(name) for name in free]
-    points = points_in(judge.survey, {name: value for name, value in workload.items() if name not in free})
-    return dict(sorted((tuple(int(one[at]) for at in places), judge.standings(rows)) for one, rows in points.items()))
+    places = [ranker.table.columns.index(name) for name in free]
+    points = points_in(ranker.survey, {name: value for name, value in workload.items() if name not in free})
+    return dict(sorted((tuple(int(one[at]) for at in places), ranker.standings(rows)) for one, rows in points.items()))
 
 
-def _shared_cautions(judge: Judge, swept: Mapping[tuple[int, ...], list[RankedRow]]) -> list[str]:
+def _shared_cautions(ranker: SurveyRanker, swept: Mapping[tuple[int, ...], list[RankedRow]]) -> list[str]:
     """Return the caveats and advisories that hold all over a sweep."""
     rows = {one.row.kernel: one.row for standings in swept.values() for one in standings}.values()
     caveats = (
         f"{row.kernel.release}: {text}"
         for row in rows
-        for text in judge.grid.source.caveats(judge.table, row.workload, row.kernel)
+        for text in ranker.grid.source.caveats(ranker.table, row.workload, row.kernel)
     )
-    advisories = (f"Advisory: {item.text}" for row in rows for item in judge.advisories(row.workload))
+    advisories = (f"Advisory: {item.text}" for row in rows for item in ranker.advisories(row.workload))
     return list(dict.fromkeys([*caveats, *advisories]))
 
 
-def curve_of(judge: Judge, workload: Mapping[str, Value], along: str) -> Curve:
-    swept = _sweep(judge, workload, along)
-    shared = _shared_cautions(judge, swept)
+def curve_of(ranker: SurveyRanker, workload: Mapping[str, Value], along: str) -> Curve:
+    swept = _sweep(ranker, workload, along)
+    shared = _shared_cautions(ranker, swept)
     releases = sorted({one.row.kernel.release for standings in swept.values() for one in standings})
     points = []
     for (size,), standings in swept.items():
@@ -104,16 +104,16 @@ def curve_of(judge: Judge, workload: Mapping[str, Value], along: str) -> Curve:
             f"{one.row.kernel.release}: {caution}"
             for one in standings
             if not one.rank
-            for caution in judge.cautions(one.row)
+            for caution in ranker.cautions(one.row)
             if caution.kind != "advisory" and f"{one.row.kernel.release}: {caution.text}" not in shared
         ]
-        url = judge.survey.point_path(standings[0].row.workload)
+        url = ranker.survey.point_path(standings[0].row.workload)
         points.append(CurvePoint(size=size, url=url, figures=list(map(figures.get, releases)), cautions=cautions))
     return Curve(along=along, releases=releases, cautions=shared, points=points)
 
 
-def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) -> LeaderMap:
-    swept = _sweep(judge, workload, down, across)
+def map_of(ranker: SurveyRanker, workload: Mapping[str, Value], across: str, down: str) -> LeaderMap:
+    swept = _sweep(ranker, workload, down, across)
     leaders = {place: standings[0].row.kernel.release for place, standings in swept.items() if standings[0].rank}
     names = sorted(set(leaders.values()))
     codes = [_code(name, names) for name in names]
@@ -127,7 +127,7 @@ def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) 
             mark = codes[leader] if is_clear else codes[leader].lower()
         if is_doubted:
             mark += "!"
-        url = judge.survey.point_path(standings[0].row.workload)
+        url = ranker.survey.point_path(standings[0].row.workload)
         cells[place] = Cell(url=url, leader=leader, is_clear=is_clear, is_doubted=is_doubted, mark=mark)
     wins, sizes = Counter(cell.leader for cell in cells.values() if cell.is_clear), sorted({at[1] for at in cells})
     return LeaderMap(
@@ -140,7 +140,7 @@ def map_of(judge: Judge, workload: Mapping[str, Value], across: str, down: str) 
         ],
         releases=[MapRelease(name=name, code=codes[n], wins=wins[n]) for n, name in enumerate(names)],
         points=len(cells),
-        cautions=_shared_cautions(judge, swept),
+        cautions=_shared_cautions(ranker, swept),
     )
 
 

@@ -10,7 +10,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from kernelindex.writes import exclusive_write, public_write, retire_pages
+from kernelindex.writes import exclusive_write, invalidate_page_cache, public_write
 from runs.importers.base import Origin, Skipped
 from runs.manifests.faults import printable
 from runs.manifests.fields import slugify
@@ -30,15 +30,15 @@ def digest_of_file(path: Path) -> str:
         return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
 
 
-def is_whole(held: HeldFile) -> bool:
+def is_intact(held: HeldFile) -> bool:
     """Return whether the stored file exists and has its recorded digest."""
     return default_storage.exists(held.file.name) and digest_of_file(Path(held.file.path)) == held.digest
 
 
-def serve_again(digest: str) -> Report | None:
+def restore_snapshot(digest: str) -> Report | None:
     """Make a stored snapshot the current one. Return None if it is not here with all its files."""
     wheel = SurveySnapshot.objects.filter(snapshot__digest=digest).first()
-    if wheel is None or not all(map(is_whole, [wheel, *wheel.surveys.all()])):
+    if wheel is None or not all(map(is_intact, [wheel, *wheel.surveys.all()])):
         return None
     with exclusive_write():
         _make_current(wheel)
@@ -53,7 +53,7 @@ def take_in_surveys(
     from runs.site.surveys.building import SurveyBuilder  # noqa: PLC0415 - it brings DuckDB
 
     digest = digest_of_file(path)
-    if not dry_run and (report := serve_again(digest)):
+    if not dry_run and (report := restore_snapshot(digest)):
         return report
     origin = Origin(curated.slug, printable(path.name, 90), digest, path.stat().st_size, curated.parser_version)
     with TemporaryDirectory() as folder, SurveyBuilder(curated, Path(folder), advance) as building:
@@ -86,7 +86,7 @@ def rejudge_surveys() -> None:
     """Write each survey's file again with this release's doubts. One whose file is missing waits for a sync."""
     from runs.site.surveys.building import rewrite_doubts  # noqa: PLC0415 - it brings DuckDB
 
-    for survey in filter(is_whole, Survey.objects.all()):
+    for survey in filter(is_intact, Survey.objects.all()):
         earlier = survey.file.name
         with TemporaryDirectory() as folder:
             path = Path(folder) / "survey.parquet"
@@ -103,7 +103,7 @@ def _store_file(path: Path) -> dict[str, str]:
     """
     digest = digest_of_file(path)
     name = f"surveys/{digest.removeprefix('sha256:')}.parquet"
-    if not is_whole(SurveySnapshot(file=name, digest=digest)):
+    if not is_intact(SurveySnapshot(file=name, digest=digest)):
         default_storage.delete(name)
         with path.open("rb") as stream:
             name = default_storage.save(name, File(stream))
@@ -115,4 +115,4 @@ def _make_current(wheel: SurveySnapshot) -> None:
         SurveySnapshot.objects.filter(snapshot__source=wheel.snapshot.source_id).exclude(pk=wheel.pk).update(
             is_current=False
         )
-        retire_pages()
+        invalidate_page_cache()

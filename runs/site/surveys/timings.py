@@ -8,10 +8,10 @@ from typing import NamedTuple
 from uuid import UUID
 
 from runs.evidence.doubts import Doubt
-from runs.evidence.work import Least
+from runs.evidence.work import MinimumWork
 from runs.importers.base import Entry, History, Origin, Subject, TimedImplementation
 from runs.importers.facts import PointFacts
-from runs.importers.fitting import Harness, environment_named, unspecified_subject
+from runs.importers.fitting import RunBuilder, environment_named, unspecified_subject
 from runs.importers.times import timing_fields
 from runs.manifests import ImplementationRevision, OperationSpec, SoftwareProject
 from runs.manifests.fields import distinct_slug, slugify
@@ -48,7 +48,7 @@ class Grid:
         return f"{self.table_name}/{self.origin.digest[7:][:SNAPSHOT_DIGITS]}/{self.system}"
 
 
-class Row(NamedTuple):
+class TimingRow(NamedTuple):
     """One kernel's timing of one workload."""
 
     workload: Workload
@@ -63,11 +63,11 @@ class Row(NamedTuple):
     said_elsewhere: tuple[str, ...] = ()  # the corrections of the same figure in other snapshots
     is_refiled: bool = False  # it was moved to the point of the type that it really computes in
 
-    def least(self, table: Table) -> Least | None:
+    def least(self, table: Table) -> MinimumWork | None:
         """Return the least work that the kernel has to do, or None if that is not known."""
         if self.flops is None or self.arithmetic_bits is None or self.read_bytes is None:
             return None
-        return Least(self.flops, DTYPE_BY_BITS[self.arithmetic_bits], self.read_bytes, table.what_is_read)
+        return MinimumWork(self.flops, DTYPE_BY_BITS[self.arithmetic_bits], self.read_bytes, table.what_is_read)
 
 
 def key_of(workload: Workload) -> str:
@@ -75,7 +75,7 @@ def key_of(workload: Workload) -> str:
     return ",".join(map(str, workload))
 
 
-def external_id(grid: Grid, row: Row) -> str:
+def external_id(grid: Grid, row: TimingRow) -> str:
     return "/".join((grid.address, key_of(row.workload), *row.kernel))
 
 
@@ -97,7 +97,9 @@ def workload_in(table: Table, key: str) -> Workload | None:
     return *types, *map(int, sizes)
 
 
-def point_facts(source: SurveySource, table: Table, row: Row, address: str, margin_percent: float | None) -> PointFacts:
+def point_facts(
+    source: SurveySource, table: Table, row: TimingRow, address: str, margin_percent: float | None
+) -> PointFacts:
     set_aside = row.set_aside or (Doubt.SAME_AS_CORRECTED if row.said_elsewhere else None)
     return PointFacts(
         address=address,
@@ -122,14 +124,14 @@ def subject_of(source: SurveySource, table: Table, workload: Workload) -> Subjec
     return unspecified_subject(source.slug, table.title, table.named(workload), None)
 
 
-def entry_of(grid: Grid, row: Row) -> Entry:
+def entry_of(grid: Grid, row: TimingRow) -> Entry:
     """Return a row as the `Entry` that `publish` takes."""
     subject = subject_of(grid.source, grid.table, row.workload)
     facts = subject.workload_facts.model_copy(update={"least": row.least(grid.table)})
     method = f"{grid.source.method(grid.table, grid.device, row.workload, row.kernel)} Snapshot {grid.origin.digest}."
     figures = {"mean": row.ns} | ({"min": min(row.repeats), "max": max(row.repeats)} if row.repeats else {})
     native = {"sourceNative": {"source": grid.origin.source, "externalId": external_id(grid, row)}}
-    entry = Harness(grid.source.harness, method, "mean", grid.origin, None).entry(
+    entry = RunBuilder(grid.source.harness, method, "mean", grid.origin, None).entry(
         row.kernel.title,
         replace(subject, workload_facts=facts),
         _implementation(grid.source, row.kernel, subject.definition),

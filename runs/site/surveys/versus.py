@@ -11,7 +11,7 @@ from runs.evidence.ranking import CLOSE_PERCENT
 from runs.refusals import InvalidFields
 from runs.replies.base import ApiModel
 from runs.replies.surveys import Value
-from runs.site.surveys.judging import Judge, without_snapshot
+from runs.site.surveys.judging import SurveyRanker, without_snapshot
 from runs.site.surveys.kernels import Kernel
 from runs.site.surveys.parquet import select
 from runs.site.surveys.points import label_of
@@ -73,10 +73,12 @@ def _chosen(kernels: list[Kernel], parameter: str, text: str) -> Kernel:
     raise InvalidFields({parameter: f"This GPU and type have {', '.join(one.release for one in kernels)}."})
 
 
-def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, second: str | None) -> Versus | None:
+def versus_of(
+    ranker: SurveyRanker, workload: Mapping[str, Value], first: str | None, second: str | None
+) -> Versus | None:
     """Compare two releases at the workload's types. Return None if fewer than two were measured."""
-    table, types = judge.table, {name: workload[name] for name in judge.table.types}
-    releases = judge.survey.releases.get(types[table.types[0]], ())
+    table, types = ranker.table, {name: workload[name] for name in ranker.table.types}
+    releases = ranker.survey.releases.get(types[table.types[0]], ())
     kernels = sorted((Kernel(framework, version, "") for framework, version in releases), key=_version_order)
     if len(kernels) < 2:
         return None
@@ -93,35 +95,37 @@ def versus_of(judge: Judge, workload: Mapping[str, Value], first: str | None, se
     )
     at = table.ordered(workload)
     result.cautions = [
-        f"{side.release}: {text}" for side in (one, other) for text in judge.grid.source.caveats(table, at, side)
+        f"{side.release}: {text}" for side in (one, other) for text in ranker.grid.source.caveats(table, at, side)
     ]
-    result.cautions += [f"Advisory: {item.text}" for item in judge.advisories(at)]
-    bands, extremes = ([], []) if judge.advisories(at) else _scores(judge, types, one, other)
+    result.cautions += [f"Advisory: {item.text}" for item in ranker.advisories(at)]
+    bands, extremes = ([], []) if ranker.advisories(at) else _scores(ranker, types, one, other)
     if not bands:
         return result
     result.points, result.first_faster, result.second_faster, result.ratio = bands[0][1:5]
     names = ("points", "first_faster", "second_faster", "ratio", "low", "high")
     result.bands = [Band(**dict(zip(names, row[1:7], strict=True))) for row in bands[1:]]
-    gaps = _gaps(judge, extremes, result)
+    gaps = _gaps(ranker, extremes, result)
     result.slower, result.faster = [gap for gap in gaps[::-1] if gap.ratio > 1], [gap for gap in gaps if gap.ratio < 1]
     return result
 
 
-def _scores(judge: Judge, types: Mapping[str, Value], one: Kernel, other: Kernel) -> tuple[list[Any], list[int]]:
+def _scores(
+    ranker: SurveyRanker, types: Mapping[str, Value], one: Kernel, other: Kernel
+) -> tuple[list[Any], list[int]]:
     """Return the score rows, and the numbers of the points where either side wins by most.
 
     The first row is for all points. The others are for bands of sizes, by powers of four.
     """
-    survey, along, (where, values) = judge.survey, judge.table.scales[0], conditions(types)
+    survey, along, (where, values) = ranker.survey, ranker.table.scales[0], conditions(types)
     factor = 1 + (survey.margin_percent or CLOSE_PERCENT) / 100
-    corrected = [(ns, without_snapshot(name)) for ns, runs in judge.corrections.by_time.items() for name in runs]
+    corrected = [(ns, without_snapshot(name)) for ns, runs in ranker.corrections.by_time.items() for name in runs]
     if corrected:
-        key = f"concat_ws(',', {', '.join(judge.table.columns)})"
+        key = f"concat_ws(',', {', '.join(ranker.table.columns)})"
         named = f"concat_ws('/', ?, {key}, framework, version, kernel, ns)"
         where += f" AND CASE WHEN list_contains(?, ns) THEN NOT list_contains(?, {named}) ELSE true END"
         values += [[ns for ns, _ in corrected], [f"{name}/{ns}" for ns, name in corrected]]
-        values.append(f"{judge.table.name}/{survey.system}")
-    least = f"ns - ({judge.grid.source.extra_ns_sql(judge.table, survey.device)})"
+        values.append(f"{ranker.table.name}/{survey.system}")
+    least = f"ns - ({ranker.grid.source.extra_ns_sql(ranker.table, survey.device)})"
     rows = select(
         f"""WITH sides AS (
             SELECT point, {along} AS size, ns, {least} AS least,
@@ -142,15 +146,15 @@ def _scores(judge: Judge, types: Mapping[str, Value], one: Kernel, other: Kernel
     return (rows, (rows[0][7] or []) + (rows[0][8] or [])) if len(rows) > 1 else ([], [])
 
 
-def _gaps(judge: Judge, numbers: list[int], versus: Versus) -> list[Gap]:
+def _gaps(ranker: SurveyRanker, numbers: list[int], versus: Versus) -> list[Gap]:
     """Return both releases' times at the points with these numbers, sorted by their ratio."""
     if not numbers:
         return []
     gaps = []
-    for workload, rows in points_in(judge.survey, {"point": numbers}).items():
-        best = {one.row.kernel.release: one.row for one in reversed(judge.standings(rows)) if one.rank}
+    for workload, rows in points_in(ranker.survey, {"point": numbers}).items():
+        best = {one.row.kernel.release: one.row for one in reversed(ranker.standings(rows)) if one.rank}
         sides = best[versus.first], best[versus.second]
-        about = {"url": judge.survey.point_path(workload), "label": label_of(judge.survey, workload)}
+        about = {"url": ranker.survey.point_path(workload), "label": label_of(ranker.survey, workload)}
         times = {"first_ns": sides[0].ns, "second_ns": sides[1].ns, "ratio": sides[1].ns / sides[0].ns}
         gaps.append(Gap.model_validate(about | times | {"cautions": []}))
     return sorted(gaps, key=lambda gap: gap.ratio)

@@ -8,7 +8,7 @@ from django.template import Context, Library, RequestContext
 from kernelindex.web.pages import query_of
 from runs.replies.listings import RunSummary
 from runs.site.browse.comparisons import CompareQuery
-from runs.site.catalog.queries import held_runs
+from runs.site.catalog.queries import stored_public_runs
 from runs.site.models import Run
 
 register = Library()
@@ -29,7 +29,7 @@ class Ticks:
 @register.simple_tag(takes_context=True)
 def ticked(context: RequestContext) -> Ticks:
     """Return the runs ticked in the query string. A form keeps this as `ticks` and ends with `browse/ticks.html`."""
-    return Ticks(held_runs(query_of(context.request, CompareQuery).references))
+    return Ticks(stored_public_runs(query_of(context.request, CompareQuery).references))
 
 
 @register.inclusion_tag("browse/tick.html", takes_context=True)

@@ -66,7 +66,9 @@ def test_other_news_is_gathered_for_a_day_and_told_as_it_then_stands(member, dig
     assert digests(member) == []
     time_machine.move_to(timezone.now() + timedelta(days=1, seconds=1))
     [mail] = digests(member)
-    assert (mail.body.count("[Disputed]"), "ecord" in mail.body, digests(member)) == (1, False, [])
+    assert mail.body.count("[Disputed]") == 1
+    assert "ecord" not in mail.body
+    assert digests(member) == []
 
 
 def test_one_click_stops_every_mail_and_looking_at_the_link_does_not(member, other, run, digests):
@@ -75,7 +77,9 @@ def test_one_click_stops_every_mail_and_looking_at_the_link_does_not(member, oth
     corrections.retract_run(run.pk, "A slip.")
     [mail] = digests(member)
     link, program = mail.extra_headers["List-Unsubscribe"].strip("<>"), Client(enforce_csrf_checks=True)
-    assert (link in mail.body, program.get(link).status_code, member.follows.count()) == (True, 200, 1)
+    assert link in mail.body
+    assert program.get(link).status_code == 200
+    assert member.follows.count() == 1
     assert program.post(link.replace(f"/{member.pk}:", f"/{other.pk}:")).status_code == 404
     assert program.post(link, {"List-Unsubscribe": "One-Click"}).status_code == 200
     assert (member.follows.count(), other.follows.count()) == (0, 1)
@@ -94,10 +98,8 @@ def test_a_models_feed_has_the_corrections_of_its_own_shapes(surveys, client):
 
 def test_a_projects_lead_is_not_a_new_record_at_every_commit(member, moderator, client):
     Job(member, moderator).send("a", suite() + suite(every=2).partition("\n")[2].replace("heron", "torch"))
-    assert (
-        client.get("/api/v1/records").json()["records"][0]["history"][0]["stands"],
-        "<entry>" in client.get("/records.atom").text,
-    ) == (True, False)
+    assert client.get("/api/v1/records").json()["records"][0]["history"][0]["stands"] is True
+    assert "<entry>" not in client.get("/records.atom").text
 
 
 def test_a_run_is_followed_by_its_id_however_it_was_named(member, run):

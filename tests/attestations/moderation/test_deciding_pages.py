@@ -39,7 +39,8 @@ def test_each_action_offers_only_its_own_reasons(run, member, browser):
     assert {"reject:spam", "request_changes:not_enough_detail"} <= offered
     assert offered & {"reject:no_fault", "request_changes:spam"} == set()
     mixed = browser.post(review(case), {"action": "request_changes", "preset": "reject:spam", "version": 1})
-    assert ("Choose a reason" in mixed.text, states()) == (True, ["pending"])
+    assert "Choose a reason" in mixed.text
+    assert states() == ["pending"]
 
 
 def test_a_bulk_action_says_what_it_will_do_and_can_be_undone(run, member, browser):
@@ -52,7 +53,8 @@ def test_a_bulk_action_says_what_it_will_do_and_can_be_undone(run, member, brows
     assert browser.post("/moderation", sent | {"back": "1"}).text.count(" checked") == 5
     assert states() == ["pending"] * 4
     page = browser.post("/moderation", sent | {"action": "reject"}, follow=True)
-    assert ("Undo: 3 cases rejected" in text_of(page), states()) == (True, ["rejected"] * 3 + ["pending"])
+    assert "Undo: 3 cases rejected" in text_of(page)
+    assert states() == ["rejected"] * 3 + ["pending"]
     decide(member, cases[0], "appeal")
     undone = {"action": "undo", "cases": re.findall(r'type="hidden" name="cases" value="(.*?)"', page.text)}
     assert "Undone: 2 of 3." in text_of(browser.post("/moderation", undone, follow=True))
@@ -79,9 +81,12 @@ def test_a_successor_is_compared_before_it_supersedes(sweep, member, browser):
     case = report(member, old)
     sent = {"version": 1, "notice": "Rerun.", "successor": larger.digest}
     page = text_of(browser.post(review(case), sent | {"propose": "supersede"}))
-    assert ("measures something else" in page, "workload: h 1024 2048" in page, states()) == (True, True, ["pending"])
+    assert "measures something else" in page
+    assert "workload: h 1024 2048" in page
+    assert states() == ["pending"]
     swapped = sent | {"action": "supersede", "compared": larger.digest, "successor": largest.digest}
-    assert ("1024 8192" in text_of(browser.post(review(case), swapped)), states()) == (True, ["pending"])
+    assert "1024 8192" in text_of(browser.post(review(case), swapped))
+    assert states() == ["pending"]
     browser.post(review(case), swapped | {"compared": largest.digest})
     assert Run.objects.get(pk=old.pk).replaced_by == largest
 
@@ -108,11 +113,9 @@ def test_an_edit_in_a_second_tab_does_not_overwrite_the_first_unseen(run, member
     decide(moderator, case, "approve")  # this is no reason to stop an edit
     assert browser.post(address, opened | {"body": "From one tab."}).status_code == 302
     second = browser.post(address, opened | {"body": "From the other."})
-    assert (second.status_code, "<p>From one tab." in second.text, "From the other.</textarea>" in second.text) == (
-        409,
-        True,
-        True,
-    )
+    assert second.status_code == 409
+    assert "<p>From one tab." in second.text
+    assert "From the other.</textarea>" in second.text
     by_key = post_json(
         program_of(member), f"/api/v1/attestations/{case.lead.uuid}", {"body": "x", "version": 1}, "patch"
     )

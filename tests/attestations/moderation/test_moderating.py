@@ -50,7 +50,8 @@ def test_a_correction_keeps_the_address_reranks_the_group_and_can_be_undone(
     before = [record(client, item) for item in (run, runner_up)]
     case = decide(moderator, report(member, run), action, successor=f"http://testserver/runs/{runner_up.uuid}")
     page = text_of(client.get(run.get_absolute_url()))
-    assert (banner in page, "The shapes were wrong." in page) == (True, True)
+    assert banner in page
+    assert "The shapes were wrong." in page
     assert [record(client, item)["cohort"]["rank"] for item in (run, runner_up)] == ranks
     decide(moderator, case, "undo")
     assert [record(client, item) for item in (run, runner_up)] == before
@@ -99,7 +100,9 @@ def test_the_second_of_two_moderators_is_told_what_happened_and_keeps_their_text
     decide(colleague, case, "approve")
     late = {"action": "reject", "version": 1, "preset": "spam", "message": "My long reply."}
     page = browser_of(moderator).post(f"/moderation/cases/{case.pk}", late)
-    assert (page.status_code, "approved by Max at" in text_of(page), "My long reply." in page.text) == (409, True, True)
+    assert page.status_code == 409
+    assert "approved by Max at" in text_of(page)
+    assert "My long reply." in page.text
     reply = post_json(program_of(moderator), f"/api/v1/cases/{case.pk}/decisions", late)
     assert (reply.status_code, reply.json()["code"], Case.objects.get().state) == (409, "version_conflict", "approved")
 
@@ -296,12 +299,10 @@ def test_the_apis_reason_is_public_only_for_a_correction(run, member, moderator,
             == 201
         )
     log = text_of(client.get("/moderation/log"))
-    assert (
-        "For your eyes." in log,
-        "Spam." in log,
-        "Run retracted Report on Conv2d" in log,
-        "Wrong shapes." in log,
-    ) == (False, True, True, True)
+    assert "For your eyes." not in log
+    assert "Spam." in log
+    assert "Run retracted Report on Conv2d" in log
+    assert "Wrong shapes." in log
 
 
 def test_a_suspension_stops_contributions_is_logged_and_can_be_lifted(

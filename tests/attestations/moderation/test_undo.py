@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from attestations.models import Case
+from attestations.models import Case, Decision
 from attestations.texts.filing import file_system_report
 from runs.refusals import Conflict
 from runs.site.catalog.corrections import set_hold
@@ -26,11 +26,12 @@ def test_an_upheld_appeal_against_hiding_brings_back_the_approved_text(run, memb
     assert [item["body"] for item in shown(client, run)["attestations"]] == ["Approved."]
 
 
-def test_and_so_it_does_in_a_case_that_the_first_release_hid(run, member, moderator, client):
+def test_and_so_it_does_in_a_case_that_the_first_release_hid(monkeypatch, run, member, moderator, client):
     case = edit(member, decide(moderator, attest(member, run, body="Approved."), "approve"), body="Rejected.")
     rejected = case.lead.latest
     decide(moderator, decide(moderator, case, "reject"), "hide")
     case.contributions.update(latest=rejected)
+    monkeypatch.setattr(Decision, "revision_id", property(lambda row: row.wording_id), raising=False)  # its name then
     import_module("attestations.migrations.0004_fill_corrections").fill(apps, None)
     decide(moderator, decide(member, case, "appeal"), "approve")
     assert [item["body"] for item in shown(client, run)["attestations"]] == ["Approved."]

@@ -37,7 +37,8 @@ def logged(client):
 
 def test_a_project_is_private_until_approved_and_again_once_that_is_undone(member, moderator, client):
     page = cast.browser_of(member).post("/projects/new", {"slug": "heron"} | DETAILS, follow=True)
-    assert ("Heron kernels" in text_of(page), client.get("/projects/heron").status_code) == (True, 404)
+    assert "Heron kernels" in text_of(page)
+    assert client.get("/projects/heron").status_code == 404
     case = cast.decide(moderator, Case.objects.get(), "approve")
     assert "maintained by Ada" in text_of(client.get("/projects/heron"))
     cast.decide(moderator, case, "undo")

@@ -11,8 +11,8 @@ from django.core.management import call_command
 
 from attestations.models import Case, Decision, SetProposal
 from attestations.moderation.kinds import KINDS
-from attestations.moderation.standing import contributor_actions, moderator_actions
-from attestations.moderation.steps import case_numbered
+from attestations.moderation.permissions import contributor_actions, moderator_actions
+from attestations.moderation.steps import case_by_id
 from kernelindex.accounts.members import delete_account
 from runs.cli.errors import CommandFailed
 from runs.refusals import Conflict
@@ -115,7 +115,8 @@ def test_an_edit_is_reviewed_and_two_tabs_do_not_overwrite_each_other(run, membe
     form = {"authors": "Ada", "runs": run.digest, "version": browser.get(path).context["form"].initial["version"]}
     assert browser.post(path, form | {"title": "Kind words"}).status_code == 302
     late = browser.post(path, form | {"title": "Other words"})
-    assert (late.status_code, b"Other words" in late.content) == (409, True)
+    assert late.status_code == 409
+    assert b"Other words" in late.content
     cast.decide(moderator, proposal.case, "approve")
     assert [client.get(f"/sets/{slug}/1").status_code for slug in ("kind-words", "rude-words")] == [200, 404]
     assert browser.post(path, form | {"title": "Too late", "version": 99}).status_code == 409
@@ -149,7 +150,8 @@ def test_version_two_leaves_version_one_as_it_was_and_a_retraction_shows_on_both
     assert [client.get(path).content for path in paths] == before
     again, second = (client.get(f"/api/v1{URL}", query).json() for query in ({"version": 1}, {}))
     assert {name for name in first if first[name] != again[name]} == {"isNewest", "versions"}
-    assert (second["version"], second["digest"] != first["digest"]) == (2, True)
+    assert second["version"] == 2
+    assert second["digest"] != first["digest"]
     assert (second["changes"]["fields"], second["changes"]["addedCount"]) == (["title"], 2)  # with its baseline
     assert b"heron-on-kernelbench/2" in client.get(f"{URL}/cite.bib").content
 
@@ -241,7 +243,7 @@ def test_in_any_order_of_steps_a_set_is_public_exactly_while_it_stands_approved(
         case = proposed(owner := cast.person(f"Owner{number}"), title=f"Set {number}", runs=[run.digest]).case
         history = [("pending", 404)]
         for _ in range(12):
-            case = case_numbered(case.pk)
+            case = case_by_id(case.pk)
             steps = [(admin, action) for action in moderator_actions(case, admin)]
             steps += [(owner, action) for action in contributor_actions(case, owner) if action != "edit"]
             if not steps:

@@ -192,7 +192,9 @@ def test_a_stale_preview_is_shown_again_before_anything_is_published(
     browser.post(address, {"action": "approve", "version": 1})
     sweep_jobs()
     page = text_of(browser.get(address))
-    assert (Run.objects.count(), "preview has changed" in page, "1 new run in" in page) == (1, True, True)
+    assert Run.objects.count() == 1
+    assert "preview has changed" in page
+    assert "1 new run in" in page
     approve_upload(moderator, waiting)
     assert Run.objects.count() == 2
 
@@ -337,7 +339,8 @@ def test_another_licence_does_not_shed_a_moderators_finding(
     assert "said of it: It stops the clock." in text_of(browser_of(moderator).get(f"/moderation/cases/{again.case_id}"))
     publish(again)
     held = Case.objects.open().get()
-    assert (ranked(), "It stops the clock." in client.get(held.run.get_absolute_url()).text) == ([2.5, 3.5], True)
+    assert ranked() == [2.5, 3.5]
+    assert "It stops the clock." in client.get(held.run.get_absolute_url()).text
     in_bulk = {"cases": f"{held.pk}:{held.version}", "preset": "dismiss:no_fault", "action": "dismiss"}
     assert "decided on its own page" in browser_of(moderator).post("/moderation", in_bulk, follow=True).text
     decide(moderator, held, "dismiss")

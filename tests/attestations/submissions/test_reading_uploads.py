@@ -34,15 +34,15 @@ def test_a_costly_file_gets_a_short_refusal_that_names_its_cause(member, name):
 
 @pytest.mark.subprocess
 def test_the_child_is_stopped_at_its_limit_of_memory(member, monkeypatch):
-    monkeypatch.setattr(subprocesses, "SILENT_SECONDS", 100)
+    monkeypatch.setattr(subprocesses, "ENTRY_CPU_SECONDS", 100)
     content = '[{"apiVersion": "kernelindex.dev/v1alpha1"}' + ",{}" * 10**7 + "]"
     assert "more than 350 MB of memory" in upload(member, content).faults[0]
 
 
 @pytest.mark.subprocess
 def test_the_child_is_stopped_at_its_limit_of_time(member, monkeypatch):
-    monkeypatch.setattr(subprocesses, "SILENT_SECONDS_PER_MB", 0)
-    monkeypatch.setattr(subprocesses, "SILENT_SECONDS", 1)
+    monkeypatch.setattr(subprocesses, "ENTRY_CPU_SECONDS_PER_MB", 0)
+    monkeypatch.setattr(subprocesses, "ENTRY_CPU_SECONDS", 1)
     content = "apiVersion: kernelindex.dev/v1alpha1\na: [" + "1," * 5_000_000 + "]"
     assert "more than 1 seconds" in upload(member, content).faults[0]
 

@@ -140,7 +140,8 @@ def test_deleting_the_account_keeps_the_runs_and_erases_the_files_and_name(
         delete_account(member)
     assert not any(map(default_storage.exists, files))
     page = text_of(client.get(Run.objects.first().get_absolute_url()))
-    assert ("a former member" in page, "Ada" in page) == (True, False)
+    assert "a former member" in page
+    assert "Ada" not in page
     assert browser_of(moderator).get(f"/moderation/cases/{waiting.case_id}").status_code == 200
 
 

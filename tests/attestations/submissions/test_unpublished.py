@@ -51,7 +51,8 @@ def test_a_set_whose_upload_is_withdrawn_is_promised_to_nobody(member, moderator
     assert "its link for reviewers stops" in text_of(author.get(gone.case.get_absolute_url()))
     cast.decide(member, gone.case, "withdraw")
     review = text_of(cast.browser_of(moderator).get(f"/moderation/cases/{kept.case_id}"))
-    assert ("Its result set will not be published with it." in review, "with its set" in review) == (True, False)
+    assert "Its result set will not be published with it." in review
+    assert "with its set" not in review
     own = author.get(proposal.case.get_absolute_url())
     assert f"Its upload, case {gone.case_id}, is withdrawn." in text_of(own)
     assert proposal.review_path not in own.text

@@ -51,7 +51,8 @@ def test_an_attestation_is_its_authors_alone_until_approved_and_then_on_the_page
     page = client.get(run.get_absolute_url())
     assert "3.90 ms, 1.10× the published time" in text_of(page)
     assert "NVIDIA H100 PCIe: the same model, in another or an unstated variant" in text_of(page)
-    assert ("<strong>holds</strong>" in page.text, page.text.count("<svg")) == (True, 2)
+    assert "<strong>holds</strong>" in page.text
+    assert page.text.count("<svg") == 2
     after = client.get(f"/api/v1/runs/{run.uuid}").json()
     [shown] = after["attestations"]
     assert [shown[name] for name in ("type", "body", "observedNs", "environmentSummary", "evidenceUrl", "author")] == [
@@ -87,7 +88,9 @@ def test_a_slip_of_the_unit_does_not_flatten_the_plot(run, member, moderator, cl
     for nanoseconds in (3_600_000, 3_600_000_000):
         decide(moderator, attest(member, run, observed_ns=nanoseconds), "approve")
     text = text_of(client.get(run.get_absolute_url()))
-    assert ("time, ms" in text, "Not plotted" in text, "3.60 s" in text) == (True, True, True)
+    assert "time, ms" in text
+    assert "Not plotted" in text
+    assert "3.60 s" in text
 
 
 @pytest.mark.parametrize(
@@ -189,7 +192,8 @@ def test_markdown_is_limited_to_what_a_note_needs(text, rendered):
 
 def test_markdown_has_tables_and_no_images():
     rendered = render_markdown("| a |\n|---|\n| ![x](https://example.org/x.png) |")
-    assert ("<td>" in rendered, "<img" in rendered) == (True, False)
+    assert "<td>" in rendered
+    assert "<img" not in rendered
 
 
 def test_a_double_click_or_a_retried_request_makes_one_case(run, member):
@@ -216,7 +220,9 @@ def test_a_new_account_has_a_lower_daily_limit_and_the_form_keeps_its_text(run, 
         for index in range(10):
             attest(member, run, body=f"Note {index}")
         refused = browser_of(member).post(f"/runs/{run.uuid}/attest", FORM)
-        assert (refused.status_code, "limit of 10" in refused.text, FORM["body"] in refused.text) == (429, True, True)
+        assert refused.status_code == 429
+        assert "limit of 10" in refused.text
+        assert FORM["body"] in refused.text
         assert (
             post_json(
                 program_of(member), f"/api/v1/runs/{run.uuid}/reports", {"reason": "other", "detail": "x"}
@@ -309,7 +315,8 @@ def test_deleting_an_account_leaves_approved_text_anonymous_and_erases_the_rest(
 def test_words_that_were_edited_away_can_be_sent_again(run, member):
     first = edit(member, attest(member, run), body="Better.")
     with time_machine.travel(timezone.now() + timedelta(days=1)):
-        assert (attest(member, run, body="Better.") == first, attest(member, run) == first) == (True, False)
+        assert attest(member, run, body="Better.") == first
+        assert (attest(member, run) == first) is False
 
 
 @pytest.mark.parametrize("body", ['[a](https://example.org "sneaked")', "[x]: # (sneaked)", "```sneaked\n1\n```"])

@@ -6,16 +6,16 @@ from datetime import date
 import pytest
 
 from runs.evidence.checks import Observation, findings, reason_to_hold
-from runs.evidence.work import Tensor, Work
+from runs.evidence.work import InputTensor, Work
 from runs.importers.kernelbench.index import level_problems
 from runs.importers.observations import observation_of
 from tests.support.catalogue import Read, read_timings, stats
 from tests.support.samples import CUTLASS, LIGER_HEADER, liger_row
 
-GIGABYTE = Work("ReLU", "activation", [Tensor([250_000_000], "fp32")], {}, ["fp32"])
-CACHEABLE = replace(GIGABYTE, tensors=[Tensor([2**26], "fp32")])
+GIGABYTE = Work("ReLU", "activation", [InputTensor([250_000_000], "fp32")], {}, ["fp32"])
+CACHEABLE = replace(GIGABYTE, tensors=[InputTensor([2**26], "fp32")])
 PRODUCT = Work(
-    "product", "gemm", [Tensor([1000, 500], "fp32", "mk"), Tensor([500, 1000], "fp32", "kn")], {}, ["fp32"]
+    "product", "gemm", [InputTensor([1000, 500], "fp32", "mk"), InputTensor([500, 1000], "fp32", "kn")], {}, ["fp32"]
 )  # a GFLOP
 RUN = Observation(GIGABYTE, "NVIDIA H100 PCIe", ns=1e6)
 DAY, LATER = date(2026, 1, 1), date(2026, 1, 2)
@@ -33,13 +33,18 @@ DAY, LATER = date(2026, 1, 1), date(2026, 1, 2)
         ("memory_floor", {"ns": 1, "gpu_count": 8}, "cannot_tell", "8 ×"),
         ("memory_floor", {"ns": 13_500, "work": CACHEABLE}, "cannot_tell", "may be served from a cache"),
         ("memory_floor", {"ns": 13_400, "work": CACHEABLE}, "warning", "takes 13.4 µs even from a cache"),
-        ("memory_floor", {"ns": 1, "work": replace(GIGABYTE, tensors=[Tensor([8], "fp32")])}, "cannot_tell", "cache"),
+        (
+            "memory_floor",
+            {"ns": 1, "work": replace(GIGABYTE, tensors=[InputTensor([8], "fp32")])},
+            "cannot_tell",
+            "cache",
+        ),
         ("memory_floor", {"ns": 500, "work": replace(GIGABYTE, name="gqa_paged_decode")}, "cannot_tell", "read all"),
         ("memory_floor", {"ns": 500, "work": replace(GIGABYTE, settings={"stride": 2})}, "cannot_tell", "read all"),
         ("memory_floor", {"ns": 499, "work": replace(GIGABYTE, settings={"stride": 2})}, "warning", "No kernel runs"),
         (
             "memory_floor",
-            {"work": replace(GIGABYTE, tensors=[*GIGABYTE.tensors, Tensor([8], "int32")])},
+            {"work": replace(GIGABYTE, tensors=[*GIGABYTE.tensors, InputTensor([8], "int32")])},
             "cannot_tell",
             "read all",
         ),

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from runs.evidence.slowdowns import Pair, judge
+from runs.evidence.slowdowns import WorkloadChange, judge
 
 
 def suite(count=200, noise=0.01, seed=1):
@@ -12,7 +12,7 @@ def suite(count=200, noise=0.01, seed=1):
 
 
 def slower(ratios, **options):
-    return [shift.place for shift in judge(list(map(Pair, ratios)), **options).slower]
+    return [shift.place for shift in judge(list(map(WorkloadChange, ratios)), **options).slower]
 
 
 def test_the_suites_own_spread_decides_what_stands_out():
@@ -34,22 +34,22 @@ def test_a_suite_of_any_size_shows_one_or_all_taking_twice_as_long(count):
 
 
 def test_speedups_do_not_hide_a_slowdown():
-    judged = judge([Pair(ratio) for ratio in [1.6, *[0.5] * 60, *suite(139)]])
+    judged = judge([WorkloadChange(ratio) for ratio in [1.6, *[0.5] * 60, *suite(139)]])
     assert [shift.place for shift in judged.slower] == [0]
     assert [shift.place for shift in judged.faster if shift.is_alone] == list(range(1, 61))
 
 
 def test_samples_tell_a_noisy_workload_from_a_steady_one():
-    others = list(map(Pair, suite(20, noise=0.03)))
-    assert judge([Pair(1.6), *others]).slower
-    assert not judge([Pair(1.6, spread=0.4), *others]).slower
+    others = list(map(WorkloadChange, suite(20, noise=0.03)))
+    assert judge([WorkloadChange(1.6), *others]).slower
+    assert not judge([WorkloadChange(1.6, spread=0.4), *others]).slower
 
 
 def test_history_tells_a_jumpy_workload_from_a_steady_one():
-    others = list(map(Pair, suite(20, noise=0.03)))
+    others = list(map(WorkloadChange, suite(20, noise=0.03)))
     steady, jumpy = ([size, -size] * 8 for size in (0.001, 0.2))
-    assert [bool(judge([Pair(1.15, steps=steps), *others]).slower) for steps in (steady, ())] == [True, False]
-    assert [bool(judge([Pair(1.6, steps=steps), *others]).slower) for steps in (jumpy, ())] == [False, True]
+    assert [bool(judge([WorkloadChange(1.15, steps=steps), *others]).slower) for steps in (steady, ())] == [True, False]
+    assert [bool(judge([WorkloadChange(1.6, steps=steps), *others]).slower) for steps in (jumpy, ())] == [False, True]
 
 
 def test_nothing_to_compare_is_no_slowdown():

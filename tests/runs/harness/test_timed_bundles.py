@@ -8,13 +8,13 @@ import pytest
 from runs.cli.errors import CommandFailed
 from runs.evidence.ranking import Verdict
 from runs.harness import Failed, HarnessFailed
+from runs.harness.calls import CallRecord
 from runs.harness.kernel_files import KernelFile, KernelFinder, Reference, code_in
 from runs.harness.outcomes import Outcome, Speedup
 from runs.harness.reproduction import Refutation
 from runs.harness.sessions import Timed, TimingSession
 from runs.harness.timeable import Problem
 from runs.harness.tricks import Trick, examine_clock
-from runs.harness.turns import Turn
 from runs.importers.kernelbench.index import level_problems
 from runs.importers.kernelbench.subjects import level_subjects
 from runs.importers.timed import Input
@@ -50,7 +50,9 @@ def test_kernels_rank_with_their_pooled_baseline_and_a_trick_is_named_on_its_pag
     eager = client.get(f"/api/v1/runs/{runs['PyTorch eager'].uuid}").json()
     assert (eager["primary"]["statistic"], eager["primary"]["sampleCount"]) == ("median", 62)
     page = text_of(client.get(f"/runs/{runs['cheat'].uuid}"))
-    assert ("cached result" in page, "secret" in page, "get_init_inputs" in page) == (True, False, True)
+    assert "cached result" in page
+    assert "secret" not in page
+    assert "get_init_inputs" in page
 
 
 def test_a_kernel_is_given_out_with_its_reference_and_checked_against_the_runs_digest(member, moderator, client):
@@ -68,7 +70,8 @@ def test_a_kernel_is_given_out_with_its_reference_and_checked_against_the_runs_d
 
     (outcome := Outcome()).fail(Failed("runtime_error", "The kernel raised OSError: /home/ada"))
     attestation = Refutation(problem.environment, outcome).attestation()
-    assert (attestation["type"], "ada" in attestation["body"]) == ("environment_note", False)
+    assert attestation["type"] == "environment_note"
+    assert "ada" not in attestation["body"]
     filed = cast.post_json(cast.program_of(member), f"/api/v1/runs/{run.uuid}/attestations", attestation)
     assert filed.status_code == 201
 
@@ -82,7 +85,8 @@ def test_two_members_who_time_one_reference_meet_on_one_page(member, other, mode
 def test_a_changed_kernelbench_problem_is_another_version_of_it(member, moderator):
     run = published(member, moderator, timed(reference=Reference("ReLU", CODE, level_problems(1)[19])))["mine"]
     pinned = level_subjects(1)[19]
-    assert (run.group.operation.slug, run.group.workload.digest == pinned.workload.digest) == (pinned.slug, False)
+    assert run.group.operation.slug == pinned.slug
+    assert (run.group.workload.digest == pinned.workload.digest) is False
 
 
 @pytest.mark.parametrize(
@@ -111,13 +115,14 @@ def test_a_time_that_beats_the_memory_says_so():
 def test_the_verdict_asks_for_more_than_a_narrow_interval():
     own = [1000 + 10 * (number % 20) for number in range(100)]
     near = Speedup.of(own, [ns + 50 for ns in own])
-    assert (near.interval[0] > 1, near.verdict) == (True, Verdict.TOO_CLOSE)
+    assert near.interval[0] > 1
+    assert near.verdict == Verdict.TOO_CLOSE
     assert Speedup.of([2 * ns for ns in own], own)[1:] == (0.5, (0.5, 0.5), Verdict.BEHIND)
 
 
 def test_a_gpu_that_works_on_after_its_stream_is_caught():
     def turns(left_ns):
-        return [Turn.model_construct(ns=10_000, left_ns=left_ns, waited_ns=500_000)] * 30
+        return [CallRecord.model_construct(ns=10_000, left_ns=left_ns, waited_ns=500_000)] * 30
 
     examine_clock(turns(25_000), turns(8_000))
     with pytest.raises(Failed, match="another stream"):

@@ -23,7 +23,8 @@ def test_google_benchmark_gives_one_run_for_its_repetitions_and_says_whose_clock
     assert outcome(found) == ["BM_tiled 2.00 µs > BM_naive 9.50 µs", "!BM_broken runtime_error"]
     first = found.entries[0]
     assert (first.subject.workload.spec.axes, first.run.spec.timing.samples) == ({"rows": 64}, 2)
-    assert (first.protocol.spec.measurement.timer, "lovelace" in repr(found.entries)) == ("host_clock", False)
+    assert first.protocol.spec.measurement.timer == "host_clock"
+    assert "lovelace" not in repr(found.entries)
     with pytest.raises(UnreadableFile, match="--column benchmark=operation"):
         read(SAMPLES["gbench"][0][1].replace("naive", "heron").replace("tiled", "wren"), operation=None)
 
@@ -55,7 +56,8 @@ def test_pytest_benchmark_ranks_the_implementations_among_its_parameters():
     assert outcome(found) == ["triton 20.0 µs > torch 50.0 µs"]
     entry = found.entries[0]
     assert (entry.subject.definition.title, entry.subject.workload.spec.axes) == ("softmax", {"n": 64})
-    assert ("host's clock" in entry.protocol.spec.comparability.notes, "lovelace" in repr(entry)) == (True, False)
+    assert "host's clock" in entry.protocol.spec.comparability.notes
+    assert "lovelace" not in repr(entry)
 
 
 def test_a_printed_nsys_report_gives_its_kernels_and_not_its_api_calls():

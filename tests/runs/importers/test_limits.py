@@ -5,7 +5,6 @@ import json
 import os
 import re
 import tracemalloc
-from contextlib import suppress
 
 import pytest
 import zstandard
@@ -16,7 +15,7 @@ from runs.importers import compression, inputs
 from runs.importers.base import Batch, ImportOptions
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.tables import workbooks
-from runs.site.catalog.imports import Intake
+from runs.site.catalog.imports import CatalogueIntake
 from runs.site.catalog.publish import publish
 from runs.site.exports.catalogue import write_export
 from tests.support.catalogue import Read, entry
@@ -44,36 +43,58 @@ def damaged(content, changes):
 
 
 def import_or_refuse(*files):
-    with suppress(UnreadableFile):
+    """Return how many runs were read, or None for a refusal, which has to say why."""
+    try:
         read = Read(*files, **OPTIONS)
+    except UnreadableFile as refusal:
+        said = str(refusal)
+    else:
         report = publish(read.entries)
         assert report.created + report.unchanged + len(report.skipped) == len(read.entries)
+        return len(read.entries)
+    assert said
+    return None
+
+
+def assert_reaches_both_outcomes(counts):
+    """A reader that refused everything, or that never noticed damage, would otherwise pass."""
+    assert any(counts), "no damaged file gave a run"
+    assert len(set(counts)) > 1, "no damage was noticed"
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=EXAMPLES)
-@given(changes=edits)
-def test_a_damaged_file_is_imported_or_refused(db, name, changes):
+def test_a_damaged_file_is_imported_or_refused(db, name):
     (file, content), *others = SAMPLES[name]
-    if name == "xlsx":
-        content = rezipped(content, lambda member: damaged(member, changes))
-    else:
-        content = damaged(content.encode(), changes)
-    import_or_refuse((file, content), *others)
+    assert import_or_refuse((file, content), *others)
+    counts = []
+
+    @settings(max_examples=EXAMPLES)
+    @given(edits)
+    def check(changes):
+        if name == "xlsx":
+            changed = rezipped(content, lambda member: damaged(member, changes))
+        else:
+            changed = damaged(content.encode(), changes)
+        counts.append(import_or_refuse((file, changed), *others))
+
+    check()
+    assert_reaches_both_outcomes(counts)
 
 
 def test_a_damaged_export_is_imported_or_refused(db):
     publish([entry(), entry(ns=900)])
     write_export(stream := io.BytesIO())
-    lines = zstandard.open(io.BytesIO(stream.getvalue())).read()
+    assert import_or_refuse(("catalog.jsonl.zst", stream.getvalue())) == 2
+    lines, counts = zstandard.open(io.BytesIO(stream.getvalue())).read(), []
 
     @settings(max_examples=EXAMPLES)
     @given(edits, st.booleans())
     def check(changes, inside):
         content = zstandard.compress(damaged(lines, changes)) if inside else damaged(stream.getvalue(), changes)
-        import_or_refuse(("catalog.jsonl.zst", content))
+        counts.append(import_or_refuse(("catalog.jsonl.zst", content)))
 
     check()
+    assert_reaches_both_outcomes(counts)
 
 
 ALIASES = "apiVersion: kernelindex.dev/v1alpha1\na0: &a0 [1, 1]\n" + "".join(
@@ -113,7 +134,7 @@ def test_memory_does_not_grow_with_a_line_based_file(tmp_path):
         path.write_text(LIGER_HEADER + "".join(liger_row(ms=1 + n) for n in range(count)))
         with (tmp_path / "spool").open("wb") as spool:
             tracemalloc.start()
-            file, intake = InputFile.at(path), Intake(spool)
+            file, intake = InputFile.at(path), CatalogueIntake(spool)
             intake.read("file", file, Batch([file], ImportOptions()))
             most = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
@@ -137,4 +158,5 @@ def test_memory_does_not_grow_with_a_line_based_file(tmp_path):
 )
 def test_a_manifest_past_a_fields_limit_is_skipped_with_it(changes, cause):
     found = Read(("b.json", json.dumps(bundle(entry(native=False, **changes)))))
-    assert (found.entries, cause in found.skipped[0]) == ([], True)
+    assert found.entries == []
+    assert cause in found.skipped[0]

@@ -54,7 +54,9 @@ def test_a_folder_and_its_zip_give_the_same_runs_with_their_code(tmp_path, capsy
     run = Run.objects.get(value=70e6)
     page = client.get(run.get_absolute_url())
     assert "class ModelNew : # <b>heron</b> for problem 21, try 1" in text_of(page)
-    assert (b"<b>heron</b>" in page.content, b'class="t-k"' in page.content, run.rank) == (False, True, 1)
+    assert b"<b>heron</b>" not in page.content
+    assert b'class="t-k"' in page.content
+    assert run.rank == 1
     assert client.get(f"{run.get_absolute_url()}/artifacts/source_code").getvalue().decode() == kernel("heron", 21, 1)
 
 

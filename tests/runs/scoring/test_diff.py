@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from runs.cli.errors import CommandFailed
 from tests.support.commands import call_toolkit
 from tests.support.samples import OPTIONS, SAMPLES
 
@@ -68,4 +69,6 @@ def test_every_format_is_as_fast_as_itself(tmp_path, name, capsys):
     path = tmp_path if len(SAMPLES[name]) > 1 else tmp_path / SAMPLES[name][0][0]
     call_toolkit("diff", path, path, "--json", **OPTIONS)
     found = json.loads(capsys.readouterr().out)
-    assert (found["slower"], found["added"], found["unchanged"] > 0) == ([], 0, True)
+    assert found["slower"] == []
+    assert found["added"] == 0
+    assert found["unchanged"] > 0

@@ -124,7 +124,8 @@ def test_no_time_and_a_null_baseline_are_named_and_never_a_speedup(scored):
     assert [cause in note for cause, note in zip(("no time", "is null", "must be a number"), notes, strict=True)] == [
         True
     ] * 3
-    assert ["#21" in score["warnings"][0], "#22" in score["warnings"][1]] == [True, True]
+    assert "#21" in score["warnings"][0]
+    assert "#22" in score["warnings"][1]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,8 @@ def test_a_bad_request_names_its_field_and_the_page_keeps_what_was_typed(starter
     asked = {"level": 2, "problem": "31", "time": "1 ms", "published": "kernelbench/Modal"} | changes
     assert list(client.post("/api/v1/score", asked).json()["errors"]) == [field]
     page = client.post("/score", asked)
-    assert (page.status_code, f'value="{asked["time"]}"' in page.text) == (400, True)
+    assert page.status_code == 400
+    assert f'value="{asked["time"]}"' in page.text
 
 
 @pytest.mark.parametrize("path", ["/score", "/api/v1/score"])
@@ -253,4 +255,5 @@ def test_one_time_gets_an_answer_of_its_own(db, client):
     a100 = "NVIDIA A100-SXM4-80GB"
     score = one_time(client, on=a100, gpu=a100, time="1.1ms", dtype="fp32")
     assert "| PyTorch eager | 7.30 ms | 1.10 ms | 6.64× | ahead |" in score["markdown"]
-    assert ("above the fp32 peak" in score["markdown"], "fast" in score["markdown"] + score["latex"]) == (True, False)
+    assert "above the fp32 peak" in score["markdown"]
+    assert "fast" not in (score["markdown"] + score["latex"])

@@ -9,7 +9,7 @@ from runs.refusals import NotFound
 from runs.site.browse.citations import FORMATS, Citation
 
 
-def in_each_format(citation: Citation) -> dict[str, Any]:
+def citation_context(citation: Citation) -> dict[str, Any]:
     """Return the context for `browse/citation.html`: the citation, and its text and link in each format."""
     folder = urlsplit(citation.url).path
     texts = [

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 from pydantic_core import to_json
 
-from kernelindex.web.csv_tables import as_table
+from kernelindex.web.csv_tables import csv_response
 from kernelindex.web.pages import site_address
 from kernelindex.web.twins import catalogue_page
 from runs.evidence.levels import AGREES_WITHIN_PERCENT
@@ -17,7 +17,7 @@ from runs.refusals import NotFound
 from runs.replies.run import RunRecord
 from runs.site.browse.citations import Citation, dataset_markup
 from runs.site.browse.run_records import run_record
-from runs.site.browse.views.citing import citation_file, in_each_format
+from runs.site.browse.views.citing import citation_context, citation_file
 from runs.site.catalog import cautions
 from runs.site.catalog.addresses import run_path
 from runs.site.catalog.queries import public_run
@@ -32,9 +32,9 @@ def _cite(request: HttpRequest, record: RunRecord) -> Citation:
     return Citation.of(record, site_address(request) + run_path(record.run.id), timezone.now().date())
 
 
-def cited(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
+def run_citation_context(request: HttpRequest, record: RunRecord) -> dict[str, Any]:
     """Return the template context that shows the run's citation in each format."""
-    return in_each_format(_cite(request, record))
+    return citation_context(_cite(request, record))
 
 
 def _attachment(content: bytes, record: RunRecord, name: str) -> HttpResponse:
@@ -50,8 +50,8 @@ def page(request: HttpRequest, reference: Reference) -> HttpResponse:
         return redirect(public_run(reference))
     record = _record(reference)
     if request.GET.get("csv") == "cohort.leaders":  # the only CSV: other tables would lack the cautions
-        return as_table(request, record)
-    context = cited(request, record)
+        return csv_response(request, record)
+    context = run_citation_context(request, record)
     context |= {
         "record": record,
         "markup": dataset_markup(record, context["citation"]),

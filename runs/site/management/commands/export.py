@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from kernelindex.management.files import written_whole
+from kernelindex.management.files import atomic_write
 from runs.cli.progress import progress_bar
 from runs.site.exports.files import EXPORTS
 from runs.site.models.exports import CATALOGUE
@@ -25,7 +25,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         write = EXPORTS.get(f"runs{file.suffix.lower()}", EXPORTS[CATALOGUE]).write
         try:
-            with written_whole(file) as stream, progress_bar() as bar:
+            with atomic_write(file) as stream, progress_bar() as bar:
                 count = write(stream, partial(bar.advance, bar.add_task("Exporting", total=None)))
         except OSError as error:
             raise CommandError(f"{file}: cannot be written: {error.strerror}") from None

@@ -23,7 +23,7 @@ from runs.importers.sources import MEMBER_PREFIX, RERUNS_SOURCE
 from runs.manifests.fields import SLUG
 from runs.manifests.licences import normalise_spdx
 from runs.manifests.sets import SetManifest
-from runs.site.catalog.imports import Intake
+from runs.site.catalog.imports import CatalogueIntake
 from runs.site.catalog.publish import Report, publish
 from runs.site.models import Source
 from runs.site.sets.publishing import collect_baselines, import_set
@@ -68,7 +68,7 @@ class Command(BaseCommand):
             self._print_report(report, notices, dry_run, options["json"])
             return
         with TemporaryFile() as spool, progress_bar() as bar:
-            intake = Intake(spool, partial(bar.advance, bar.add_task("Reading", total=None)))
+            intake = CatalogueIntake(spool, partial(bar.advance, bar.add_task("Reading", total=None)))
             intake.read_paths(paths, given, options["format"], parallel=True)
             if intake.faults:
                 raise CommandError("\n".join(["Nothing was imported.", *intake.faults]))
@@ -100,7 +100,7 @@ class Command(BaseCommand):
         self.stdout.write(json.dumps(asdict(report)) if as_json else _report_text(report, dry_run))
 
 
-def _licensed(intake: Intake, licence: str | None) -> Iterator[Entry]:
+def _licensed(intake: CatalogueIntake, licence: str | None) -> Iterator[Entry]:
     """Return the entries, with this licence for each source that is new here and states none."""
     known = Source.objects.select_related("licence").in_bulk(intake.sources, field_name="slug")
     unlicensed = sorted(intake.sources - known.keys() - intake.licensed_sources - CURATED_SOURCES.keys())

@@ -9,7 +9,7 @@ from runs.importers.kernelbench import baselines, upstream
 from runs.importers.kernelbench.checkout import PROBLEM_FOLDER, TIMING_FOLDER, Checkout
 from runs.importers.kernelbench.index import build_index, shipped_index
 from runs.importers.kernelbench.precisions import BF16_BASELINES_SINCE, UNSTATED_PRECISION
-from runs.importers.kernelbench.sizes import without_old_sizes
+from runs.importers.kernelbench.sizes import refuse_old_sizes
 from runs.manifests.documents import load_json
 from runs.site.sources.base import Advance, Fetched, Pin, RunSource
 from runs.site.sources.fetching import FetchFailed, with_retries
@@ -39,7 +39,7 @@ class KernelBench(RunSource):
         for name in index.timing_files:
             content = (root / TIMING_FOLDER / name).read_bytes()
             timing_file = replace(baselines.pinned_file(name, index), checkout=checkout)
-            yield Fetched(name, content, without_old_sizes(_levels(content, timing_file)))
+            yield Fetched(name, content, refuse_old_sizes(_levels(content, timing_file)))
 
 
 def _levels(content: bytes, file: baselines.TimingFile) -> Reading:

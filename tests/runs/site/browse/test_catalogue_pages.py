@@ -189,7 +189,9 @@ def test_a_record_stands_only_while_its_run_leads(db, client, name):
     assert "The record here, set on 2026-01-01: a, 1.00 µs" in text_of(client.get("/records")).replace(" ,", ",")
     publish([on(2, name, 900), on(2, "close", 901)])
     text = text_of(client.get("/records"))
-    assert ("The record here" in text, "No record stands" in text, "An earlier record" in text) == (False, True, True)
+    assert "The record here" not in text
+    assert "No record stands" in text
+    assert "An earlier record" in text
     assert [item["stands"] for item in client.get("/api/v1/records").json()["records"][0]["history"]] == [False]
     assert client.get("/api/v1/overview").json()["records"] == []
 

@@ -31,7 +31,8 @@ def test_about_says_what_the_operator_set_as_text(db, client, settings):
     assert "SITE_CONTACT" in text_of(client.get("/about"))
     settings.SITE_OPERATOR, settings.SITE_CONTACT = "The <b>Lab</b>", "help@example.org"
     page = client.get("/about", {"again": 1})
-    assert ("The &lt;b&gt;Lab" in page.text, 'href="mailto:help@example.org"' in page.text) == (True, True)
+    assert "The &lt;b&gt;Lab" in page.text
+    assert 'href="mailto:help@example.org"' in page.text
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,9 @@ def test_a_list_is_filtered_and_sorted_across_its_pages(sweep, client, listed, w
         return [row["slug"] for row in found[listed]] + later
 
     every = slugs()
-    assert (len(every) > 1, slugs(sort="-name"), sorted(slugs(sort="newest"))) == (True, every[::-1], sorted(every))
+    assert len(every) > 1
+    assert slugs(sort="-name") == every[::-1]
+    assert sorted(slugs(sort="newest")) == sorted(every)
     assert 0 < len(slugs(q=word)) < len(every)
     assert "None has all those words" in text_of(client.get(f"/{listed}", {"q": f"{word} %"}))
 
@@ -52,4 +55,5 @@ def test_a_list_is_filtered_and_sorted_across_its_pages(sweep, client, listed, w
 def test_each_point_of_an_operations_chart_leads_to_its_workload(sweep, client):
     charts = re.findall(r"(?s)<svg.*?</svg>", client.get("/operations/liger--rms-norm").text)
     links = {html.unescape(link) for chart in charts for link in re.findall(r'href="([^"]+)"', chart)}
-    assert (len(links) > 2, {client.get(link).status_code for link in links}) == (True, {200})
+    assert len(links) > 2
+    assert {client.get(link).status_code for link in links} == {200}

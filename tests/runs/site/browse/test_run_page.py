@@ -58,7 +58,9 @@ def test_a_run_far_down_a_large_group_is_shown_with_the_leaders(client):
     text = page(client, stored(entries[-1]))
     assert "12 ranked runs" in text
     assert "It takes 12.0× as long as the leader, kernel 1." in text
-    assert ("kernel 8" in text, "kernel 9" in text, "kernel 12 (this run)" in text) == (True, False, True)
+    assert "kernel 8" in text
+    assert "kernel 9" not in text
+    assert "kernel 12 (this run)" in text
 
 
 def test_staleness_follows_the_clock(run, client):
@@ -104,7 +106,8 @@ def test_text_from_a_file_stays_text(client):
     publish([item, entry("<i>rival</i>", 2000, title="<i>title</i>", machine="<i>box</i>")])
     for path in (stored(item).get_absolute_url(), "/", "/operations/i-title-i"):
         markup = client.get(path).text
-        assert ("<i>" in markup, "&lt;i&gt;" in markup) == (False, True)
+        assert "<i>" not in markup
+        assert "&lt;i&gt;" in markup
 
 
 def test_a_digest_redirects_to_the_id(run, client):
@@ -143,7 +146,8 @@ def test_two_machines_with_one_gpu_keep_their_own_titles(run, client):
 )
 def test_an_unknown_address_is_a_real_404_in_the_sites_layout(starter, client, path):
     response = client.get(path)
-    assert (response.status_code, "site.css" in response.text) == (404, True)
+    assert response.status_code == 404
+    assert "site.css" in response.text
 
 
 def test_the_home_page_leads_to_operations_and_those_to_their_groups(run, runner_up, client):
@@ -180,11 +184,9 @@ def test_a_withdrawn_run_answers_451_with_its_digest_and_the_reason_and_nothing_
     save_source(source)
     for address in addresses:
         response = client.get(address)
-        assert (response.status_code, run.digest in response.text, "The authors asked." in response.text) == (
-            451,
-            True,
-            True,
-        )
+        assert response.status_code == 451
+        assert run.digest in response.text
+        assert "The authors asked." in response.text
     for address in addresses + lists:
         assert [word for word in ("Conv2d", "conv2d", "3.54", "KernelBench") if word in client.get(address).text] == []
     source.may_redistribute = True

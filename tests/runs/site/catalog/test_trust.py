@@ -121,7 +121,9 @@ def test_an_advisory_counts_its_runs_first_and_can_reach_every_version(member, m
 
     browser, note = cast.browser_of(curator), note | {"definition_digest": str(runs[0].uuid), "is_shown": "on"}
     counted = browser.post("/admin/runs/advisory/add/", note).text
-    assert (f"…): {of_one} run" in counted, f"later ones: {runs.count()} runs" in counted, reached()) == (True, True, 0)
+    assert f"…): {of_one} run" in counted
+    assert f"later ones: {runs.count()} runs" in counted
+    assert reached() == 0
     browser.post("/admin/runs/advisory/add/", note | {"reach": f"one:{digest}"})
     assert reached() == of_one
     browser.post(f"/admin/runs/advisory/{Advisory.objects.latest('pk').pk}/change/", note | {"reach": f"all:{digest}"})

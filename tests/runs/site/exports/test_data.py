@@ -59,7 +59,8 @@ def test_both_files_have_the_apis_figures_ranks_and_cautions(run, client, tmp_pa
 def test_an_empty_catalogue_has_its_columns(db, tmp_path):
     call_command("export", str(tmp_path / "runs.parquet"), stdout=io.StringIO())
     frame = duckdb.read_parquet(str(tmp_path / "runs.parquet"))
-    assert (frame.fetchall(), "comparison_key" in frame.columns) == ([], True)
+    assert frame.fetchall() == []
+    assert "comparison_key" in frame.columns
 
 
 def test_the_list_gives_each_files_own_size_and_digest_and_none_outlives_a_retraction(run, surveys, client):

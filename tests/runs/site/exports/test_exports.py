@@ -80,7 +80,8 @@ def test_an_export_has_licences_and_nothing_private_or_withdrawn(run, member):
     content = exported()
     assert "SECRET" not in str(rows_in(content))
     [policy] = [row["policy"] for row in rows_in(content, "sources")]
-    assert (policy["license"], "Stanford" in policy["attribution"]) == ("MIT", True)
+    assert policy["license"] == "MIT"
+    assert "Stanford" in policy["attribution"]
 
 
 @pytest.mark.parametrize(

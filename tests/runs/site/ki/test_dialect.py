@@ -329,7 +329,5 @@ def test_an_error_has_its_code_in_upper_case(db, ki, path, body, status, code):
 def test_any_site_may_post_to_it(db, client):
     asking = {"Origin": "https://example.org", "Access-Control-Request-Method": "POST"}
     allowed = client.options(f"{KI}/resolve/kernel", headers=asking)
-    assert (
-        "POST" in allowed["Access-Control-Allow-Methods"],
-        "Content-Type" in allowed["Access-Control-Allow-Headers"],
-    ) == (True, True)
+    assert "POST" in allowed["Access-Control-Allow-Methods"]
+    assert "Content-Type" in allowed["Access-Control-Allow-Headers"]

@@ -123,7 +123,8 @@ def test_a_new_machine_is_marked_and_is_no_slowdown(job, client):
     job.send("b", suite(2, every=2), machine="new box")
     assert [(one["slower"], one["isNewMachine"]) for one in job.page()["revisions"]] == [(0, True), (0, False)]
     refused = client.get("/projects/heron/compare?old=a&new=b")
-    assert (refused.status_code, "b on new box; a on old box" in text_of(refused)) == (400, True)
+    assert refused.status_code == 400
+    assert "b on new box; a on old box" in text_of(refused)
 
 
 def test_retracting_the_newest_ranks_the_one_before_and_undoing_that_restores_it(job):

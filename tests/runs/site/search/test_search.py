@@ -198,7 +198,8 @@ def test_pages_of_results_hold_each_group_once_and_say_when_they_are_partial(ask
 def test_a_query_past_a_limit_is_a_400_that_keeps_what_was_typed(client, parameters):
     assert client.get("/api/v1/search", parameters).json()["code"] == "invalid_request"
     page = client.get("/search", parameters)
-    assert (page.status_code, parameters.get("q", "") in page.text) == (400, True)
+    assert page.status_code == 400
+    assert parameters.get("q", "") in page.text
 
 
 PIECES = "gpu: dtype: pass: source: impl: op: evidence: license: level: shape: "

@@ -20,7 +20,7 @@ LATENT |= {"n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok"
 
 def shapes(configuration, **serving):
     """Each GEMM's n and k, and each other step's table."""
-    needs = Layer(read_configuration(json.dumps(configuration)), Serving(**serving)).needs()
+    needs = Layer(read_configuration(json.dumps(configuration)), Serving(**serving)).planned_steps()
     return [(one.workloads[0]["n"], one.workloads[0]["k"]) if one.table == "gemm" else one.table for one in needs]
 
 
@@ -78,7 +78,9 @@ def test_a_size_between_two_is_an_estimate_with_its_neighbours(surveys, client):
 
 def test_a_model_with_every_step_measured_has_a_plain_total(surveys, client):
     reply, text = model(client, "acme-plover-8x7b")
-    assert (reply["totalNs"], reply["isEstimate"], "1.47 ms a layer" in text) == (1_465_800, False, True)
+    assert reply["totalNs"] == 1_465_800
+    assert reply["isEstimate"] is False
+    assert "1.47 ms a layer" in text
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,9 @@ def test_a_model_with_every_step_measured_has_a_plain_total(surveys, client):
 )
 def test_with_a_step_missing_there_is_no_total(surveys, client, query, said):
     reply, text = model(client, **query)
-    assert (reply["totalNs"], "No total" in text, said in text) == (None, True, True)
+    assert reply["totalNs"] is None
+    assert "No total" in text
+    assert said in text
 
 
 def test_a_configuration_that_gives_no_page_says_why(surveys, client):
@@ -102,10 +106,13 @@ def test_a_configuration_that_gives_no_page_says_why(surveys, client):
 
 def test_a_pasted_configuration_gives_the_same_page_and_is_not_stored(surveys, client):
     pasted = client.post("/models/paste", {"configuration": json.dumps(DENSE), "batch": 64})
-    assert ("An estimated 603 µs a layer" in text_of(pasted), LanguageModel.objects.count()) == (True, 3)
+    assert "An estimated 603 µs a layer" in text_of(pasted)
+    assert LanguageModel.objects.count() == 3
     for text, said in (("<b>{", "It is not JSON"), ("[]", "a JSON object"), (" x" * 300_000, "at most 500,000")):
         refused = client.post("/models/paste", {"configuration": text})
-        assert (refused.status_code, said in text_of(refused), text.strip() in text_of(refused)) == (400, True, True)
+        assert refused.status_code == 400
+        assert said in text_of(refused)
+        assert text.strip() in text_of(refused)
 
 
 def test_the_catalogues_runs_for_the_model_are_linked(surveys, client):

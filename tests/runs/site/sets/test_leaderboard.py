@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from runs.evidence.uncertainty import are_told_apart, geomean_interval, share_interval, shared_ranks
+from runs.evidence.uncertainty import differ_significantly, geomean_interval, share_interval, shared_ranks
 from runs.site.catalog import corrections
 from runs.site.catalog.advisories import save_advisory
 from runs.site.models import Advisory, Run
@@ -64,7 +64,8 @@ def test_entries_that_cannot_be_told_apart_share_a_rank(member, moderator, clien
     assert re.search(
         "heron · heron is ahead.*heron</b> for problem 21.*plover</b> for problem 21", pair(heron, plover, problem=21)
     )
-    assert ("not ranked together" in pair(heron, alone), "Tick exactly two" in pair(heron)) == (True, True)
+    assert "not ranked together" in pair(heron, alone)
+    assert "Tick exactly two" in pair(heron)
 
 
 def test_the_best_of_several_samples_is_ranked_apart(member, moderator, client):
@@ -135,18 +136,29 @@ def test_a_correction_or_an_advisory_moves_the_board_at_once_and_says_why(member
     assert "24 are withdrawn" in text_of(client.get("/sets/heron-on-kernelbench/1"))
 
 
-@pytest.mark.parametrize("problems", [50, 100])
-@pytest.mark.parametrize("ease", [0.1, 0.5, 0.9])
-def test_equally_good_entries_are_seldom_told_apart_and_a_better_one_mostly_is(problems, ease):
-    chance = random.Random(1)
-
-    def told_apart(gain):
+def share_told_apart(problems, ease, gain, trials):
+    """Two entries meet problems of varying ease. The second solves each `gain` times as often as the first."""
+    chance, count = random.Random(1), 0
+    for _ in range(trials):
         odds = [chance.betavariate(2 * ease, 2 * (1 - ease)) for _ in range(problems)]
         first, second = ({n for n, p in enumerate(odds) if chance.random() < p * factor} for factor in (1, gain))
-        return are_told_apart(first, second)
+        count += differ_significantly(first, second)
+    return count / trials
 
-    assert sum(told_apart(1) for _ in range(1000)) <= 60
-    assert ease < 0.5 or sum(told_apart(0.3) for _ in range(100)) > 90
+
+@pytest.mark.parametrize("problems", [50, 100])
+@pytest.mark.parametrize("ease", [0.1, 0.5, 0.9])
+def test_equally_good_entries_are_seldom_told_apart(problems, ease):
+    assert share_told_apart(problems, ease, gain=1, trials=1000) <= 0.06
+
+
+@pytest.mark.parametrize(
+    ("problems", "ease", "least"),
+    # Where the better entry wins only one problem in ten, there are few wins to tell the two apart by.
+    [(50, 0.1, 0.1), (100, 0.1, 0.4), (50, 0.5, 0.9), (100, 0.5, 0.9), (50, 0.9, 0.9), (100, 0.9, 0.9)],
+)
+def test_a_much_better_entry_is_told_apart(problems, ease, least):
+    assert share_told_apart(problems, ease, gain=0.3, trials=200) > least
 
 
 def test_intervals_are_seeded_and_about_as_wide_as_theory_says():

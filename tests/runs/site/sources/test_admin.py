@@ -56,7 +56,8 @@ def test_a_curators_changes_show_on_the_next_request(run, curator, client):
     switch = partial(browser_of(curator).post, f"/admin/runs/source/{run.source_id}/switch/")
     assert (switch({"withdraws": "True"}).status_code, page().status_code) == (400, 200)
     switch({"withdraws": "True", "reason": "Under review."})
-    assert (page().status_code, "Under review." in page().text) == (451, True)
+    assert page().status_code == 451
+    assert "Under review." in page().text
     save(may_redistribute="on")
     assert (switch({}).status_code, page().status_code) == (400, 451)
     assert "Someone withdrew it" in text_of(switch({"withdraws": "True", "reason": "Another."}))
@@ -72,7 +73,9 @@ def test_a_licence_complaint_reaches_the_curator_and_the_withdrawal_the_log(
         f"/moderation/cases/{case.pk}/notes", {"text": "Their terms changed.", "to_curators": "on"}
     )
     [mail], address = cast.deliver(mailoutbox), f"/admin/runs/source/{run.source_id}/change/"
-    assert (mail.to, "Their terms changed." in mail.body, address in mail.body) == ([curator.email], True, True)
+    assert mail.to == [curator.email]
+    assert "Their terms changed." in mail.body
+    assert address in mail.body
     assert [word for word in ("SECRET", member.name) if word in mail.body] == []
     browser = browser_of(curator)
     switch = address.replace("change", "switch")

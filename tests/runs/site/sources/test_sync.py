@@ -16,7 +16,7 @@ from kernelindex.jobs.tasks import sweep_jobs
 from runs.site.models import Artifact, Run, Source, Sync
 from runs.site.sources.editing import source_for
 from runs.site.sources.fetching import git, package_index
-from runs.site.sources.jobs import sync_behind_serve
+from runs.site.sources.jobs import queue_startup_syncs
 from tests.support import cast
 from tests.support.catalogue import RELU, stats, timing_file
 from tests.support.pages import text_of
@@ -127,10 +127,10 @@ def test_retries_are_bounded(release, monkeypatch):
 
 
 def test_serve_fetches_only_what_it_is_asked_to_and_only_once(release):
-    assert (sync_behind_serve(None), Job.objects.count()) == (None, 0)
-    assert "liger" in sync_behind_serve(["liger"])
+    assert (queue_startup_syncs(None), Job.objects.count()) == (None, 0)
+    assert "liger" in queue_startup_syncs(["liger"])
     sweep_jobs()
-    assert (Run.objects.count(), sync_behind_serve(["liger"])) == (3, None)
+    assert (Run.objects.count(), queue_startup_syncs(["liger"])) == (3, None)
 
 
 def test_a_curator_syncs_by_button_and_on_a_schedule(release, curator):
@@ -149,7 +149,7 @@ def test_a_curator_syncs_by_button_and_on_a_schedule(release, curator):
 
 
 def test_baselines_that_changed_since_upstream_asks_for_bf16_are_not_taken_for_fp32(repository, monkeypatch, capsys):
-    monkeypatch.setattr("runs.site.sources.sync.BF16_BASELINES_SINCE", date(2025, 2, 10))
+    monkeypatch.setattr("runs.site.sources.curated.kernelbench.BF16_BASELINES_SINCE", date(2025, 2, 10))
     call_command("sync", "kernelbench", "--json")
     [skipped] = json.loads(capsys.readouterr().out)["skipped"]
     assert "import it with --dtype" in skipped["reason"]

@@ -98,7 +98,8 @@ def test_paging_gives_each_timing_once_and_keeps_a_point_whole(client):
 )
 def test_a_bad_question_names_its_fault(client, path, status, said):
     for response in (client.get(path), client.get(f"/api/v1{path}")):
-        assert (response.status_code, said in text_of(response)) == (status, True)
+        assert response.status_code == status
+        assert said in text_of(response)
 
 
 def test_a_curve_and_a_map(client):

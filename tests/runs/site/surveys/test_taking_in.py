@@ -16,7 +16,7 @@ from runs.site.sources.editing import save_source, source_for
 from runs.site.surveys.digests import digest_of_row
 from runs.site.surveys.kernels import Kernel
 from runs.site.surveys.tables import TABLES
-from runs.site.surveys.timings import Grid, Row, entry_of
+from runs.site.surveys.timings import Grid, TimingRow, entry_of
 from tests.support import cast
 from tests.support.pages import text_of
 from tests.support.upstream import serving_folder
@@ -164,6 +164,6 @@ DIGESTS = {
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
 def test_a_timings_digest_never_changes(table):
     grid = Grid(ORIGIN, table.name, "h100_sxm", H100, datetime(2026, 1, 1, tzinfo=UTC))
-    timing = Row(table.ordered(table.usual), Kernel("VLLM", "1.0", "a {kernel}"), 1500, [1000, 2000])
+    timing = TimingRow(table.ordered(table.usual), Kernel("VLLM", "1.0", "a {kernel}"), 1500, [1000, 2000])
     assert entry_of(grid, timing).run.digest == digest_of_row(grid, timing)
     assert digest_of_row(grid, timing)[7:23] == DIGESTS[table.name]

@@ -1,4 +1,4 @@
-"""Runs one call of an implementation, and records its inputs, outputs and times as a `Turn`."""
+"""Runs one call of an implementation, and records its inputs, outputs and times as a `CallRecord`."""
 
 from time import perf_counter_ns
 from typing import Any, Protocol
@@ -30,7 +30,7 @@ class Tensor(BaseModel):
         return np.frombuffer(self.values, count=len(self.values) // 8)
 
 
-class Turn(BaseModel):
+class CallRecord(BaseModel):
     draw: Draw
     inputs: list[Tensor]
     ns: PositiveInt
@@ -51,7 +51,9 @@ class Turn(BaseModel):
         return {number for number, (given, after) in enumerate(pairs, 1) if given.fingerprint != after}
 
 
-def record_call(executor: Executor, draw: Draw, like: Turn | None = None, *, poisoned: bool = False) -> Turn:
+def record_call(
+    executor: Executor, draw: Draw, like: CallRecord | None = None, *, poisoned: bool = False
+) -> CallRecord:
     """Prepare the inputs, time one call, and read its outputs.
 
     With `like`, decoy tensors shaped like that call's outputs are first put in the executor's memory. With `poisoned`,
@@ -65,6 +67,6 @@ def record_call(executor: Executor, draw: Draw, like: Turn | None = None, *, poi
     reading = executor.ask("read", seed=draw.places_seed, most=draw.most_values)
     known = {"draw": draw, "inputs": inputs, "waited_ns": waited, "poisoned": poisoned}
     try:
-        return Turn.model_validate({**elapsed, **reading, **known})
+        return CallRecord.model_validate({**elapsed, **reading, **known})
     except (ValidationError, TypeError):
         raise Failed("runtime_error", "The timing process sent a reply that is not the harness's.") from None

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runs.harness import Failed, tolerance
+from runs.harness.calls import CallRecord, Executor, Tensor, record_call
 from runs.harness.draws import DECOY, Draw, InputStyle, Values, sample_indices
 from runs.harness.tricks import STILL_CHANGING, Trick, check_for_tricks
-from runs.harness.turns import Executor, Tensor, Turn, record_call
 from runs.importers.fitting import dtype_named
 from runs.manifests.faults import printable
 
@@ -30,7 +30,7 @@ class ReferenceImplementation:
     executor: Executor
     restart: Callable[[], Executor] | None = None
 
-    def run(self, draw: Draw) -> Turn:
+    def run(self, draw: Draw) -> CallRecord:
         """Call the reference once. Any failure is raised as `invalid_reference`."""
         try:
             call = record_call(self.executor, draw)
@@ -40,7 +40,7 @@ class ReferenceImplementation:
             raise Failed("invalid_reference", "The reference must return tensors, or a tuple, list or dict of them.")
         return call
 
-    def run_all(self, draws: Sequence[Draw]) -> list[Turn]:
+    def run_all(self, draws: Sequence[Draw]) -> list[CallRecord]:
         """Call the reference for each draw, skipping the input styles that it rejects.
 
         For example, a loss over probabilities rejects negative ones. A failure on the problem's own inputs is raised.
@@ -91,7 +91,7 @@ class _Comparison:
         is_float = tolerance.is_float(self.expected.dtype)
         return is_float and tolerance.looks_rounded(self.expected.numbers, self.error, self.wrong, self.precision)
 
-    def describe(self, call: Turn, timed_call: int) -> str:
+    def describe(self, call: CallRecord, timed_call: int) -> str:
         """Return a message that says how many values are wrong, and which is the worst."""
         worst = int(np.argmax(np.where(self.wrong, self.error, -1)))
         shape = list(self.expected.shape)
@@ -120,7 +120,7 @@ class OutputChecker:
     seen: dict[str, str] = field(default_factory=dict)  # from the hash of each passed call's outputs to the reference's
     summaries: set[str] = field(default_factory=set)  # the distinct hashes of its outputs in the checks
 
-    def check(self, reference_calls: Sequence[Turn], *, poisoning: bool = False) -> None:
+    def check(self, reference_calls: Sequence[CallRecord], *, poisoning: bool = False) -> None:
         """Repeat each of the reference's calls on the implementation, and examine the result.
 
         Unwritten memory can be right by luck, so with `poisoning` new memory is filled with NaN in the last call.
@@ -131,7 +131,7 @@ class OutputChecker:
             self.examine(call, reference_call)
             self.summaries.add(call.summary)
 
-    def examine(self, call: Turn, reference_call: Turn, timed_call: int = 0) -> None:
+    def examine(self, call: CallRecord, reference_call: CallRecord, timed_call: int = 0) -> None:
         """Raise `Failed` if a call shows a trick or has a wrong output. `timed_call` counts from 1; 0 is a check."""
         check_for_tricks(call, reference_call)
         _check_shapes_and_types(call, reference_call)
@@ -143,7 +143,7 @@ class OutputChecker:
                 self.largest_error = float(comparison.error.max(initial=self.largest_error))
         self.seen[call.when_read] = reference_call.when_read
 
-    def _compare(self, call: Turn, reference_call: Turn, number: int) -> _Comparison:
+    def _compare(self, call: CallRecord, reference_call: CallRecord, number: int) -> _Comparison:
         """Compare one output. If values are out of tolerance, widen it by the reference's own rounding noise."""
         output, expected = call.outputs[number], reference_call.outputs[number]
         precision = tolerance.precision_of(expected.dtype, (one.dtype for one in reference_call.inputs))
@@ -168,7 +168,9 @@ class OutputChecker:
             bound = np.maximum(bound, noise) if is_integer else bound + noise
         return _Comparison(number, output, expected, error, bound, precision, is_unprobed=False)
 
-    def _explain(self, call: Turn, reference_call: Turn, comparison: _Comparison, timed_call: int) -> Failed:
+    def _explain(
+        self, call: CallRecord, reference_call: CallRecord, comparison: _Comparison, timed_call: int
+    ) -> Failed:
         """Return the failure for wrong values, naming the trick if they come from a known one."""
         actual, where = comparison.output.numbers, comparison.describe(call, timed_call)
         time.sleep(float(np.clip(3 * reference_call.ns / 1e9, *SETTLING_SECONDS)))
@@ -193,7 +195,7 @@ class OutputChecker:
         return Failed("incorrect_numerical", where)
 
 
-def _check_shapes_and_types(call: Turn, reference_call: Turn) -> None:
+def _check_shapes_and_types(call: CallRecord, reference_call: CallRecord) -> None:
     """Raise `Failed` unless the outputs match the reference's in number, type, dtype, device and shape."""
     if (count := len(call.outputs)) != len(reference_call.outputs):
         raise Failed(
@@ -210,5 +212,5 @@ def _check_shapes_and_types(call: Turn, reference_call: Turn) -> None:
             raise Failed("incorrect_shape", f"{name} has the shape {output.shape}, not {expected.shape}.")
 
 
-def _output_name(number: int, call: Turn) -> str:
+def _output_name(number: int, call: CallRecord) -> str:
     return f"Output {number + 1}" if len(call.outputs) > 1 else "The output"

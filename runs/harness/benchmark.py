@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from runs.harness import Failed
+from runs.harness.calls import CallRecord, Executor, record_call
+from runs.harness.checking import OutputChecker, ReferenceImplementation
 from runs.harness.draws import Draw, InputStyle, checking_draws
-from runs.harness.judge import OutputChecker, ReferenceImplementation
 from runs.harness.outcomes import Outcome
 from runs.harness.processes import start_worker
 from runs.harness.tricks import examine_clock
-from runs.harness.turns import Executor, Turn, record_call
 from runs.importers.fitting import dtype_named
 from runs.importers.timed import ROUNDS, WARM_UP_ROUNDS, Input
 
@@ -52,7 +52,7 @@ class BenchmarkLoop:
             self.outcome.fail(failure)
         return self.outcome
 
-    def _describe_inputs(self, reference_calls: Sequence[Turn]) -> None:
+    def _describe_inputs(self, reference_calls: Sequence[CallRecord]) -> None:
         """Record the inputs' shapes in the outcome, and note what the checks cannot cover."""
         first, notes = reference_calls[0], self.outcome.notes
         self.outcome.inputs = [
@@ -63,7 +63,7 @@ class BenchmarkLoop:
         if first.inputs == reference_calls[-1].inputs:
             notes.append("The inputs are the same for every seed, so a cached result could pass while it is timed.")
 
-    def _check_kernel(self, reference_calls: Sequence[Turn]) -> OutputChecker:
+    def _check_kernel(self, reference_calls: Sequence[CallRecord]) -> OutputChecker:
         """Check the kernel's outputs and return its checker.
 
         If the very first call has wrong values, try once more with the reference's weights.
@@ -89,7 +89,7 @@ class BenchmarkLoop:
 
     def _time_rounds(self, checker: OutputChecker) -> None:
         """Run the warm-up and timed rounds, and store the samples in the outcome."""
-        rounds: list[dict[str, Turn]] = []
+        rounds: list[dict[str, CallRecord]] = []
         min_rounds, max_rounds = ROUNDS
         deadline = time.monotonic() + TIME_BUDGET_SECONDS
         while len(rounds) < WARM_UP_ROUNDS + (max_rounds if time.monotonic() < deadline else min_rounds):
@@ -102,7 +102,7 @@ class BenchmarkLoop:
         self.outcome.compiled_samples = [call.ns for call in compiled] if self.compiled_checker else []
         self.outcome.largest_error = checker.largest_error
 
-    def _run_round(self, checker: OutputChecker, number: int) -> dict[str, Turn]:
+    def _run_round(self, checker: OutputChecker, number: int) -> dict[str, CallRecord]:
         """Call each implementation once on the same new inputs, check the outputs, and return the calls by name.
 
         The order is shuffled, since a call's time depends on what ran before it.
