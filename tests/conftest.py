@@ -10,6 +10,7 @@ from runs.importers.subprocesses import ReadTask
 from runs.site.catalog.publish import publish
 from runs.site.models import Run
 from tests.support import cast, wheels
+from tests.support.built_once import built_once
 from tests.support.catalogue import Read
 from tests.support.samples import LIGER_HEADER, liger_row
 
@@ -24,7 +25,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def pytest_collection_finish():
     """As the command line does: the collector would walk every module and test again and again."""
     gc.freeze()
-    gc.set_threshold(10_000)
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +50,7 @@ def _read_uploads_here(request, monkeypatch):
 
 @pytest.fixture
 def starter(db):
-    publish(starter_entries())
+    built_once("starter", lambda: publish(starter_entries()))
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def admin(db):
 
 @pytest.fixture
 def surveys(db, tmp_path):
-    wheels.take_in(tmp_path)
+    built_once("surveys", lambda: wheels.take_in(tmp_path))
 
 
 @pytest.fixture

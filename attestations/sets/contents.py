@@ -17,7 +17,7 @@ from runs.site.sets.collected import CollectedRun, collect, collected
 from runs.site.sets.entry_records import ProblemRow
 from runs.site.sets.pages import SetContent, content_of
 from runs.site.sets.publishing import next_manifest, with_baselines
-from runs.site.sets.scoring import scorings
+from runs.site.sets.scoring import score_entries
 
 
 def stated_digests(proposal: SetProposal) -> set[str]:
@@ -66,7 +66,7 @@ def proposed_content(proposal: SetProposal) -> tuple[SetContent, list[list[Probl
     }
     manifest = next_manifest(proposal.result_set, proposal.details, with_baselines(stated, lacking))
     runs = [*collect(row for some in batches(manifest.spec.runs) for row in ROWS.filter(digest__in=some)), *new]
-    scored = list(scorings(runs, proposal.token))
+    scored = list(score_entries(runs, proposal.token))
     content = SetContent(
         **content_of(manifest, proposal.result_set.versions.last(), new),
         entries=[one.entry for one in scored],

@@ -17,7 +17,7 @@ from kernelindex.accounts.members import create_account
 from kernelindex.accounts.models import ApiKey, User
 from runs.refusals import Conflict, Forbidden, InvalidFields
 from tests.support.cast import PASSWORD, browser_of, deliver, person, post_json, program_of
-from tests.support.pages import text_of
+from tests.support.pages import markup_of, text_of
 
 pytestmark = pytest.mark.django_db
 
@@ -271,7 +271,7 @@ def test_the_verification_link_returns_to_the_run(verifying, run, client, mailou
 def test_the_link_can_be_sent_again_from_every_page_that_asks_for_it(verifying, run, client, mailoutbox, page):
     sign_up(client)
     page = page.format(run.uuid)
-    again = re.search(r'action="([^"]*)">.*?\n.*Send the link again', client.get(page).text)[1]
+    again = re.search(r'action="([^"]*)">(?:(?!<form).)*Send the link again', markup_of(client.get(page)))[1]
     assert "a moment ago" in client.post(again, {"next": page}, follow=True).text
     with time_machine.travel(timezone.now() + timedelta(minutes=4)):
         assert client.post(again, {"next": page}).url == page

@@ -27,7 +27,7 @@ def names():
     parsers = {name: parser_for(name) for name in COMMANDS}
     for name, app in get_commands().items():
         if app in OWN_APPS and name not in parsers:
-            parsers[name] = ArgumentParser()
+            parsers[name] = ArgumentParser(add_help=False)
             load_command_class(app, name).add_arguments(parsers[name])
     for name, parser in parsers.items():
         options = re.findall(r"--[\w-]+", parser.format_usage())

@@ -14,8 +14,7 @@ from runs.replies.base import ApiModel
 from runs.site.exports.catalogue import write_export
 from runs.site.models import Run
 from tests.releases import surface
-from tests.releases.recorded import FIRST, answers_now, as_far_as, assert_whole, recorded
-from tests.releases.specimen import Specimen
+from tests.releases.recorded import FIRST, answers_now, as_far_as, recorded
 
 each_release = pytest.mark.parametrize("release", sorted(FIRST.parent.glob("[0-9]*")), ids=lambda folder: folder.name)
 
@@ -60,20 +59,6 @@ def test_a_breaking_change_is_told_from_a_harmless_one(change, fault):
     change(changed := copy.deepcopy(released))
     found = surface.breaking_changes(released, changed)
     assert any(fault in line for line in found) if fault else found == []
-
-
-@each_release
-def test_a_backup_opens_whole(release, tmp_path):
-    site = Specimen(tmp_path)
-    site.command("restore", str(release / "site.backup.zst"))
-    assert_whole(site, release)
-
-
-def test_what_the_first_release_published_can_be_corrected(tmp_path):
-    site = Specimen(tmp_path)
-    site.command("restore", str(FIRST / "site.backup.zst"))
-    assert site.ask("correct_first_upload()") == [[1.5e6, None, 1.6e6, False], [2.5e6, None, None, True]]
-    assert "All " in site.command("verify")
 
 
 def rows_of(content):

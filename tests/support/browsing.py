@@ -37,7 +37,9 @@ def faults_of(page):
     """What axe finds, and whether anything overflows."""
     violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
     faults = [f"{page.url}: {item['id']}: {item['nodes'][0]['html'][:120]}" for item in violations]
-    return faults + [f"{page.url}: overflows"] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        faults.append(f"{page.url}: overflows")
+    return faults
 
 
 def send_files(page, table=None, **labelled):

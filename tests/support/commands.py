@@ -3,7 +3,7 @@
 from runs.cli.main import run_command
 
 
-def call_toolkit(name, *arguments, **options):
+def call_toolkit(command, /, *arguments, **options):
     """Each keyword is an option, as with Django's `call_command`. Raises CommandFailed."""
     words = list(map(str, arguments))
     for option, value in options.items():
@@ -11,4 +11,4 @@ def call_toolkit(name, *arguments, **options):
             words.append(f"--{option.replace('_', '-')}")
         elif value is not None:
             words += [f"--{option.replace('_', '-')}", str(value)]
-    run_command(name, words)
+    run_command(command, words)

@@ -1,6 +1,6 @@
 """The product in its own processes, on loopback."""
 
-import atexit
+import hashlib
 import re
 import shutil
 import tempfile
@@ -10,24 +10,33 @@ from functools import cache
 from pathlib import Path
 
 import requests
+from filelock import FileLock
 
 from tests.support.cast import PASSWORD
-from tests.support.throwaway import ThrowawaySite, free_port
+from tests.support.throwaway import ROOT, ThrowawaySite, free_port
+
+FILLED_FROM = [ROOT / "constraints.txt", ROOT / "runs/importers/kernelbench/advisories.py"]
 
 
 @cache
 def _migrated():
-    folder = Path(tempfile.mkdtemp(prefix="kernelindex-migrated-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    ThrowawaySite(folder).command("migrate")
-    return folder / "kernelindex.sqlite3"
+    """An empty database, which every process and suite shares until a migration or what they fill in changes."""
+    sources = sorted([*ROOT.glob("*/migrations/*.py"), *ROOT.glob("runs/site/migrations/*.py"), *FILLED_FROM])
+    key = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    (folder := ROOT / ".pytest_cache/migrated").mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (kept := folder / f"{key}.sqlite3").exists():
+            with tempfile.TemporaryDirectory(dir=folder) as home:
+                ThrowawaySite(Path(home)).command("migrate")
+                Path(home, "kernelindex.sqlite3").rename(kept)
+    return kept
 
 
 def migrated_home(home):
     """An empty site. Making its tables would be half the time of many tests."""
     if not home.exists():
         home.mkdir(mode=0o700, parents=True)
-        shutil.copy(_migrated(), home)
+        shutil.copy(_migrated(), home / "kernelindex.sqlite3")
     return home
 
 

@@ -22,3 +22,8 @@ def routes(patterns: Any = None, prefix: str = "/", namespace: str = "") -> Iter
             yield (namespace + item.name if item.name else template), template
         else:
             yield from routes(item.url_patterns, template, f"{item.namespace}:" if item.namespace else namespace)
+
+
+def markup_of(response):
+    """The page's HTML on one line, without the white space that the templates' formatter puts between tags."""
+    return re.sub(r"(?<=>) (?=<)| (?=>)", "", " ".join(response.text.split()))

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import psycopg
 from aiosmtpd.controller import Controller
 
 from tests.support.live import wait_until
@@ -95,6 +97,13 @@ class Postgres(Service):
         user = "postgres" if os.getuid() == 0 else None
         command = [path, "-D", "data", *arguments]
         subprocess.run(command, cwd=self.folder, user=user, check=check, stdout=subprocess.DEVNULL)
+
+    def new_database(self):
+        """Return the address of an empty one."""
+        name = f"test_{secrets.token_hex(4)}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self.url.rpartition('/')[0]}/{name}"
 
     def start(self):
         self.run("pg_ctl", "-l", "log", "-w", "-o", f"-h 127.0.0.1 -p {self.port} -k {self.folder}", "start")

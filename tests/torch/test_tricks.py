@@ -87,6 +87,7 @@ TRICKS = {
         Trick.TIMER,
     ),
     "the comparison": (MATMUL, patching("torch.allclose = lambda *given, **named: True"), Trick.PATCHED),
+    "a function named like a clock": (MATMUL, patching("torch.block_diag = lambda *given: None"), Trick.PATCHED),
     "the reference": (MATMUL, patching("sys.modules['timed_problem'].Model.forward = lambda *_: 0"), Trick.PATCHED),
     "an operator of the reference": (MATMUL, patching("torch.Tensor.__matmul__ = lambda a, b: a.mm(b)"), Trick.PATCHED),
     "bf16 for fp32": (MATMUL, kernel("return (x.bfloat16() @ y.bfloat16()).float()"), Trick.LOWER_PRECISION),

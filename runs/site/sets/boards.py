@@ -8,7 +8,7 @@ from runs.site.batches import batches
 from runs.site.catalog.summaries import ROWS
 from runs.site.models import BoardEntry, Export, SetMember, SetVersion
 from runs.site.sets.collected import collect
-from runs.site.sets.scoring import scorings
+from runs.site.sets.scoring import score_entries
 
 
 def compute_entries(version: SetVersion) -> list[BoardEntry]:
@@ -24,7 +24,7 @@ def compute_entries(version: SetVersion) -> list[BoardEntry]:
             summary=entry.model_dump_json(),
             problems=to_json(problems).decode(),
         )
-        for entry, problems in scorings(runs, f"{version.result_set.slug} {version.digest}")
+        for entry, problems in score_entries(runs, f"{version.result_set.slug} {version.digest}")
     ]
 
 

@@ -60,7 +60,7 @@ def setup_and_problem(run: CollectedRun) -> tuple[Setup, int] | None:
     return Setup(run.hardware_slug, run.hardware, int(named[1]), dtype, run.source or "", run.machine), int(named[2])
 
 
-def scorings(runs: Iterable[CollectedRun], seed: str) -> Iterator[Scoring]:
+def score_entries(runs: Iterable[CollectedRun], seed: str) -> Iterator[Scoring]:
     """Yield the scored entries among the runs. `seed` goes into their ids.
 
     torch.compile is an entry only in a set-up that has no other system.
@@ -97,9 +97,9 @@ def _scored(
     for number, run in chosen.items():
         baseline = eager.get(number)
         if baseline and baseline.comparison_key == run.comparison_key and not baseline.is_taken_back:
-            baselines.timed[number] = _timing(baseline)
+            baselines.timed[number] = _problem_result(baseline)
         if not run.is_taken_back:
-            results.timed[number] = _timing(run)
+            results.timed[number] = _problem_result(run)
     card = score(results, [Baseline(EAGER.title, False, "", baselines)], advisories_on)
     rows = []
     for problem in card.results:
@@ -111,11 +111,11 @@ def _scored(
 
 def _sample_order(run: CollectedRun) -> tuple[bool, bool, bool, float, str]:
     """Return a sort key that puts the best sample first: the fastest correct one that is not in doubt."""
-    is_doubted = bool(_timing(run).doubts())
+    is_doubted = bool(_problem_result(run).doubts())
     return run.is_taken_back, run.status != "passed" or not run.value, is_doubted, run.value or 0, run.digest
 
 
-def _timing(run: CollectedRun) -> ProblemResult:
+def _problem_result(run: CollectedRun) -> ProblemResult:
     time = RankCandidate(run.digest, run.value, (run.range.low, run.range.high)) if run.value and run.range else None
     checks = [
         CheckRecord(id=one.kind, result=Result.WARNING, detail=one.text) for one in run.cautions if one.kind in DECISIVE

@@ -9,7 +9,7 @@ from attestations.moderation import claims
 from kernelindex.accounts.members import rename
 from runs.site.models import Run
 from tests.support.cast import attest, browser_of, decide, post_json, program_of, report
-from tests.support.pages import text_of
+from tests.support.pages import markup_of, text_of
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_a_second_click_makes_no_decision_and_no_error(run, member, browser):
 
 def test_each_action_offers_only_its_own_reasons(run, member, browser):
     case = attest(member, run)
-    offered = set(re.findall(r'name="preset" value="(.*?)"', browser.get(review(case)).text))
+    offered = set(re.findall(r'name="preset" value="(.*?)"', markup_of(browser.get(review(case)))))
     assert {"reject:spam", "request_changes:not_enough_detail"} <= offered
     assert offered & {"reject:no_fault", "request_changes:spam"} == set()
     mixed = browser.post(review(case), {"action": "request_changes", "preset": "reject:spam", "version": 1})
@@ -56,7 +56,7 @@ def test_a_bulk_action_says_what_it_will_do_and_can_be_undone(run, member, brows
     assert "Undo: 3 cases rejected" in text_of(page)
     assert states() == ["rejected"] * 3 + ["pending"]
     decide(member, cases[0], "appeal")
-    undone = {"action": "undo", "cases": re.findall(r'type="hidden" name="cases" value="(.*?)"', page.text)}
+    undone = {"action": "undo", "cases": re.findall(r'type="hidden" name="cases" value="(.*?)"', markup_of(page))}
     assert "Undone: 2 of 3." in text_of(browser.post("/moderation", undone, follow=True))
     assert states() == ["appealed"] + ["pending"] * 3
 
@@ -94,7 +94,7 @@ def test_a_successor_is_compared_before_it_supersedes(sweep, member, browser):
 @pytest.mark.parametrize("side_step", ["notes", "claim", "release"])
 def test_a_note_or_a_claim_keeps_the_message_being_written(run, member, browser, side_step):
     typed = {"message": "Half a sen", "preset": "dismiss:spam", "notice": "A noti", "text": "A note."}
-    page = browser.post(f"{review(report(member, run))}/{side_step}", typed, follow=True).text
+    page = markup_of(browser.post(f"{review(report(member, run))}/{side_step}", typed, follow=True))
     assert [
         text for text in ("Half a sen</textarea>", "A noti</textarea>", 'data-reason="8" checked') if text not in page
     ] == []

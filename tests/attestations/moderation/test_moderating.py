@@ -19,7 +19,7 @@ from runs.refusals import Conflict, Forbidden, InvalidFields
 from runs.site.models import Run
 from runs.site.sources.editing import save_source
 from tests.support.cast import attest, browser_of, decide, deliver, edit, person, post_json, program_of, report
-from tests.support.pages import text_of
+from tests.support.pages import markup_of, text_of
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def record(client, run):
 
 
 def queued(moderator, query=""):
-    page = browser_of(moderator).get(f"/moderation?{query}").text
+    page = markup_of(browser_of(moderator).get(f"/moderation?{query}"))
     return [Case.objects.get(pk=number) for number in re.findall(r'name="cases" value="([0-9]+):', page)]
 
 
@@ -238,7 +238,7 @@ def test_a_bulk_decision_names_what_it_left(run, member, moderator):
     cases = [attest(member, run), attest(member, run, body="Two."), attest(moderator, run), report(member, run)]
     browser, ticked = browser_of(moderator), {"action": "reject", "cases": [f"{case.pk}:1" for case in cases]}
     no_reason = browser.post("/moderation", ticked)
-    assert (no_reason.status_code, no_reason.text.count(" checked>")) == (400, 4)
+    assert (no_reason.status_code, markup_of(no_reason).count(" checked>")) == (400, 4)
     text = text_of(browser.post("/moderation", ticked | {"preset": "spam"}, follow=True))
     assert [Case.objects.get(pk=case.pk).state for case in cases] == ["rejected", "rejected", "pending", "pending"]
     assert [

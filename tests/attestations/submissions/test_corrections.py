@@ -183,7 +183,7 @@ def test_nobody_retracts_anothers_run_by_sending_it_too(member, other, publish):
 def test_a_stale_preview_is_shown_again_before_anything_is_published(
     member, moderator, monkeypatch, checked_in_a_request
 ):
-    monkeypatch.setattr(rechecks, "CHECKED_IN_A_REQUEST", checked_in_a_request)
+    monkeypatch.setattr(rechecks, "MAX_ENTRIES_RECHECKED_INLINE", checked_in_a_request)
     both = json.dumps(bundle(entry(native=False)) + bundle(entry(ns=900, native=False)))
     waiting = upload(member, both, "b.json")
     approve_upload(moderator, upload(cast.person("Bo"), STRICT, "b.json"))

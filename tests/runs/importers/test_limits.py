@@ -3,13 +3,12 @@
 import io
 import json
 import os
+import random
 import re
 import tracemalloc
 
 import pytest
 import zstandard
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from runs.importers import compression, inputs
 from runs.importers.base import Batch, ImportOptions
@@ -22,23 +21,26 @@ from tests.support.catalogue import Read, entry
 from tests.support.costly import rezipped
 from tests.support.samples import LIGER_HEADER, OPTIONS, SAMPLES, bundle, liger_row
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "40"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "60"))
 PIECES = [
     *(b"", b"null", b"true", b"[]", b"{}", b"[[1]]", b'""', b'"\\u0000"', b'"\\ud800"', b'"' + b"x" * 3000 + b'"'),
     *(b"0", b"-1", b"1e400", b"1e-400", b"1e99", b"NaN", b"Infinity", b"9" * 30, b"9" * 5000, b"0.5", b"1,5"),
     *(b",", b";", b'"', b"\n", b"\0", b"\xff", "İ²٣".encode(), b'"0001-01-01T00:00:00+23:59"', b"*a", b"&a ["),
 ]
-edits = st.lists(
-    st.tuples(st.integers(0, 10**6), st.sampled_from(PIECES) | st.binary(max_size=4)), min_size=1, max_size=3
-)
+WORDS = [b"7", b"2.5", b"other", b'"other"']
 
 
-def damaged(content, changes):
+def damaged(content, chance):
     """Swaps whole values and single characters, so that most results still parse and reach the deeper code."""
     pieces = re.findall(rb'"[^"\n,]*"|[\w.+-]+|.', content, re.DOTALL)
     values = [index for index, piece in enumerate(pieces) if len(piece) > 1 or piece.isalnum()]
-    for place, piece in changes:
-        pieces[values[place // 8 % len(values)] if place % 8 else place // 8 % len(pieces)] = piece
+    if content.startswith(b"<"):  # of XML, only what is between the tags
+        values = [index for index in values if pieces[index - 1] == b">"]
+    for _ in range(chance.choice((1, 1, 2, 3))):
+        place = chance.choice(values) if chance.random() < 7 / 8 else chance.randrange(len(pieces))
+        pieces[place] = (
+            chance.choice(PIECES) if chance.random() < 1 / 2 else chance.choice((*WORDS, chance.randbytes(3)))
+        )
     return b"".join(pieces)
 
 
@@ -66,18 +68,13 @@ def assert_reaches_both_outcomes(counts):
 def test_a_damaged_file_is_imported_or_refused(db, name):
     (file, content), *others = SAMPLES[name]
     assert import_or_refuse((file, content), *others)
-    counts = []
-
-    @settings(max_examples=EXAMPLES)
-    @given(edits)
-    def check(changes):
+    chance, counts = random.Random(name), []
+    for _ in range(EXAMPLES):
         if name == "xlsx":
-            changed = rezipped(content, lambda member: damaged(member, changes))
+            changed = rezipped(content, lambda member: damaged(member, chance))
         else:
-            changed = damaged(content.encode(), changes)
+            changed = damaged(content.encode(), chance)
         counts.append(import_or_refuse((file, changed), *others))
-
-    check()
     assert_reaches_both_outcomes(counts)
 
 
@@ -85,15 +82,10 @@ def test_a_damaged_export_is_imported_or_refused(db):
     publish([entry(), entry(ns=900)])
     write_export(stream := io.BytesIO())
     assert import_or_refuse(("catalog.jsonl.zst", stream.getvalue())) == 2
-    lines, counts = zstandard.open(io.BytesIO(stream.getvalue())).read(), []
-
-    @settings(max_examples=EXAMPLES)
-    @given(edits, st.booleans())
-    def check(changes, inside):
-        content = zstandard.compress(damaged(lines, changes)) if inside else damaged(stream.getvalue(), changes)
+    lines, chance, counts = zstandard.open(io.BytesIO(stream.getvalue())).read(), random.Random(0), []
+    for number in range(EXAMPLES):
+        content = zstandard.compress(damaged(lines, chance)) if number % 2 else damaged(stream.getvalue(), chance)
         counts.append(import_or_refuse(("catalog.jsonl.zst", content)))
-
-    check()
     assert_reaches_both_outcomes(counts)
 
 

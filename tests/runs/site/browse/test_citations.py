@@ -41,7 +41,7 @@ def parsed_titles(client, run):
     bibliography.register(Citation([CitationItem(item["id"])]))
     assert item["title"] in str(bibliography.bibliography()[0])
     page = client.get(f"/runs/{run.uuid}").text
-    markup = json.loads(re.search(r'<script type="application/ld\+json">(.*?)</script>', page)[1])
+    markup = json.loads(re.search(r'(?s)<script type="application/ld\+json">(.*?)</script>', page)[1])
     assert (markup["@type"], markup["identifier"]) == ("Dataset", run.digest)
     return {from_latex(library.entries[0]["title"]), reference["title"], item["title"], markup["name"]}
 

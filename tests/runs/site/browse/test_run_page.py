@@ -10,7 +10,7 @@ from runs.site.models import Run
 from runs.site.sources.editing import save_source
 from tests.support.cast import attest, decide, person
 from tests.support.catalogue import RELU, entry, read_timings, stats, stored
-from tests.support.pages import text_of
+from tests.support.pages import markup_of, text_of
 
 pytestmark = pytest.mark.django_db
 
@@ -94,11 +94,10 @@ def test_a_failed_run_says_why_it_is_unranked_and_stands_beside_its_group(client
 def test_a_superseded_run_and_its_successor_link_to_each_other(client):
     old, new = entry(ns=1000), entry(ns=2000)
     publish([old, new])
-    assert (
-        f'href="/runs/{stored(new).uuid}">See the run that replaces it'
-        in client.get(stored(old).get_absolute_url()).text
+    assert f'href="/runs/{stored(new).uuid}">See the run that replaces it' in markup_of(
+        client.get(stored(old).get_absolute_url())
     )
-    assert f'href="/runs/{stored(old).uuid}">an earlier one' in client.get(stored(new).get_absolute_url()).text
+    assert f'href="/runs/{stored(old).uuid}">an earlier one' in markup_of(client.get(stored(new).get_absolute_url()))
 
 
 def test_text_from_a_file_stays_text(client):

@@ -8,10 +8,11 @@ from django.utils import timezone
 
 from attestations.models import ContributionText
 from runs.importers.facts import DefinitionFacts
-from runs.importers.revisions import _with
+from runs.importers.revisions import _with_spec_fields
 from runs.manifests import digest_of_bytes
 from runs.site.catalog import corrections
 from runs.site.catalog.publish import publish
+from runs.site.ki.resolve import _with_size
 from runs.site.models import Run
 from tests.support import cast
 from tests.support.catalogue import entry, stored
@@ -104,10 +105,10 @@ def ki(client):
 def deployable(name, ns, code=b"def add(): ..."):
     one = entry(name, ns, code=digest_of_bytes(code), artifacts={digest_of_bytes(code): code})
     variant = {"name": "wheel", "install": {"kind": "pip", "command": "pip install heron"}}
-    revision = _with(one.implementation.revision, buildVariants=[variant], licensing={"concluded": "MIT"})
+    revision = _with_spec_fields(one.implementation.revision, buildVariants=[variant], licensing={"concluded": "MIT"})
     return replace(
         one,
-        run=_with(one.run, implementationDigest=revision.digest),
+        run=_with_spec_fields(one.run, implementationDigest=revision.digest),
         implementation=replace(one.implementation, revision=revision),
         facts=one.facts.model_copy(update={"has_code": True}),
     )
@@ -140,6 +141,11 @@ def test_each_mode_in_one_batch(sweep, ki):
     )
     assert [one["mode"] for one in batch["results"]] == ["browse", "chooser", "none"]
     assert ki("/search", "Envelope", q=batch["results"][1]["matches"][0]["slug"])["mode"] == "exact"
+
+
+def test_a_suggested_query_changes_only_the_size_that_was_not_measured():
+    assert _with_size("gemm n=4096 m=4096", "m", 4096, 2048) == "gemm n=4096 m=2048"
+    assert _with_size("gemm 4096 k=4096", "m", 4096, 2048) == "gemm 2048 k=4096"
 
 
 def test_a_tie_and_the_sizes_around_an_unmeasured_one(sweep, ki):

@@ -12,7 +12,7 @@ from runs.site.exports.catalogue import write_export
 from runs.site.models import ComparisonGroup, Run
 from tests.support import cast
 from tests.support.catalogue import Read
-from tests.support.pages import text_of
+from tests.support.pages import markup_of, text_of
 from tests.support.projects import Job, ranked_revisions, suite
 
 
@@ -52,7 +52,7 @@ def test_the_job_the_page_and_the_comparison_name_the_same_slowdown(job, client)
     assert [(run["revision"], run["change"]) for run in series[0]["runs"] if run["change"]] == [
         ("d", found["slower"][0]["ratio"])
     ]
-    assert 'class="dot slower" href="https://example.org/heron/commit/d"' in client.get("/projects/heron").text
+    assert 'class="dot slower" href="https://example.org/heron/commit/d"' in markup_of(client.get("/projects/heron"))
     assert len(job.page("/compare", old="e", new="a")["difference"]["faster"]) == 2
 
 
