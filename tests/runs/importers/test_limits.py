@@ -60,7 +60,7 @@ def import_or_refuse(*files):
 
 def assert_reaches_both_outcomes(counts):
     """A reader that refused everything, or that never noticed damage, would otherwise pass."""
-    assert any(counts), "no damaged file gave a run"
+    assert any(count is not None for count in counts), "every damaged file was refused"
     assert len(set(counts)) > 1, "no damage was noticed"
 
 
