@@ -88,9 +88,9 @@ def pages(size: int, count: int, user: User) -> list[Page]:
         given = values | next((more for start, more in others.items() if bare.startswith(start)), {})
         asked = next((texts for start, texts in queries.items() if bare.startswith(start)), [""])
         paths = [_filled(template, given, n) + asked[n % len(asked)].replace(" ", "+") for n in range(count)]
-        if name.removeprefix("api_get_") in surveyed:
+        if name.removeprefix("api_") in surveyed:
             start = template.removesuffix(bare)
-            for label, own in surveyed[name.removeprefix("api_get_")].items():
+            for label, own in surveyed[name.removeprefix("api_")].items():
                 found.append(Page(template + label, [start + path for path in own], SURVEY_PAGE))
         elif name not in NOT_PAGES:
             found.append(Page(template, paths, TARGETS.get(name, ANY_PAGE)))

@@ -29,9 +29,7 @@ def survey_paths(count: int) -> dict[str, dict[str, list[str]]]:
             for view in ("curve", "map", "versus")
         },
         "point": {"": [survey.point_path(row.workload) for survey, row, _ in picked]},
-        "api_timings": {
-            "": [f"/surveys/{survey.table_name}/timings?{urlencode(stated)}" for survey, _, stated in picked]
-        },
+        "timings": {"": [f"/surveys/{survey.table_name}/timings?{urlencode(stated)}" for survey, _, stated in picked]},
         "model": {"": [reverse("model", args=[slug], query={"batch": chance.randint(1, 128)}) for slug in models]},
         "": {
             "A timing's run page": [

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import launched
-from tests.support.live import LiveSite
+from tests.support.shared_site import SharedSite
 
 expect.set_options(timeout=15_000)
 
@@ -13,10 +13,17 @@ def chromium():
         yield browser
 
 
-@pytest.fixture
-def site(tmp_path):
-    with LiveSite(tmp_path) as site:
+@pytest.fixture(scope="session")
+def running_site(tmp_path_factory):
+    with SharedSite(tmp_path_factory.mktemp("site")) as site:
         yield site
+
+
+@pytest.fixture
+def site(running_site):
+    """With the starter runs, the moderator Mo and the member Ada."""
+    running_site.reset()
+    return running_site
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def desk(site, open_page):
     runs = [run["id"] for run in program.get("/api/v1/runs").json()["runs"]]
 
     def file(attestations=0, reports=0, uploads=0):
-        members.append(member := site.account(f"Member{len(members)}"))
+        members.append(member := site.account(f"Member{len(members)}" if members else "Ada"))
         for run in runs[:attestations]:
             member.post(f"/api/v1/runs/{run}/attestations", json={"type": "reproduced", "body": "Same."})
         for run in runs[:reports]:
@@ -139,7 +139,7 @@ def test_a_double_click_decides_one_case(site, desk, open_page, scripts):
     assert desk.states() == ["approved"] * 4 + ["pending"] * 4
 
 
-def test_a_note_keeps_the_message_and_a_large_file_is_refused_before_it_is_sent(desk):
+def test_a_note_keeps_the_message_and_a_large_file_is_refused_before_it_is_sent(desk, tmp_path):
     desk.file(attestations=1)
     page = desk.page
     page.goto("/moderation/cases/1")
@@ -152,7 +152,8 @@ def test_a_note_keeps_the_message_and_a_large_file_is_refused_before_it_is_sent(
     expect(page.get_by_role("radio", name="Another reason")).to_be_checked()
     page.goto("/submit")
     files = page.get_by_label("Result files")
-    files.set_input_files({"name": "r.csv", "mimeType": "text/csv", "buffer": bytes(40 * 2**20)})
+    (tmp_path / "r.csv").write_bytes(bytes(40 * 2**20))
+    files.set_input_files(tmp_path / "r.csv")
     assert "at most 32 MB" in files.evaluate("input => input.validationMessage")
 
 

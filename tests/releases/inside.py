@@ -1,6 +1,7 @@
 """Steps inside a specimen site, run by its `shell` command."""
 
 from datetime import UTC, datetime
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,7 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import TOTP
 from allauth.mfa.utils import decrypt
 from django.conf import settings
+from django.core.management import call_command
 from django.test import Client
 
 from attestations.drafts import Grounds, NoteDraft
@@ -29,7 +31,7 @@ from tests.support.reruns import Operator, curated_run
 from tests.support.run_folders import published_set
 from tests.support.samples import OPTIONS, SAMPLES
 
-__all__ = ["answers", "approve_waiting_uploads", "correct_first_upload", "fill", "surface"]
+__all__ = ["answer_then_publish", "answers", "correct_first_upload", "fill", "surface"]
 
 settings.ALLOWED_HOSTS.append("testserver")
 MOMENT = datetime(2026, 12, 1, 12, 0, 0, 123456, UTC)
@@ -103,9 +105,17 @@ def answers(keys):
     return found
 
 
-def approve_waiting_uploads():
+def _verified():
+    call_command("verify", stdout=(printed := StringIO()))
+    return printed.getvalue()
+
+
+def answer_then_publish(keys):
+    """Returns the site's answers, and what `verify` says once the waiting uploads are approved."""
+    found = answers(keys)
     for submission in Submission.objects.filter(case__is_open=True):
         cast.approve_upload(User.objects.get(name="Mo"), submission)
+    return found, _verified()
 
 
 def correct_first_upload():
@@ -113,5 +123,6 @@ def correct_first_upload():
     first = Submission.objects.earliest("pk")
     correction = cast.correct(first, cast.TABLE.replace("1.5", "1.6").rpartition("softmax")[0])
     cast.approve_upload(User.objects.get(name="Mo"), correction)
+    assert _verified().startswith("All ")
     runs = Run.objects.filter(digest__in=first.changes.values("digest")).order_by("value")
     return [[run.value, run.rank, run.replaced_by and run.replaced_by.value, bool(run.retracted_at)] for run in runs]

@@ -59,6 +59,6 @@ def answers_now(release):
 def assert_whole(site, release):
     """It answers as that release did, and the upload that was waiting can be published."""
     expected = answers_now(release)
-    assert as_far_as(expected, site.ask(f"answers({recorded(release, 'keys')!r})")) == expected
-    site.ask("approve_waiting_uploads()")
-    assert f"All {sum(path.startswith('/api/v1/runs/') for path in expected) + 2} runs" in site.command("verify")
+    answers, verified = site.ask(f"answer_then_publish({recorded(release, 'keys')!r})")
+    assert as_far_as(expected, answers) == expected
+    assert f"All {sum(path.startswith('/api/v1/runs/') for path in expected) + 2} runs" in verified

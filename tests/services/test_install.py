@@ -26,20 +26,27 @@ def assert_serves_a_styled_run_page(address):
 
 
 def install(environment, origin, folder, *options):
-    """Install the project in this folder of the checkout into a new environment, and return its command."""
+    """Install the project in this folder of the checkout into an environment, and return its command.
+
+    What an earlier origin installed is taken out first. Its dependencies stay, which saves fetching them twice.
+    """
     requirement = f"git+{ROOT.as_uri()}#subdirectory={folder}"
     if origin == "wheel":
         built, only_wheel = environment.with_name(f"{environment.name}-built"), ["--wheel"] if folder else []
         subprocess.run([sys.executable, "-m", "build", *only_wheel, "--outdir", built, ROOT / folder], check=True)
         [requirement] = built.glob("*.whl")
-    subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+    if environment.exists():
+        subprocess.run([environment / "bin/pip", "uninstall", "--yes", "kernelindex", "kernelindex-tools"], check=True)
+        assert not (environment / "bin/kernelindex").exists()
+    else:
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
     pip = [environment / "bin/pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
     subprocess.run([*pip, *options, requirement], check=True)
     return environment / "bin/kernelindex"
 
 
 def assert_the_toolkit_works_alone(environment, origin, site):
-    command = install(environment, origin, "tools")
+    command = install(environment, origin, "tools", "--compile")
     megabytes = sum(path.lstat().st_blocks * 512 for path in environment.rglob("*")) / 1e6
     assert megabytes < 80, "the whole environment, with pip"
     assert (
@@ -63,10 +70,15 @@ def assert_the_toolkit_works_alone(environment, origin, site):
         assert said in refused.stderr
 
 
+@pytest.fixture(scope="module")
+def environments(tmp_path_factory):
+    return tmp_path_factory.mktemp("environments")
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_site_and_the_toolkit_each_install_outside_the_checkout(tmp_path, monkeypatch, origin):
+def test_the_site_and_the_toolkit_each_install_outside_the_checkout(environments, tmp_path, monkeypatch, origin):
     monkeypatch.chdir(tmp_path)
-    command = install(tmp_path / "venv", origin, "", "--no-compile")
+    command = install(environments / "site", origin, "", "--no-compile")
     site = LiveSite(tmp_path, is_new=True)
     site.program = [str(command)]
     with site:
@@ -75,7 +87,7 @@ def test_the_site_and_the_toolkit_each_install_outside_the_checkout(tmp_path, mo
         assert site.command("import", "times.csv", "--machine", "box").startswith("2 created")
         [group] = json.loads(site.command("search", "gelu", "l4", "--site", site.address))["groups"]
         assert [(run["implementation"], run["value"]) for run in group["leaders"]] == [("mine", 1.5e6), ("theirs", 2e6)]
-        assert_the_toolkit_works_alone(tmp_path / "tools", origin, site)
+        assert_the_toolkit_works_alone(environments / "tools", origin, site)
 
 
 def test_make_run_explains_an_unsuitable_python_and_serves_with_a_suitable_one(tmp_path):

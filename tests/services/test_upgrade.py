@@ -48,7 +48,6 @@ def test_a_backup_opens_whole(tmp_path, version, database):
     assert_whole(site, release)
     if release == FIRST:  # whose uploads did not list their runs
         assert site.ask("correct_first_upload()") == [[1.5e6, None, 1.6e6, False], [2.5e6, None, None, True]]
-        assert "All " in site.command("verify")
 
 
 def test_the_compose_file_has_no_password_of_its_own_and_requires_one():

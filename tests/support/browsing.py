@@ -35,7 +35,9 @@ def leader_and_runner_up(program):
 
 def faults_of(page):
     """What axe finds, and whether anything overflows."""
-    violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    violations = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then(found => found.violations)")
     faults = [f"{page.url}: {item['id']}: {item['nodes'][0]['html'][:120]}" for item in violations]
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
         faults.append(f"{page.url}: overflows")
