@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.live import Visitor, wait_until
+from tests.support.live import Visitor, migrated_home, wait_until
 from tests.support.services import Process
 from tests.support.throwaway import ThrowawaySite, free_port
 
@@ -34,7 +34,10 @@ class Deployment(ThrowawaySite):
         return json.loads(self.command("shell", "-v0", "-c", f"from tests.faults import inside; inside.{call}"))
 
     def set_up(self):
-        self.command("migrate")
+        if "DATABASE_URL" in self.environment:
+            self.command("migrate")
+        else:
+            migrated_home(self.folder / "home")
         self.moderator, *self.members = self.ask(f"make_people({MEMBERS})")
         return self
 

@@ -30,7 +30,7 @@ def make_people(members):
 
 
 def state():
-    texts = Contribution.objects.exclude(case__kind="submission").values_list("revisions__body", flat=True)
+    texts = Contribution.objects.exclude(case__kind="submission").values_list("texts__body", flat=True)
     found = {
         "texts": list(texts),
         "uploads": list(Submission.objects.values_list("options__machine", "stage", "case__state")),

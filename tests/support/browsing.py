@@ -12,7 +12,8 @@ OPERATION = "kernelbench-l2-31-conv2d-min-add-multiply"
 @contextmanager
 def launched():
     """Its event loop keeps Django's queries out of this thread while it runs."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell is the same engine without the browser's own interface, and takes a third of the time.
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "the browser tests need chromium on PATH"
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
