@@ -5,6 +5,7 @@ a command starts quickly, and needs only its own libraries.
 """
 
 import io
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Mapping, Sequence
@@ -72,9 +73,13 @@ def run_and_exit(arguments: Sequence[str]) -> None:
     name = command_named(arguments)
     try:
         run_command(name, ["--help"] if arguments[0] == "help" else arguments[1:])
+        sys.stdout.flush()
     except CommandFailed as failure:
         print(f"kernelindex {name}: {failure}", file=sys.stderr)
         sys.exit(failure.status)
+    except BrokenPipeError:  # such as into `head`; Python would try to flush the rest on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -27,6 +27,8 @@ class Connection:
     def __init__(self, url: str, key: str | None = None) -> None:
         if not url.startswith(("https://", "http://")):
             raise SiteError("--site takes an address that starts with https:// or http://.")
+        if url.rstrip("/").endswith(API.rstrip("/")):
+            raise SiteError(f"Give the site's own address, without {API.rstrip('/')}.")
         if key and not (key.isascii() and key.isprintable()):
             raise SiteError("The API key has a character that no key has. Copy it again.")
         self.url, self.session = url.rstrip("/"), requests.Session()

@@ -17,9 +17,10 @@ from runs.site.catalog.corrections import link_predecessors
 from runs.site.catalog.counts import tally_snapshots
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import choose_rivals, find_rank_changes, store_ranks
-from runs.site.models import ComparisonGroup, ResultSet, Run, RunCount, Snapshot, Source, Word, WordCount
+from runs.site.models import ComparisonGroup, ResultSet, Run, RunCount, SetVersion, Snapshot, Source, Word, WordCount
 from runs.site.projects.change_points import recompute_series
 from runs.site.search.index import index_runs
+from runs.site.sets.boards import rescore
 from runs.site.sets.publishing import collect_baselines
 from runs.site.surveys.rejudging import rejudge_timings, stored_timings
 from runs.site.surveys.taking_in import rejudge_surveys
@@ -72,5 +73,6 @@ def rebuild() -> None:
         rejudge_timings(stored_timings())
         mark_advised()
         recompute_series(Run.objects.all())
+        rescore(SetVersion.objects.all())
         tally_snapshots(Snapshot.objects.filter(tally=None))
         SiteState.objects.update(needs_rebuild=False)

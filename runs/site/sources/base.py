@@ -5,9 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from runs.evidence.doubts import Doubt
-from runs.importers.base import Reading
+from runs.importers.base import Batch, ImportOptions, Reading
+from runs.importers.files import read_file
+from runs.importers.inputs import InputFile
 from runs.site.sources.fetching import FetchFailed
 from runs.site.surveys.kernels import Kernel
 from runs.site.surveys.tables import Table, Workload
@@ -60,6 +63,15 @@ class RunSource(CuratedSource, ABC):
     @abstractmethod
     def fetch(self, pin: Pin, folder: Path, advance: Advance) -> Iterator[Fetched]:
         """Yield its files, using `folder` for downloads. Raises FetchFailed."""
+
+    def read(self, name: str, content: bytes, *, machine: str, **stated: Any) -> Fetched:
+        """Return a file of any format that `import` knows, with its reading. `stated` has other `ImportOptions`.
+
+        A run supersedes an earlier one only on the same `machine`, which is inside its digest and must never change.
+        """
+        file = InputFile.of(name, content)
+        _, reading = read_file(file, Batch([file], ImportOptions(self.slug, machine=machine, **stated)))
+        return Fetched(name, content, reading)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The toolkit's own command line, and what it is built from."""
 
+import os
 import re
 import subprocess
 import sys
@@ -49,3 +50,14 @@ def test_where_the_site_is_installed_the_toolkit_still_starts_without_it(tmp_pat
     imported = set(re.findall(r"(?m)^import time:.*\| +(\w+)", done.stderr))
     assert "pydantic" in imported
     assert not imported & {"django", "numpy", "duckdb", "celery"}
+
+
+def test_a_closed_pipe_gives_no_traceback(tmp_path):
+    (tmp_path / "a.csv").write_text("implementation,n,time (ms)\nmine,1,1.5\n")
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, ROOT / "manage.py", "diff", "a.csv", "a.csv"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writing, stderr=subprocess.PIPE, text=True)
+    os.close(writing)
+    assert done.returncode == 1
+    assert "Error" not in done.stderr

@@ -59,3 +59,8 @@ def test_a_refusal_names_its_cause(reply, kind, message, slept):
     with answering(reply) as (site, _), pytest.raises(kind, match=message):
         site.ask("runs")
     assert not slept
+
+
+def test_the_apis_address_is_not_taken_for_the_sites():
+    with pytest.raises(SiteError, match="without /api/v1"):
+        Site("http://127.0.0.1:1/api/v1/")

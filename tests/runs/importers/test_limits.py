@@ -27,7 +27,6 @@ PIECES = [
     *(b"0", b"-1", b"1e400", b"1e-400", b"1e99", b"NaN", b"Infinity", b"9" * 30, b"9" * 5000, b"0.5", b"1,5"),
     *(b",", b";", b'"', b"\n", b"\0", b"\xff", "İ²٣".encode(), b'"0001-01-01T00:00:00+23:59"', b"*a", b"&a ["),
 ]
-WORDS = [b"7", b"2.5", b"other", b'"other"']
 
 
 def damaged(content, chance):
@@ -36,11 +35,13 @@ def damaged(content, chance):
     values = [index for index, piece in enumerate(pieces) if len(piece) > 1 or piece.isalnum()]
     if content.startswith(b"<"):  # of XML, only what is between the tags
         values = [index for index in values if pieces[index - 1] == b">"]
-    for _ in range(chance.choice((1, 1, 2, 3))):
+    numbers = [index for index in values if re.fullmatch(rb"[0-9.]+", pieces[index])]
+    if numbers and chance.random() < 1 / 3:  # the least damage, which even a manifest's digests may let through
+        pieces[chance.choice(numbers)] = chance.choice((b"0", b"7", b"2.5", b"9" * 12))
+        return b"".join(pieces)
+    for _ in range(chance.randint(1, 3)):
         place = chance.choice(values) if chance.random() < 7 / 8 else chance.randrange(len(pieces))
-        pieces[place] = (
-            chance.choice(PIECES) if chance.random() < 1 / 2 else chance.choice((*WORDS, chance.randbytes(3)))
-        )
+        pieces[place] = chance.choice(PIECES) if chance.random() < 2 / 3 else chance.randbytes(3)
     return b"".join(pieces)
 
 
@@ -60,7 +61,7 @@ def import_or_refuse(*files):
 
 def assert_reaches_both_outcomes(counts):
     """A reader that refused everything, or that never noticed damage, would otherwise pass."""
-    assert any(count is not None for count in counts), "every damaged file was refused"
+    assert any(counts), "no damaged file gave a run"
     assert len(set(counts)) > 1, "no damage was noticed"
 
 

@@ -28,6 +28,12 @@ class Command(BaseCommand):
         for slug in slugs:
             with progress_bar() as bar:
                 sync = sync_source(slug, partial(bar.advance, bar.add_task(f"Syncing {slug}", total=None)))
+            if sync.version != (shipped := CURATED_SOURCES[slug].pinned_version):
+                self.stderr.write(
+                    f"Note: {slug} is pinned to {sync.version} on this site, and to {shipped} in this release. "
+                    "A curator can move its pin in the admin.",
+                    style_func=self.style.WARNING,
+                )
             if sync.error:
                 failures.append(f"{slug} was not synced: {sync.error}")
             else:

@@ -1,6 +1,6 @@
 """The curated sources. Each module here is one, and is found by its `SOURCE`: a `RunSource` or a `SurveySource`.
 
-`liger.py` is the shortest example, and `../base.py` says what each kind has to declare.
+docs/importing.md has an example, and `../base.py` says what each kind has to declare.
 """
 
 from importlib import import_module

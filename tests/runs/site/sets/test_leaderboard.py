@@ -9,7 +9,8 @@ import pytest
 from runs.evidence.uncertainty import differ_significantly, geomean_interval, share_interval, shared_ranks
 from runs.site.catalog import corrections
 from runs.site.catalog.advisories import save_advisory
-from runs.site.models import Advisory, Run
+from runs.site.catalog.upgrades import rebuild
+from runs.site.models import Advisory, BoardEntry, Run
 from runs.site.sources.editing import save_source
 from runs.site.sources.starter import publish_starter_runs
 from tests.support import cast
@@ -134,6 +135,14 @@ def test_a_correction_or_an_advisory_moves_the_board_at_once_and_says_why(member
     save_source(source)
     assert boards(client) == []
     assert "24 are withdrawn" in text_of(client.get("/sets/heron-on-kernelbench/1"))
+
+
+def test_a_rebuild_scores_every_set_again(member, moderator, client):
+    published_set(member, moderator, winning(2))
+    [board] = boards(client)
+    BoardEntry.objects.all().delete()
+    rebuild()
+    assert boards(client) == [board]
 
 
 def share_told_apart(problems, ease, gain, trials):

@@ -19,19 +19,15 @@ FACTS = """
     pinned_version = "1"
 """
 RUNS = f"""
-from runs.importers.base import Batch, ImportOptions
-from runs.importers.files import read_file
-from runs.importers.inputs import InputFile
-from runs.site.sources.base import Fetched, RunSource
+from runs.site.sources.base import RunSource
 
 
 class Heron(RunSource):
     slug = "heron"
 {FACTS}
     def fetch(self, pin, folder, advance):
-        content = b"operation,implementation,gpu,n,time (ms)\\ngelu,heron,NVIDIA L4,8,1.5\\n"
-        file = InputFile.of("times.csv", content)
-        yield Fetched(file.name, content, read_file(file, Batch([file], ImportOptions(self.slug)))[1])
+        content = f"operation,implementation,gpu,n,time (ms)\\ngelu,heron,NVIDIA L4,8,{{pin.version}}.5\\n"
+        yield self.read("times.csv", content.encode(), machine="Heron's box")
 
 
 SOURCE = Heron()
@@ -79,12 +75,18 @@ def add_module(db, tmp_path, monkeypatch):
     del sys.modules[f"{curated.__name__}.heron"]
 
 
-def test_a_source_of_runs(add_module):
+def test_a_source_of_runs(add_module, capsys):
     add_module(RUNS)
     call_command("sync", "heron")
     source = Source.objects.get(slug="heron")
     assert (source.kind, source.licence_label) == ("curated", "MIT")
     assert [run.value for run in source.runs.all()] == [1.5e6]
+    assert capsys.readouterr().err == ""
+
+    Source.objects.filter(slug="heron").update(pinned_version="2")
+    call_command("sync", "heron")
+    assert [(run.value, run.rank) for run in source.runs.order_by("pk")] == [(1.5e6, None), (2.5e6, 1)]
+    assert "heron is pinned to 2 on this site, and to 1 in this release" in capsys.readouterr().err
 
 
 def test_a_second_survey_stands_beside_the_first(surveys, add_module, client, member):
