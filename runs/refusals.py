@@ -4,6 +4,10 @@ import errno
 from http import HTTPStatus
 
 
+class ToolkitError(Exception):
+    """A failure on the user's machine, whose message a command prints in place of a traceback."""
+
+
 class Refusal(Exception):
     """An expected error, with the HTTP status, stable code and message that the user gets."""
 

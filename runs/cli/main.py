@@ -14,9 +14,7 @@ from types import ModuleType
 
 from runs import __version__
 from runs.cli.errors import NEEDS_SITE, CommandFailed
-from runs.client.errors import SiteError
-from runs.harness import HarnessFailed
-from runs.refusals import is_full_disk
+from runs.refusals import ToolkitError, is_full_disk
 
 COMMANDS = {
     "diff": "Compares two results files, and exits with 3 if the new one is slower.",
@@ -89,7 +87,7 @@ def run_command(name: str, arguments: Sequence[str]) -> None:
     options = parser_for(name).parse_args(arguments)
     try:
         _module_of(name).run(options)
-    except (HarnessFailed, SiteError) as failure:
+    except ToolkitError as failure:
         raise CommandFailed(str(failure)) from None
     except OSError as error:
         if error.filename:

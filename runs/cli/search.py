@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
         if found.total > len(found.groups):
             print(f"These are {len(found.groups)} of {found.total:,} groups.")
     if not answers:
-        raise CommandFailed(printable(why_none(found), 1000))
+        raise CommandFailed(_safe(why_none(found)))
 
 
 def _safe(text: str) -> str:

@@ -1,9 +1,10 @@
 """The errors that the client raises."""
 
 from runs.manifests.faults import printable
+from runs.refusals import ToolkitError
 
 
-class SiteError(Exception):
+class SiteError(ToolkitError):
     """A request failed. The message says why, and is safe to print."""
 
 

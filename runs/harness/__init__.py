@@ -1,9 +1,10 @@
 """Checks and times code under PyTorch, on the user's side. Only `worker` imports torch."""
 
 from runs.manifests.specs.run import Status
+from runs.refusals import ToolkitError
 
 
-class HarnessFailed(Exception):
+class HarnessFailed(ToolkitError):
     """No measurement could be made. The message says why, and what to do."""
 
 

@@ -1,6 +1,5 @@
 """Finds the result files at a path, and hands each to the importer for its format."""
 
-import errno
 import re
 from pathlib import Path, PurePath
 
@@ -14,6 +13,7 @@ from runs.importers.revisions import at_revision
 from runs.importers.tables import cutlass, gbench, json_records, liger, nsys, nvbench_csv, own, pytest_benchmark
 from runs.importers.tables.rows import DELIMITERS
 from runs.manifests import InvalidDocument
+from runs.refusals import is_full_disk
 
 # Tried in this order, the most specific first.
 IMPORTERS: dict[str, Importer] = {
@@ -103,7 +103,7 @@ def read_file(file: InputFile, batch: Batch, format_name: str | None = None) -> 
 
 def _unreadable(error: InvalidDocument | OSError) -> UnreadableFile:
     """Return the error as an `UnreadableFile`, but re-raise it if the disk or the quota is full."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_full_disk(error):
         raise error  # no fault of the file
     return UnreadableFile(f"cannot be opened: {error.strerror}" if isinstance(error, OSError) else str(error))
 

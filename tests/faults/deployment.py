@@ -1,21 +1,18 @@
 """A site of several processes, as docs/deployment.md sets one up."""
 
-import json
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 from tests.support.live import Visitor, migrated_home, wait_until
 from tests.support.services import Process
 from tests.support.throwaway import ThrowawaySite, free_port
 
-ROOT = Path(__file__).resolve().parents[2]
 MEMBERS = 200
 
 
 class Deployment(ThrowawaySite):
     def __init__(self, folder, webs=1, workers=0, serve=(), **settings):
-        super().__init__(folder / "home", {"JOB_LEASE_SECONDS": "5", "PYTHONPATH": str(ROOT)} | settings)
+        super().__init__(folder / "home", {"JOB_LEASE_SECONDS": "5"} | settings)
         self.folder = folder
         ports = [free_port() for _ in range(webs)]
         self.addresses = [f"http://127.0.0.1:{port}" for port in ports]
@@ -30,8 +27,8 @@ class Deployment(ThrowawaySite):
         return Process([*self.program, *arguments], self.folder / f"{name}.log", port, env=self.environment)
 
     def ask(self, call):
-        """What a function of `tests.faults.inside` prints."""
-        return json.loads(self.command("shell", "-v0", "-c", f"from tests.faults import inside; inside.{call}"))
+        """What a function of `tests.faults.inside` returns."""
+        return self.call("tests.faults.inside", call)
 
     def set_up(self):
         if "DATABASE_URL" in self.environment:

@@ -1,6 +1,5 @@
 """Steps inside the site under test, run by its `shell` command."""
 
-import json
 from datetime import timedelta
 
 from django.apps import apps
@@ -26,19 +25,18 @@ def make_people(members):
     people = [create_account("mo@example.org", role="moderator", name="Mo")]
     people += [create_account(f"m{number}@example.org", name=f"Member {number}") for number in range(members)]
     User.objects.update(joined_at=timezone.now() - timedelta(days=30), password=make_password(PASSWORD))
-    print(json.dumps([create_key(person, "test", scopes_for(person)) for person in people]))
+    return [create_key(person, "test", scopes_for(person)) for person in people]
 
 
 def state():
     texts = Contribution.objects.exclude(case__kind="submission").values_list("texts__body", flat=True)
-    found = {
+    return {
         "texts": list(texts),
         "uploads": list(Submission.objects.values_list("options__machine", "stage", "case__state")),
         "decisions": list(Decision.objects.by_moderators().values_list("case", "action")),
         "jobs": list(Job.objects.exclude(state="done").values_list("kind", "state", "last_error")),
         "memberRuns": Run.objects.filter(source__kind="member").count(),
     }
-    print(json.dumps(found))
 
 
 def everything():
@@ -48,4 +46,4 @@ def everything():
         for model in apps.get_models()
     }
     files = {upload.file.name: default_storage.open(upload.file.name).read().hex() for upload in Upload.objects.all()}
-    print(json.dumps({"rows": rows, "files": files}, default=str))
+    return {"rows": rows, "files": files}

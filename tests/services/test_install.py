@@ -11,9 +11,8 @@ import pytest
 
 from tests.support.live import LiveSite, Visitor, wait_until
 from tests.support.services import is_listening
-from tests.support.throwaway import free_port
+from tests.support.throwaway import ROOT, free_port
 
-ROOT = Path(__file__).resolve().parents[2]
 DIGEST = "sha256:df745b0c940bc78e741e0e134d740c2fb43a87ab05fddb12ece8ddffa26c8a4c"
 
 

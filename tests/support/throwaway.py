@@ -45,7 +45,8 @@ class ThrowawaySite:
 
     def call(self, module: str, call: str) -> Any:
         """Call a function of one of the tests' modules inside the site, and return its result."""
-        code = f"import json, sys; sys.path.append({str(ROOT)!r}); import {module}; print(json.dumps({module}.{call}))"
+        code = f"import json, sys; sys.path.append({str(ROOT)!r}); import {module}"
+        code += f"; print(json.dumps({module}.{call}, default=str))"
         return json.loads(self.command("shell", "-v0", "-c", code).splitlines()[-1])
 
     @contextmanager

@@ -64,7 +64,7 @@ def decide_ticked(request: HttpRequest, moderator: User, action: str, grounds: G
 
 
 def last_decided(request: HttpRequest) -> list[Decision]:
-    """Return this session's last bulk decisions that are recent, and whose cases have not changed since."""
+    """Return the last bulk decisions made in this browser that are recent, and whose cases are unchanged."""
     made = Decision.objects.filter(pk__in=request.session.get("bulk", []), case__version=F("version"))
     return list(made.filter(created_at__gt=timezone.now() - UNDO_OFFERED_FOR).order_by("pk"))
 

@@ -1,7 +1,6 @@
 """Downloads a release's archive from the Python package index. It is read, and never built or installed."""
 
 import ast
-import errno
 import gzip
 import hashlib
 import os
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import requests
 
+from runs.refusals import is_full_disk
 from runs.site.sources.fetching import FetchFailed, Unreachable
 
 MAX_ARCHIVE_BYTES = 256 * 2**20
@@ -83,7 +83,7 @@ def download(project: str, version: str, sha256: str, kind: str, folder: Path, a
         except pypi_simple.NoSuchProjectError:
             raise FetchFailed(f"the package index has no project {project}") from None
         except (requests.RequestException, pypi_simple.UnsupportedContentTypeError, OSError, ValueError) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            if is_full_disk(error):
                 raise FetchFailed("the disk is full") from None
             # Not the error's own text: an index's address can hold a password.
             status = getattr(getattr(error, "response", None), "status_code", None)
