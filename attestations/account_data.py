@@ -26,7 +26,8 @@ def own_cases(user: User) -> Any:
 
 def _export(user: User) -> dict[str, Any]:
     contributions = []
-    for case in own_cases(user):
+    whole = own_cases(user).defer(None).select_related("set_proposal__result_set")
+    for case in whole.prefetch_related("contributions__texts"):
         own = contribution_of(case, user)
         assert own
         contributions.append(

@@ -28,6 +28,7 @@ class AttestationsConfig(AppConfig):
         case_decided.connect(send_outcome)
         case_decided.connect(update_sets_after_decision)
         case_decided.connect(following.follow_own_project)
+        run_hooks.attestation_counters.append(published.attestation_counts)
         run_hooks.news_listeners.append(following.queue_digests)
         run_hooks.cautions_changed.connect(delete_previews)
         HANDLERS.update(digests=following.send_digests, set_preview=build_preview, expire_upload=expiry.expire_upload)

@@ -13,7 +13,7 @@ from runs.scoring.evaluations import Evaluation
 from runs.site.catalog.cautions import advisories_of
 from runs.site.catalog.publish import as_if_published
 from runs.site.models import Run, Snapshot, Source
-from runs.site.sets.boards import scored_runs
+from runs.site.sets.boards import with_stand_ins
 from runs.site.sets.collected import CollectedRun, as_problem_runs, collect_by_digest, collected
 from runs.site.sets.entry_records import ProblemRow
 from runs.site.sets.pages import SetContent, content_of
@@ -80,7 +80,7 @@ def proposed_content(proposal: SetProposal) -> tuple[SetContent, list[list[Probl
         wanted = unstored - {run.digest for run in new}
         new += _as_if_published(upload, [entry for entry in entries_of(upload) if entry.run.digest in wanted])
     runs = [*collect_by_digest(manifest.spec.runs), *new]
-    scored, unscored = score_set(manifest.spec, scored_runs(stored) | {run.digest: run for run in new}, proposal.token)
+    scored, unscored = score_set(manifest.spec, with_stand_ins(runs, stored), proposal.token)
     content = SetContent(
         **content_of(manifest, proposal.result_set.versions.last(), new),
         entries=[one.entry for one in scored],

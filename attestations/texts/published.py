@@ -22,6 +22,11 @@ def attestations_of(run: RunRecord) -> list[AttestationRecord]:
     return records_of(published_on(run.row_id), run)
 
 
+def attestation_counts(run_ids: list[int]) -> dict[int, int]:
+    published = Contribution.objects.filter(case__run__in=run_ids, published__isnull=False)
+    return dict(published.values_list("case__run").annotate(models.Count("pk")))
+
+
 def records_of(items: Iterable[Contribution], run: RunRecord) -> list[AttestationRecord]:
     return [attestation_record(item, item.published, run) for item in items if item.published]
 

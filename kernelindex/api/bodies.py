@@ -8,7 +8,11 @@ from pydantic import BaseModel, ValidationError
 from runs.refusals import InvalidFields, Refusal
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
-_MESSAGES = {"missing": "This is required.", "extra_forbidden": "This is not a known field."}
+_MESSAGES = {
+    "missing": "This is required.",
+    "extra_forbidden": "This is not a known field.",
+    "int_parsing": "Give one whole number, such as 64.",
+}
 
 
 def parse(shape: type[Parsed], data: Any) -> Parsed:

@@ -13,7 +13,7 @@ MAX_TOKEN_LENGTH = 200  # a dtype, an axis's name, a unit and the like
 MAX_AXES = 100
 MAX_MANIFEST_BYTES = 2**19
 
-_LONG_TOKEN = re.compile(rf'(?<!"description":)"([a-z][a-z0-9_]{{{MAX_TOKEN_LENGTH}}})')
+_LONG_TOKEN = re.compile(rf'"(?<!"description":")([a-z][a-z0-9_]{{{MAX_TOKEN_LENGTH}}})')
 # Control characters, as JSON escapes them or as they are, and the marks that reverse a line's direction.
 _CONTROL = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u00[01]|[bf])|[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -12,6 +12,8 @@ from runs.site.models import Run, Source
 # Tried in turn for an id or digest that no stored run has. Each may return a run that is built on the fly.
 unstored_runs: list[Callable[[Reference], Run | None]] = []
 attestation_loaders: list[Callable[[RunRecord], list[AttestationRecord]]] = []
+# Each gives the number of public attestations of those of some runs that have any, by row id.
+attestation_counters: list[Callable[[list[int]], dict[int, int]]] = []
 recent_attestations: list[Callable[[int], list[RecentAttestation]]] = []
 # Called when a run needs a moderator's attention, inside the same write, with the run's row id and the reason.
 needs_moderator: list[Callable[[int, str], None]] = []

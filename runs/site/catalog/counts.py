@@ -14,6 +14,7 @@ from runs.evidence.metrics import Metric
 from runs.evidence.ranking import RankCandidate, Verdict, too_close_to_call
 from runs.manifests.specs.run import UNSTATED_MOMENT
 from runs.site.batches import batches, insert_rows
+from runs.site.catalog.family_counts import add_ranked_runs
 from runs.site.models import RunCount, Snapshot, Source
 
 _OUTCOMES = {Verdict.AHEAD.value: "wins", Verdict.TOO_CLOSE.value: "ties", Verdict.BEHIND.value: "losses"}
@@ -43,6 +44,7 @@ class Counts:
 
     figures: defaultdict[CountKey, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     last_observed: dict[CountKey, datetime] = field(default_factory=dict)
+    ranked_in_public: Counter[tuple[int, int]] = field(default_factory=Counter)  # by operation id and GPU id
 
     def add(
         self, group: Any, runs: Sequence[Any], sources: dict[int, Source], sign: int = 1, past: Sequence[Any] = ()
@@ -54,6 +56,8 @@ class Counts:
             figures["runs"] += sign
             if run.rank:
                 figures["ranked"] += sign
+            if run.rank and sources[run.source_id].may_redistribute:
+                self.ranked_in_public[group.operation_id, group.gpu_id] += sign
             if run.status != "passed":
                 figures["failed"] += sign
             if run.retracted_at:
@@ -97,7 +101,8 @@ class Counts:
             self.last_observed[total] = max(self.last_observed.get(one, UNSTATED_MOMENT) for one in (key, total))
 
     def store(self) -> None:
-        """Apply the pending changes to the table."""
+        """Apply the pending changes to the tables."""
+        add_ranked_runs(self.ranked_in_public)
         self.add_totals()
         changed = {key: figures for key, figures in self.figures.items() if any(figures.values())}
         for keys in batches(changed):

@@ -27,6 +27,7 @@ from runs.site.catalog.cautions import advisories_on, reason_to_set_aside
 from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy
 from runs.site.catalog.corrections import correct, link_predecessors
 from runs.site.catalog.counts import Counts, tally_snapshots
+from runs.site.catalog.family_leaders import update_leaders
 from runs.site.catalog.lineage import Lineages, explain_supersessions, figures_key, lineage_key
 from runs.site.catalog.parts import StoredParts, group_description, snapshot_for, store_parts, unstored_parts
 from runs.site.catalog.ranks import choose_rivals, rank_runs, rerank_after
@@ -38,7 +39,7 @@ from runs.site.search.index import index_runs
 from runs.site.sources.editing import source_for
 
 # One transaction's worth: short enough that a sign-up never waits long behind an import.
-BATCH_SIZE = 500
+BATCH_SIZE = 1000
 
 
 @dataclass
@@ -239,6 +240,7 @@ def _store(
         for candidate, run in zip(candidates, runs, strict=True):
             run.group = known.get(candidate.group_key) or fresh[candidate.group_key][0]
         insert_rows(runs)
+    update_leaders(group.pk for group, _ in fresh.values() if group.family)
     extend_series(runs)
     if moved:
         recompute_series(Run.objects.filter(source__in=moved))

@@ -19,10 +19,11 @@ from runs.site.batches import batches
 from runs.site.browse.directory import tallies
 from runs.site.catalog import outdated
 from runs.site.catalog.counts import MEETING_COLUMNS, Counts
+from runs.site.catalog.family_leaders import update_leaders
 from runs.site.models import ComparisonGroup, OutdatedCount, Run, RunCount, Source
 from runs.site.sets.boards import rescore_groups
 
-_GROUP = ("id", "source_id", "gpu_id", "setup", "metric", "size", "run_count", "is_contested")
+_GROUP = ("id", "source_id", "operation_id", "gpu_id", "family", "setup", "metric", "size", "run_count", "is_contested")
 _RUN = (
     *("id", "group_id", "digest", "source_id", "implementation_id", "rank", "verdict", "record_on"),
     *("value", "range_low", "range_high", "interval_low", "interval_high", "status", "observed_at", "published_at"),
@@ -60,17 +61,19 @@ def rerank_after(group_ids: Iterable[int], *, recounts_outdated: bool = True) ->
     Wrap any change to their runs in it, inside the `public_write`. Whatever the block adds to the yielded `Counts` is
     stored too. A block that keeps `OutdatedCount` right by itself can spare the recount, which grows with history.
     """
-    counts, group_ids = Counts(), set(group_ids)
+    counts, group_ids, in_families = Counts(), set(group_ids), []
     for ids in batches(group_ids):
         groups, sources = _load(ids)
         for group, runs, past in groups:
             counts.add(group, runs, sources, -1, past)
+        in_families += [group.id for group, *_ in groups if group.family]
     yield counts
     for ids in batches(group_ids):
         if recounts_outdated:
             outdated.recount_outdated(ids)
         store_ranks(find_rank_changes(ids, counts))
     counts.store()
+    update_leaders(in_families)
     rescore_groups(group_ids)
 
 

@@ -16,11 +16,24 @@ from runs.site.catalog.cautions import reason_to_set_aside
 from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.site.catalog.corrections import link_predecessors
 from runs.site.catalog.counts import tally_snapshots
+from runs.site.catalog.family_leaders import update_leaders
 from runs.site.catalog.lineage import explain_supersessions
 from runs.site.catalog.outdated import recount_outdated
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import choose_rivals, find_rank_changes, store_ranks
-from runs.site.models import ComparisonGroup, ResultSet, Run, RunCount, SetVersion, Snapshot, Source, Word, WordCount
+from runs.site.models import (
+    ComparisonGroup,
+    FamilyLeader,
+    OperationFamilyCount,
+    ResultSet,
+    Run,
+    RunCount,
+    SetVersion,
+    Snapshot,
+    Source,
+    Word,
+    WordCount,
+)
 from runs.site.projects.change_points import recompute_series
 from runs.site.search.index import index_runs
 from runs.site.sets.boards import rescore
@@ -48,7 +61,7 @@ def rebuild() -> None:
     Nothing else may use the site meanwhile. If it is interrupted, the next `migrate` starts it again.
     """
     logger.info("Rebuilding the counts, ranks and search index of %s runs.", f"{Run.objects.count():,}")
-    for derived in (RunCount, Word, WordCount):
+    for derived in (FamilyLeader, OperationFamilyCount, RunCount, Word, WordCount):
         derived.objects.all().delete()
     Run.objects.exclude(supersedes=None).update(supersedes=None)
     for groups in batches(iterate_by_pk(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
@@ -71,6 +84,7 @@ def rebuild() -> None:
             changes = find_rank_changes([group.pk for group in groups])
             store_ranks(changes)
             changes.counts.store()
+            update_leaders(group.pk for group in groups if group.family)
     choose_rivals(Source.objects.values_list("pk", flat=True))
     rejudge_surveys()
     rebuild_lookups()

@@ -19,6 +19,8 @@ from runs.site.catalog.artifacts import earned_levels
 from runs.site.catalog.cautions import reason_to_set_aside
 from runs.site.catalog.copies import GROUP_PARTS, group_copies, run_copy, runs_in
 from runs.site.catalog.counts import COLUMNS, Counts, count_key_of
+from runs.site.catalog.family_counts import stored_family_counts, true_family_counts
+from runs.site.catalog.family_leaders import leaders_among, stored_leaders
 from runs.site.catalog.known_parts import document_of
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import find_rank_changes
@@ -69,13 +71,16 @@ def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
             yield from _rank_faults(groups, counts)
             advance(len(runs))
         yield from _count_faults(counts)
+        yield from _family_faults()
         yield from _evidence_faults()
         yield from _set_faults()
         yield from _series_faults()
         for held in (*SurveySnapshot.objects.all(), *Survey.objects.all(), *SurveyLookups.objects.all()):
             if not is_intact(held):
                 yield f"survey {held}: its file is missing or changed; sync its source again"
-            elif isinstance(held, Survey) and held.leaders != survey_leaders(held.grid, held.file.path):
+            elif (
+                isinstance(held, Survey) and not survey_leaders(held.grid, held.file.path).items() <= vars(held).items()
+            ):
                 yield f"survey {held}: its best known timings are not what its file gives"
 
 
@@ -123,6 +128,13 @@ def _count_faults(counts: Counts) -> Iterator[str]:
     stored = set(WordCount.objects.values_list("text", "kind", "targets"))
     for text, kind in {row[:2] for row in stored ^ set(true_word_counts(Word.objects.all()))}:
         yield f"search index: the count of the {kind} word “{text}” is wrong"
+
+
+def _family_faults() -> Iterator[str]:
+    for family in {family for (family, _), _ in stored_family_counts().items() ^ true_family_counts().items()}:
+        yield f"counts: the ranked runs of the operations in “{family}” are miscounted"
+    for key in {key for key, _ in stored_leaders().items() ^ leaders_among().items()}:
+        yield f"family {key.family}: its stored leader on the {key.gpu} is not its best run"
 
 
 def _evidence_faults() -> Iterator[str]:

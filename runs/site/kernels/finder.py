@@ -16,8 +16,8 @@ Found = StoredCandidate | SurveyCandidate
 class Finder:
     """It caches what it reads, so make one for each request."""
 
-    def __init__(self, *families: Family, only: KnownGpu | None = None) -> None:
-        self.surveyed = Surveyed(families, only)
+    def __init__(self, *families: Family, only: KnownGpu | None = None, best_only: bool = False) -> None:
+        self.surveyed = Surveyed(families, only, best_only=best_only)
         self._described: dict[Found, Described] = {}
 
     def leaders(self, wanted: Wanted) -> list[Found]:

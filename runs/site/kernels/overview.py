@@ -69,7 +69,7 @@ def lines_of(gpu: KnownGpu) -> list[OverviewLine]:
 
 def _best_known(only: KnownGpu | None, missing: list[MissingSource]) -> StateOfTheArt:
     """Return the best known on one GPU, or on each that has any."""
-    finder = Finder(*FAMILIES.values(), only=only)
+    finder = Finder(*FAMILIES.values(), only=only, best_only=True)
     from_runs = stored.overall_leaders(only)
     picked: dict[tuple[str, OverviewRow], dict[KnownGpu, Found]] = {}
     for family in FAMILIES.values():

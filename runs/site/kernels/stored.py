@@ -5,24 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, F, Q, Window
+from django.db.models import BooleanField, ExpressionWrapper, Window
 from django.db.models.functions import RowNumber
 
 from runs.evidence.gpus import KnownGpu, only_variant
 from runs.importers.facts import RunFacts
 from runs.site.batches import batches
 from runs.site.catalog.cautions import advisories_of, cautions_of
+from runs.site.catalog.family_leaders import SHARE, SOUND
 from runs.site.catalog.summaries import COLUMNS
 from runs.site.kernels.candidates import Described, Kind, Wanted
 from runs.site.kernels.mapping import benchmarks, sizes_in, sizes_text
-from runs.site.models import ComparisonGroup, Run
+from runs.site.models import FamilyLeader, Run
 from runs.site.sources import own_harness
 from runs.site.sources.benchmarks import KernelInfo
 from runs.text.wording import short_revision
 
 COMPILER = "torch.compile"
-# A ranked run is current, and not in doubt.
-_SOUND = Q(rank__isnull=False, group__is_share_doubted=False, value__gte=F("group__limit_ns"))
 _LIGHT = (
     *("pk", "group__family", "group__family_kind", "group__family_gpu", "group__family_sizes"),
     *("value", "share", "is_sound"),
@@ -74,7 +73,7 @@ def _runs(wanted: Wanted | None) -> Any:
             runs = runs.filter(group__family_kind__contains=f" {part} ")
         for name, size in wanted.sizes.items():
             runs = runs.filter(group__family_sizes__contains=sizes_text({name: size}))
-    return runs.annotate(share=F("group__limit_ns") / F("value"), is_sound=ExpressionWrapper(_SOUND, BooleanField()))
+    return runs.annotate(share=SHARE, is_sound=ExpressionWrapper(SOUND, BooleanField()))
 
 
 def _best_of_each(runs: Any, *keys: str) -> list[StoredCandidate]:
@@ -89,22 +88,25 @@ def leaders(wanted: Wanted) -> list[StoredCandidate]:
 
 
 def overall_leaders(only: KnownGpu | None) -> list[StoredCandidate]:
-    """Return the best sound timing for each family and kind, on one GPU or on each."""
-    groups = ComparisonGroup.objects.filter(limit_ns__isnull=False)  # as a subquery, or SQLite starts from every run
+    """Return each public source's best sound timing for each family and kind, on one GPU or on each."""
+    public = FamilyLeader.objects.filter(source__may_redistribute=True).order_by("run")
     if only:
-        groups = groups.filter(family_gpu=only.exact_name)
-    runs = _runs(None).filter(_SOUND, group__in=groups)
-    return _best_of_each(runs, "group__family", "group__family_gpu", "group__family_kind")
+        public = public.filter(gpu=only.exact_name)
+    rows = public.values_list("run", "family", "kind", "gpu", "run__group__family_sizes", "run__value", "share")
+    return [
+        StoredCandidate(run_id, family, kind, gpu, sizes, ns or 0, share, is_sound=True)
+        for run_id, family, kind, gpu, sizes, ns, share in rows
+    ]
 
 
 def at_each_size(wanted: Wanted) -> list[StoredCandidate]:
     """Return the best sound timing of each workload on each GPU."""
-    return _best_of_each(_runs(wanted).filter(_SOUND), "group__family_gpu", "group__family_sizes")
+    return _best_of_each(_runs(wanted).filter(SOUND), "group__family_gpu", "group__family_sizes")
 
 
 def along(wanted: Wanted, size: str) -> list[StoredCandidate]:
     """Return each implementation's best sound timing at each value of a size."""
-    rows = _runs(wanted).filter(_SOUND).order_by("share", "-pk").values_list("implementation", *_LIGHT)
+    rows = _runs(wanted).filter(SOUND).order_by("share", "-pk").values_list("implementation", *_LIGHT)
     timings = ((implementation, StoredCandidate(*row)) for implementation, *row in rows)
     return list({(implementation, one.sizes[size]): one for implementation, one in timings}.values())
 

@@ -89,9 +89,13 @@ class SurveyCandidate:
 class Surveyed:
     """The current public surveys of some families. It caches what it reads, so make one for each request."""
 
-    def __init__(self, families: Sequence[Family], only: KnownGpu | None = None) -> None:
+    def __init__(self, families: Sequence[Family], only: KnownGpu | None = None, *, best_only: bool = False) -> None:
+        """With `best_only`, `leaders` may leave out all but each kind's best, which is much less to read."""
+        self.best_only = best_only
         tables = [name for name, mapping in FAMILY_TABLES.items() if mapping.family in families]
         surveys = Survey.objects.with_leaders().current().public().filter(table_name__in=tables).defer("releases")
+        if best_only:
+            surveys = surveys.defer("leaders")
         if only:
             surveys = surveys.filter(gpu_slug=gpu_slug(only.exact_name))
         corrections = SurveyCorrections() if surveys else None
@@ -102,9 +106,15 @@ class Surveyed:
         rankers = list(self._fitting(wanted))
         # What a sync found holds until someone corrects a timing.
         as_synced = [] if wanted.sizes else [one for one in rankers if not (one.corrected_rows or one.advised_types)]
-        stored = (SurveyCandidate(one, RowShare(*row)) for one in as_synced for row in one.survey.leaders)
+        stored = [
+            SurveyCandidate(one, RowShare(*row))
+            for one in as_synced
+            for row in (one.survey.best if self.best_only else one.survey.leaders)
+        ]
+        if any(wanted.kind):
+            stored = [one for one in stored if wanted.kind.allows(one.kind)]
         others = [one for one in rankers if one not in as_synced]
-        return [one for one in stored if wanted.kind.allows(one.kind)] + self._ask(others, wanted, ShareQuery.leaders)
+        return stored + self._ask(others, wanted, ShareQuery.leaders)
 
     def along(self, wanted: Wanted, size: str) -> list[SurveyCandidate]:
         return self._ask(list(self._fitting(wanted)), wanted, lambda query: query.along(size))
@@ -155,7 +165,7 @@ class Surveyed:
         for ranker in rankers:
             survey = ranker.survey
             # Asking a file takes milliseconds, even if it has nothing. One with no leaders has no row with a limit.
-            has_type = any(wanted.kind.dtype in ("", RowShare(*row).dtype) for row in survey.leaders)
+            has_type = any(wanted.kind.dtype in ("", RowShare(*row).dtype) for row in survey.best)
             if has_type and FAMILY_TABLES[survey.table_name].may_have(survey.values, wanted.sizes):
                 file = SurveyFile(survey.file.path, survey.device, ranker.corrected_rows, ranker.advised_types)
                 files[survey.source.slug, survey.table_name][ranker] = file

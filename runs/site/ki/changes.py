@@ -3,27 +3,33 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import groupby
-from typing import Annotated, Literal
+from itertools import chain, groupby
+from typing import Annotated, Any, Literal, NamedTuple
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic_core import from_json
 
 from kernelindex.api.paging import PageQuery
 from runs.evidence.ranking import Verdict
+from runs.manifests import primary_measurement
+from runs.manifests.specs.run import RunSpec
 from runs.replies.base import ApiModel, Moment
 from runs.replies.run import PrimaryMeasurement
 from runs.replies.values import Link
+from runs.site.browse.details import primary_record
+from runs.site.catalog.cautions import cautions_of
+from runs.site.catalog.summaries import COLUMNS, ROWS, Listing
 from runs.site.ki.resolve import KiInput
 from runs.site.ki.rows import RUNS, KiReply, KiRow, operation_of, rows_of
-from runs.site.models import Maintainer, Project, Run, Snapshot
+from runs.site.models import ComparisonGroup, Maintainer, Project, Run, Snapshot
+from runs.site.models.copies import RunCopy
 from runs.text.wording import dotted
 
 FEED_DAYS, FEED_ENTRIES = 30, 300
 MAX_RECORDS_SCANNED = 5000  # the feed looks among this many of the newest records for those that beat an earlier one
-_RECORDS = RUNS.exclude(record_on=None)
-Step = tuple[Run, KiRow, KiRow | None]  # a record's run, its row, and that of the record before it
+_RECORDS = ROWS.exclude(record_on=None).values_list(*COLUMNS, "canonical", "published_at", named=True)
 
 
 class KiRecord(ApiModel):
@@ -58,39 +64,42 @@ class KiRecordsQuery(PageQuery, KiInput):
     pass
 
 
-def _day(run: Run) -> datetime:
-    """Return midnight UTC of the day when the run set its record, or else when it was published."""
-    return datetime.combine(run.record_on or run.published_at, time(), UTC)
+class _Step(NamedTuple):
+    """A record in its group's history."""
+
+    row: Any  # of `_RECORDS`
+    group: ComparisonGroup
+    record: KiRecord
+    previous: KiRecord | None
 
 
-def _histories(group_ids: Iterable[int]) -> dict[int, list[Step]]:
+def _histories(group_ids: Iterable[int]) -> dict[int, list[_Step]]:
     """Return each group's records, oldest first, by group id."""
-    runs = list(_RECORDS.filter(group__in=group_ids).order_by("record_on", "pk"))
-    found = defaultdict[int, list[Step]](list)
-    for run, row in zip(runs, rows_of(runs), strict=True):
-        row.tied_with_previous = False
-        own = found[run.group_id]
-        own.append((run, row, own[-1][1] if own else None))
+    listing, found = Listing(group_ids), defaultdict[int, list[_Step]](list)
+    last: dict[int, tuple[KiRecord, list[str]]] = {}  # each group's latest record, with its own run's cautions
+    for row in _RECORDS.filter(group__in=list(listing.groups)).order_by("record_on", "pk"):
+        group, about = listing.groups[row.group_id], RunCopy.model_validate_json(row.about)
+        previous, earlier_cautions = last.get(group.pk, (None, []))
+        before = previous.value if previous else None
+        cost = group.ranked_by.cost(row.value, before.value) if before else None
+        cautions = list(map(str, cautions_of(row, group, listing.advisories)))
+        record = KiRecord(
+            at=datetime.combine(row.record_on, time(), UTC),
+            run_id=str(row.uuid),
+            implementation=Link(name=about.implementation_name, slug=about.implementation_slug),
+            value=primary_record(primary_measurement(RunSpec.model_validate(from_json(row.canonical)["spec"]))),
+            previous_value=before,
+            improvement_pct=None if cost is None else 100 * (1 - cost),
+            caveats=cautions + [f"The previous record. {text}" for text in earlier_cautions],
+        )
+        found[group.pk].append(_Step(row, group, record, previous))
+        last[group.pk] = record, cautions
     return found
 
 
-def _record(run: Run, row: KiRow, before: KiRow | None) -> KiRecord:
-    cost = run.group.ranked_by.cost(run.value or 0, before.primary.value) if before and before.primary else None
-    return KiRecord(
-        at=_day(run),
-        run_id=row.run_id,
-        implementation=row.implementation,
-        value=row.primary,
-        previous_value=before.primary if before else None,
-        improvement_pct=None if cost is None else 100 * (1 - cost),
-        caveats=row.caveats + [f"The previous record. {text}" for text in (before.caveats if before else ())],
-    )
-
-
 def records(query: KiRecordsQuery) -> KiRecords:
-    standing = Run.objects.public().exclude(record_on=None).filter(verdict=Verdict.AHEAD).only("group")
-    found, cursor = query.page(standing, "-record_on")
-    histories = _histories([run.group_id for run in found])
+    found, cursor = query.page(RUNS.exclude(record_on=None).filter(verdict=Verdict.AHEAD), "-record_on")
+    histories = _histories(run.group_id for run in found)
     holders = [
         KiHolder(
             cohort_key=run.group.key,
@@ -98,15 +107,15 @@ def records(query: KiRecordsQuery) -> KiRecords:
             workload_summary=row.workload_summary,
             hardware=row.hardware.model,
             environment_summary=dotted([run.group.setup, run.group.timed_pass]),
-            since=_day(run),
+            since=step.record.at,
             indexed_at=run.published_at,
             operation=row.operation,
             current=row,
-            history=[_record(*step) for step in reversed(histories[holder.group_id])],
+            history=[one.record for one in reversed(histories[run.group_id])],
         )
-        for holder in found
-        for run, row, _ in histories[holder.group_id]
-        if run == holder
+        for run, row in zip(found, rows_of(found), strict=True)
+        for step in histories[run.group_id]
+        if step.row.id == run.pk
     ]
     return KiRecords(records=holders, next_cursor=cursor)
 
@@ -198,11 +207,9 @@ def feed(query: KiFeedQuery) -> KiFeed:
     )
 
 
-def _topics(run: Run) -> KiTopics:
-    about = run.group.copy
-    return KiTopics(
-        cohort=run.group.key, operation=about.operation_slug, gpu=about.gpu_name, projects=[run.copy.project_slug]
-    )
+def _topics(group: ComparisonGroup, project_slug: str) -> KiTopics:
+    about = group.copy
+    return KiTopics(cohort=group.key, operation=about.operation_slug, gpu=about.gpu_name, projects=[project_slug])
 
 
 def _new_records(since: datetime) -> Iterator[KiRecordEntry]:
@@ -210,23 +217,25 @@ def _new_records(since: datetime) -> Iterator[KiRecordEntry]:
 
     A group's first record gets no entry of its own. It is only counted in the entry for its import.
     """
-    every = Run.objects.public().exclude(record_on=None)
-    recent = every.filter(series=None).order_by("-record_on", "-pk").values("pk")[:MAX_RECORDS_SCANNED]
+    every = Run.objects.filter(record_on__isnull=False)
+    recent = every.public().filter(series=None).order_by("-record_on", "-pk").values("pk")[:MAX_RECORDS_SCANNED]
     beaten = Exists(every.filter(group=OuterRef("group"), record_on__lt=OuterRef("record_on")))
-    found = Run.objects.filter(beaten, pk__in=recent, published_at__gt=since).order_by("-pk")
-    groups = dict(found.values_list("pk", "group")[:FEED_ENTRIES])
-    for run, row, before in (step for own in _histories(groups.values()).values() for step in own):
-        if before and run.pk in groups:
+    found = Run.objects.filter(beaten, pk__in=recent, published_at__gt=since)
+    # Sorted here: asked for the highest ids, PostgreSQL reads every run in their order.
+    groups = dict(sorted(found.values_list("pk", "group"), reverse=True)[:FEED_ENTRIES])
+    for row, group, record, previous in chain.from_iterable(_histories(groups.values()).values()):
+        if previous and row.id in groups:
+            about, own = group.copy, RunCopy.model_validate_json(row.about)
             yield KiRecordEntry(
-                **_record(run, row, before).model_dump(by_alias=False) | {"at": run.published_at},
-                match=_topics(run),
-                workload_id=str(run.group.copy.workload_id),
-                workload_summary=row.workload_summary,
-                hardware=row.hardware.model,
-                cohort_key=run.group.key,
-                operation=row.operation,
-                project=row.project,
-                previous=KiPrevious(implementation=before.implementation, value=before.primary),
+                **dict(record) | {"at": row.published_at},
+                match=_topics(group, own.project_slug),
+                workload_id=str(about.workload_id),
+                workload_summary=about.workload_label,
+                hardware=about.gpu_name,
+                cohort_key=group.key,
+                operation=Link(name=about.operation_name, slug=about.operation_slug),
+                project=Link(name=own.project_name, slug=own.project_slug),
+                previous=KiPrevious(implementation=previous.implementation, value=previous.value),
             )
 
 
@@ -245,7 +254,7 @@ def _corrections(since: datetime) -> Iterator[KiCorrectionEntry]:
         assert run.corrected_at
         yield KiCorrectionEntry(
             at=run.corrected_at,
-            match=_topics(run),
+            match=_topics(run.group, run.copy.project_slug),
             run_id=str(run.uuid),
             action="retracted" if run.retracted_at else "superseded",
             reason=run.retraction_reason or run.replacement_reason or None,

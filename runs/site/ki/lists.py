@@ -21,6 +21,7 @@ from runs.site.browse.code import stored_code
 from runs.site.browse.comparisons import MAX_RUNS, comparison
 from runs.site.browse.profiles import ImplementationProfile, implementation_profile
 from runs.site.browse.run_records import whole_record
+from runs.site.catalog.family_counts import stored_family_counts
 from runs.site.catalog.queries import public_run
 from runs.site.ki.resolve import KiInput
 from runs.site.ki.rows import POLICY_VERSION, RUNS, KiReply, operation_of
@@ -30,6 +31,7 @@ from runs.site.models import (
     Gpu,
     ImplementationVersion,
     Operation,
+    OperationFamilyCount,
     Run,
     RunCount,
     Snapshot,
@@ -170,11 +172,13 @@ def coverage() -> KiCoverage:
     by_gpu = (
         RunCount.objects.public().totals().values_list("gpu").annotate(total=Sum("ranked")).order_by("-total", "gpu")
     )
-    ids, families = [pk for pk, _ in by_gpu[:HERO_GPUS]], defaultdict[str, Counter[int]](Counter)
-    for family, gpu, runs in _GROUPS.filter(gpu__in=ids).values_list("operation__family", "gpu").annotate(Sum("size")):
-        families[family][gpu] = runs
-    rows = [KiFamily(family=name, runs=[own[pk] for pk in ids], total=own.total()) for name, own in families.items()]
-    gpus, rows = Gpu.objects.in_bulk(ids), sorted(rows, key=lambda row: (-row.total, row.family))[:HERO_FAMILIES]
+    ids = [pk for pk, _ in by_gpu[:HERO_GPUS]]
+    fullest = OperationFamilyCount.objects.filter(gpu=None).order_by("-ranked", "family")[:HERO_FAMILIES]
+    names = [one.family for one in fullest]
+    counts = stored_family_counts(family__in=names)
+    cells = {name: [counts[name, pk] for pk in ids] for name in names}
+    rows = [KiFamily(family=name, runs=runs, total=sum(runs)) for name, runs in cells.items() if any(runs)]
+    gpus, rows = Gpu.objects.in_bulk(ids), sorted(rows, key=lambda row: (-row.total, row.family))
     return KiCoverage(sources=sources().sources, hero=KiHero(gpus=[gpus[pk].name for pk in ids], rows=rows))
 
 

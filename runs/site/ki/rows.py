@@ -17,9 +17,9 @@ from runs.manifests.specs.run import UNSTATED_MOMENT, RunSpec
 from runs.replies.base import ApiModel, Moment
 from runs.replies.run import PrimaryMeasurement
 from runs.replies.values import Link, Number
+from runs.site import hooks
 from runs.site.browse.details import primary_record
 from runs.site.browse.operations import BASELINES
-from runs.site.browse.run_records import whole_record
 from runs.site.catalog.cautions import advisories_of, cautions_of
 from runs.site.catalog.queries import RUNS_WITH_RELATED
 from runs.site.models import Run
@@ -97,6 +97,7 @@ def operation_of(run: Run) -> Link:
 def rows_of(runs: Sequence[Run]) -> list[KiRow]:
     """Return a row for each run, in the order given. The runs must come from the `RUNS` queryset."""
     advisories, today, rows = advisories_of(run.group for run in runs), timezone.now().date(), []
+    attestations = [count([run.pk for run in runs if run.is_attested]) for count in hooks.attestation_counters]
     for run, before in zip(runs, [None, *runs], strict=False):
         own, group = run.copy, run.group
         spec = RunSpec.model_validate(from_json(run.canonical)["spec"])
@@ -122,7 +123,7 @@ def rows_of(runs: Sequence[Run]) -> list[KiRow]:
                 rank=run.rank,
                 cohort_size=group.size,
                 sol_score=((spec.source_native and spec.source_native.metrics) or {}).get("sol_score"),
-                attestations=len(whole_record(run, today).attestations) if run.is_attested else 0,
+                attestations=sum(counts.get(run.pk, 0) for counts in attestations),
                 baseline=own.timeable or own.implementation_name.lower() in BASELINES,
                 tied_with_previous=before is not None and _are_tied(run, before),
                 source_available=bool(own.code_digest),

@@ -1,8 +1,9 @@
 """The catalogue's tables and named queries. Only their features' functions write to them."""
 
 from runs.site.models.advisories import Advisory
-from runs.site.models.counts import OutdatedCount, RunCount
+from runs.site.models.counts import OperationFamilyCount, OutdatedCount, RunCount
 from runs.site.models.exports import Export
+from runs.site.models.leaders import FamilyLeader
 from runs.site.models.parts import (
     Artifact,
     Definition,

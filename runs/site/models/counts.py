@@ -77,3 +77,17 @@ class OutdatedCount(models.Model):
     @property
     def whose(self) -> tuple[int, int, int]:
         return self.group_id, self.source_id, self.implementation_id
+
+
+class OperationFamilyCount(models.Model):
+    """The public ranked runs of the operations that state one `family`, on one GPU or, with none, on all."""
+
+    family = models.CharField(max_length=100, db_index=True)
+    gpu = models.ForeignKey(Gpu, models.PROTECT, null=True, related_name="+", db_index=False)
+    ranked = models.IntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["-ranked", "family"], condition=models.Q(gpu=None), name="fullest_families")]
+
+    def __str__(self) -> str:
+        return self.family

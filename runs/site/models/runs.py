@@ -227,6 +227,9 @@ class Run(StoredManifest):
         indexes = [
             models.Index(fields=["group", "rank"], name="runs_by_group"),
             models.Index(fields=["record_on", "id"], condition=models.Q(record_on__isnull=False), name="records"),
+            models.Index(
+                fields=["group", "record_on"], condition=models.Q(record_on__isnull=False), name="records_by_group"
+            ),
             models.Index(fields=["implementation", "id"], name="runs_by_implementation"),
             models.Index(fields=["implementation", "id"], condition=models.Q(rank__isnull=False), name="ranked"),
             models.Index(fields=["superseded_by"], condition=models.Q(superseded_by__isnull=False), name="superseded"),

@@ -42,7 +42,7 @@ class SurveySnapshot(HeldFile):
 class SurveyQuerySet(models.QuerySet["Survey"]):
     def whole(self) -> "SurveyQuerySet":
         """Also select each survey's snapshot, source and licence, and leave out what few pages read."""
-        return self.select_related("archive__snapshot__source__licence").defer("archive__skipped", "leaders")
+        return self.select_related("archive__snapshot__source__licence").defer("archive__skipped", "leaders", "best")
 
     def with_leaders(self) -> "SurveyQuerySet":
         """The same for many surveys, which share their few snapshots, and with their `leaders`."""
@@ -74,6 +74,7 @@ class Survey(HeldFile):
     values = models.JSONField()  # the values that were measured, by column
     releases = models.JSONField()  # each framework and version, by the workloads' first column
     leaders = models.JSONField(default=list)  # derived: each implementation's rows with the highest share of the limit
+    best = models.JSONField(default=list)  # derived: the best of those for each type and bound, sound and doubted
     margin_percent = models.FloatField(null=True)
     margin_pairs = models.PositiveIntegerField(default=0)  # without any, the margin is that of all GPUs together
 

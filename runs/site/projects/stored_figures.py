@@ -19,7 +19,9 @@ from runs.site.projects.baselines import Point
 _STANDING = Run.objects.standing().order_by("observed_at", "pk")  # if a revision was timed twice, the last counts
 _COLUMNS = ("id", "uuid", "series", "group_id", "value", "range_low", "range_high", "status", "set_aside")
 _FIGURES = _STANDING.values_list(*_COLUMNS, "dispute_reason", named=True)
-_VALUES = _STANDING.filter(Q(value__gt=0, status="passed") & UNDOUBTED).values_list("series", "group", "value")
+_VALUES = _STANDING.filter(Q(value__gt=0, status="passed") & UNDOUBTED).values_list(
+    "revision", "series", "group", "value"
+)
 
 
 class StoredFigures:
@@ -53,7 +55,10 @@ class StoredFigures:
 
     def steps(self, revision_ids: Sequence[int]) -> dict[str, Steps]:
         """Return each series' changes from one to the next of these revisions, which are given latest first."""
-        self._values = {pk: self._values.get(pk) or self._values_at(pk) for pk in revision_ids}
+        unread = [pk for pk in revision_ids if pk not in self._values]
+        self._values = {pk: self._values.get(pk, {}) for pk in revision_ids}
+        for pk, series, group, figure in _VALUES.filter(revision__in=unread):
+            self._values[pk][series] = group, figure or 0
         steps: dict[int, list[float | None]] = {}
         later: dict[int, tuple[int, float]] = {}
         for place, values in enumerate(self._values.values()):
@@ -62,9 +67,6 @@ class StoredFigures:
                     steps.setdefault(series, [None] * len(revision_ids))[place] = math.log(then[1] / value)
             later |= values
         return {self.series[series][0]: own for series, own in steps.items()}
-
-    def _values_at(self, revision_id: int) -> dict[int, tuple[int, float]]:
-        return {series: (group, value or 0) for series, group, value in _VALUES.filter(revision=revision_id)}
 
     def _figures(self, rows: Iterable[Any]) -> dict[str, SuiteFigure]:
         rows = sorted(rows, key=lambda row: row.series)

@@ -14,7 +14,7 @@ from runs.site.kernels.answers import answer_to
 from runs.site.kernels.candidates import Wanted
 from runs.site.kernels.queries import FamilyQuery, dtype_named
 from runs.site.kernels.questions import Question, gpu_link
-from runs.site.search.answers import Answer, Ledger
+from runs.site.search.answers import FRAMEWORKS, Answer, Ledger
 from runs.site.search.filler import is_everyday
 from runs.site.search.request import Request
 from runs.site.search.surveys import product_sizes
@@ -83,7 +83,11 @@ def _family_in(request: Request) -> tuple[Family, dict[str, Any], list[Term]] | 
     return FAMILIES[NAMES[said][0]], dict(NAMES[said][1]), terms
 
 
-def family_answer(request: Request) -> Answer | None:
+def family_answer(request: Request, operations: set[str], within: float) -> Answer | None:
+    """Return the family's answer. Return None unread if it has to be further from the request than `within`.
+
+    `operations` has the terms, as typed, that the catalogue knows only as words of operations' names.
+    """
     if not (named := _family_in(request)):
         return None
     (family, asked, terms), ledger = named, Ledger(request)
@@ -92,9 +96,12 @@ def family_answer(request: Request) -> Answer | None:
     asked |= _sizes(family, request, ledger)
     if "kv_len" in asked and asked.get("pass") != "decode":
         asked.setdefault("q_len", asked["kv_len"])
+    not_libraries = [typed for typed in ledger.unused if typed in operations and not _may_be_library(typed)]
+    if len(not_libraries) > within:
+        return None
     try:
         question = Question(family, FamilyQuery.model_validate(asked))
-        if libraries := _libraries(question, request, ledger):
+        if libraries := _libraries(question, request, ledger, not_libraries):
             question = Question(family, FamilyQuery.model_validate(asked | libraries))
         answer = answer_to(question)
     except (InvalidFields, ValidationError):
@@ -103,6 +110,10 @@ def family_answer(request: Request) -> Answer | None:
     name += f" and the {answer.against.gpu.name}" if answer.against else ""
     lead = Lead(kind="kernel", name=name, url=answer.url, label=answer.kind and answer.kind.label, kernel=answer)
     return Answer([lead], ledger.unused, answer.why_none or "")
+
+
+def _may_be_library(typed: str) -> bool:
+    return any(word in _BACKENDS | FRAMEWORKS or word.startswith("flash") for word in words_of(typed))
 
 
 def _gpus(request: Request, ledger: Ledger) -> dict[str, Any]:
@@ -155,9 +166,10 @@ def _sizes(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
     return sizes
 
 
-def _libraries(question: Question, request: Request, ledger: Ledger) -> dict[str, Any]:
+def _libraries(question: Question, request: Request, ledger: Ledger, not_libraries: list[str]) -> dict[str, Any]:
     """Return the parameters for the libraries that it names or rules out, among those that the family has."""
     named = [term for term in request.names if term not in ledger.used and not is_everyday(term.typed)]
+    named = [term for term in named if term.typed not in not_libraries]
     excluded = [one for one in request.excluded if one.terms[0] not in ledger.used]
     if question.query.against or not (named or excluded):
         return {}

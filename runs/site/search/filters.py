@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.db.models.functions import Length
 
 from runs.site.models import ComparisonGroup, Run, Word
@@ -29,18 +29,15 @@ def matching_groups(terms: Sequence[Term]) -> list[Any]:
     Terms narrow each other, but two values of one filter, such as two passes, are alternatives.
     """
     values = values_of(terms)
-    named = [
-        (term.kind, spellings)
-        for term in terms
-        if term.kind in (WordKind.OPERATION, WordKind.SETTING)
-        for spellings in term.value
-    ]
+    naming = [term for term in terms if term.kind in (WordKind.OPERATION, WordKind.SETTING)]
+    naming.sort(key=lambda term: term.matches)
+    named = [(term.kind, spellings) for term in naming for spellings in term.value]
     # `h100 a100` is two GPUs, and `h100 pcie` one.
     gpus = list(values["variant"])
     if values["gpu"]:
         gpus.insert(0, set().union(*values["gpu"]))
     conditions: list[Any] = [
-        *(Q(operation__in=_TARGETS[kind].filter(text__in=spellings)) for kind, spellings in named),
+        _named_by(named),
         *(Q(gpu__in=ids) for ids in gpus),
         *(Q(sizes__contains=numeral) for wanted in values["size"] for numeral in wanted.numerals),
         _any_of("operation__slug", values["op"]),
@@ -57,6 +54,18 @@ def matching_groups(terms: Sequence[Term]) -> list[Any]:
     # If only some can be looked at, they should be those of the operation with the shortest name that fits.
     first = [Length("operation_name")] if named else []
     return list(_CANDIDATES.filter(*filter(None, conditions)).order_by(*first, "pk")[: MAX_CANDIDATES + 1])
+
+
+def _named_by(words: list[tuple[str, list[str]]]) -> Q:
+    """Return the condition that a group's operation has each word, given as a kind and spellings, the rarest first."""
+    if not words:
+        return Q()
+    rarest, *others = (_TARGETS[kind].filter(text__in=spellings) for kind, spellings in words)
+    # Each other word is looked up for one operation at a time. Given joins, PostgreSQL takes every word for rare, and
+    # reads a common one's thousands of operations again for each group.
+    for other in others:
+        rarest = rarest.filter(target=Subquery(other.filter(target=OuterRef("target"))[:1]))
+    return Q(operation__in=rarest)
 
 
 def _any_of(lookup: str, values: list[Any]) -> Q:

@@ -1,5 +1,6 @@
 """Runs a search, for the page and the API: of all the ways to answer it, the one that leaves the least out."""
 
+import math
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -42,9 +43,13 @@ def search(query: SearchQuery) -> SearchResult:
     titled = model = family = survey = groups = None
     if not query.cursor:
         titled, model = titled_answer(request, [ways[0] for ways in stated]), model_answer(request)
-        family, survey = family_answer(request), survey_answer(request)
+        survey = survey_answer(request)
     if not (model and model.distance == 0):
         groups = group_answer(result, query, said, stated, names)
+    if not query.cursor:
+        operations = {ways[0].typed for ways in stated if {way.kind for way in ways} == {"operation"}}
+        rival = groups.distance if groups and not groups.drops_filter else math.inf
+        family = family_answer(request, operations, within=rival + 1)
     found = [one for one in _by_preference(titled, model, family, survey, groups) if one and not one.drops_filter]
     if not found:
         if request.names and request.names == request.named(FRAMEWORKS):

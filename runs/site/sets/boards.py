@@ -15,7 +15,12 @@ from runs.site.sets.stand_ins import predecessors, stand_ins
 
 def scored_runs(runs: QuerySet[Run]) -> dict[str, CollectedRun]:
     """Return the public ones of these runs by digest, with a stand-in for each that has one."""
-    found = {run.digest: run for run in collect(ROWS.filter(pk__in=runs))}
+    return with_stand_ins(collect(ROWS.filter(pk__in=runs)), runs)
+
+
+def with_stand_ins(collected: Iterable[CollectedRun], runs: QuerySet[Run]) -> dict[str, CollectedRun]:
+    """The same, for runs that are collected already."""
+    found = {run.digest: run for run in collected}
     successors = stand_ins(runs)
     standing_in = {run.digest: run for run in collect_by_digest(successors.values())}
     return found | {digest: standing_in[other] for digest, other in successors.items() if other in standing_in}

@@ -11,6 +11,7 @@ from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests.licences import normalise_spdx
 from runs.site import hooks
 from runs.site.catalog.artifacts import derive_levels
+from runs.site.catalog.family_counts import recount_families
 from runs.site.catalog.ranks import rerank_after
 from runs.site.exports.files import retire_exports
 from runs.site.models import Licence, Project, Run, Source
@@ -73,6 +74,7 @@ def save_source(source: Source, curator: User | None = None, restored_because: s
     retire_exports()
     if flipped:
         recount_words(source)
+        recount_families()
         rescore_holding(source=source)
         derive_levels(Run.objects.filter(reruns__result__source=source).distinct())
         for tell in hooks.source_switched:

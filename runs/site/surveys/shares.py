@@ -41,6 +41,9 @@ class RowShare(NamedTuple):
     def row(self) -> TimingRow:
         return TimingRow.of(self.cells)
 
+    def stored(self) -> list[Any]:
+        return list(self._replace(cells=list(self.cells)))
+
 
 def row_key(workload: Sequence[object], kernel: Kernel, ns: int) -> str:
     return ",".join(map(str, (*workload, *kernel, ns)))

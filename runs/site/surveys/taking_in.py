@@ -25,7 +25,7 @@ from runs.site.sources.base import SurveySource
 from runs.site.sources.curated import survey_sources
 from runs.site.sources.editing import source_for
 from runs.site.surveys.families import FAMILY_TABLES
-from runs.site.surveys.shares import ShareQuery, SurveyFile
+from runs.site.surveys.shares import RowShare, ShareQuery, SurveyFile
 from runs.site.surveys.tables import Table
 from runs.site.surveys.timings import Grid
 
@@ -93,7 +93,7 @@ def take_in_surveys(
         archive, _ = SurveySnapshot.objects.update_or_create(snapshot=snapshot, defaults=about | index)
         for number, (built, file) in enumerate(zip(building.surveys, files, strict=True)):
             facts = {name: getattr(built, name) for name in _AS_BUILT} | {"number": number}
-            facts |= {"gpu_slug": gpu_slug(built.device), "leaders": leaders[number]}
+            facts |= {"gpu_slug": gpu_slug(built.device)} | leaders[number]
             Survey.objects.update_or_create(
                 archive=archive, table_name=built.table.name, system=built.system, defaults=facts | file
             )
@@ -121,7 +121,7 @@ def rejudge_surveys() -> None:
             path = Path(folder) / "survey.parquet"
             rewrite_derived(survey.grid, Path(survey.file.path), path)
             leaders = survey_leaders(survey.grid, str(path))
-            Survey.objects.filter(pk=survey.pk).update(**_store_file(path), leaders=leaders)
+            Survey.objects.filter(pk=survey.pk).update(**_store_file(path), **leaders)
         _delete_unused({earlier})
 
 
@@ -146,12 +146,15 @@ def _store_lookups(surveys: list[tuple[Table, str, str]]) -> dict[str, str]:
         return _store_file(path)
 
 
-def survey_leaders(grid: Grid, path: str) -> list[Any]:
-    """Return the value of a survey's `leaders`, from its file."""
-    if grid.table_name not in FAMILY_TABLES:
-        return []
-    found = ShareQuery(grid.source, FAMILY_TABLES[grid.table_name], [SurveyFile(path, grid.device)], {}).leaders()
-    return [list(row._replace(cells=list(row.cells))) for row in found]
+def survey_leaders(grid: Grid, path: str) -> dict[str, list[Any]]:
+    """Return the values of a survey's `leaders` and `best`, from its file."""
+    found = []
+    if mapping := FAMILY_TABLES.get(grid.table_name):
+        found = ShareQuery(grid.source, mapping, [SurveyFile(path, grid.device)], {}).leaders()
+    best: dict[tuple[object, ...], RowShare] = {}
+    for row in found:  # from the highest share
+        best.setdefault((row.dtype, row.bound, row.is_doubted), row)
+    return {"leaders": [row.stored() for row in found], "best": [row.stored() for row in best.values()]}
 
 
 def _store_file(path: Path) -> dict[str, str]:

@@ -15,6 +15,7 @@ from kernelindex.web.pages import page_of, site_address
 from kernelindex.web.twins import catalogue_page
 from runs.evidence.families import FAMILIES
 from runs.refusals import NotFound
+from runs.site.browse.hardware import listed_hardware
 from runs.site.browse.leaders import standing_records
 from runs.site.browse.overview import EXAMPLES, examples
 from runs.site.models import (
@@ -73,6 +74,7 @@ def sitemaps(request: HttpRequest) -> HttpResponse:
 def sitemap(request: HttpRequest, section: str) -> HttpResponse:
     if section == "pages":
         paths = [reverse(name) for name in _PAGES] + [reverse("family", args=[slug]) for slug in FAMILIES]
+        paths += [reverse("gpu", args=[gpu.slug]) for gpu in listed_hardware() if not gpu.kernel_runs]  # surveys only
     elif section in _SECTIONS:
         route, names = _SECTIONS[section]
         [start] = page_of(request, _starts(names), 1, parameter="p")

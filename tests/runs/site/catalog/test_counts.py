@@ -111,6 +111,8 @@ def test_pages_give_what_counting_the_runs_gives_after_any_changes(client, steps
         for slug in listed:
             shown = client.get(f"/api/v1/implementations/{slug}").json()["coverage"]
             assert shown == coverage([run for run in public if run.implementation.slug == slug])
+        hero = client.get("/api/ki/v1/coverage").json()["hero"]
+        assert sum(row["total"] for row in hero["rows"]) == whole["ranked"]
         assert faults() == []
         transaction.set_rollback(True)
 
@@ -148,6 +150,7 @@ def test_a_source_form_left_open_does_not_undo_its_rivals():
         ("UPDATE runs_runcount SET wins = wins + 1", "other figures for wins"),
         ("UPDATE runs_runcount SET log_cost = 0", "other figures for log_cost"),
         ("DELETE FROM runs_runcount", "there is no row"),
+        ("UPDATE runs_operationfamilycount SET ranked = ranked + 1", "are miscounted"),
         ("UPDATE runs_wordcount SET targets = 7 WHERE text = 'conv'", "count of the operation word “conv”"),
         ("DELETE FROM runs_word WHERE text = 'conv'", "lacks the operation word “conv”"),
         ("UPDATE runs_run SET about = REPLACE(about, 'PyTorch', 'JAX')", "its copy of its parts"),

@@ -6,11 +6,12 @@ from itertools import chain
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 from runs.site.catalog import corrections
 from runs.site.catalog.advisories import save_advisory
 from runs.site.catalog.publish import publish
-from runs.site.models import Advisory, ComparisonGroup, Run, Source, Survey
+from runs.site.models import Advisory, ComparisonGroup, FamilyLeader, Run, Source, Survey
 from runs.site.sources.editing import save_source
 from runs.site.surveys.stored_runs import stored_run
 from tests.support import repositories, wheels
@@ -304,6 +305,11 @@ def test_a_runs_share_is_the_same_everywhere(ask, client, tmp_path):
     assert wheels.timings_at(client)["TRTLLM"]["efficiency"] == timing["efficiency"]
 
 
+def test_a_gpu_with_only_surveys_is_in_the_sitemap(client):
+    [slug, *_] = (one["slug"] for one in client.get("/api/v1/hardware").json()["hardware"] if not one["kernelRuns"])
+    assert f"/gpus/{slug}<" in client.get(reverse("sitemap", args=["pages"])).text
+
+
 def test_a_gpu_with_only_surveys_has_a_page_by_its_usual_name(client):
     listed = {one["usualName"]: one for one in client.get("/api/v1/hardware").json()["hardware"]}
     assert listed["MI300X or MI325X"]["timings"] == 3
@@ -352,6 +358,7 @@ def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
         ("gemm?gpu=mi308x", 400, "are not known here"),
         ("gemm?gpu=amd&against=h100", 400, "Choose one GPU"),
         ("gemm?m=0", 400, "m"),
+        ("gemm?m=1..64", 400, "Give one whole number"),
     ],
 )
 def test_a_bad_question_names_its_fault(client, address, status, said):
@@ -365,6 +372,8 @@ def test_a_bad_question_names_its_fault(client, address, status, said):
     [
         lambda: ComparisonGroup.objects.filter(family="rmsnorm").update(limit_ns=1),
         lambda: Survey.objects.update(leaders=[]),
+        lambda: Survey.objects.update(best=[]),
+        lambda: FamilyLeader.objects.all().delete(),
     ],
 )
 def test_verify_checks_what_is_derived(spoil):
