@@ -1,3 +1,3 @@
 """Benchmark runs: the toolkit that runs on a user's machine, and in `runs.site` the catalogue."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -17,6 +17,7 @@ from runs.refusals import NotFound, Withdrawn
 from runs.replies.base import ApiModel, Filter, Moment
 from runs.replies.run import PrimaryMeasurement
 from runs.replies.values import Link
+from runs.site.batches import batches
 from runs.site.browse.code import stored_code
 from runs.site.browse.comparisons import MAX_RUNS, comparison
 from runs.site.browse.profiles import ImplementationProfile, implementation_profile
@@ -40,6 +41,7 @@ from runs.site.models import (
 from runs.site.models.words import WordKind
 
 HERO_GPUS, HERO_FAMILIES = 6, 12
+MAX_FAMILIES_READ = 1000
 _GROUPS = ComparisonGroup.objects.public()
 
 
@@ -173,13 +175,23 @@ def coverage() -> KiCoverage:
         RunCount.objects.public().totals().values_list("gpu").annotate(total=Sum("ranked")).order_by("-total", "gpu")
     )
     ids = [pk for pk, _ in by_gpu[:HERO_GPUS]]
-    fullest = OperationFamilyCount.objects.filter(gpu=None).order_by("-ranked", "family")[:HERO_FAMILIES]
-    names = [one.family for one in fullest]
-    counts = stored_family_counts(family__in=names)
-    cells = {name: [counts[name, pk] for pk in ids] for name in names}
-    rows = [KiFamily(family=name, runs=runs, total=sum(runs)) for name, runs in cells.items() if any(runs)]
-    gpus, rows = Gpu.objects.in_bulk(ids), sorted(rows, key=lambda row: (-row.total, row.family))
-    return KiCoverage(sources=sources().sources, hero=KiHero(gpus=[gpus[pk].name for pk in ids], rows=rows))
+    gpus = Gpu.objects.in_bulk(ids)
+    hero = KiHero(gpus=[gpus[pk].name for pk in ids], rows=_fullest_families(ids))
+    return KiCoverage(sources=sources().sources, hero=hero)
+
+
+def _fullest_families(gpu_ids: list[int]) -> list[KiFamily]:
+    """Return the families with the most ranked runs on these GPUs. They are read by their number on all GPUs."""
+    totals = OperationFamilyCount.objects.filter(gpu=None).order_by("-ranked", "family").values_list("family", "ranked")
+    rows: list[KiFamily] = []
+    for some in batches(totals[:MAX_FAMILIES_READ], 4 * HERO_FAMILIES):
+        if len(rows) == HERO_FAMILIES and rows[-1].total >= some[0][1]:
+            break
+        counts = stored_family_counts(family__in=[name for name, _ in some])
+        cells = {name: [counts[name, pk] for pk in gpu_ids] for name, _ in some}
+        rows += [KiFamily(family=name, runs=runs, total=sum(runs)) for name, runs in cells.items() if any(runs)]
+        rows = sorted(rows, key=lambda row: (-row.total, row.family))[:HERO_FAMILIES]
+    return rows
 
 
 class KiCompareRequest(KiInput):
