@@ -135,7 +135,7 @@ def _cell(family: Family, best: FamilyResult, notes: dict[str, int]) -> Overview
         said.append(f"With {best.detail}.")
     variant = best.variant if len(family.variants) > 1 else None
     url = family_path(family, gpu=best.gpu_slug, dtype=best.dtype, variant=variant, **{"pass": best.timed_pass})
-    return OverviewCell(url=url, best=best, notes=[notes.setdefault(text, len(notes) + 1) for text in said])
+    return OverviewCell(url=url, best=best, notes=sorted(notes.setdefault(text, len(notes) + 1) for text in said))
 
 
 def _order(gpu: KnownGpu) -> tuple[object, ...]:
