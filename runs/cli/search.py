@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from runs.cli.errors import CommandFailed
 from runs.cli.options import add_site_options, site_from
-from runs.client.answers import Answer, AnswerRow, answers_in, why_none
+from runs.client.answers import Answer, AnswerRow, answers_in, lacking_sources, why_none
 from runs.manifests.faults import printable
 from runs.replies.search import SearchResult
 
@@ -34,6 +34,8 @@ def run(options: Namespace) -> None:
             print(_safe(f"Not a match. {found.not_a_match}"), end="\n\n")
         for answer in answers:
             print(_as_text(answer, site.url), end="\n\n")
+        if answers and found.missing_sources:
+            print(_safe(lacking_sources(found)))
         if found.total > len(found.groups):
             print(f"These are {len(found.groups)} of {found.total:,} groups.")
     if not answers:

@@ -14,7 +14,7 @@ from runs.cli.options import add_site_options, site_from
 from runs.client import Site
 from runs.client.errors import UploadFailed
 from runs.importers.base import LOCAL_SOURCE
-from runs.importers.files import find_files
+from runs.importers.files import find_files, unfollowed_links
 from runs.importers.inputs import InputFile, UnreadableFile
 from runs.importers.kernelbench.folders import RESULTS, without_secrets
 from runs.importers.options import OPTIONS, YES_MEANING
@@ -117,6 +117,9 @@ def _check_before_sending(options: Namespace) -> list[str]:
             given = vars(options) | {"machine": options.machine or "unnamed"}
             intake.read_paths(options.paths, import_options(LOCAL_SOURCE, given))
             faults, lacks = faults + intake.faults, shortfalls(intake.entries())
+        if links := [link for path in options.paths for link in unfollowed_links(path)]:
+            others = f" So is that of {len(links) - 1:,} more." if len(links) > 1 else ""
+            lacks.append(f"{links[0].where}: {links[0].reason}.{others}")
     if faults:
         raise CommandFailed("\n".join(["Nothing was sent.", *faults]))
     for lack in lacks:

@@ -77,14 +77,13 @@ def _lead_answers(found: SearchResult) -> Iterator[Answer]:
         if not (lead.point or lead.nearest):
             yield Answer(f"{lead.name} ({lead.kind})", lead.url, [], said=_said_of(lead.model) if lead.model else ())
         for step in lead.model.steps if lead.model else ():
-            differs = step.missing or ""
+            said = step.missing or ""
             if step.estimate_ns:
-                cause = "its timings are all in doubt" if step.timings else "that size was not measured"
-                differs = f"{cause}; {quantity(step.estimate_ns)} is an estimate from its neighbours"
+                cause = "Its timings are all in doubt" if step.timings else "That size was not measured"
+                said = f"{cause}; {quantity(step.estimate_ns)} is an estimate from its neighbours."
             path = step.point_url or step.survey_url or lead.url
-            yield Answer(
-                f"{step.name} · {step.label}", path, list(map(AnswerRow.of, step.timings)), differs.rstrip(".")
-            )
+            rows = list(map(AnswerRow.of, step.timings))
+            yield Answer(f"{step.name} · {step.label}", path, rows, said=[said] if said else [])
 
 
 def _said_of(page: ModelPage) -> list[str]:
@@ -129,4 +128,10 @@ def why_none(found: SearchResult) -> str:
         sentences.append("Its config.json can be pasted at /models/paste.")
     if found.suggestion:
         sentences.append(f"Did you mean: {found.suggestion}")
-    return " ".join(sentences)
+    return " ".join(filter(None, [*sentences, lacking_sources(found)]))
+
+
+def lacking_sources(found: SearchResult) -> str:
+    """Return a sentence on the sources that the site lacks, or "" if none matters to this answer."""
+    named = ", ".join(f"{source.name} ({source.state})" for source in found.missing_sources)
+    return f"This site lacks some of its sources, so more may be known: {named}." if named else ""

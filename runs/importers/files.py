@@ -113,7 +113,7 @@ def find_files(path: Path) -> list[Path]:
 def unfollowed_links(path: Path) -> list[Skipped]:
     """Return the kernels below a folder that are links which `find_files` does not follow."""
     links = (file for file in sorted(path.rglob("*.py")) if KERNEL.fullmatch(file.name) and _is_foreign_link(file))
-    reason = "its code is left out, since it is a link that leads to no kernel in its own tree"
+    reason = "its code is left out, since it is a link that leads to no file with ModelNew in its own tree"
     return [Skipped(printable(str(link), 1000), reason) for link in links] if path.is_dir() else []
 
 

@@ -4,6 +4,7 @@ from datetime import date
 from uuid import UUID
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from runs.evidence.levels import EvidenceLevel
 from runs.evidence.metrics import Metric
@@ -33,6 +34,7 @@ class RunSummary(ApiModel):
     ineligible_reasons: list[str]
     disputed: bool
     cautions: list[Caution] = Field(description="Whatever should be quoted along with its figure.")
+    short_code_digest: SkipJsonSchema[str] = Field("", exclude=True)  # by which a page tells namesakes apart
 
     @property
     def metric(self) -> Metric:

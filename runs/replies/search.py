@@ -10,6 +10,7 @@ from runs.replies.kernels import FamilyAnswer
 from runs.replies.listings import GroupSummary
 from runs.replies.serving import ModelPage
 from runs.replies.surveys import SurveyPoint
+from runs.replies.values import MissingSource
 
 
 class QueryTerm(ApiModel):
@@ -62,6 +63,9 @@ class SearchResult(ApiModel):
     not_a_match: str | None = Field(None, description="How the answer is not to the question. Quote it with that.")
     ignored: list[str] = Field([], description="Its words that may matter, and that the answer does not rest on.")
     lacks_model: bool = Field(False, description="It names a model that is not here. Any leads are other models.")
+    missing_sources: list[MissingSource] = Field(
+        [], description="With a best known kernel, or a model that is not here: the sources that this site lacks."
+    )
     answer: Open[Literal["lead", "group", "nearest"]] | None = Field(
         None, description="Which list's first item answers it."
     )

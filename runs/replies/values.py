@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer, WithJsonSchema
+from pydantic import Field, PlainSerializer, WithJsonSchema
 
 from runs.evidence.checks import DECISIVE, Result
 from runs.replies.base import ApiModel, Open
@@ -30,6 +30,12 @@ class Bounds(ApiModel):
 class Link(ApiModel):
     name: str
     slug: str
+
+
+class MissingSource(Link):
+    state: Open[Literal["not fetched yet", "could not be fetched"]] = Field(
+        description="A failed fetch's cause is in the admin, under Syncs."
+    )
 
 
 class AdvisoryRecord(ApiModel):

@@ -6,11 +6,11 @@ from pydantic import Field
 from kernelindex.api.paging import ListQuery
 from runs.replies.base import ApiModel
 from runs.replies.listings import OperationName
-from runs.replies.values import Link
+from runs.replies.values import Link, MissingSource
 from runs.site.browse.queries import OperationsQuery
 from runs.site.models import ComparisonGroup, Implementation, Operation, RunCount, Source, Survey
 from runs.site.models.counts import RunCountQuerySet
-from runs.site.sources.missing import MissingSource, missing_sources
+from runs.site.sources.missing import missing_sources
 
 
 class Tally(ApiModel):

@@ -32,6 +32,7 @@ def summarise(kind: type[Summary], run: Any, group: ComparisonGroup, advised: Ad
         "id": run.uuid,
         "implementation": about.implementation_name,
         "implementation_slug": about.implementation_slug,
+        "short_code_digest": (about.code_digest or "")[7:14],
         **{name: getattr(run, name) for name in _AS_STORED},
         "unit": group.ranked_by.unit,
         "range": None if run.value is None else {"low": run.range_low, "high": run.range_high},

@@ -87,6 +87,7 @@ def _why_none(question: Question, has_nearest: bool) -> str:
     whose += f" other than by {question.query.without.replace(',', ' or ')}" if question.query.without else ""
     if has_nearest:
         return f"No {bound}timing here{whose} has these sizes."
-    what = "".join(f"{part} " for part in (asked.dtype, asked.timed_pass, family.variants.get(asked.variant)) if part)
+    what = "".join(f"{part} " for part in (asked.dtype, asked.timed_pass) if part)
+    variant = f" ({label})" if (label := family.variants.get(asked.variant)) else ""
     where = f" on the {question.gpu.usual_name}" if question.gpu else " on those GPUs" if question.wanted.gpus else ""
-    return f"This site has no {bound}{what}timing of {family.name}{where}{whose}."
+    return f"This site has no {bound}{what}timing of {family.name}{variant}{where}{whose}."

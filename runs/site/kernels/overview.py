@@ -10,13 +10,13 @@ from runs.evidence.gpus import KnownGpu
 from runs.evidence.limits import arithmetic_peak
 from runs.replies.base import ApiModel
 from runs.replies.kernels import FamilyResult
-from runs.replies.values import Link
+from runs.replies.values import Link, MissingSource
 from runs.site.catalog.addresses import family_path
 from runs.site.kernels import stored
 from runs.site.kernels.candidates import Wanted, highest_first
 from runs.site.kernels.finder import Finder, Found
 from runs.site.kernels.questions import gpu_link
-from runs.site.sources.missing import MissingSource, missing_sources
+from runs.site.sources.missing import missing_sources
 
 MIN_CELLS = 3  # for a GPU to have a column, where any has that many
 

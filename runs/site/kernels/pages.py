@@ -9,14 +9,14 @@ from runs.evidence.families import FAMILIES
 from runs.evidence.families.base import PASSES, PRECISIONS
 from runs.replies.base import ApiModel
 from runs.replies.kernels import FamilyAnswer, KernelKind, OnGpu
-from runs.replies.values import Link
+from runs.replies.values import Link, MissingSource
 from runs.site.kernels.answers import answer_to
 from runs.site.kernels.candidates import Kind
 from runs.site.kernels.curves import RateCurve, curve_of
 from runs.site.kernels.finder import Found
 from runs.site.kernels.queries import FamilyQuery, family_named, gpus_named
 from runs.site.kernels.questions import Question, gpu_link, kind_record
-from runs.site.sources.missing import MissingSource, missing_sources
+from runs.site.sources.missing import missing_sources
 from runs.text.wording import dotted
 
 

@@ -28,7 +28,7 @@ _EVERYDAY = frozenset(
     already alternative always another answer anyway anywhere apply approx approximately aren art ask assuming attain
     attainable attained available avg away awesome back backend backends bad ballpark bandwidth baseline baselines
     basically became because become been behind believe below bench big bit both bottleneck bound box breakdown broken
-    budget bug buy came cant capable care case cases ceiling change cheapest checked close closest cluster code come
+    budget bug buy came cant capable care case cases ceiling change checked close closest cluster code come
     comes common comparable comparing compete competitive config configuration confused considering context cool correct
     cost couple curious current currently custom day debugging decent default deploy deployed deploying deployment
     details device didn difference different dim dimension discussion doesn dominate dont down drop dtype due e e2e eat

@@ -9,6 +9,7 @@ from kernelindex.api.paging import MAX_LIMIT, PageQuery
 from runs.replies.base import text_schema
 from runs.replies.search import SearchResult
 from runs.site.catalog.groups import group_summaries
+from runs.site.models import ComparisonGroup
 from runs.site.search.answers import FRAMEWORKS, Answer
 from runs.site.search.families import family_answer
 from runs.site.search.groups import group_answer
@@ -20,6 +21,8 @@ from runs.site.search.surveys import survey_answer
 from runs.site.search.terms import MAX_QUERY_LENGTH, terms_and_filler
 from runs.site.search.titles import titled_answer
 from runs.site.search.vocabulary import public_names
+from runs.site.search.words import words_of
+from runs.site.sources.missing import missing_sources
 from runs.text.cleaning import clean_line
 from runs.text.wording import in_words
 
@@ -50,6 +53,8 @@ def search(query: SearchQuery) -> SearchResult:
         operations = {ways[0].typed for ways in stated if {way.kind for way in ways} == {"operation"}}
         rival = groups.distance if groups and not groups.drops_filter else math.inf
         family = family_answer(request, operations, within=rival + 1)
+    if family and groups and result.groups and _is_only_named_alike(result, request, family, groups):
+        groups.differs = f"{family.differs} This is another operation, with a name like it."
     found = [one for one in _by_preference(titled, model, family, survey, groups) if one and not one.drops_filter]
     if not found:
         if request.names and request.names == request.named(FRAMEWORKS):
@@ -67,7 +72,18 @@ def search(query: SearchQuery) -> SearchResult:
     result.leads = [lead for one in (best, *others) for lead in one.leads]
     result.ignored, result.not_a_match = best.unused, _not_a_match(best)
     result.lacks_model = best.differs == NOT_HERE
+    if result.lacks_model or best is family:
+        result.missing_sources = missing_sources()
     return result
+
+
+def _is_only_named_alike(result: SearchResult, request: Request, family: Answer, groups: Answer) -> bool:
+    """Return whether the question is of a family that lacks the timing, and the first group's name says more."""
+    kernel, operation = family.leads[0].kernel, result.groups[0].operation
+    if not kernel or kernel.best or family.unused or groups.differs:
+        return False
+    is_member = ComparisonGroup.objects.filter(key=result.groups[0].comparison_key, family=kernel.slug)
+    return not set(words_of(operation.name)) <= request.words and not is_member.exists()
 
 
 def _by_preference(

@@ -3,17 +3,12 @@
 from typing import Literal
 
 from django.db.models import Exists, OuterRef
-from pydantic import Field
 
-from runs.replies.values import Link
+from runs.replies.values import MissingSource
 from runs.site.models import RunCount, Source, Survey, Sync
 from runs.site.sources.curated import CURATED_SOURCES
 
 State = Literal["not fetched yet", "could not be fetched"]
-
-
-class MissingSource(Link):
-    state: State = Field(description="A failed fetch's cause is in the admin, under Syncs.")
 
 
 def missing_sources() -> list[MissingSource]:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from runs.evidence.checks import Result
 from runs.evidence.quantities import Scale, quantity
-from runs.replies.listings import RankedRun
+from runs.replies.listings import RankedRun, RunSummary
 from runs.replies.run import PrimaryMeasurement, RunRecord, WorkloadRecord
 from runs.replies.values import CheckRecord, Pair
 from runs.site.browse import verdicts
@@ -105,6 +105,14 @@ def primary_figure(record: RunRecord, primary: PrimaryMeasurement) -> dict[str, 
         context |= {"half": half, "spread": scale.number(half), "interval": scale.span(ends.low, ends.high, 2)}
         context["is_coarse"] = step and 2 * half < step
     return context
+
+
+@register.filter
+def name_among(run: RunSummary, runs: Sequence[RunSummary]) -> str:
+    """Return a run's implementation, with its code's digest if other code in the list has the same name."""
+    namesakes = {one.short_code_digest for one in runs if one.implementation == run.implementation}
+    is_ambiguous = run.short_code_digest and len(namesakes) > 1
+    return f"{run.implementation} (code {run.short_code_digest})" if is_ambiguous else run.implementation
 
 
 @register.inclusion_tag("browse/checks.html")

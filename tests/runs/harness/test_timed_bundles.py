@@ -59,6 +59,19 @@ def test_kernels_rank_with_their_pooled_baseline_and_a_trick_is_named_on_its_pag
     assert "get_init_inputs" in page
 
 
+def test_changed_code_under_one_name_is_told_apart_in_every_ranking(member, moderator, client):
+    published(member, moderator, timed())
+    run = published(member, moderator, timed(ns=900_000)._replace(code=kernels.kernel("better = 1")))["mine"]
+    labels = [
+        f"mine (code {one.copy.code_digest[7:14]})" for one in Run.objects.filter(implementation=run.implementation)
+    ]
+    assert len(set(labels)) == 2
+    for path in (run.get_absolute_url(), run.group.operation.get_absolute_url(), "/search?q=impl:mine"):
+        page = text_of(client.get(path))
+        assert all(label in page for label in labels), path
+        assert "PyTorch eager (code" not in page
+
+
 def test_a_kernel_is_given_out_with_its_reference_and_checked_against_the_runs_digest(member, moderator, client):
     result = timed(dtype="bf16")
     run = published(member, moderator, result)["mine"]

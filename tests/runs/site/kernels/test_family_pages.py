@@ -252,6 +252,7 @@ def test_two_gpus_meet_at_the_median_of_like_types(ask, tmp_path):
 def test_several_gpus_or_a_maker_leave_the_others_out(ask):
     assert [one["best"]["gpuName"] for one in ask("attention", gpu="h200,h100")["gpus"]] == ["H200"]
     assert {one["source"] for one in ask("gemm", gpu="AMD", dtype="fp8")["results"]} == {"aiter"}
+    assert ask("conv", variant="3d")["whyNone"] == "This site has no timing of Convolution (in 3D)."
     assert ask("attention", gpu="amd")["whyNone"] == "This site has no timing of Attention on those GPUs."
     assert ask("attention", against="h200")["gpu"]["name"] == "H200"
 
@@ -342,6 +343,26 @@ def test_search_leads_here(client, words, address):
 def test_a_word_that_the_page_cannot_use_makes_it_no_match(client, words, unused):
     found = client.get("/api/v1/search", {"q": words}).json()
     assert found["answer"] != "lead" or f"“{unused}”" in found["notAMatch"]
+
+
+def test_an_operation_that_is_only_named_like_a_family_is_no_match(client):
+    publish_liger(liger_row(kernel="neighborhood_attention", mode="backward"))
+    alike, meant = (
+        client.get("/api/v1/search", {"q": f"{name} backward h100"}).json()
+        for name in ("attention", "neighborhood attention")
+    )
+    assert alike["notAMatch"].startswith(
+        "This site has no backward timing of Attention on the H100 SXM. This is another"
+    )
+    assert meant["notAMatch"] is None
+    assert alike["groups"] == meant["groups"] != []
+
+
+@pytest.mark.parametrize("words", ["fastest attention on an h100", "llama 2 7b h100"])
+def test_a_search_names_the_sources_that_could_change_its_answer(client, words):
+    found = client.get("/api/v1/search", {"q": words}).json()
+    assert found["missingSources"] == client.get("/api/v1/kernels").json()["missingSources"] != []
+    assert "(not fetched yet)" in text_of(client.get("/search", {"q": words}))
 
 
 def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
