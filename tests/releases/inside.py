@@ -25,7 +25,7 @@ from runs.site.catalog.queries import public_run
 from runs.site.models import LanguageModel, Project, ResultSet, Run, Source
 from runs.site.sources.editing import save_source
 from tests.releases import surface
-from tests.support import cast, projects, wheels
+from tests.support import cast, projects, served, wheels
 from tests.support.catalogue import Read, entry, stored
 from tests.support.reruns import Operator, curated_run
 from tests.support.run_folders import published_set
@@ -71,10 +71,17 @@ def fill():
     job = projects.Job(cy := cast.person("Cy"), mo)
     for number in range(4):
         job.send(f"r{number}", projects.suite(number, count=4, n3=1 + (number == 3)))
+    job.send("b1", projects.suite(4, count=4, n1=2, n3=2), branch="faster-scan")
+    job.send("r4", projects.suite(5, count=3, n3=2), allowMissing="true")
+    assert cast.post_json(cast.program_of(cy), "/api/v1/projects/heron/accept", {"revision": "r4"}).status_code == 204
+    guessed = "n,heron_us,plover_us\n8,10.5,12.5\n16,20.5,24.5\n"
+    assert cast.upload(cy, guessed, gpu="NVIDIA L4", operation="scan").stage == "proposed"
     cast.browser_of(ada).post("/follow/project/heron")
     with TemporaryDirectory() as folder:
         wheels.take_in(Path(folder))
     cast.attest(cy, public_run(wheels.timings_at(Client())["TRTLLM"]["digest"]))
+    with TemporaryDirectory() as folder:
+        wheels.take_in(Path(folder), served.tables(), "2.0", served.serving_runs())
     keys = {person.name: create_key(person, "specimen", scopes_for(person)) for person in (ada, mo)}
     suspend_member(mo, bo.pk, Grounds(preset="spam"))
     return keys
@@ -90,6 +97,8 @@ def answers(keys):
     paths += [f"/api/v1/sets/{item.slug}" for item in ResultSet.objects.filter(is_seeded=False)]
     paths += [f"/api/v1/projects/{item.slug}" for item in Project.objects.all()]
     paths += [f"/api/v1/models/{item.slug}" for item in LanguageModel.objects.all()]
+    paths += [f"/api/v1/models/{item.slug}/measured" for item in LanguageModel.objects.all()]
+    paths += [f"/api/v1/projects/{item.slug}/revisions" for item in Project.objects.all()]
     found = {path: program.get(path).json() for path in [*paths, "/api/v1/moderation/log"]}
     found["member"] = Client(headers={"Authorization": f"Bearer {keys['Ada']}"}).get("/api/v1/me").json()
     found["accounts"] = {

@@ -8,6 +8,7 @@ import pytest
 from runs.evidence.quantities import quantity
 
 FIRST = Path(__file__).with_name("0.1.0")
+RANKED_DOUBTED_RUNS = ("0.1.0", "0.2.0")
 
 # Those releases ranked a disputed run, and kernels on a problem with an advisory. By operation, implementation and
 # time, these are the ranks that their groups have now. All else of these runs is as it was recorded.
@@ -48,6 +49,8 @@ def as_far_as(old, new):
 def answers_now(release):
     """What that release answered, with the places that doubted figures no longer have."""
     answers = recorded(release, "answers")
+    if release.name not in RANKED_DOUBTED_RUNS:
+        return answers
     for path, answer in answers.items():
         if "cohort" in answer and answer["primary"]:
             key = answer["operation"]["name"], answer["implementation"]["name"], answer["primary"]["value"]

@@ -22,7 +22,8 @@ each_release = pytest.mark.parametrize("release", sorted(FIRST.parent.glob("[0-9
 @each_release
 def test_no_command_option_setting_or_address_is_gone(release):
     gone = set(recorded(release, "names")) - set(surface.names())
-    assert {name.split()[1] for name in gone} == {"benchmark"}  # the changelog's one removal
+    removed_since = {"benchmark"} if release.name < "0.3.0" else set()  # the changelog's one removal
+    assert {name.split()[1] for name in gone} == removed_since
     assert "`make benchmark" in (surface.ROOT / "CHANGELOG.md").read_text()
 
 

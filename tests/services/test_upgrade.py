@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from runs import __version__
 from tests.releases.recorded import FIRST, assert_whole
 from tests.releases.specimen import Specimen
 from tests.support.services import Postgres
@@ -26,7 +27,8 @@ def database(request):
 
 
 def test_every_recorded_release_has_its_commit_here():
-    assert {folder.name for folder in FIRST.parent.glob("[0-9]*")} == COMMITS.keys()
+    """But for this one, whose code is today's."""
+    assert {folder.name for folder in FIRST.parent.glob("[0-9]*")} == {*COMMITS, __version__}
 
 
 @pytest.mark.parametrize("version", COMMITS)
@@ -41,7 +43,7 @@ def test_a_home_that_a_release_made_upgrades_whole(tmp_path, version, database):
     assert_whole(site, release)
 
 
-@pytest.mark.parametrize("version", COMMITS)
+@pytest.mark.parametrize("version", sorted({*COMMITS, __version__}))
 def test_a_backup_opens_whole(tmp_path, version, database):
     release, site = FIRST.with_name(version), Specimen(tmp_path, **database)
     site.command("restore", str(release / "site.backup.zst"))
