@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database to fill (default: SQLite)")
     parser.add_argument("--redis", metavar="URL", help="run jobs through this Redis, in a Celery worker")
     parser.add_argument(
-        "--load-seconds", type=float, default=20, help="how long each load lasts (default: %(default)s)"
+        "--load-seconds", type=float, default=20, help="how long each load lasts; 0 for none (default: %(default)s)"
     )
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the catalogue here, and use it again")
     parser.add_argument(
@@ -45,8 +45,8 @@ def main(arguments: list[str]) -> None:
     database, other = options.database, options.against
     if runs < MIN_RUNS or not 2 <= samples <= runs:
         sys.exit(f"--runs must be at least {MIN_RUNS}, and --samples from 2 to {max(runs, MIN_RUNS)}.")
-    if not 0 < options.load_seconds <= 60:
-        sys.exit("--load-seconds must be above 0, and at most 60.")
+    if not 0 <= options.load_seconds <= 60:
+        sys.exit("--load-seconds must be from 0 to 60.")
     if other and not (other / "kernelindex").is_dir():
         sys.exit(f"{other} is not a checkout of KernelIndex.")
     if bool(other and database) != bool(options.against_database):

@@ -45,8 +45,7 @@ def measure(port: int, server: int, runs: int, samples: int, load_seconds: float
         figures = latencies(browser, found, samples)
         rates = {page.name: requests_per_second(browser, page, samples) for page in found if page.is_hot}
         megabytes = peak_megabytes(server)
-        version, review_path = cases.large_set(admin)
-        costly = loads(version, review_path, credentials["Authorization"])
+        costly = loads(*cases.large_set(admin), credentials["Authorization"]) if load_seconds else []
         loaded = [under_load(browser, found[:2], load, load_seconds) for load in costly]
     memory = {"webMegabytes": megabytes, "webMegabytesUnderLoad": peak_megabytes(server)}
     return {"figures": figures, "requestsPerSecond": rates, "underLoad": loaded, **memory}
