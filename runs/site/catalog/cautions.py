@@ -47,7 +47,8 @@ def cautions_of(run: Any, group: ComparisonGroup, advisories: Advisories) -> lis
     facts = RunFacts.model_validate_json(run.facts)
     advised = advisories.get(group.copy.definition_digest, ())
     other_work = [Caution(kind="protocol", text=facts.other_work)] if facts.other_work else []
-    return corrections_of(run) + other_work + remarks_on(_observation(run, facts, group), facts.point, advised)
+    seen = _observation(run, facts, group) if run.set_aside else None  # any warning would have set it aside
+    return corrections_of(run) + other_work + remarks_on(seen, facts.point, advised)
 
 
 def reason_to_set_aside(run: Run, facts: RunFacts, group: ComparisonGroup) -> str:
@@ -88,9 +89,11 @@ def corrections_of(run: Any) -> list[Caution]:
     return [Caution(kind=kind, text=text) for kind, text in found if text]
 
 
-def remarks_on(seen: Observation, point: PointFacts | None, advisories: Iterable[AdvisoryRecord]) -> list[Caution]:
-    """Return the cautions that are not corrections of the run itself."""
-    found = list(decisive_warnings(seen).items())
+def remarks_on(
+    seen: Observation | None, point: PointFacts | None, advisories: Iterable[AdvisoryRecord]
+) -> list[Caution]:
+    """Return the cautions that are not corrections of the run itself. With nothing `seen`, no check is made."""
+    found = list(decisive_warnings(seen).items()) if seen else []
     if point:
         found += [("same_figure", text) for text in point.said_elsewhere]
         found += [("protocol", text) for text in point.caveats]

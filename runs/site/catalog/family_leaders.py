@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models import F, Q
 
 from runs.site.batches import batches
+from runs.site.catalog.overviews import retire_overview
 from runs.site.models import FamilyLeader, Run
 
 # A ranked run is current, and not in doubt.
@@ -47,6 +48,7 @@ def update_leaders(group_ids: Iterable[int]) -> None:
     A key's other runs are read only if its leader was in one of the groups, and no longer leads even there.
     """
     for ids in batches(group_ids):
+        retire_overview()
         best = leaders_among(group__in=ids)
         for key, leader in stored_leaders(run__group__in=ids).items():
             if key not in best or leader.order < best[key].order:

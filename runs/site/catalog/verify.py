@@ -24,6 +24,7 @@ from runs.site.catalog.family_leaders import leaders_among, stored_leaders
 from runs.site.catalog.known_parts import document_of
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import find_rank_changes
+from runs.site.kernels.overview import best_known, stored_overview
 from runs.site.models import (
     Artifact,
     BoardEntry,
@@ -135,6 +136,8 @@ def _family_faults() -> Iterator[str]:
         yield f"counts: the ranked runs of the operations in “{family}” are miscounted"
     for key in {key for key, _ in stored_leaders().items() ^ leaders_among().items()}:
         yield f"family {key.family}: its stored leader on the {key.gpu} is not its best run"
+    if (stored := stored_overview()) and stored.model_dump() != best_known(None).model_dump():
+        yield "the stored state of the art is not what the runs and surveys give"
 
 
 def _evidence_faults() -> Iterator[str]:

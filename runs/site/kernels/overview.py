@@ -4,6 +4,8 @@ from collections import Counter
 
 from pydantic import Field
 
+from kernelindex.web.release import release
+from kernelindex.writes import exclusive_write
 from runs.evidence.families import FAMILIES
 from runs.evidence.families.base import Family, OverviewRow
 from runs.evidence.gpus import KnownGpu
@@ -16,6 +18,7 @@ from runs.site.kernels import stored
 from runs.site.kernels.candidates import Wanted, highest_first
 from runs.site.kernels.finder import Finder, Found
 from runs.site.kernels.questions import gpu_link
+from runs.site.models import StoredOverview
 from runs.site.sources.missing import missing_sources
 
 MIN_CELLS = 3  # for a GPU to have a column, where any has that many
@@ -59,16 +62,27 @@ class StateOfTheArt(ApiModel):
 
 
 def state_of_the_art() -> StateOfTheArt:
-    return _best_known(None, missing_sources())
+    return (stored_overview() or best_known(None)).model_copy(update={"missing_sources": missing_sources()})
+
+
+def stored_overview() -> StateOfTheArt | None:
+    stored = StoredOverview.objects.filter(release=release()).values_list("content", flat=True).first()
+    return StateOfTheArt.model_validate_json(stored) if stored else None
+
+
+@exclusive_write()
+def store_overview() -> None:
+    StoredOverview.objects.all().delete()
+    StoredOverview.objects.create(release=release(), content=best_known(None).model_dump_json())
 
 
 def lines_of(gpu: KnownGpu) -> list[OverviewLine]:
     """Return one GPU's column: the lines in which it has a cell."""
-    return _best_known(gpu, []).lines
+    return best_known(gpu).lines
 
 
-def _best_known(only: KnownGpu | None, missing: list[MissingSource]) -> StateOfTheArt:
-    """Return the best known on one GPU, or on each that has any."""
+def best_known(only: KnownGpu | None) -> StateOfTheArt:
+    """Return the best known on one GPU, or on each that has any, with no missing source named."""
     finder = Finder(*FAMILIES.values(), only=only, best_only=True)
     from_runs = stored.overall_leaders(only)
     picked: dict[tuple[str, OverviewRow], dict[KnownGpu, Found]] = {}
@@ -108,7 +122,7 @@ def _best_known(only: KnownGpu | None, missing: list[MissingSource]) -> StateOfT
         families.append(ListedFamily.model_validate({"name": family.name, "slug": family.slug} | listed))
     others = [gpu_link(gpu) for gpu in sorted(cells_on.keys() - gpus, key=_order)]
     return StateOfTheArt(
-        gpus=list(map(gpu_link, gpus)), other_gpus=others, families=families, notes=list(notes), missing_sources=missing
+        gpus=list(map(gpu_link, gpus)), other_gpus=others, families=families, notes=list(notes), missing_sources=[]
     )
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import chain, groupby
 from typing import Annotated, Any, Literal, NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q
 from django.utils import timezone
 from pydantic import AwareDatetime, BeforeValidator, Field
 from pydantic_core import from_json
@@ -218,11 +218,11 @@ def _new_records(since: datetime) -> Iterator[KiRecordEntry]:
     A group's first record gets no entry of its own. It is only counted in the entry for its import.
     """
     every = Run.objects.filter(record_on__isnull=False)
-    recent = every.public().filter(series=None).order_by("-record_on", "-pk").values("pk")[:MAX_RECORDS_SCANNED]
-    beaten = Exists(every.filter(group=OuterRef("group"), record_on__lt=OuterRef("record_on")))
-    found = Run.objects.filter(beaten, pk__in=recent, published_at__gt=since)
-    # Sorted here: asked for the highest ids, PostgreSQL reads every run in their order.
-    groups = dict(sorted(found.values_list("pk", "group"), reverse=True)[:FEED_ENTRIES])
+    beats = Exists(every.filter(group=OuterRef("group"), record_on__lt=OuterRef("record_on")))
+    newest = every.public().filter(series=None).order_by("-record_on", "-pk")
+    is_news = ExpressionWrapper(Q(beats, published_at__gt=since), BooleanField())
+    rows = newest.values_list("pk", "group", is_news)[:MAX_RECORDS_SCANNED]
+    groups = dict(sorted(((pk, group) for pk, group, is_listed in rows if is_listed), reverse=True)[:FEED_ENTRIES])
     for row, group, record, previous in chain.from_iterable(_histories(groups.values()).values()):
         if previous and row.id in groups:
             about, own = group.copy, RunCopy.model_validate_json(row.about)

@@ -3,7 +3,7 @@
 from runs.site.models.advisories import Advisory
 from runs.site.models.counts import OperationFamilyCount, OutdatedCount, RunCount
 from runs.site.models.exports import Export
-from runs.site.models.leaders import FamilyLeader
+from runs.site.models.leaders import FamilyLeader, StoredOverview
 from runs.site.models.parts import (
     Artifact,
     Definition,

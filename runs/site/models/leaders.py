@@ -23,3 +23,13 @@ class FamilyLeader(models.Model):
 
     def __str__(self) -> str:
         return f"{self.family} on {self.gpu}"
+
+
+class StoredOverview(models.Model):
+    """The state of the art, as a job last built it. A write that could change it deletes it."""
+
+    release = models.CharField(max_length=40)  # whose code built it
+    content = models.TextField()  # as JSON
+
+    def __str__(self) -> str:
+        return self.release

@@ -245,7 +245,7 @@ class Run(StoredManifest):
                 fields=["revision", "series"], condition=models.Q(revision__isnull=False), name="runs_by_revision"
             ),
             models.Index(fields=["group"], condition=models.Q(is_outdated=True), name="outdated"),
-            models.Index(fields=["group"], condition=models.Q(is_outdated=False), name="current"),
+            models.Index(fields=["group", "rank"], condition=models.Q(is_outdated=False), name="current"),
             models.Index(fields=["corrected_at"], condition=models.Q(corrected_at__isnull=False), name="corrected"),
         ]
 

@@ -48,8 +48,13 @@ def _parts(name: str) -> list[str]:
 @lru_cache(maxsize=1)
 def _models(generation: int) -> list[_Model]:
     public = LanguageModel.objects.filter(source__may_redistribute=True).values_list("name", "slug")
-    split = ((name, slug, re.fullmatch(r"(?i)(.*/)?(?:(?:meta|nvidia)-)?(.*)", name)) for name, slug in public)
-    return [_Model(name, slug, _parts(own[2]), _parts(own[1] or "")) for name, slug, own in split if own]
+    return [_model(name, slug) for name, slug in public]
+
+
+@lru_cache(maxsize=1024)
+def _model(name: str, slug: str) -> _Model:
+    publisher, _, own = name.rpartition("/")
+    return _Model(name, slug, _parts(re.sub("(?i)^(meta|nvidia)-", "", own)), _parts(publisher))
 
 
 def _is_named(model: _Model, said: list[str]) -> bool:

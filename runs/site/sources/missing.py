@@ -14,7 +14,7 @@ State = Literal["not fetched yet", "could not be fetched"]
 def missing_sources() -> list[MissingSource]:
     syncs = Sync.objects.filter(source=OuterRef("pk"))
     known = Source.objects.filter(slug__in=CURATED_SOURCES).annotate(
-        has_runs=Exists(RunCount.objects.filter(source=OuterRef("pk"))),
+        has_runs=Exists(RunCount.objects.totals().filter(source=OuterRef("pk"))),
         has_surveys=Exists(Survey.objects.filter(archive__snapshot__source=OuterRef("pk"))),
         has_failed=Exists(syncs.exclude(error="")),
         has_synced=Exists(syncs.filter(error="")),

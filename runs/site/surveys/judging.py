@@ -105,7 +105,7 @@ class SurveyRanker:
         run, least = self._corrected_run(row), row.least(self.table)
         work = Work("", "", (), {}, [least.dtype] if least else [], least=least)
         # Only a row that is set aside can be faster than the hardware allows, so no other's time is checked.
-        seen = Observation(work, self.survey.device, ns=row.ns if row.set_aside else None)
+        seen = Observation(work, self.survey.device, ns=row.ns) if row.set_aside else None
         address = f"{self.grid.address}/{key_of(row.workload)}"
         point = point_facts(
             self.grid.source,

@@ -16,6 +16,7 @@ from kernelindex.writes import exclusive_write, invalidate_page_cache, public_wr
 from runs.importers.base import Origin, Skipped
 from runs.manifests.faults import printable
 from runs.manifests.fields import slugify
+from runs.site.catalog.overviews import retire_overview
 from runs.site.catalog.parts import gpu_slug, snapshot_for
 from runs.site.catalog.publish import Report
 from runs.site.models import LanguageModel, ServingRun, Survey, SurveyLookups, SurveySnapshot
@@ -86,6 +87,7 @@ def take_in_surveys(
         stored = [(one.table, one.system, str(one.path)) for one in building.surveys]
         lookups = _store_lookups(stored) if given.models else None
     with public_write():
+        retire_overview()
         source = source_for(curated.slug)
         snapshot = source.snapshots.filter(digest=digest).first() or snapshot_for(source, origin)
         about = {"version": given.version, "skipped": list(map(asdict, building.skipped)), "reading": curated.reading}
@@ -186,3 +188,4 @@ def _make_current(archive: SurveySnapshot) -> None:
             is_current=False
         )
         invalidate_page_cache()
+        retire_overview()
