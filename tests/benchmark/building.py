@@ -13,12 +13,14 @@ from tests.support.throwaway import SiteFailed, ThrowawaySite
 
 PARSED_FILES = 3  # of each format
 DTYPE = "fp32"  # of the KernelBench files. The tables state their own.
+# It names no module, since the site may be another release's.
+HOLDS_A_SITE = "print(Source.objects.exists() or User.objects.exists())"
 
 
 def timed_import(site: ThrowawaySite, folder: Path) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     site.command("migrate")
-    if not site.call("tests.benchmark.inside", "is_empty()"):
+    if site.command("shell", "-v0", "-c", HOLDS_A_SITE).strip() != "False":
         raise SiteFailed("That database holds a site. The benchmark needs an empty one.")
     command = [*site.program, "import", str(folder), "--source", "synthetic", "--dtype", DTYPE]
     start = time.perf_counter()

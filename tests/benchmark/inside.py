@@ -11,7 +11,6 @@ from kernelindex.accounts.models import Role, User
 from kernelindex.accounts.permissions import scopes_for
 from runs.importers.kernelbench.starter import starter_entries
 from runs.site.catalog.publish import publish
-from runs.site.models import Source
 from runs.site.sets.publishing import collect_baselines
 from tests.benchmark import cases
 from tests.benchmark.history import add_synthetic_project
@@ -19,10 +18,6 @@ from tests.benchmark.loads import loads, under_load
 from tests.benchmark.measure import Browser, latencies, requests_per_second
 from tests.benchmark.pages import pages
 from tests.support.throwaway import peak_megabytes
-
-
-def is_empty() -> bool:
-    return not (Source.objects.exists() or User.objects.exists())
 
 
 def finish(runs: int) -> None:
