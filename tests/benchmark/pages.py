@@ -21,7 +21,7 @@ from tests.support.pages import routes
 
 # In multiples of the floor.
 TARGETS = {"run": 15, "api_run": 10, "search": 15, "api_search": 15}
-ANY_PAGE, CACHED_PAGE, SURVEY_PAGE = 60, 2.5, 150
+ANY_PAGE, CACHED_PAGE, SURVEY_PAGE = 60, 2, 150
 TARGETS |= dict.fromkeys(("kernels", "api_kernels", "family", "api_family"), SURVEY_PAGE)
 TARGETS |= {"model_choices": 500, "api_model_choices": 500, "model_measured": ANY_PAGE, "api_model_measured": ANY_PAGE}
 # The floor, downloads, and their list, which would start building them.
