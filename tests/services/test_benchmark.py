@@ -24,7 +24,7 @@ def test_the_benchmark_states_every_page_against_the_floor(capsys, tmp_path):
     assert {timed[name]["status"] for name in surveyed} == {200}
     hot = {name: figure["target"] for name, figure in timed.items() if figure["target"] < 60}
     assert hot == {
-        "A cached page": 2.5,
+        "A cached page": 2,
         "/runs/{reference}": 15,
         "/api/v1/runs/{reference}": 10,
         "/search": 15,

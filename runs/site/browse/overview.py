@@ -1,6 +1,6 @@
 """Builds the data for the home page."""
 
-from django.db.models import Sum
+from django.db.models import Subquery, Sum
 from pydantic import Field
 
 from runs.evidence.families import FAMILIES
@@ -44,13 +44,16 @@ class Overview(Home):
 
 
 def home() -> Home:
-    by_gpu = RunCount.objects.public().totals().values_list("gpu").annotate(Sum("runs"), Sum("groups"))
+    operations = Subquery(WordCount.objects.filter(kind=WordKind.ANYWHERE, text="").values("targets"))
+    by_gpu = (
+        RunCount.objects.public().totals().values("gpu").annotate(Sum("runs"), Sum("groups"), operations=operations)
+    )
     records, kernels = standing_records(RECENT), state_of_the_art()
     return Home(
-        runs=sum(runs for _, runs, _ in by_gpu),
+        runs=sum(row["runs__sum"] for row in by_gpu),
         timings=sum(Survey.objects.public().rows_by_source().values()),
-        groups=sum(groups for _, _, groups in by_gpu),
-        operations=WordCount.objects.of(WordKind.ANYWHERE, [""]).get("", 0),
+        groups=sum(row["groups__sum"] for row in by_gpu),
+        operations=next((row["operations"] or 0 for row in by_gpu), 0),
         gpus=len(by_gpu),
         examples=_questions(kernels, [record.group for record in records]),
         kernels=kernels,
