@@ -19,7 +19,6 @@ from runs.site.catalog.counts import tally_snapshots
 from runs.site.catalog.family_leaders import update_leaders
 from runs.site.catalog.lineage import explain_supersessions
 from runs.site.catalog.outdated import recount_outdated
-from runs.site.catalog.overviews import retire_overview
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import choose_rivals, find_rank_changes, store_ranks
 from runs.site.models import (
@@ -92,7 +91,6 @@ def rebuild() -> None:
     with public_write():
         rejudge_timings(stored_timings())
         mark_advised()
-        retire_overview()
         with_code = Run.objects.filter(superseded_by__facts__contains='"hasCode":true')
         relink_lineages(set(with_code.values_list("lineage_key", flat=True)))
         explain_supersessions(list(with_code.values_list("pk", flat=True)))

@@ -76,13 +76,20 @@ def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
         yield from _evidence_faults()
         yield from _set_faults()
         yield from _series_faults()
-        for held in (*SurveySnapshot.objects.all(), *Survey.objects.all(), *SurveyLookups.objects.all()):
-            if not is_intact(held):
-                yield f"survey {held}: its file is missing or changed; sync its source again"
-            elif (
-                isinstance(held, Survey) and not survey_leaders(held.grid, held.file.path).items() <= vars(held).items()
-            ):
-                yield f"survey {held}: its best known timings are not what its file gives"
+        yield from list(_survey_faults()) or _overview_faults()  # that is worked out from the surveys' files
+
+
+def _survey_faults() -> Iterator[str]:
+    for held in (*SurveySnapshot.objects.all(), *Survey.objects.all(), *SurveyLookups.objects.all()):
+        if not is_intact(held):
+            yield f"survey {held}: its file is missing or changed; sync its source again"
+        elif isinstance(held, Survey) and not survey_leaders(held.grid, held.file.path).items() <= vars(held).items():
+            yield f"survey {held}: its best known timings are not what its file gives"
+
+
+def _overview_faults() -> Iterator[str]:
+    if (stored := stored_overview()) and stored.model_dump() != best_known(None).model_dump():
+        yield "the stored state of the art is not what the runs and surveys give"
 
 
 def _copy_faults(groups: list[ComparisonGroup], runs: list[Run]) -> Iterator[str]:
@@ -136,8 +143,6 @@ def _family_faults() -> Iterator[str]:
         yield f"counts: the ranked runs of the operations in “{family}” are miscounted"
     for key in {key for key, _ in stored_leaders().items() ^ leaders_among().items()}:
         yield f"family {key.family}: its stored leader on the {key.gpu} is not its best run"
-    if (stored := stored_overview()) and stored.model_dump() != best_known(None).model_dump():
-        yield "the stored state of the art is not what the runs and surveys give"
 
 
 def _evidence_faults() -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The state of the art is read from stored leaders, which every write has to keep right."""
 
+from pathlib import Path
+
 import pytest
 from django.core.management import call_command
 from django.db import transaction
@@ -7,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.jobs.tasks import sweep_jobs
-from runs.site.catalog import corrections
+from runs.site.catalog import corrections, upgrades
 from runs.site.catalog.advisories import save_advisory
 from runs.site.catalog.overviews import queue_first_overview
 from runs.site.catalog.publish import publish
 from runs.site.catalog.queries import public_run
 from runs.site.catalog.verify import catalogue_faults
 from runs.site.kernels.overview import state_of_the_art, stored_overview
-from runs.site.models import Advisory, Run, Source, StoredOverview
+from runs.site.models import Advisory, Run, Source, StoredOverview, Survey
 from runs.site.sources.editing import save_source
 from runs.site.surveys.stored_runs import stored_run
 from tests.support import wheels
@@ -128,3 +130,17 @@ def test_the_stored_table_follows_the_surveys(write, tmp_path, client):
         change("switch", stored_run(leader.digest))
     assert best_shares() != before[0]
     assert list(catalogue_faults(lambda count: None)) == []
+
+
+def test_verify_names_a_missing_file_that_the_stored_table_was_made_from(tmp_path, client):
+    wheels.take_in(tmp_path)
+    corrections.dispute_run(stored_run(wheels.timings_at(client)["TRTLLM"]["digest"]).pk, "Wrong.")
+    sweep_jobs()
+    Path(Survey.objects.get(table_name="gemm").file.path).unlink()
+    [fault] = catalogue_faults(lambda count: None)
+    assert "its file is missing" in fault
+
+
+def test_a_rebuild_retires_the_stored_table():
+    upgrades.rebuild()
+    assert stored_overview() is None
