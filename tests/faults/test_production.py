@@ -7,6 +7,7 @@ import time
 import pytest
 import redis
 
+from runs.site.catalog.publish import BATCH_SIZE
 from tests.faults.imports import importing, table, wait_for_runs
 from tests.support.live import wait_until
 
@@ -58,16 +59,19 @@ def test_killing_a_worker(site, rounds, rng):
 
 
 def test_killing_an_import(site, rounds, rng):
+    # Six transactions, of which the kill follows the first, so that a fast import still has most of its work left.
+    sizes = range(1, 2 * BATCH_SIZE + 1)
     for number in rounds:
-        source, path = f"killed-{number}", table(site, "killed", range(1, 601))
+        source, path = f"killed-{number}", table(site, "killed", sizes)
         with importing(site, source, path) as command:
-            wait_for_runs(site, source, rng.randint(1, 800))
+            wait_for_runs(site, source)
             time.sleep(rng.uniform(0, 0.3))
         assert command.process.returncode == -signal.SIGKILL
         assert site.command("verify").startswith("All ")
         report = json.loads(site.command("import", str(path), "--source", source, "--machine", "box", "--json"))
-        assert report["created"] > 0 < report["unchanged"]
-        assert site.source_size(source) == report["created"] + report["unchanged"] == 1800
+        assert report["created"] > 0
+        assert report["unchanged"] > 0
+        assert site.source_size(source) == report["created"] + report["unchanged"] == 6 * BATCH_SIZE
 
 
 def test_stopping_redis(site, rounds, rng):
