@@ -66,6 +66,7 @@ class RoleAdmin(admin.ModelAdmin[Row]):
     permission = Permission.CURATE
     can_add = can_change = True
     list_per_page = 25
+    show_full_result_count = False  # it would count a large table a second time
     form: Any = VersionedForm
 
     def get_fieldsets(self, request: HttpRequest, obj: Row | None = None) -> Any:

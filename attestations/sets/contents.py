@@ -36,11 +36,13 @@ def unpublished_uploads(proposal: SetProposal) -> list[Submission]:
     return list(own.exclude(stage=Stage.PUBLISHED))
 
 
-def entries_in(proposal: SetProposal) -> tuple[list[Evaluation], set[str]]:
-    """Return the proposal's entries before its author describes them, and the digests of all else that it holds."""
+def entries_in(proposal: SetProposal, listed: list[CollectedRun]) -> tuple[list[Evaluation], set[str]]:
+    """Return the proposal's entries before its author describes them, and the digests of all else that it holds.
+
+    `listed` has the runs that it names one by one.
+    """
     last = proposal.result_set.versions.last() if proposal.kept else None
     kept = [one for key, one in (keepable(last) if last else {}).items() if key in proposal.kept]
-    listed = collect_by_digest(proposal.runs)
     uploads = Submission.objects.filter(case__set_proposals=proposal).order_by("first_sent_at", "pk")
     entries, replaced = assemble(kept, as_problem_runs(listed), list(map(runs_in, uploads)))
     others = spare_baselines(last, {one.setup for one in kept}) if last else set()
@@ -53,7 +55,11 @@ def entries_in(proposal: SetProposal) -> tuple[list[Evaluation], set[str]]:
 
 def manifest_of(proposal: SetProposal) -> SetManifest:
     """Return the manifest that the set will be published with, once its uploads are published."""
-    entries, others = entries_in(proposal)
+    return _manifest_with(proposal, collect_by_digest(proposal.runs))
+
+
+def _manifest_with(proposal: SetProposal, listed: list[CollectedRun]) -> SetManifest:
+    entries, others = entries_in(proposal, listed)
     return next_manifest(proposal.result_set, proposal.details, others, described(entries, proposal.systems))
 
 
@@ -72,14 +78,16 @@ def _as_if_published(upload: Submission, entries: list[Entry]) -> list[Collected
 
 def proposed_content(proposal: SetProposal) -> tuple[SetContent, list[list[ProblemRow]]]:
     """Return the set with all its runs, and each entry's problems."""
-    manifest = manifest_of(proposal)
+    listed = collect_by_digest(proposal.runs)
+    manifest = _manifest_with(proposal, listed)
     stored = Run.objects.filter(digest__in=manifest.spec.runs)
     unstored = set(manifest.spec.runs) - set(stored.values_list("digest", flat=True))
     new: list[CollectedRun] = []
     for upload in unpublished_uploads(proposal):
         wanted = unstored - {run.digest for run in new}
         new += _as_if_published(upload, [entry for entry in entries_of(upload) if entry.run.digest in wanted])
-    runs = [*collect_by_digest(manifest.spec.runs), *new]
+    held = set(manifest.spec.runs)
+    runs = [*(run for run in listed if run.digest in held), *collect_by_digest(held - set(proposal.runs)), *new]
     scored, unscored = score_set(manifest.spec, with_stand_ins(runs, stored), proposal.token)
     content = SetContent(
         **content_of(manifest, proposal.result_set.versions.last(), new),

@@ -20,6 +20,7 @@ from kernelindex.writes import exclusive_write
 from runs.refusals import Conflict, InvalidFields, NotFound, Refusal
 from runs.site.batches import batches
 from runs.site.models import ResultSet, Run
+from runs.site.sets.collected import collect_by_digest
 from runs.site.sets.publishing import free_slug, is_unchanged, new_set
 from runs.site.surveys.stored_runs import stored_run
 
@@ -92,7 +93,7 @@ def _kept(result_set: ResultSet, ids: list[str]) -> list[str]:
 
 
 def _check_entries(proposal: SetProposal) -> None:
-    for one in entries_in(proposal)[0]:
+    for one in entries_in(proposal, collect_by_digest(proposal.runs))[0]:
         if repeated := one.repeated:
             said = f"{one.name} has two runs of level {one.setup.level}’s problem {repeated[0]}, and an entry has one."
             raise InvalidFields({"runs": f"{said} Take one out, or give each evaluation as an upload of its own."})

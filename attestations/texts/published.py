@@ -34,6 +34,11 @@ def records_of(items: Iterable[Contribution], run: RunRecord) -> list[Attestatio
 def recent_attestations(count: int) -> list[RecentAttestation]:
     shown = Contribution.objects.filter(published__isnull=False, case__run__source__may_redistribute=True)
     newest = shown.select_related("published", "case__run__source", "case__run__group").order_by("-published")
+    newest = newest.only(
+        *("uuid", "published__type", "published__byline", "published__created_at", "case__run__uuid"),
+        *("case__run__about", "case__run__group__about", "case__run__group__timed_pass"),
+        "case__run__source__may_redistribute",
+    )
     return [
         RecentAttestation(
             id=item.uuid,

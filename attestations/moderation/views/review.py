@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from attestations.drafts import DecisionDraft, NoteDraft
 from attestations.forms import DecisionForm, NoteForm
-from attestations.models import Case, Decision
+from attestations.models import Case, Contribution, Decision
 from attestations.moderation import claims
 from attestations.moderation.deciding import decide_once
 from attestations.moderation.machine import possible
@@ -127,7 +127,8 @@ def _render(
     records = track_records(item.author_id for item in contributions if item.author_id)
     steps = possible(position_of(case))
     history = [*case.decisions.all(), *case.messages.select_related("author")]
-    earlier = Case.objects.filter(contributions__author__in=list(records)).exclude(pk=case.pk).distinct()
+    by_its_people = Contribution.objects.filter(author__in=list(records)).exclude(case=case).order_by("-case")
+    earlier = list(by_its_people.values_list("case", flat=True).distinct()[:EARLIER_CASES_SHOWN])
     buttons = BUTTONS | case.rules.buttons(case)
     if case.state in CORRECTED_STATES:
         buttons[Action.UNDO] = ("Undo the correction", None)
@@ -139,7 +140,7 @@ def _render(
         "texts": [text for item in contributions for text in case.rules.texts(case, item, record)],
         "changed": [label for item in contributions for label in changed_fields(item)],
         "people": [(item.author, records[item.author.pk]) for item in contributions if item.author],
-        "earlier": earlier.for_listing().order_by("-pk")[:EARLIER_CASES_SHOWN],
+        "earlier": Case.objects.filter(pk__in=earlier).for_listing().order_by("-pk"),
         "history": sorted(history, key=lambda event: event.created_at),
         "appeal": case.messages.filter(kind="appeal").order_by("pk").last() if case.state == State.APPEALED else None,
         "obstacle": moderator_refusal(case, moderator),

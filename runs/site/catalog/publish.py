@@ -292,7 +292,7 @@ def _rank_new(fresh: Sequence[tuple[ComparisonGroup, Sequence[Run]]], sources: d
     for group, runs in fresh:
         places, (group.size, group.run_count, group.is_contested) = rank_runs(group, runs, sources)
         for run, place in zip(runs, places, strict=True):
-            run.rank, run.verdict, run.record_on = place
+            run.rank, run.verdict, run.record_on, run.broke_record = place
 
 
 def _store_groups(fresh: list[tuple[ComparisonGroup, list[Run]]], sources: dict[int, Source], counts: Counts) -> None:

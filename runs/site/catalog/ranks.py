@@ -25,12 +25,20 @@ from runs.site.sets.boards import rescore_groups
 
 _GROUP = ("id", "source_id", "operation_id", "gpu_id", "family", "setup", "metric", "size", "run_count", "is_contested")
 _RUN = (
-    *("id", "group_id", "digest", "source_id", "implementation_id", "rank", "verdict", "record_on"),
+    *("id", "group_id", "digest", "source_id", "implementation_id", "rank", "verdict", "record_on", "broke_record"),
     *("value", "range_low", "range_high", "interval_low", "interval_high", "status", "observed_at", "published_at"),
     *("retracted_at", "hold_reason", "dispute_reason", "set_aside", "superseded_by_id", "replaced_by_id"),
 )
-RunPlacing = tuple[int | None, str, date | None]  # a rank, a verdict, and the day of a record
 GroupSizes = tuple[int, int, bool]  # a group's `size`, `run_count` and `is_contested`
+
+
+class RunPlacing(NamedTuple):
+    """The columns of a run that follow from its place in its group."""
+
+    rank: int | None
+    verdict: str
+    record_on: date | None
+    broke_record: bool
 
 
 class LoadedGroup(NamedTuple):
@@ -45,11 +53,9 @@ class LoadedGroup(NamedTuple):
 class RankChanges:
     """The runs and groups whose stored columns are out of date: their ids, keyed by the values they should have."""
 
-    # The key is (rank, is_shift, verdict, record_on). For a run that stays ranked, the rank is given as a shift: a
-    # new run moves thousands behind it by the same amount, and they can then be updated together.
-    runs: defaultdict[tuple[int | None, bool, str, date | None], list[int]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    # The key is a placing, and whether its rank is a shift, as it is for a run that stays ranked: a new run moves
+    # thousands behind it by the same amount, and they can then be updated together.
+    runs: defaultdict[tuple[RunPlacing, bool], list[int]] = field(default_factory=lambda: defaultdict(list))
     groups: defaultdict[GroupSizes, list[int]] = field(default_factory=lambda: defaultdict(list))
     counts: Counts = field(default_factory=Counts)  # the groups' counts, given the correct values
 
@@ -79,10 +85,10 @@ def rerank_after(group_ids: Iterable[int], *, recounts_outdated: bool = True) ->
 
 def store_ranks(changes: RankChanges) -> None:
     """Write the ranks, verdicts, records and group sizes that are out of date."""
-    for (number, is_shift, verdict, record_on), run_ids in changes.runs.items():
-        rank = F("rank") + number if is_shift and number is not None else number
+    for (place, is_shift), run_ids in changes.runs.items():
+        rank = F("rank") + place.rank if is_shift and place.rank is not None else place.rank
         for ids in batches(run_ids):
-            Run.objects.filter(pk__in=ids).update(rank=rank, verdict=verdict, record_on=record_on)
+            Run.objects.filter(pk__in=ids).update(**place._asdict() | {"rank": rank})
     for (size, run_count, is_contested), ids in changes.groups.items():
         ComparisonGroup.objects.filter(pk__in=ids).update(size=size, run_count=run_count, is_contested=is_contested)
 
@@ -93,11 +99,11 @@ def find_rank_changes(group_ids: list[int], counts: Counts | None = None) -> Ran
     changes = RankChanges(counts=counts or Counts())
     for group, runs, past in groups:
         places, sizes = rank_runs(group, runs, sources, past)
-        for number, (run, (rank, verdict, record_on)) in enumerate(zip(runs, places, strict=True)):
-            if (run.rank, run.verdict, run.record_on) != (rank, verdict, record_on):
-                is_shift = bool(rank and run.rank)
-                changes.runs[rank - run.rank if is_shift else rank, is_shift, verdict, record_on].append(run.id)
-                runs[number] = run._replace(rank=rank, verdict=verdict)
+        for number, (run, place) in enumerate(zip(runs, places, strict=True)):
+            if (run.rank, run.verdict, run.record_on, run.broke_record) != place:
+                is_shift = bool(place.rank and run.rank)
+                changes.runs[place._replace(rank=place.rank - run.rank) if is_shift else place, is_shift].append(run.id)
+                runs[number] = run._replace(rank=place.rank, verdict=place.verdict)
         if (group.size, group.run_count, group.is_contested) != sizes:
             changes.groups[sizes].append(group.id)
         changes.counts.add(group, runs, sources, past=past)
@@ -116,7 +122,11 @@ def rank_runs(
     profile = Profile.SOURCE_NATIVE if group.source_id else Profile.STRICT_EXACT
     placings, records = rank_group(candidates, profile, metric), record_days(spells, metric)
     ranks: dict[str, tuple[int | None, str]] = {digest: (at.rank, at.verdict.value) for digest, at in placings.items()}
-    places = [(*ranks.get(run.digest, (None, "")), records.get(run.digest)) for run in runs]
+    later_records = set(sorted(records, key=records.__getitem__)[1:])
+    places = [
+        RunPlacing(*ranks.get(run.digest, (None, "")), records.get(run.digest), run.digest in later_records)
+        for run in runs
+    ]
     return places, (len(candidates), len(shown) + past_count, len({item.implementation for item in candidates}) > 1)
 
 

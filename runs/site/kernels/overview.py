@@ -1,6 +1,7 @@
 """Builds the state of the art: each family's best known timing on each GPU."""
 
 from collections import Counter
+from functools import lru_cache
 
 from pydantic import Field
 
@@ -67,7 +68,13 @@ def state_of_the_art() -> StateOfTheArt:
 
 def stored_overview() -> StateOfTheArt | None:
     stored = StoredOverview.objects.filter(release=release()).values_list("content", flat=True).first()
-    return StateOfTheArt.model_validate_json(stored) if stored else None
+    return _parse_overview(stored) if stored else None
+
+
+@lru_cache(maxsize=1)
+def _parse_overview(content: str) -> StateOfTheArt:
+    """Parse the stored table, which has hundreds of results. Requests share what this returns, and must not change it."""
+    return StateOfTheArt.model_validate_json(content)
 
 
 @exclusive_write()

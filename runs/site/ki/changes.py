@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import chain, groupby
 from typing import Annotated, Any, Literal, NamedTuple
 
-from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q
 from django.utils import timezone
 from pydantic import AwareDatetime, BeforeValidator, Field
 from pydantic_core import from_json
@@ -28,7 +27,6 @@ from runs.site.models.copies import RunCopy
 from runs.text.wording import dotted
 
 FEED_DAYS, FEED_ENTRIES = 30, 300
-MAX_RECORDS_SCANNED = 5000  # the feed looks among this many of the newest records for those that beat an earlier one
 _RECORDS = ROWS.exclude(record_on=None).values_list(*COLUMNS, "canonical", "published_at", named=True)
 
 
@@ -68,6 +66,7 @@ class _Step(NamedTuple):
     """A record in its group's history."""
 
     row: Any  # of `_RECORDS`
+    about: RunCopy
     group: ComparisonGroup
     record: KiRecord
     previous: KiRecord | None
@@ -92,7 +91,7 @@ def _histories(group_ids: Iterable[int]) -> dict[int, list[_Step]]:
             improvement_pct=None if cost is None else 100 * (1 - cost),
             caveats=cautions + [f"The previous record. {text}" for text in earlier_cautions],
         )
-        found[group.pk].append(_Step(row, group, record, previous))
+        found[group.pk].append(_Step(row, about, group, record, previous))
         last[group.pk] = record, cautions
     return found
 
@@ -200,11 +199,17 @@ class KiFeedQuery(KiInput):
 def feed(query: KiFeedQuery) -> KiFeed:
     start = timezone.now() - timedelta(days=FEED_DAYS)
     since = min(max(query.since or start, start), timezone.now())
-    entries: list[Entry] = [*_new_records(since), *_imports(since), *_corrections(since), *_claims(since)]
-    newest = sorted(entries, key=lambda entry: entry.at, reverse=True)[:FEED_ENTRIES]
+    others = _newest([*_imports(since), *_corrections(since), *_claims(since)])
+    # Records take the most work, so those that are too old to be shown are not built.
+    oldest_shown = others[-1].at if len(others) == FEED_ENTRIES else since
+    newest = _newest([*_new_records(oldest_shown), *others])
     return KiFeed(
         days=[KiDay(date=day, entries=list(own)) for day, own in groupby(newest, lambda entry: entry.at.date())]
     )
+
+
+def _newest(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)[:FEED_ENTRIES]
 
 
 def _topics(group: ComparisonGroup, project_slug: str) -> KiTopics:
@@ -217,15 +222,11 @@ def _new_records(since: datetime) -> Iterator[KiRecordEntry]:
 
     A group's first record gets no entry of its own. It is only counted in the entry for its import.
     """
-    every = Run.objects.filter(record_on__isnull=False)
-    beats = Exists(every.filter(group=OuterRef("group"), record_on__lt=OuterRef("record_on")))
-    newest = every.public().filter(series=None).order_by("-record_on", "-pk")
-    is_news = ExpressionWrapper(Q(beats, published_at__gt=since), BooleanField())
-    rows = newest.values_list("pk", "group", is_news)[:MAX_RECORDS_SCANNED]
-    groups = dict(sorted(((pk, group) for pk, group, is_listed in rows if is_listed), reverse=True)[:FEED_ENTRIES])
-    for row, group, record, previous in chain.from_iterable(_histories(groups.values()).values()):
+    broken = Run.objects.public().filter(broke_record=True, series=None, published_at__gt=since)
+    groups = dict(broken.order_by("-published_at", "-pk").values_list("pk", "group")[:FEED_ENTRIES])
+    for row, own, group, record, previous in chain.from_iterable(_histories(groups.values()).values()):
         if previous and row.id in groups:
-            about, own = group.copy, RunCopy.model_validate_json(row.about)
+            about = group.copy
             yield KiRecordEntry(
                 **dict(record) | {"at": row.published_at},
                 match=_topics(group, own.project_slug),

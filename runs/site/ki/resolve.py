@@ -220,7 +220,10 @@ def _ranked(key: str, policy: Q) -> QuerySet[Run]:
 
 def _best_runs(groups: Sequence[GroupSummary], policy: Q) -> dict[str, KiHead]:
     """Return each group's best ranked run that meets the policy, by comparison key."""
-    runs = [run for group in groups for run in _ranked(group.comparison_key, policy)[:1]]
+    keys = [group.comparison_key for group in groups]
+    first = RUNS.filter(policy, group__key__in=keys, rank=1).order_by("-digest")
+    leaders = {run.group.key: run for run in first}
+    runs = [*leaders.values(), *(run for key in keys if key not in leaders for run in _ranked(key, policy)[:1])]
     return {run.group.key: row.head for run, row in zip(runs, rows_of(runs), strict=True)}
 
 

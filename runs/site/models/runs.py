@@ -29,7 +29,10 @@ from runs.text.wording import dotted
 
 # The fields of a run that can be updated. Everything else is fixed when it is published.
 STANDING_FIELDS = frozenset(
-    {"rank", "verdict", "record_on", "evidence", "reverified_at", "supersedes", "is_attested", "is_outdated"}
+    {
+        *("rank", "verdict", "record_on", "broke_record"),
+        *("evidence", "reverified_at", "supersedes", "is_attested", "is_outdated"),
+    }
 )
 LIFECYCLE_FIELDS = frozenset(
     {
@@ -203,6 +206,7 @@ class Run(StoredManifest):
     rank = models.PositiveIntegerField(null=True)
     verdict = models.CharField(max_length=20, blank=True)
     record_on = models.DateField(null=True)  # when it first led its group clearly
+    broke_record = models.BooleanField(default=False, db_default=False)  # its record is not its group's first
     evidence = models.CharField(max_length=16)
     reverified_at = models.DateTimeField(null=True)  # the last controlled rerun that agrees
     supersedes = models.UUIDField(null=True)  # the latest run that it supersedes
@@ -230,6 +234,7 @@ class Run(StoredManifest):
             models.Index(
                 fields=["group", "record_on"], condition=models.Q(record_on__isnull=False), name="records_by_group"
             ),
+            models.Index(fields=["published_at", "id"], condition=models.Q(broke_record=True), name="broken_records"),
             models.Index(fields=["implementation", "id"], name="runs_by_implementation"),
             models.Index(fields=["implementation", "id"], condition=models.Q(rank__isnull=False), name="ranked"),
             models.Index(fields=["superseded_by"], condition=models.Q(superseded_by__isnull=False), name="superseded"),

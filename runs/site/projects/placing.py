@@ -124,6 +124,8 @@ def update_outdated(series_ids: Iterable[int], among: QuerySet[Run]) -> None:
     with rerank_after((group for rows in wrong.values() for _, group in rows), recounts_outdated=bool(wrong[False])):
         for is_outdated, rows in wrong.items():
             for ids in batches(pk for pk, _ in rows):
-                Run.objects.filter(pk__in=ids).update(is_outdated=is_outdated, rank=None, verdict="", record_on=None)
+                Run.objects.filter(pk__in=ids).update(
+                    is_outdated=is_outdated, rank=None, verdict="", record_on=None, broke_record=False
+                )
                 if is_outdated:
                     add_outdated(Run.objects.filter(pk__in=ids))

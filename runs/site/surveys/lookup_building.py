@@ -21,6 +21,7 @@ from runs.site.surveys.tables import Table
 def write_lookups(surveys: Iterable[tuple[Table, str, str]], path: Path) -> None:
     """Write the arrays of some surveys, each given as its table, its system and its file's path."""
     with closing(sqlite3.connect(path)) as file, connect("300MB", 2) as db, file:
+        file.execute("PRAGMA page_size = 65536")  # a large array is read a page at a time
         file.execute("CREATE TABLE arrays (name TEXT PRIMARY KEY, about TEXT, times BLOB, variants BLOB)")
         for table, system, parquet in surveys:
             if table.name in LAYOUTS:

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 import pytest
 from django.core.management import CommandError, call_command
 
+from runs.site.catalog.publish import BATCH_SIZE
 from runs.site.models import ComparisonGroup, Run
 from tests.benchmark.synthetic import write_timing_files
 from tests.support.catalogue import COMPILED_FILE, EAGER_FILE, RELU, SIGMOID, stats, timing_file
@@ -131,7 +132,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 
 def test_a_killed_import_leaves_ranked_groups_and_is_completed_by_running_it_again(tmp_path):
-    site, files, total = ThrowawaySite(tmp_path / "home"), tmp_path / "files", 1500
+    site, files, total = ThrowawaySite(tmp_path / "home"), tmp_path / "files", 3 * BATCH_SIZE
     write_timing_files(files, total)
 
     def rows(query):
@@ -148,7 +149,7 @@ def test_a_killed_import_leaves_ranked_groups_and_is_completed_by_running_it_aga
     with subprocess.Popen([*site.program, "import", str(files), "--dtype", "fp32"], env=site.environment) as importing:
         while importing.poll() is None:
             with suppress(sqlite3.OperationalError):  # until the tables exist
-                if rows("SELECT COUNT(*) FROM runs_run")[0][0] >= 400:
+                if rows("SELECT COUNT(*) FROM runs_run")[0][0]:
                     importing.kill()
             time.sleep(0.01)
     kept = check_ranks()

@@ -245,6 +245,34 @@ def test_the_feed_has_each_kind_of_change_for_30_days(member, moderator, ki, tim
     assert ki("/feed", "Feed")["days"] == []
 
 
+def feed_records(ki):
+    entries = (one for day in ki("/feed", "Feed")["days"] for one in day["entries"])
+    return [one["implementation"]["name"] for one in entries if one["kind"] == "record"]
+
+
+def test_the_feed_follows_which_record_is_the_first(db, ki):
+    publish([first := entry("alpha", 1000), entry("beta", 1001), entry("slow", 5000)])
+    publish_one("gamma", 750)
+    assert feed_records(ki) == []
+    corrections.retract_run(stored(first).pk, "A slip.")  # beta led clearly, then, before gamma came
+    assert feed_records(ki) == ["gamma"]
+    corrections.undo_retraction(stored(first).pk)
+    assert feed_records(ki) == []
+
+
+def test_a_full_feed_keeps_the_newest_of_every_kind(db, ki, time_machine, monkeypatch):
+    monkeypatch.setattr("runs.site.ki.changes.FEED_ENTRIES", 2)
+    publish([entry("alpha", 1000), entry("beta", 2000), *(slow := [entry("x", 3000), entry("y", 4000)])])
+    publish_one("gamma", 750)
+    time_machine.move_to(timezone.now() + timedelta(hours=1), tick=True)
+    for one in slow:
+        corrections.retract_run(stored(one).pk, "A slip.")
+    assert feed_records(ki) == []
+    time_machine.shift(timedelta(hours=1))
+    publish([entry("delta", 500, observed="2026-03-01T00:00:00.000Z")])
+    assert feed_records(ki) == ["delta"]
+
+
 def publish_one(name, ns):
     publish([one := entry(name, ns, observed="2026-02-01T00:00:00.000Z")])
     return one

@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.db import migrations, models
+
+
+def ask_for_rebuild(apps: Any, schema_editor: Any) -> None:
+    apps.get_model("kernelindex", "SiteState").objects.update(needs_rebuild=True)
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("runs", "0017_stored_overview"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="run",
+            name="broke_record",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("broke_record", True)), fields=["published_at", "id"], name="broken_records"
+            ),
+        ),
+        migrations.RunPython(ask_for_rebuild, migrations.RunPython.noop),
+    ]
