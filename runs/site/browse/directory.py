@@ -89,7 +89,7 @@ def operation_list(query: OperationsQuery) -> OperationList:
 def implementation_list(query: ListQuery) -> ImplementationList:
     counts = RunCount.objects.public()
     listed = Implementation.objects.filter(Exists(counts.filter(implementation=OuterRef("pk"))))
-    found, cursor = query.listed(listed.select_related("library"), "slug", "name", "library__name")
+    found, cursor = query.listed(listed.select_related("library"), "name__lower", "name", "library__name")
     tally = tallies(counts.filter(implementation__in=found), "implementation", len(found))
     implementations = [
         ListedImplementation(name=row.name, slug=row.slug, project=row.library.name, tally=tally.get(row.pk, Tally()))
@@ -100,7 +100,7 @@ def implementation_list(query: ListQuery) -> ImplementationList:
 
 def source_list(query: ListQuery) -> SourceList:
     public = Source.objects.filter(may_redistribute=True).select_related("licence")
-    found, cursor = query.listed(public, "slug", "name", "slug", "kind")
+    found, cursor = query.listed(public, "name__lower", "name", "slug", "kind")
     runs = dict(RunCount.objects.totals().filter(source__in=found).values_list("source").annotate(Sum("runs")))
     timings = Survey.objects.rows_by_source()
     sources = [

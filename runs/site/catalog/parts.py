@@ -142,9 +142,18 @@ def _operation(entry: Entry) -> dict[str, Any]:
         "name": subject.definition.title,
         "label": subject.label,
         "family": subject.definition.spec.family,
-        # Puts #9 before #10, in any collation.
-        "sort_key": re.sub(r"\d+", lambda number: number[0].zfill(9), subject.slug).replace("-", ""),
+        "sort_key": operation_sort_key(subject.definition.title, subject.slug),
     }
+
+
+def natural_key(text: str) -> str:
+    """Return a sort key that ignores case and punctuation and puts 9 before 10, in any collation."""
+    return re.sub(r"[\W_]", "", re.sub(r"\d+", lambda number: number[0].zfill(9), text.casefold()))
+
+
+def operation_sort_key(name: str, slug: str) -> str:
+    # The zeros put `gelu` before `gelu_mul`. The length is within what PostgreSQL can index.
+    return f"{natural_key(name)[:300]}{'0' * 10}{natural_key(slug)[:300]}"
 
 
 def _definition(entry: Entry, operation_id: int) -> dict[str, Any]:

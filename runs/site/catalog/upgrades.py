@@ -19,11 +19,13 @@ from runs.site.catalog.counts import tally_snapshots
 from runs.site.catalog.family_leaders import update_leaders
 from runs.site.catalog.lineage import explain_supersessions
 from runs.site.catalog.outdated import recount_outdated
+from runs.site.catalog.parts import operation_sort_key
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import choose_rivals, find_rank_changes, store_ranks
 from runs.site.models import (
     ComparisonGroup,
     FamilyLeader,
+    Operation,
     OperationFamilyCount,
     ResultSet,
     Run,
@@ -64,6 +66,11 @@ def rebuild() -> None:
     for derived in (FamilyLeader, OperationFamilyCount, RunCount, Word, WordCount):
         derived.objects.all().delete()
     Run.objects.exclude(supersedes=None).update(supersedes=None)
+    for operations in batches(iterate_by_pk(Operation.objects.all())):
+        for operation in operations:
+            operation.sort_key = operation_sort_key(operation.name, operation.slug)
+        with exclusive_write():
+            update_rows(operations, "sort_key")
     for groups in batches(iterate_by_pk(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
         runs = runs_in(groups)
         for group in groups:

@@ -22,6 +22,7 @@ from runs.site.catalog.counts import COLUMNS, Counts, count_key_of
 from runs.site.catalog.family_counts import stored_family_counts, true_family_counts
 from runs.site.catalog.family_leaders import leaders_among, stored_leaders
 from runs.site.catalog.known_parts import document_of
+from runs.site.catalog.parts import operation_sort_key
 from runs.site.catalog.publish import figure_columns
 from runs.site.catalog.ranks import find_rank_changes
 from runs.site.kernels.overview import best_known, stored_overview
@@ -32,6 +33,7 @@ from runs.site.models import (
     Definition,
     Environment,
     ImplementationVersion,
+    Operation,
     OutdatedCount,
     ProjectRevision,
     Protocol,
@@ -62,6 +64,9 @@ def catalogue_faults(advance: Callable[[int], None]) -> Iterator[str]:
         for model in (Definition, Workload, ImplementationVersion, Protocol, Environment):
             for row in iterate_by_pk(model._default_manager.all()):
                 yield from _digest_faults(row)
+        for operation in iterate_by_pk(Operation.objects.all()):
+            if operation.sort_key != operation_sort_key(operation.name, operation.slug):
+                yield f"operation {operation.slug}: its place from A to Z is not its name's"
         counts = Counts()
         for groups in batches(iterate_by_pk(ComparisonGroup.objects.select_related(*GROUP_PARTS))):
             runs = runs_in(groups)

@@ -73,7 +73,7 @@ def stored_overview() -> StateOfTheArt | None:
 
 @lru_cache(maxsize=1)
 def _parse_overview(content: str) -> StateOfTheArt:
-    """Parse the stored table, which has hundreds of results. Requests share what this returns, and must not change it."""
+    """Parse the stored table, which is large. Requests share what this returns, and must not change it."""
     return StateOfTheArt.model_validate_json(content)
 
 

@@ -4,6 +4,7 @@ Manifests and facts are text, not JSON columns: PostgreSQL's jsonb would reorder
 """
 
 from django.db import models
+from django.db.models.functions import Lower
 from django.urls import reverse
 
 from runs.site.models.sources import Source, SourceKind
@@ -36,7 +37,7 @@ class Operation(Named):
 
     label = models.CharField(max_length=200, blank=True)
     family = models.CharField(max_length=100)
-    sort_key = models.TextField(db_index=True)
+    sort_key = models.TextField(db_index=True)  # derived from its name, and then its slug
 
     def get_absolute_url(self) -> str:
         return reverse("operation", args=[self.slug])
@@ -70,6 +71,9 @@ class Implementation(Named):
     """The versions of one implementation across operations, such as PyTorch eager."""
 
     library = models.ForeignKey(Library, models.PROTECT, related_name="implementations")
+
+    class Meta:
+        indexes = [models.Index(Lower("name"), "id", name="implementations_by_name")]
 
 
 class ImplementationVersion(StoredManifest):

@@ -179,7 +179,7 @@ def revision_records(project: Project, revisions: list[ProjectRevision]) -> list
 def project_list(query: ListQuery) -> ProjectList:
     newest = ProjectRevision.objects.filter(source=OuterRef("source")).main().standing().newest_first().values("pk")[:1]
     listed = Project.objects.public().select_related("source__licence")
-    projects, cursor = query.listed(listed, "slug", "slug", "source__name")
+    projects, cursor = query.listed(listed, "source__name__lower", "slug", "source__name")
     shown = listed.filter(pk__in=[project.pk for project in projects]).values(newest=Subquery(newest))
     found = {revision.source_id: revision for revision in ProjectRevision.objects.filter(pk__in=shown)}
     summaries = [

@@ -109,6 +109,28 @@ def advice_for(slug: str | None, planner: Planner, now: Deployment, accuracy: Ac
     return helps[:MAX_HELPS] + others
 
 
+def what_fits(
+    slug: str | None, planner: Planner, now: Deployment, systems: Sequence[System], advised: list[Advice]
+) -> list[Advice]:
+    """Return set-ups that fit, on any number of GPUs, for a deployment that does not. They add to what is `advised`.
+
+    Its own GPU comes first if no single change was enough there, and then those of which it needs the fewest.
+    """
+    any_count = Planner(planner.lookups, planner.config, planner.query.model_copy(update={"tp": None}))
+    others = [one for one in systems if not (advised and one == now.system)]
+    choices = sorted(
+        choices_of(slug, any_count, others, None),
+        key=lambda one: (one.gpu != now.system.slug, one.dtype != now.setup.dtype, one.tp, one.token_ns),
+    )
+    first_on: dict[str, Advice] = {}
+    for one in choices:
+        gpus = one.gpus if one.tp > 1 else f"one {one.gpus}"
+        how = "" if one.dtype == now.setup.dtype else f", with {one.dtype} weights and the cache in {one.cache}"
+        text = f"It fits {gpus}{how}: about {rough_time(one.token_ns)}."
+        first_on.setdefault(one.gpu, Advice(kind="helps", text=text, url=one.url))
+    return list(first_on.values())[: max(MAX_HELPS - len(advised), 0)]
+
+
 def _worst_step(deployment: Deployment, framework: str) -> str:
     """Return the step in which a framework loses most to the one with the lowest estimate."""
     losses = Counter[str]()

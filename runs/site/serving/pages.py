@@ -22,7 +22,7 @@ from runs.replies.surveys import Credit
 from runs.replies.values import Link
 from runs.site.models import LanguageModel, Survey, SurveyLookups
 from runs.site.serving.answers import answer_of, framework_estimates, memory_of, why_no_estimate
-from runs.site.serving.choices import advice_for, choices_of
+from runs.site.serving.choices import advice_for, choices_of, what_fits
 from runs.site.serving.configurations import UnusableConfiguration, read_configuration
 from runs.site.serving.deployments import Planner, systems_of
 from runs.site.serving.errors import accuracy_of, is_useless
@@ -117,6 +117,8 @@ def page_of_model(
             page.nearest_runs = nearest_runs(snapshot.held.archive, name, deployment, snapshot.systems)
         if not (config.unstated or (accuracy and is_useless(accuracy))):
             page.advice = advice_for(slug, planner, deployment, accuracy)
+            if not (deployment.fits or deployment.load.is_prefill):
+                page.advice += what_fits(slug, planner, deployment, snapshot.systems, page.advice)
             if with_choices and not deployment.load.is_prefill:
                 page.choices = choices_of(slug, planner, snapshot.systems, accuracy)
     return page

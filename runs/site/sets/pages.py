@@ -111,7 +111,9 @@ class SetPage(SetContent):
 
 def set_list(query: NewestFirstQuery) -> SetList:
     newest = SetVersion.objects.filter(is_newest=True).exclude(result_set__slug=SEEDED_SLUG)
-    found, cursor = query.listed(newest.select_related("result_set").defer("canonical"), "title", "title", "authors")
+    found, cursor = query.listed(
+        newest.select_related("result_set").defer("canonical"), "title__lower", "title", "authors"
+    )
     return SetList(sets=list(map(ListedSet.of, found)), next_cursor=cursor)
 
 

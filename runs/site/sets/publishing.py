@@ -13,6 +13,7 @@ from runs.manifests.fields import slugify
 from runs.manifests.sets import SetManifest
 from runs.scoring.evaluations import Evaluation
 from runs.site.batches import batches
+from runs.site.catalog.parts import natural_key
 from runs.site.catalog.summaries import ROWS
 from runs.site.models import ResultSet, Run, SetMember, SetVersion
 from runs.site.sets.boards import rescore
@@ -75,9 +76,10 @@ def publish_version(result_set: ResultSet, manifest: SetManifest) -> SetVersion:
         authors=[author.name for author in spec.authors],
         run_count=len(spec.runs),
     )
-    order = ("group__operation__sort_key", "group", "implementation__name", "pk")
+    order = ("group__operation_slug", "group", "implementation__name", "pk")
     rows = (row for some in batches(spec.runs) for row in Run.objects.filter(digest__in=some).values_list(*order))
-    SetMember.objects.bulk_create(SetMember(version=version, run_id=row[-1]) for row in sorted(rows))
+    ordered = sorted(rows, key=lambda row: (natural_key(row[0]), *row[1:]))  # a suite's problems, by their numbers
+    SetMember.objects.bulk_create(SetMember(version=version, run_id=row[-1]) for row in ordered)
     rescore([version])
     _mark_newest(result_set)
     if version.is_large:

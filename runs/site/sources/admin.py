@@ -10,11 +10,14 @@ from django.urls import path
 from kernelindex.accounts.models import User
 from kernelindex.admin import ReadOnlyAdmin, RoleAdmin, site
 from kernelindex.web.forms import Form, form_for, form_page, submit
+from kernelindex.web.versions import VersionedForm
 from kernelindex.writes import exclusive_write
 from runs.refusals import Conflict
 from runs.site.models import Licence, Source, Survey, Sync
+from runs.site.sources.base import Pin
 from runs.site.sources.curated import CURATED_SOURCES
 from runs.site.sources.editing import save_licence, save_source
+from runs.site.sources.fetching import FetchFailed
 from runs.site.sources.jobs import queue_sync, schedule_sync
 from runs.site.sources.sync import summary_of
 
@@ -24,8 +27,21 @@ class SwitchForm(Form):
     reason = forms.CharField(label="Reason (public)", max_length=500, widget=forms.Textarea({"rows": 3}))
 
 
+class SourceForm(VersionedForm[Source]):
+    def clean_pinned_version(self) -> str:
+        version: str = self.cleaned_data["pinned_version"]
+        curated = CURATED_SOURCES.get(self.instance.slug)
+        if curated and version != self.instance.pinned_version:
+            try:
+                Pin(self.instance.url, version).check_is_like(curated.pinned_version)
+            except FetchFailed as error:
+                raise forms.ValidationError(f"No sync could use this: {error}.") from None
+        return version
+
+
 @admin.register(Source, site=site)
 class SourceAdmin(RoleAdmin[Source]):
+    form = SourceForm
     actions = ["sync_now"]
     list_display = ["name", "slug", "kind", "licence", "may_redistribute", "reviewed_on"]
     list_filter = ["may_redistribute", "kind"]

@@ -22,6 +22,9 @@ from runs.site.surveys.tables import TABLES, Table, Workload
 
 Advance = Callable[[int], None]  # reports progress, which also keeps a job alive
 
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_RELEASE = re.compile(r"(\S+) sha256:([0-9a-f]{64})")
+
 
 @dataclass(frozen=True)
 class Pin:
@@ -31,15 +34,22 @@ class Pin:
     version: str
 
     def commit(self) -> str:
-        if not re.fullmatch(r"[0-9a-f]{40}", self.version):
+        if not _COMMIT.fullmatch(self.version):
             raise FetchFailed("its pinned version must be a commit's 40 hex digits")
         return self.version
 
     def release(self) -> tuple[str, str]:
         """Return a package's version, and the SHA-256 of its archive."""
-        if not (pin := re.fullmatch(r"(\S+) sha256:([0-9a-f]{64})", self.version)):
+        if not (pin := _RELEASE.fullmatch(self.version)):
             raise FetchFailed("its pinned version must be a release and its archive's hash, such as 0.8.5 sha256:…")
         return pin[1], pin[2]
+
+    def check_is_like(self, shipped: str) -> None:
+        """Raise FetchFailed if the pin that a source ships with is a commit or a release, and this is not."""
+        if _COMMIT.fullmatch(shipped):
+            self.commit()
+        elif _RELEASE.fullmatch(shipped):
+            self.release()
 
 
 class CuratedSource(Benchmark):

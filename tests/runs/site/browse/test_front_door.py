@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+from django.core.management import call_command
 
 from runs.site.catalog.corrections import dispute_run
 from runs.site.models import Run, Survey
@@ -31,6 +32,22 @@ def test_about_says_what_the_operator_set_as_text(db, client, settings):
     page = client.get("/about", {"again": 1})
     assert "The &lt;b&gt;Lab" in page.text
     assert 'href="mailto:help@example.org"' in page.text
+
+
+def test_a_to_z_goes_by_the_names_shown_whatever_their_case_or_source(db, client, tmp_path):
+    names = {"a": ["Zeta", "gelu_10", "gelu mul"], "b": ["gelu", "gelu_9", "Add"]}
+    for source, own in names.items():
+        rows = [f"{name},{name},NVIDIA L4,8,1.5" for name in own]
+        (path := tmp_path / f"{source}.csv").write_text("\n".join(["operation,implementation,gpu,n,time (ms)", *rows]))
+        call_command("import", str(path), "--source", source, "--yes")
+
+    def listed(kind, **query):
+        found = client.get(f"/api/v1/{kind}", {"limit": 2} | query).json()
+        later = listed(kind, cursor=found["nextCursor"]) if found["nextCursor"] else []
+        return [row["name"] for row in found[kind]] + later
+
+    assert listed("operations") == ["Add", "gelu", "gelu_9", "gelu_10", "gelu mul", "Zeta"]
+    assert [name[0] for name in listed("implementations")] == list("AggggZ")
 
 
 @pytest.mark.parametrize(

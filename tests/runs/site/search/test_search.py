@@ -23,6 +23,11 @@ def ask(client):
     return lambda query, **more: client.get("/api/v1/search", {"q": query, **more}).json()
 
 
+def test_what_a_family_lacks_is_said_once(client):
+    for page in (client.get("/search", {"q": "rmsnorm on 4090"}), client.get("/kernels/rmsnorm", {"gpu": "rtx 4090"})):
+        assert text_of(page).count("This site has no timing of RMSNorm on the RTX 4090.") == 1
+
+
 def test_a_card_is_no_size_and_a_version_is_no_name(ask):
     assert ask("rmsnorm on 4090")["notAMatch"] == "This site has no timing of RMSNorm on the RTX 4090."
     assert [ask(query)["answer"] for query in ("rmsnorm H=4090", "llama 2.31")] == ["nearest", None]

@@ -116,6 +116,13 @@ def test_it_opens_where_it_fits_and_says_where_it_does_not(ask, client):
     assert "How to serve it" not in text_of(client.get("/models/acme-plover-8x7b?tp=1"))
 
 
+def test_where_no_single_change_is_enough_it_names_a_set_up_that_fits(ask, client):
+    [advice] = ask(tp=1, context=16384)["advice"]
+    assert advice["text"].startswith("It fits 2 × H100 SXM, with fp8 weights and the cache in fp8: about ")
+    assert client.get(f"/api/v1{advice['url']}").json()["memory"]["fits"]
+    assert advice["text"] in text_of(client.get("/search", {"q": "heron 8b on one h100, context 16384"}))
+
+
 def test_requests_that_do_not_fit_wait(ask):
     page = ask(tp=1, batch=256, prompt=2048, output=4096)
     assert page["memory"]["requestsThatFit"] == 113

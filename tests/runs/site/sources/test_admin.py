@@ -40,7 +40,7 @@ def test_a_custom_licence_needs_a_name_and_a_notice(curator):
 
 def test_a_curators_changes_show_on_the_next_request(run, curator, client):
     def save(**changes):
-        fields = {"name": "KB", "licence": run.source.licence_id} | changes
+        fields = {"name": "KB", "licence": run.source.licence_id, "pinned_version": run.source.pinned_version} | changes
         address = f"/admin/runs/source/{run.source_id}/change/"
         return browser_of(curator).post(address, {name: value for name, value in fields.items() if value})
 

@@ -148,6 +148,15 @@ def test_a_curator_syncs_by_button_and_on_a_schedule(release, curator):
     assert Sync.objects.filter(error="").count() == 3
 
 
+@pytest.mark.parametrize(("slug", "pin", "wanted"), [("kernelbench", "423217d", "40 hex"), ("liger", "0.8.5", "hash")])
+def test_the_admin_refuses_a_pin_that_no_sync_could_use(curator, slug, pin, wanted):
+    source = source_for(slug)
+    form = {"name": source.name, "pinned_version": pin}
+    page = cast.browser_of(curator).post(f"/admin/runs/source/{source.pk}/change/", form)
+    assert wanted in page.context["adminform"].form.errors["pinned_version"][0]
+    assert Source.objects.get(slug=slug).pinned_version == source.pinned_version
+
+
 def test_baselines_that_changed_since_upstream_asks_for_bf16_are_not_taken_for_fp32(repository, monkeypatch, capsys):
     monkeypatch.setattr("runs.site.sources.curated.kernelbench.BF16_BASELINES_SINCE", date(2025, 2, 10))
     call_command("sync", "kernelbench", "--json")

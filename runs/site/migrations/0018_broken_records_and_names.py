@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db import migrations, models
+from django.db.models.functions import Lower
 
 
 def ask_for_rebuild(apps: Any, schema_editor: Any) -> None:
@@ -23,6 +24,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("broke_record", True)), fields=["published_at", "id"], name="broken_records"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="implementation",
+            index=models.Index(Lower("name"), models.F("id"), name="implementations_by_name"),
         ),
         migrations.RunPython(ask_for_rebuild, migrations.RunPython.noop),
     ]
