@@ -1,7 +1,6 @@
 """Times a published run again on a member's machine, and compares the result with the published one."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from runs.evidence.levels import AGREES_WITHIN_PERCENT, Agreement, agreement
@@ -12,11 +11,9 @@ from runs.harness.bundles import Bundle, Measured, Turns, environment_of
 from runs.harness.outcomes import Outcome
 from runs.harness.timeable import Problem
 from runs.harness.timing import time_problem
-from runs.importers.kernelbench import upstream
-from runs.importers.kernelbench.index import shipped_index
+from runs.importers.kernelbench.flushing import predates_flush
 from runs.manifests import ExecutionEnvironment
 from runs.manifests.faults import printable
-from runs.manifests.specs.run import SourceNative
 
 _OUTCOMES = {
     Agreement.AGREES: ("reproduced", f"That is within {AGREES_WITHIN_PERCENT}% on the same GPU."),
@@ -24,7 +21,6 @@ _OUTCOMES = {
     Agreement.OTHER_HARDWARE: ("environment_note", "The hardware differs, so this neither confirms nor refutes it."),
 }
 ITSELF = b"ModelNew = Model"
-FLUSHES_SINCE = date(2025, 12, 15)  # when KernelBench began to flush the L2 cache between trials
 _UNFLUSHED = (
     "The published figure is from before KernelBench flushed the L2 cache between trials, as this harness does."
 )
@@ -47,12 +43,6 @@ def _machine_fields(environment: ExecutionEnvironment) -> dict[str, str]:
     """Return the fields of an attestation that describe the machine."""
     summary = ", ".join(f"{name} {value}" for name, value in _software(environment).items())
     return {"gpu": environment.spec.hardware.exact_name[:100], "environmentSummary": summary}
-
-
-def predates_flush(native: SourceNative | None) -> bool:
-    """Return whether a run is one of KernelBench's from a warm cache, which a slower time does not refute."""
-    pinned = shipped_index().timing_files.get(native.benchmark or "") if native else None
-    return bool(native and native.source == upstream.SLUG and pinned and pinned.changed_on < FLUSHES_SINCE)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from runs.evidence.levels import Agreement, agreement
 from runs.evidence.quantities import quantity
 from runs.harness.bundles import HARNESS_VERSION, TRIALS, Bundle, protocol_for
 from runs.harness.envelopes import RESULT, VerifiedEnvelope
-from runs.harness.reproduction import predates_flush
 from runs.importers.base import Entry, Origin, UnusableEntry
 from runs.importers.facts import RunFacts
+from runs.importers.kernelbench.flushing import predates_flush
 from runs.importers.samples import with_samples
 from runs.importers.sources import RERUNS_SOURCE
 from runs.manifests import InvalidDocument, canonical_bytes, digest_of, digest_of_bytes
