@@ -14,6 +14,7 @@ _OVER_MEMORY = "That is above the limit: some of its data stayed in a cache, or 
 _OVER_FP32 = "That is above the fp32 peak, so it used tensor cores in a narrower type, or did less than is counted."
 _OVER_ARITHMETIC = "That is above the limit: it did less than is counted, or worked in a narrower type."
 _AT_THE_PEAK = "So near the peak, the GPU probably ran above its rated clock, or on constant data."
+_AT_THE_BANDWIDTH = "So near the limit, some of its data probably stayed in a cache, or it moved less than is counted."
 _HIGHER_OF_TWO = "Its source does not say which of the two GPUs it was, so the peak is the faster one’s."
 
 NEAR_PEAK = 0.97
@@ -36,8 +37,8 @@ class Efficiency(ApiModel):
         if not (work and limit and ns):
             return None
         note = work.unknown if limit.bound == "memory" else ""
-        if limit.bound == "compute" and limit.ns > NEAR_PEAK * ns:
-            note = _AT_THE_PEAK
+        if limit.ns > NEAR_PEAK * ns:
+            note = _AT_THE_PEAK if limit.bound == "compute" else _AT_THE_BANDWIDTH
         elif limit.is_higher_of_two:
             note = f"{note} {_HIGHER_OF_TWO}".strip()
         if limit.ns > ns and limit.bound == "memory":

@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from runs.replies.base import ApiModel, Open
 from runs.replies.kernels import FamilyAnswer
 from runs.replies.listings import GroupSummary
-from runs.replies.serving import ModelPage
+from runs.replies.serving import ModelPage, Step
 from runs.replies.surveys import SurveyPoint
 from runs.replies.values import MissingSource
 
@@ -48,11 +48,16 @@ class Lead(ApiModel):
     kind: Open[Literal["kernel", "survey", "model", "set", "project"]]
     name: str
     url: str
-    label: str | None = Field(None, description="A survey's workload, or a line about a set or a project.")
+    label: str | None = Field(None, description="A survey's workload, or a line about a model, a set or a project.")
     point: SurveyPoint | None = Field(None, description="If that was measured.")
     nearest: list[SurveyPoint] = Field([], description="If it was not. These are other workloads.")
     kernel: FamilyAnswer | None = Field(None, description="For a question about a kernel family.")
     model: ModelPage | None = Field(None, description="For a model that is the answer.")
+    steps: list[str] = Field([], description="The names of that model's steps, where the question is about some.")
+
+    @property
+    def asked_steps(self) -> list[Step]:
+        return [step for step in self.model.steps if step.name in self.steps] if self.model else []
 
 
 class SearchResult(ApiModel):

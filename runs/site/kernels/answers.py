@@ -85,6 +85,7 @@ def _why_none(question: Question, has_nearest: bool) -> str:
     whose = f" from the source {question.wanted.source}" if question.wanted.source else ""
     whose += f" by {question.query.library.replace(',', ' or ')}" if question.query.library else ""
     whose += f" other than by {question.query.without.replace(',', ' or ')}" if question.query.without else ""
+    whose = f" with {question.wanted.detail}{whose}" if question.wanted.detail else whose
     if has_nearest:
         return f"No {bound}timing here{whose} has these sizes."
     what = "".join(f"{part} " for part in (asked.dtype, asked.timed_pass) if part)

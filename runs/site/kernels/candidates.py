@@ -48,6 +48,7 @@ class Wanted:
     kind: Kind = field(default_factory=Kind)
     source: str | None = None
     sizes: Sizes = field(default_factory=dict)
+    detail: str = ""  # of its type, such as block scales or MXFP4
 
     @property
     def is_one_size(self) -> bool:

@@ -70,7 +70,7 @@ def curve_of(question: Question, best: Described) -> RateCurve | None:
         return None
     libraries = list(rates)[:MAX_LIBRARIES]
     asked = question.query.model_dump(exclude_defaults=True, exclude={"against", *moving})
-    asked |= {"gpu": gpu_link(best.gpu).slug, "dtype": kind.dtype, "pass": kind.timed_pass}
+    asked |= {"gpu": gpu_link(best.gpu).slug, "dtype": question.parameters_of(kind)["dtype"], "pass": kind.timed_pass}
     return RateCurve(
         gpu=gpu_link(best.gpu),
         along=along,

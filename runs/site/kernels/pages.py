@@ -87,7 +87,9 @@ def _other_kinds(question: Question) -> list[OtherKind]:
     wanted, family = question.wanted, question.family
     if question.is_broad or (wanted.sizes and any(wanted.kind)):  # the files would have to be read again
         return []
-    at_these_sizes = question.finder.leaders(replace(wanted, kind=Kind())) if any(wanted.kind) else question.leaders
+    at_these_sizes = (
+        question.finder.leaders(replace(wanted, kind=Kind(), detail="")) if any(wanted.kind) else question.leaders
+    )
     best: dict[Kind, Found] = {}
     for one in sorted(at_these_sizes, key=question.speed, reverse=True):
         if not one.is_doubted and question.kind_of(one) != question.kind:

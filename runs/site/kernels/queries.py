@@ -29,7 +29,11 @@ class FamilyQuery(ApiInput):
         description="Its slug or usual name; several, with commas; or a maker. `H100` is the SXM. By default, all.",
     )
     against: Filter | None = Field(None, description="A second GPU, to set beside the first.")
-    dtype: Filter | None = Field(None, description=f"{', '.join(PRECISIONS)}. By default, the first that was timed.")
+    dtype: Filter | None = Field(
+        None,
+        description=f"{', '.join(PRECISIONS)}; or one format of those, such as fp8_block or mxfp4. "
+        "By default, the first that was timed.",
+    )
     timed_pass: Filter | None = Field(None, alias="pass", description=f"{', '.join(PASSES)}.")
     variant: Filter | None = Field(None, description="Such as `residual`, for a norm that adds one.")
     bound: Literal["memory", "compute"] | None = Field(
@@ -110,7 +114,10 @@ class FamilyQuery(ApiInput):
         sizes = {**family.usual_sizes, **sizes} if sizes else {}
         kind = Kind(timed_pass, self.variant or "", dtype or "", self.bound or "")
         ordered = {name: sizes[name] for name in family.sizes if name in sizes}
-        wanted = Wanted(family, gpus_named("gpu", self.gpu), kind, self.source, ordered)
+        stated = TYPES.get((self.dtype or "").lower())
+        wanted = Wanted(
+            family, gpus_named("gpu", self.gpu), kind, self.source, ordered, stated.detail if stated else ""
+        )
         return replace(wanted, kind=kind._replace(bound="")) if wanted.is_one_size else wanted
 
 

@@ -126,7 +126,13 @@ class Question:
         """Return the parameters that choose a kind, without those that a page would choose by itself."""
         variant = kind.variant if len(self.family.variants) > 1 else ""
         bound = "" if kind.bound == self.family.bound_of(kind.timed_pass) else kind.bound
-        return {"dtype": kind.dtype, "pass": kind.timed_pass, "variant": variant, "bound": bound}
+        is_asked = self.wanted.detail and kind.dtype == self.wanted.kind.dtype
+        return {
+            "dtype": (is_asked and self.query.dtype) or kind.dtype,
+            "pass": kind.timed_pass,
+            "variant": variant,
+            "bound": bound,
+        }
 
     def one_each(self, candidates: Iterable[Found]) -> list[Described]:
         kept, taken = [], Counter[KnownGpu]()
@@ -142,7 +148,7 @@ class Question:
     def usual_at_other_sizes(self) -> Kind | None:
         """Return the most usual kind that fits the question but for its sizes."""
         wanted = self.wanted.without(*self.wanted.sizes)
-        found = self.finder.leaders(wanted) if wanted.source else self.at_any_size
+        found = self.finder.leaders(wanted) if wanted.source or wanted.detail else self.at_any_size
         on_gpu = (one for one in found if not one.is_doubted and (not wanted.gpus or one.gpu in wanted.gpus))
         kinds = {one.kind._replace(bound=wanted.kind.bound) for one in on_gpu if wanted.kind.allows(one.kind)}
         return usual_kind(self.family, kinds)

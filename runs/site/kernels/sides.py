@@ -35,6 +35,8 @@ def against(question: Question) -> Against:
 
     best = best_of(sides[1], question.finder.leaders(replace(wanted, gpus=sides[1])))
     shared = question.finder.shared_sizes(wanted, sides) if best and question.rows else []
+    if question.is_one_size:  # it may have been timed both with block scales and without
+        shared = sorted(shared, key=lambda one: bool(one.has_blocks))[:1]
     pair: list[Described] = []
     if shared:
         middle = shared[len(shared) // 2]

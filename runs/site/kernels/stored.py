@@ -71,6 +71,8 @@ def _runs(wanted: Wanted | None) -> Any:
             runs = runs.filter(source__slug=wanted.source)
         for part in filter(None, wanted.kind):
             runs = runs.filter(group__family_kind__contains=f" {part} ")
+        if wanted.detail:
+            runs = runs.filter(group__about__contains=wanted.detail)
         for name, size in wanted.sizes.items():
             runs = runs.filter(group__family_sizes__contains=sizes_text({name: size}))
     return runs.annotate(share=SHARE, is_sound=ExpressionWrapper(SOUND, BooleanField()))

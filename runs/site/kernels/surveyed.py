@@ -17,6 +17,7 @@ from runs.site.surveys.judging import SurveyCorrections, SurveyRanker
 from runs.site.surveys.parquet import select
 from runs.site.surveys.rows import points_in
 from runs.site.surveys.shares import BLOCKS, RowShare, ShareQuery, SurveyFile
+from runs.site.surveys.tables import TYPES
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +114,8 @@ class Surveyed:
         ]
         if any(wanted.kind):
             stored = [one for one in stored if wanted.kind.allows(one.kind)]
+        if wanted.detail:
+            stored = [one for one in stored if wanted.detail in TYPES[one.found.stated_type].detail]
         others = [one for one in rankers if one not in as_synced]
         return stored + self._ask(others, wanted, ShareQuery.leaders)
 
@@ -171,4 +174,5 @@ class Surveyed:
                 files[survey.source.slug, survey.table_name][ranker] = file
         for (_, table), own in files.items():
             source, (*_, dtype, bound) = next(iter(own)).grid.source, wanted.kind
-            yield list(own), ShareQuery(source, FAMILY_TABLES[table], list(own.values()), wanted.sizes, dtype, bound)
+            mapping, listed = FAMILY_TABLES[table], list(own.values())
+            yield list(own), ShareQuery(source, mapping, listed, wanted.sizes, dtype, bound, wanted.detail)

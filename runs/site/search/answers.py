@@ -17,7 +17,7 @@ class Answer:
     leads: list[Lead] = field(default_factory=list)  # none, if comparison groups answer
     unused: list[str] = field(default_factory=list)  # the terms that matter, and that it does not rest on
     differs: str = ""  # how else it is not what was asked for, in sentences
-    is_near: bool = False  # it has only other sizes
+    is_near: bool = False  # it has only other sizes, or a plainer operation
     complete: Callable[[], None] | None = None  # the costly part, for the answer that is chosen
 
     @property

@@ -20,6 +20,8 @@ from runs.site.search.request import Request
 from runs.site.search.surveys import product_sizes
 from runs.site.search.terms import Term
 from runs.site.search.words import words_of
+from runs.site.surveys.tables import TYPES
+from runs.text.wording import in_words
 
 MAX_NAME_WORDS = 4
 # Each name's family, and what else it says.
@@ -78,7 +80,7 @@ def _family_in(request: Request) -> tuple[Family, dict[str, Any], list[Term]] | 
         if (said := "".join(word for term in terms for word in words_of(term.typed))) in NAMES:
             found.append((NAMES[said][0] != "mla", said == "linear", -len(terms), said, terms))
     if not found:
-        return None
+        return (FAMILIES["gemm"], {}, []) if request.sizes.keys() >= {"m", "n", "k"} else None
     *_, said, terms = min(found, key=lambda one: one[:3])
     return FAMILIES[NAMES[said][0]], dict(NAMES[said][1]), terms
 
@@ -94,6 +96,10 @@ def family_answer(request: Request, operations: set[str], within: float) -> Answ
     ledger.take_terms([*terms, *request.named(_ALWAYS_TRUE.get(family.slug, set()))])
     asked |= _gpus(request, ledger) | _kind(family, request, ledger)
     asked |= _sizes(family, request, ledger)
+    if "window" in asked:
+        ledger.take_terms(request.named({"sliding", "window", "windowed", "local", "swa"}))
+    if "elements" in family.sizes and "elements" not in asked and (size := ledger.take_size("bytes")):
+        asked["elements"] = round(size / PRECISIONS[dtype_named(asked.get("dtype", family.usual_dtype))].input)
     if "kv_len" in asked and asked.get("pass") != "decode":
         asked.setdefault("q_len", asked["kv_len"])
     not_libraries = [typed for typed in ledger.unused if typed in operations and not _may_be_library(typed)]
@@ -109,7 +115,15 @@ def family_answer(request: Request, operations: set[str], within: float) -> Answ
     name = f"{family.name} on the {answer.gpu.name}" if answer.gpu else family.name
     name += f" and the {answer.against.gpu.name}" if answer.against else ""
     lead = Lead(kind="kernel", name=name, url=answer.url, label=answer.kind and answer.kind.label, kernel=answer)
-    return Answer([lead], ledger.unused, answer.why_none or "")
+    differs = answer.why_none or _untimed_libraries(question)
+    return Answer([lead], ledger.unused, differs, is_near=bool(not_libraries))
+
+
+def _untimed_libraries(question: Question) -> str:
+    """Return a sentence if some of the libraries that it compares have no sound timing among those shown."""
+    named = filter(None, (question.query.library or "").split(","))
+    lacking = [f"“{name}”" for name in named if not any(row.is_called(name) for row in question.rows)]
+    return f"No sound timing by {in_words(lacking)} fits, so this is no comparison." if lacking else ""
 
 
 def _may_be_library(typed: str) -> bool:
@@ -129,8 +143,8 @@ def _kind(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
     """Return the type, pass and mask that it asks for."""
     asked: dict[str, Any] = {}
     if request.dtypes and (dtype := dtype_named(request.dtypes[0].value)) in PRECISIONS:
-        asked["dtype"] = dtype
-        ledger.take(request.dtypes[0])
+        stated = ledger.take(request.dtypes[0])
+        asked["dtype"] = stated if stated in TYPES and TYPES[stated].detail else dtype
     elif request.cache and "kv_len" in family.sizes:
         asked["dtype"] = ledger.take(request.cache)
     if request.passes:

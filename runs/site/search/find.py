@@ -53,8 +53,9 @@ def search(query: SearchQuery) -> SearchResult:
         operations = {ways[0].typed for ways in stated if {way.kind for way in ways} == {"operation"}}
         rival = groups.distance if groups and not groups.drops_filter else math.inf
         family = family_answer(request, operations, within=rival + 1)
-    if family and groups and result.groups and _is_only_named_alike(result, request, family, groups):
+    if family and groups and _is_only_named_alike(result, request, family, groups):
         groups.differs = f"{family.differs} This is another operation, with a name like it."
+        groups = None if groups.is_near else groups  # and at other sizes, so it is of no use
     found = [one for one in _by_preference(titled, model, family, survey, groups) if one and not one.drops_filter]
     if not found:
         if request.names and request.names == request.named(FRAMEWORKS):
@@ -68,7 +69,10 @@ def search(query: SearchQuery) -> SearchResult:
         suggested = result.suggestion if _not_a_match(best) and best is not model else None
         result = result if result.groups and are_related else SearchResult(query=query.q)
         result.answer, result.suggestion = "lead", suggested
-    others = [one for one in found if one is not best and one.distance <= best.distance + 1 and not one.differs]
+    # The others stand with no word of what they leave out, so that must not be a pass, a type or an exclusion.
+    decisive = {term.typed for term in request.terms if term.kind in ("pass", "dtype", "excluded")}
+    others = [one for one in found if one is not best and one.distance <= best.distance + 1]
+    others = [one for one in others if not (one.differs or decisive.intersection(one.unused))]
     result.leads = [lead for one in (best, *others) for lead in one.leads]
     result.ignored, result.not_a_match = best.unused, _not_a_match(best)
     result.lacks_model = best.differs == NOT_HERE
@@ -79,11 +83,11 @@ def search(query: SearchQuery) -> SearchResult:
 
 def _is_only_named_alike(result: SearchResult, request: Request, family: Answer, groups: Answer) -> bool:
     """Return whether the question is of a family that lacks the timing, and the first group's name says more."""
-    kernel, operation = family.leads[0].kernel, result.groups[0].operation
+    kernel, first = family.leads[0].kernel, result.groups[0] if result.groups else result.nearest[0].group
     if not kernel or kernel.best or family.unused or groups.differs:
         return False
-    is_member = ComparisonGroup.objects.filter(key=result.groups[0].comparison_key, family=kernel.slug)
-    return not set(words_of(operation.name)) <= request.words and not is_member.exists()
+    is_member = ComparisonGroup.objects.filter(key=first.comparison_key, family=kernel.slug)
+    return not set(words_of(first.operation.name)) <= request.words and not is_member.exists()
 
 
 def _by_preference(

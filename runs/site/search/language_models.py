@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from kernelindex.writes import current_generation
 from runs.refusals import InvalidFields, NotFound
 from runs.replies.search import Lead
-from runs.replies.serving import ServingQuery
+from runs.replies.serving import ModelPage, ServingQuery
 from runs.site.models import LanguageModel, Survey, SurveyLookups
 from runs.site.search.answers import FRAMEWORKS, Answer, Ledger
 from runs.site.search.request import Request
@@ -26,6 +26,10 @@ NOT_HERE = "That model is not here."
 # A model's page answers for these.
 _LAYER_WORDS = {"gemm", "attention", "moe", "mla", "mlp", "linear", "projection", "block", "transformer", "experts"}
 _LAYER_WORDS |= {"cache", "kv", "quantized", "quantised", "checkpoint", "command", "context", "batch", "layers"}
+# The surveys' tables that a question about one of a model's kernels means.
+_STEP_TABLES = dict.fromkeys(("gemm", "linear", "projection"), "gemm") | dict.fromkeys(("moe", "experts"), "moe")
+_STEP_TABLES |= {"attention": "attention|mla|dsa", "mla": "mla|dsa"}
+_TRAINING = {"train", "training", "pretraining", "finetune", "finetuning", "sft"}
 _SAME_SHAPE = {"instruct", "chat", "base", "it", "hf", "meta"}  # these change no size of a model
 _PARAMETER_COUNT = re.compile(r"(?:[0-9]+x)?[0-9.]+b")
 
@@ -132,8 +136,12 @@ def model_answer(request: Request) -> Answer | None:
         answer.differs = f"Several models have that name. This is {models[0].name}."
     if lacking := [name.upper() for name, survey in surveys.items() if survey is None]:
         answer.differs = f"This site lacks the timings to estimate a model on the {in_words(lacking)}."
+    if training := request.named(_TRAINING):
+        answer.unused = [typed for typed in answer.unused if typed not in {term.typed for term in training}]
+        answer.differs = "This site estimates serving a model, and not training it."
     if slugs or not lacking:
-        answer.complete = partial(_attach_pages, answer, models[0], asked)
+        tables = "|".join(_STEP_TABLES[word] for word in sorted(request.words & _STEP_TABLES.keys()))
+        answer.complete = partial(_attach_pages, answer, models[0], asked, tables)
     return answer
 
 
@@ -143,7 +151,13 @@ def _lead(model: _Model, serving: dict[str, Any]) -> Lead:
 
 def _serving(request: Request, ledger: Ledger) -> dict[str, Any]:
     """Return the parameters of a model's page, all but the GPU."""
-    length = ledger.take_size("seq") or ledger.take_size("tokens")
+    batch = ledger.take_size("batch")
+    # To a GEMM or to the experts, a number of tokens is how many they get at once.
+    if not batch and request.serving_phase != "prefill" and {"gemm", "moe"} & set(map(_STEP_TABLES.get, request.words)):
+        batch = ledger.take_size("tokens")
+        length = ledger.take_size("seq")
+    else:
+        length = ledger.take_size("seq") or ledger.take_size("tokens")
     length = length or ledger.take(
         max((one for one in request.numbers if one.value > 999), key=lambda one: one.value, default=None)
     )
@@ -154,7 +168,7 @@ def _serving(request: Request, ledger: Ledger) -> dict[str, Any]:
     ledger.take(request.phase)
     stated = {
         "phase": request.serving_phase,
-        "batch": ledger.take_size("batch"),
+        "batch": batch,
         "prompt" if output else "context": length,
         "output": output,
         "tp": next(iter(counts), None),
@@ -167,11 +181,23 @@ def _serving(request: Request, ledger: Ledger) -> dict[str, Any]:
     return {name: value for name, value in stated.items() if value}
 
 
-def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]]) -> None:
+def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]], tables: str) -> None:
+    """Give each lead its page, and the names of its steps whose tables fit the pattern `tables`."""
     stored = public_model(model.slug)
+
+    def page_for(serving: dict[str, Any]) -> ModelPage:
+        query = ServingQuery.model_validate(serving)
+        return page_of_model(stored.name, stored.slug, stored.configuration, query, with_choices=False)
+
     for lead, serving in zip(answer.leads, asked, strict=False):
         try:
-            query = ServingQuery.model_validate(serving)
-            lead.model = page_of_model(stored.name, stored.slug, stored.configuration, query, with_choices=False)
+            page = page_for(serving)
+            room = page.memory.requests_that_fit if page.memory and page.best and not page.can_serve else 0
+            if room and "batch" not in serving:  # the usual batch is no part of the question
+                page, lead.url = page_for(serving | {"batch": room}), _lead(model, serving | {"batch": room}).url
+                lead.label = f"It fits, with room for {room:,} such request{'s' if room > 1 else ''} at once."
         except (InvalidFields, NotFound, ValidationError):
             answer.differs = "No estimate can be made for that set-up. The model’s page says why."
+            continue
+        lead.model = page
+        lead.steps = [step.name for step in page.steps if tables and re.search(tables, step.table or "")]

@@ -1,6 +1,7 @@
 """Turns everyday phrasing into the words and named sizes that a query is made of."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 # What each kind of size goes by, in questions and in sources' own names and labels.
@@ -28,6 +29,7 @@ SIZE_NAMES = {
     "in_features": "in(?:put)? features",
     "out_features": "out(?:put)? features",
     "window": "(?:sliding )?window",
+    "elements": "elements?|elems|numel",
 }
 _NAMES = {
     name: re.compile(
@@ -51,9 +53,27 @@ GEFORCE_NUMBER = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, 4090 is a 
 
 _GPU = "(?:[abhl]|gb|mi)[0-9]{2,3}[sx]?"
 _OWN_UNIT = "tflop(?:s|/s)?|[gt]b/s|tok(?:en)?s?(?:/s(?:ec)?| per second| a second)|tps|[mµμu]s|%|x(?= slower| faster)"
-_NOT = "without|excluding|except|other than|besides|not|no|non"
+_NOT = "without|w/o|excluding|except|other than|apart from|besides|not|no|non|"
+_NOT += "(?:that|which) (?:(?:is|are)n['’]?t|(?:does|do)(?:n['’]?t| not) use)"
+_BLOCKS = "block.?(?:wise|scale[ds]?|scaling)"
+_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30}
 _COUNTS = {"two": "2", "four": "4", "eight": "8"}
-_REWRITES = {
+
+
+def _message_size(size: re.Match[str]) -> str:
+    """Return a size in bytes as a named one, in a question about an all-reduce. Elsewhere `kb` is KernelBench."""
+    return f"bytes={int(size[1]) * _BYTES[size[2].lower()]}" if "allreduce" in size.string.lower() else size[0]
+
+
+def _millions(size: re.Match[str]) -> str:
+    return f"{int(size[1]) * 1024}k"
+
+
+_REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"\ball.reduce\b": "allreduce",
+    r"(?<![\w.-])(?![48]0 ?g)([0-9]{1,4}) ?([kmg])i?b\b(?!/)": _message_size,
+    r"(?<![\w.-])([0-9]{1,2})m(?=.(?:tokens?|context|ctx|elements|seq))": _millions,
+    r"(?:(?<=context )|(?<=ctx ))([0-9]{1,2})m\b": _millions,
     r"\bkb\b": "kernelbench",
     r"\b(?:level|lvl)[ _-]?([1-4])\b|\bl([1-3])\b(?![ -]?(?:norm|loss|cache|flush))": r"level:\1\2",
     r"(level:[1-4])[/-]([0-9]{1,3})(?![0-9])_?": r"\1 problem\2 ",
@@ -71,10 +91,12 @@ _REWRITES = {
     r"\bce\b": "cross entropy",
     r"\bmixture.of.experts\b": "moe",
     r"\b(?:multi.head )?latent attention\b": "mla",
-    r"\bblock.?(?:wise|scaled|scaling)?.fp8\b": "fp8_block",
-    r"\bfp8.(?:with )?block(?:.?(?:wise|scaled|scaling|scales))?\b": "fp8_block",
+    rf"\b(?:{_BLOCKS}|block).fp8\b|\bfp8.(?:with )?(?:{_BLOCKS}|block)\b": "fp8_block",
+    rf"\bfp8\b(?! kv)(.*?)\b{_BLOCKS}\b|\b{_BLOCKS}\b(.*?)\bfp8\b(?! kv)": r"fp8_block\1\2",
     r"\bfp8 (?:kv(?:.cache)?)\b(?!.heads)|\bkv.cache (?:in |is |dtype )?fp8\b": "cache=fp8",
     r"\b(?:bf16|bfloat16) (?:kv.)?cache\b": "cache=bf16",
+    r"\b(?:without|w/o|no|not) (?:fp8|quanti[sz]ation|quanti[sz]ed)\b(?![_ ](?:block|cache))": "bf16",
+    r"\bunquanti[sz]ed\b": "bf16",
     r"\b([0-9]+) prompts of ([0-9]+k?)(?: tokens)?\b": r"batch \1, prompt \2",
     r"\b([0-9]+) (?:sequences|seqs|requests) of ([0-9]+k?)(?: tokens)?\b": r"batch \1, seq \2",
     r"\bcontext(?=.(?:attention|attn|mla|phase)\b)": "prefill",
@@ -95,6 +117,7 @@ _REWRITES = {
     rf"\b({_GPU}) ?[x×] ?([1248]|16)\b": r"\1 gpus=\2",
     rf"\b(?=[a-z]+ )({_NAME})=(?=[0-9]+k?\b(?!\.\.|[.-][0-9]))": r"\1 ",
     rf"~?\b[0-9][0-9.,]*k? ?(?:{_OWN_UNIT})(?![\w/])": "",  # the asker's own figure
+    r"\b(?:tflop|[gt]b|tok(?:en)?)s?/s(?:ec(?:ond)?)?\b": "throughput",
     r"\bfa-?([234])\b|\bflash.?att(?:entio)?n.?v?([234])\b": r"attention flashattention\1\2",
     r"\bflash.att(?:entio)?n\b": "flashattention",
     r"\bsilu.?and.?mul\b": "siluandmul",

@@ -110,11 +110,14 @@ def _columns(survey: Survey, request: Request, ledger: Ledger) -> dict[str, Valu
         stated |= {"step": int(stated["isl"]) - 1, "isl": 1}
     if precision := ledger.take(request.precision):
         gemm, experts, cache, _ = PRECISIONS[precision]
+        gemm = precision if precision == "mxfp4" else gemm  # only a model keeps its other layers in bf16
         stated |= {"gemm_dtype": gemm, "moe_dtype": experts, "kv_cache_dtype": cache.replace("bf16", "bfloat16")}
     if "gemm_dtype" in table.columns and ledger.take(
         next((one for one in request.dtypes if one.value == "int8"), None)
     ):
-        stated["gemm_dtype"] = "int8_wo"
+        is_weight_only = bool(request.words & {"weight", "weights"})
+        both_narrow = next((name for name in ("int8", "sq") if name in survey.values["gemm_dtype"]), "int8")
+        stated["gemm_dtype"] = "int8_wo" if is_weight_only else both_narrow
     for name, setting in request.settings.items():
         if setting.value in survey.values.get(name, ()):
             stated[name] = ledger.take(setting)

@@ -59,6 +59,7 @@ class ShareQuery:
     sizes: Sizes
     dtype: str = ""
     bound: str = ""
+    detail: str = ""  # of the type
 
     def leaders(self) -> list[RowShare]:
         """Return each implementation's best sound row and best doubted row, for each file, type and bound."""
@@ -118,9 +119,8 @@ class ShareQuery:
         tests = [f"bound = '{'compute' if self.bound == 'compute' else 'memory'}'" if self.bound else "bound NOT NULL"]
         tests += [f"{mapping.sizes_sql[name]} = {int(size)}" for name, size in self.sizes.items()]
         if self.dtype:
-            types = (
-                f"{mapping.type_column} = '{name}'" for name, stated in TYPES.items() if stated.dtype == self.dtype
-            )
+            names = (name for name, own in TYPES.items() if own.dtype == self.dtype and self.detail in own.detail)
+            types = (f"{mapping.type_column} = '{name}'" for name in names)
             tests.append(f"({' OR '.join(types) or 'false'})")
         rows = f"""SELECT *, file_index AS file, limit_ns::DOUBLE / ns AS share, {" OR ".join(doubts)} AS is_doubted
             FROM read_parquet(?) WHERE {" AND ".join(tests)}"""

@@ -67,6 +67,9 @@ def test_the_limit_is_the_longer_time_and_says_which_peak():
     said = Efficiency.of(square, limit_of(square, H100), 200_000).sentence
     assert said == "687 TFLOP/s: 69% of this GPU’s bf16 peak (989 TFLOP/s)."
     assert "above the limit" in Efficiency.of(one_row, limit_of(one_row, H100), 5000).sentence
+    limit = limit_of(one_row, H100)
+    assert Efficiency.of(one_row, limit, limit.ns / 0.99).note.startswith("So near the limit")
+    assert Efficiency.of(one_row, limit, limit.ns / 0.93).note is None
 
 
 @pytest.mark.parametrize(

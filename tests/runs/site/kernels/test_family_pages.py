@@ -318,56 +318,35 @@ def test_a_gpu_with_only_surveys_has_a_page_by_its_usual_name(client):
     assert "Its peaks are not known" in text_of(client.get("/gpus/amd-instinct-mi308x"))
 
 
-@pytest.mark.parametrize(
-    ("words", "address"),
-    [
-        ("what is the fastest known attention on an H200?", "/kernels/attention?gpu=nvidia-h200"),
-        ("rms norm h200 hidden=4096 bwd", "/kernels/rmsnorm?gpu=nvidia-h200&pass=backward&width=4096"),
-        ("fp8 matmul mi300x", "/kernels/gemm?gpu=amd-instinct-mi300x&dtype=fp8"),
-        ("fp8 gemm amd", "/kernels/gemm?gpu=amd&dtype=fp8"),
-        ("flash attention h200", "/kernels/attention?gpu=nvidia-h200"),
-        ("decode gemm h100", "/kernels/gemm?gpu=nvidia-h100-80gb-hbm3&bound=memory"),
-        ("sdpa h200 vs gb200", "/kernels/attention?gpu=nvidia-h200&against=nvidia-gb200"),
-    ],
-)
-def test_search_leads_here(client, words, address):
-    found = client.get("/api/v1/search", {"q": words}).json()
-    assert found["answer"] == "lead"
-    assert (found["leads"][0]["kind"], found["leads"][0]["url"]) == ("kernel", address)
+def test_one_format_of_a_type_is_not_answered_with_another(ask, tmp_path):
+    given = wheels.tables()
+    given["gemm"] += [wheels.row("TRTLLM", 14, wheels.GEMM | {"gemm_dtype": "fp8"})]
+    given["gemm"] += [wheels.row("TRTLLM", 12, wheels.GEMM | {"gemm_dtype": "fp8", "m": 128})]
+    given["gemm"] = [one for one in given["gemm"] if one["gemm_dtype"] != "fp8_block" or one["framework"] == "SGLang"]
+    wheels.take_in(tmp_path, given, "2.0")
+    for sizes in (POINT, {"gpu": "h100"}):
+        assert ask("gemm", dtype="fp8", **sizes)["results"][0]["detail"] == ""
+        page = ask("gemm", dtype="fp8_block", **sizes)
+        assert {one["detail"] for one in page["results"]} == {"block scales"}
+        assert all("dtype=fp8_block" in one["url"] for one in page["gpus"])
+    lacking = ask("gemm", dtype="fp8_block", **POINT | {"m": 128})
+    assert lacking["whyNone"] == "No timing here with block scales has these sizes."
+    assert {one["detail"] for one in lacking["nearest"]} == {"block scales"}
+    assert ask("gemm", dtype="mxfp8", gpu="h100")["results"] == []
 
 
-@pytest.mark.parametrize(
-    ("words", "unused"),
-    [("neighborhood attention h200", "neighborhood"), ("gemm hidden=8", "hidden=8"), ("rmsnorm h200 4096", "4096")],
-)
-def test_a_word_that_the_page_cannot_use_makes_it_no_match(client, words, unused):
-    found = client.get("/api/v1/search", {"q": words}).json()
-    assert found["answer"] != "lead" or f"“{unused}”" in found["notAMatch"]
+def test_two_gpus_at_one_size_are_compared_once_and_like_for_like(ask, tmp_path):
+    def timed(device, plain, blocks):
+        times = {"fp8": plain, "fp8_block": blocks}
+        return [
+            wheels.row("SGLang", us, wheels.GEMM | {"gemm_dtype": name}, device=device) for name, us in times.items()
+        ]
 
-
-def test_an_operation_that_is_only_named_like_a_family_is_no_match(client):
-    publish_liger(liger_row(kernel="neighborhood_attention", mode="backward"))
-    alike, meant = (
-        client.get("/api/v1/search", {"q": f"{name} backward h100"}).json()
-        for name in ("attention", "neighborhood attention")
-    )
-    assert alike["notAMatch"].startswith(
-        "This site has no backward timing of Attention on the H100 SXM. This is another"
-    )
-    assert meant["notAMatch"] is None
-    assert alike["groups"] == meant["groups"] != []
-
-
-@pytest.mark.parametrize("words", ["fastest attention on an h100", "llama 2 7b h100"])
-def test_a_search_names_the_sources_that_could_change_its_answer(client, words):
-    found = client.get("/api/v1/search", {"q": words}).json()
-    assert found["missingSources"] == client.get("/api/v1/kernels").json()["missingSources"] != []
-    assert "(not fetched yet)" in text_of(client.get("/search", {"q": words}))
-
-
-def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
-    words = "rmsnorm evidence:reported"
-    assert "kernel" not in [lead["kind"] for lead in client.get("/api/v1/search", {"q": words}).json()["leads"]]
+    given = {"gemm": timed(wheels.H100, 40, 60), "h200_sxm/gemm": timed("NVIDIA H200", 20, 15)}
+    wheels.take_in(tmp_path, given, "2.0")
+    against = ask("gemm", dtype="fp8", against="h200", **POINT)["against"]
+    assert [one["timeNs"] for one in against["sameSize"]] == [40_000, 20_000]
+    assert against["ratios"] == []
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,40 @@ def test_where_no_single_change_is_enough_it_names_a_set_up_that_fits(ask, clien
     [advice] = ask(tp=1, context=16384)["advice"]
     assert advice["text"].startswith("It fits 2 × H100 SXM, with fp8 weights and the cache in fp8: about ")
     assert client.get(f"/api/v1{advice['url']}").json()["memory"]["fits"]
-    assert advice["text"] in text_of(client.get("/search", {"q": "heron 8b on one h100, context 16384"}))
+    assert advice["text"] in text_of(client.get("/search", {"q": "heron 8b on one h100, context 16384, batch 64"}))
+
+
+def search(client, words):
+    return client.get("/api/v1/search", {"q": words}).json()
+
+
+def test_a_question_that_names_no_batch_gets_the_largest_that_fits(client):
+    unstated, stated = (search(client, f"heron 8b on one h100, context 8192{more}") for more in ("", ", batch 64"))
+    room = stated["leads"][0]["model"]["memory"]["requestsThatFit"]
+    assert stated["leads"][0]["model"]["answer"].startswith("It does not fit")
+    assert unstated["leads"][0]["model"]["serving"]["batch"] == room == 56
+    assert unstated["leads"][0]["label"] == "It fits, with room for 56 such requests at once."
+    assert "batch=56" in unstated["leads"][0]["url"]
+
+
+def test_a_question_about_one_of_its_kernels_leads_with_that_step(client):
+    [lead] = search(client, "plover 8x7b moe kernel, 32 tokens")["leads"]
+    assert lead["steps"] == ["Experts"]
+    assert lead["model"]["serving"]["batch"] == 32
+    text = text_of(client.get("/search", {"q": "plover 8x7b moe kernel, 32 tokens"}))
+    assert text.index("Experts × 32") < text.index("The whole model")
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("heron 8b training step on h100", "This site estimates serving a model, and not training it."),
+        ("heron 8b tok/s on h100 without fp8", None),
+        ("heron 8b tokens/s, 1M context", None),
+    ],
+)
+def test_a_search_is_no_match_only_for_what_it_cannot_estimate(client, words, said):
+    assert search(client, words)["notAMatch"] == said
 
 
 def test_requests_that_do_not_fit_wait(ask):

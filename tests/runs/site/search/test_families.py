@@ -1,0 +1,118 @@
+"""Questions about a family, over a survey and three small sources."""
+
+import pytest
+
+from runs.site.catalog.publish import publish
+from tests.support import repositories, wheels
+from tests.support.built_once import built_once
+from tests.support.catalogue import Read
+from tests.support.pages import text_of
+from tests.support.samples import LIGER_HEADER, liger_row
+
+H100 = "gpu=nvidia-h100-80gb-hbm3"
+
+
+@pytest.fixture(autouse=True)
+def _sources(db, tmp_path):
+    built_once("families", lambda: (wheels.take_in(tmp_path), repositories.import_all(tmp_path)))
+
+
+def publish_liger(*rows):
+    publish(Read(("liger.csv", LIGER_HEADER + "".join(rows)), machine="box").entries)
+
+
+@pytest.mark.parametrize(
+    ("words", "address"),
+    [
+        ("what is the fastest known attention on an H200?", "/kernels/attention?gpu=nvidia-h200"),
+        ("rms norm h200 hidden=4096 bwd", "/kernels/rmsnorm?gpu=nvidia-h200&pass=backward&width=4096"),
+        ("fp8 matmul mi300x", "/kernels/gemm?gpu=amd-instinct-mi300x&dtype=fp8"),
+        ("fp8 gemm amd", "/kernels/gemm?gpu=amd&dtype=fp8"),
+        ("flash attention h200", "/kernels/attention?gpu=nvidia-h200"),
+        ("decode gemm h100", "/kernels/gemm?gpu=nvidia-h100-80gb-hbm3&bound=memory"),
+        ("sdpa h200 vs gb200", "/kernels/attention?gpu=nvidia-h200&against=nvidia-gb200"),
+    ],
+)
+def test_search_leads_here(client, words, address):
+    found = client.get("/api/v1/search", {"q": words}).json()
+    assert found["answer"] == "lead"
+    assert (found["leads"][0]["kind"], found["leads"][0]["url"]) == ("kernel", address)
+
+
+@pytest.mark.parametrize(
+    ("words", "unused"),
+    [("neighborhood attention h200", "neighborhood"), ("gemm hidden=8", "hidden=8"), ("rmsnorm h200 4096", "4096")],
+)
+def test_a_word_that_the_page_cannot_use_makes_it_no_match(client, words, unused):
+    found = client.get("/api/v1/search", {"q": words}).json()
+    assert found["answer"] != "lead" or f"“{unused}”" in found["notAMatch"]
+
+
+def test_an_operation_that_is_only_named_like_a_family_is_no_match(client):
+    publish_liger(liger_row(kernel="neighborhood_attention", mode="backward"))
+    alike, meant = (
+        client.get("/api/v1/search", {"q": f"{name} backward h100"}).json()
+        for name in ("attention", "neighborhood attention")
+    )
+    assert alike["notAMatch"].startswith(
+        "This site has no backward timing of Attention on the H100 SXM. This is another"
+    )
+    assert meant["notAMatch"] is None
+    assert alike["groups"] == meant["groups"] != []
+
+
+@pytest.mark.parametrize("words", ["fastest attention on an h100", "llama 2 7b h100"])
+def test_a_search_names_the_sources_that_could_change_its_answer(client, words):
+    found = client.get("/api/v1/search", {"q": words}).json()
+    assert found["missingSources"] == client.get("/api/v1/kernels").json()["missingSources"] != []
+    assert "(not fetched yet)" in text_of(client.get("/search", {"q": words}))
+
+
+def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
+    words = "rmsnorm evidence:reported"
+    assert "kernel" not in [lead["kind"] for lead in client.get("/api/v1/search", {"q": words}).json()["leads"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "address"),
+    [
+        ("allreduce 8xH100 1MB", f"/kernels/all-reduce?{H100}&elements=524288&gpus=8"),
+        ("all reduce 64 KiB in fp32 on 4 H100 80GB", f"/kernels/all-reduce?{H100}&dtype=fp32&elements=16384&gpus=4"),
+        ("all-reduce h100 524288 elements", f"/kernels/all-reduce?{H100}&elements=524288"),
+        ("rmsnorm h200 that isn't flashinfer", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
+        ("rmsnorm h200 w/o flashinfer, in GB/s", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
+        ("fp8 gemm on an h100 with blockwise scaling", f"/kernels/gemm?{H100}&dtype=fp8_block"),
+        ("mxfp4 gemm h100", f"/kernels/gemm?{H100}&dtype=mxfp4"),
+        ("h100 m=64 n=6144 k=4096", f"/kernels/gemm?{H100}&m=64&n=6144&k=4096"),
+        ("sliding window attention h200 window 128", "/kernels/attention?gpu=nvidia-h200&window=128"),
+    ],
+)
+def test_every_word_of_an_everyday_question_is_used(client, words, address):
+    found = client.get("/api/v1/search", {"q": words}).json()
+    assert [lead["url"] for lead in found["leads"] if lead["kind"] == "kernel"] == [address]
+    assert found["ignored"] == []
+
+
+def test_a_comparison_that_lacks_one_side_says_so(client):
+    def not_a_match(rival):
+        return client.get("/api/v1/search", {"q": f"rmsnorm h200 {rival} vs flashinfer"}).json()["notAMatch"]
+
+    publish_liger(liger_row(kernel="rms_norm"))
+    assert not_a_match("cudnn") is None
+    assert not_a_match("liger") == "No sound timing by “liger” fits, so this is no comparison."
+
+
+@pytest.mark.parametrize("dtype", ["int8", "mxfp4"])
+def test_a_type_that_was_not_timed_gets_no_point_of_another(client, tmp_path, dtype):
+    given = wheels.tables()
+    given["gemm"].append(wheels.row("SGLang", 20, wheels.GEMM | {"gemm_dtype": "int8_wo"}))
+    wheels.take_in(tmp_path, given, "2.0")
+    found = client.get("/api/v1/search", {"q": f"{dtype} gemm h100 m=64 n=6144 k=4096"}).json()
+    [lead] = found["leads"]
+    assert lead["point"] is None
+    assert lead["label"].startswith(f"{dtype} · m = 64")
+
+
+def test_no_figure_of_another_pass_follows_the_answer(client):
+    found = client.get("/api/v1/search", {"q": "attention backward seqlen 4k head_dim 128 h100"}).json()
+    assert [lead["kind"] for lead in found["leads"]] == ["kernel"]
