@@ -8,6 +8,9 @@ from typing import Any
 
 from runs.manifests.specs.environment import Hardware
 
+GENERATIONS = {"sm_80": "ampere", "sm_86": "ampere", "sm_89": "ada", "sm_90": "hopper"}
+GENERATIONS |= dict.fromkeys(("sm_100", "sm_103", "sm_120", "sm_121"), "blackwell")
+
 
 @dataclass(frozen=True)
 class KnownGpu:
@@ -29,6 +32,10 @@ class KnownGpu:
     def usual_name(self) -> str:
         """Return what an engineer calls it, such as `H100 SXM`."""
         return _USUAL_NAMES.get(self.exact_name) or re.sub("(NVIDIA|AMD|GeForce|Instinct) ", "", self.exact_name)
+
+    @property
+    def generation(self) -> str:
+        return GENERATIONS.get(self.architecture, "")
 
     @property
     def l2_mebibytes(self) -> float | None:

@@ -114,6 +114,9 @@ class FamilyAnswer(Link):
     gpu: Link | None = Field(description="The one that was asked for, by its usual name. Null for several.")
     sizes: dict[str, int] = Field(description="Those that were asked for, with the usual value of some others.")
     is_one_size: bool = Field(description="All of the family's sizes were stated.")
+    open_sizes: list[str] = Field(
+        [], description="In words, those that were left open while others were stated. Each result is at its own best."
+    )
     kind: KernelKind | None = Field(description="What was asked for, or the usual choice where nothing was.")
     results: list[FamilyResult] = Field(description="The highest share first. The first is the best known.")
     is_indicative: bool = Field(description="They are of different comparison groups, and so have no rank.")
@@ -140,3 +143,13 @@ class FamilyAnswer(Link):
     def runner_up(self) -> FamilyResult | None:
         """Return the best result on the best one's GPU that is clearly behind it."""
         return next((one for one in self.results[1:] if not one.is_tied and one.gpu == self.results[0].gpu), None)
+
+    @property
+    def other_library(self) -> FamilyResult | None:
+        """Return the best result of another library on that GPU, unless it is among the ties or is the runner-up."""
+        best = self.best
+        rival = next(
+            (one for one in self.results if best and one.gpu == best.gpu and one.library != best.library), None
+        )
+        is_named = rival in self.ties if self.ties else rival == self.runner_up
+        return None if is_named else rival

@@ -26,6 +26,7 @@ def answer_to(question: Question) -> FamilyAnswer:
         gpu=gpu_link(question.gpu) if question.gpu else None,
         sizes=dict(question.wanted.sizes),
         is_one_size=question.is_one_size,
+        open_sizes=[family.sizes[name] for name in question.wanted.open_sizes if question.wanted.sizes],
         kind=kind_record(family, question.kind) if question.kind else None,
         results=_results(question, _ranks(question) if is_one_group and len(rows) > 1 else {}),
         is_indicative=len(rows) > 1 and not is_one_group,

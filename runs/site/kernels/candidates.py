@@ -52,9 +52,13 @@ class Wanted:
 
     @property
     def is_one_size(self) -> bool:
-        """Return whether the sizes leave one workload. A decode's query length and mask go without saying."""
+        return not self.open_sizes
+
+    @property
+    def open_sizes(self) -> list[str]:
+        """Return the sizes that are not stated. A decode's query length and mask go without saying."""
         implied = {"q_len", "causal"} if self.kind.timed_pass == "decode" else set()
-        return self.family.sizes.keys() - implied <= self.sizes.keys()
+        return [name for name in self.family.sizes if name not in self.sizes and name not in implied]
 
     def without(self, *names: str) -> "Wanted":
         return replace(self, sizes={name: size for name, size in self.sizes.items() if name not in names})

@@ -18,6 +18,7 @@ from runs.site.surveys.tables import TYPES
 Size = Annotated[int, Field(ge=1, lt=2**31)]
 
 MAKERS = ("nvidia", "amd")
+GPU_CLASSES = (*MAKERS, "ampere", "hopper", "blackwell")  # Ada is also a name, of cards and of people
 SIZE_NAMES = {name for family in FAMILIES.values() for name in family.sizes}
 
 
@@ -26,7 +27,8 @@ class FamilyQuery(ApiInput):
 
     gpu: Filter | None = Field(
         None,
-        description="Its slug or usual name; several, with commas; or a maker. `H100` is the SXM. By default, all.",
+        description="Its slug or usual name; several, with commas; or a maker or a generation. `H100` is the SXM. "
+        "By default, all.",
     )
     against: Filter | None = Field(None, description="A second GPU, to set beside the first.")
     dtype: Filter | None = Field(
@@ -128,11 +130,11 @@ def dtype_named(text: str) -> str:
 
 
 def gpus_named(field: str, names: str | None) -> tuple[KnownGpu, ...]:
-    """Return the GPUs that a list of names or of makers means, or none for no name. Raises InvalidFields."""
+    """Return the GPUs that a list of names, makers or generations means, or none for no name. Raises InvalidFields."""
     found: list[KnownGpu] = []
     for name in filter(None, map(str.strip, (names or "").split(","))):
-        made = [gpu for gpu in KNOWN_GPUS.values() if gpu.product.lower().startswith(f"{name.lower()} ")]
-        if not (meant := made if name.lower() in MAKERS else gpus_meant(name)):
+        alike = [gpu for gpu in KNOWN_GPUS.values() if name.lower() in (gpu.product.split()[0].lower(), gpu.generation)]
+        if not (meant := alike if name.lower() in GPU_CLASSES else gpus_meant(name)):
             raise InvalidFields({field: f"The peaks of “{name}” are not known here, so no timing on it has a share."})
         found += meant
     return tuple(found)

@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from runs.evidence.families import FAMILIES
-from runs.evidence.families.base import PRECISIONS, Family
-from runs.evidence.gpus import gpus_meant
+from runs.evidence.families.base import PLAIN, PRECISIONS, Family
+from runs.evidence.gpus import KnownGpu, gpus_meant
 from runs.refusals import InvalidFields
 from runs.replies.search import Lead
 from runs.site.kernels.answers import answer_to
 from runs.site.kernels.candidates import Wanted
-from runs.site.kernels.queries import FamilyQuery, dtype_named
+from runs.site.kernels.queries import MAKERS, FamilyQuery, dtype_named
 from runs.site.kernels.questions import Question, gpu_link
 from runs.site.search.answers import FRAMEWORKS, Answer, Ledger
 from runs.site.search.filler import is_everyday
@@ -108,22 +108,45 @@ def family_answer(request: Request, operations: set[str], within: float) -> Answ
     try:
         question = Question(family, FamilyQuery.model_validate(asked))
         if libraries := _libraries(question, request, ledger, not_libraries):
-            question = Question(family, FamilyQuery.model_validate(asked | libraries))
+            asked |= libraries
+            question = Question(family, FamilyQuery.model_validate(asked))
+            if gpu := _gpu_that_compares(question):
+                question = Question(family, FamilyQuery.model_validate(asked | {"gpu": gpu_link(gpu).slug}))
         answer = answer_to(question)
     except (InvalidFields, ValidationError):
         return None
     name = f"{family.name} on the {answer.gpu.name}" if answer.gpu else family.name
     name += f" and the {answer.against.gpu.name}" if answer.against else ""
     lead = Lead(kind="kernel", name=name, url=answer.url, label=answer.kind and answer.kind.label, kernel=answer)
-    differs = answer.why_none or _untimed_libraries(question)
+    differs = answer.why_none or _untimed_libraries(question) or _other_variant(question)
     return Answer([lead], ledger.unused, differs, is_near=bool(not_libraries))
 
 
-def _untimed_libraries(question: Question) -> str:
-    """Return a sentence if some of the libraries that it compares have no sound timing among those shown."""
+def _lacking_on(question: Question, gpu: KnownGpu) -> list[str]:
+    """Return the libraries that it names and that have no sound timing among the rows on a GPU."""
     named = filter(None, (question.query.library or "").split(","))
-    lacking = [f"“{name}”" for name in named if not any(row.is_called(name) for row in question.rows)]
-    return f"No sound timing by {in_words(lacking)} fits, so this is no comparison." if lacking else ""
+    return [name for name in named if not any(row.gpu == gpu and row.is_called(name) for row in question.rows)]
+
+
+def _gpu_that_compares(question: Question) -> KnownGpu | None:
+    """Return a GPU on which all its libraries were timed, if it compares some and leaves the GPU open."""
+    if question.gpu or "," not in (question.query.library or ""):
+        return None
+    return next((row.gpu for row in question.rows if not _lacking_on(question, row.gpu)), None)
+
+
+def _untimed_libraries(question: Question) -> str:
+    """Return a sentence if some of the libraries that it compares have no timing beside the best one."""
+    lacking = in_words([f"“{name}”" for name in _lacking_on(question, question.rows[0].gpu)])
+    return f"No sound timing by {lacking} fits, so this is no comparison." if lacking else ""
+
+
+def _other_variant(question: Question) -> str:
+    """Return a sentence if it means the plain computation, and only another variant was timed."""
+    family, kind = question.family, question.kind
+    if not kind or question.query.variant or family.variants.get(PLAIN) != "" or kind.variant == PLAIN:
+        return ""
+    return f"Here {family.name} was timed only {family.variants[kind.variant]}."
 
 
 def _may_be_library(typed: str) -> bool:
@@ -136,7 +159,8 @@ def _gpus(request: Request, ledger: Ledger) -> dict[str, Any]:
     makers = list(map(ledger.take, request.makers))
     if len(slugs) == 2:
         return {"gpu": slugs[0], "against": slugs[1]}
-    return {"gpu": ",".join(slugs or makers) or None}
+    generations = [name for name in makers if name not in MAKERS]
+    return {"gpu": ",".join(slugs or generations or makers) or None}
 
 
 def _kind(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:

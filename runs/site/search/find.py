@@ -14,6 +14,7 @@ from runs.site.search.answers import FRAMEWORKS, Answer
 from runs.site.search.families import family_answer
 from runs.site.search.groups import group_answer
 from runs.site.search.language_models import NOT_HERE, model_answer
+from runs.site.search.phrases import other_measure
 from runs.site.search.request import Request
 from runs.site.search.sentences import read_sentence
 from runs.site.search.shortcuts import groups_of_short_id, page_named
@@ -74,7 +75,8 @@ def search(query: SearchQuery) -> SearchResult:
     others = [one for one in found if one is not best and one.distance <= best.distance + 1]
     others = [one for one in others if not (one.differs or decisive.intersection(one.unused))]
     result.leads = [lead for one in (best, *others) for lead in one.leads]
-    result.ignored, result.not_a_match = best.unused, _not_a_match(best)
+    result.ignored = best.unused
+    result.not_a_match = _not_a_match(best, other_measure(query.q, has_memory=best is model))
     result.lacks_model = best.differs == NOT_HERE
     if result.lacks_model or best is family:
         result.missing_sources = missing_sources()
@@ -82,12 +84,15 @@ def search(query: SearchQuery) -> SearchResult:
 
 
 def _is_only_named_alike(result: SearchResult, request: Request, family: Answer, groups: Answer) -> bool:
-    """Return whether the question is of a family that lacks the timing, and the first group's name says more."""
+    """Return whether the question is of a family that lacks the timing, and the first group's name says more.
+
+    If the family has nothing at all, one of its own members is still taken to answer.
+    """
     kernel, first = family.leads[0].kernel, result.groups[0] if result.groups else result.nearest[0].group
-    if not kernel or kernel.best or family.unused or groups.differs:
+    if not (kernel and family.differs) or family.unused or groups.differs:
         return False
     is_member = ComparisonGroup.objects.filter(key=first.comparison_key, family=kernel.slug)
-    return not set(words_of(first.operation.name)) <= request.words and not is_member.exists()
+    return not set(words_of(first.operation.name)) <= request.words and bool(kernel.best or not is_member.exists())
 
 
 def _by_preference(
@@ -105,7 +110,7 @@ def _by_preference(
     return (titled, model, survey, family, groups) if is_same else (titled, model, family, survey, groups)
 
 
-def _not_a_match(answer: Answer) -> str | None:
+def _not_a_match(answer: Answer, measure: str = "") -> str | None:
     unused = in_words([f"“{typed}”" for typed in answer.unused])
-    sentences = [answer.differs, f"This takes no account of {unused}." if answer.unused else ""]
+    sentences = [measure, answer.differs, f"This takes no account of {unused}." if answer.unused else ""]
     return " ".join(filter(None, sentences)) or None

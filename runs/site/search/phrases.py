@@ -71,6 +71,7 @@ def _millions(size: re.Match[str]) -> str:
 
 _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\ball.reduce\b": "allreduce",
+    r"\bllama\.cpp\b": "llamacpp",
     r"(?<![\w.-])(?![48]0 ?g)([0-9]{1,4}) ?([kmg])i?b\b(?!/)": _message_size,
     r"(?<![\w.-])([0-9]{1,2})m(?=.(?:tokens?|context|ctx|elements|seq))": _millions,
     r"(?:(?<=context )|(?<=ctx ))([0-9]{1,2})m\b": _millions,
@@ -132,6 +133,10 @@ _EXACT = re.compile(
 )
 
 
+_ASKS_MEMORY = re.compile(r"(?i)\b(?:(?:peak|much|less|more) memory|memory (?:us[ae]|footprint|saving|consum|vs)|vram)")
+_ASKS_PRICE = re.compile(r"(?i)\b(?:costs? per (?!layer|step|call|token)|pric(?:es?|ing)\b|dollars?\b)|\$")
+
+
 class NamedSize(NamedTuple):
     start: int
     end: int
@@ -150,6 +155,13 @@ def reworded(query: str) -> str:
     for pattern, plain in _REWRITES.items():
         parts[::2] = [re.sub(pattern, plain, part, flags=re.IGNORECASE) for part in parts[::2]]
     return "".join(parts)
+
+
+def other_measure(query: str, *, has_memory: bool) -> str:
+    """Return a sentence if the query asks for something other than speed, which its answer does not give."""
+    if _ASKS_PRICE.search(query):
+        return "This site has no prices."
+    return "This goes by time, and not by memory." if _ASKS_MEMORY.search(query) and not has_memory else ""
 
 
 def pieces_of(word: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from runs.evidence.gpus import gpus_meant
-from runs.site.kernels.queries import MAKERS
+from runs.site.kernels.queries import GPU_CLASSES
 from runs.site.search.phrases import pieces_of, size_kind
 from runs.site.search.terms import Term
 from runs.site.search.vocabulary import KNOWN_GPU_WORDS
@@ -45,7 +45,7 @@ class Range(NamedTuple):
 class Request:
     terms: list[Term]  # all but filler
     gpus: list[Said[str]] = field(default_factory=list)  # each as it was typed, such as `h100 pcie`
-    makers: list[Said[str]] = field(default_factory=list)
+    makers: list[Said[str]] = field(default_factory=list)  # and generations
     dtypes: list[Said[str]] = field(default_factory=list)
     cache: Said[str] | None = None  # the KV cache's type
     passes: list[Said[str]] = field(default_factory=list)
@@ -66,7 +66,7 @@ class Request:
 
     def _take(self, term: Term) -> None:
         word, value = "".join(words_of(term.typed)), term.value
-        if word in MAKERS:
+        if word in GPU_CLASSES:
             self.makers.append(Said(word, (term,)))
         elif term.kind == "gpu" or (term.is_bare and _is_gpu_word(word)) or self._continues_gpu(word):
             self._take_gpu(term)
@@ -125,8 +125,10 @@ class Request:
     @property
     def precision(self) -> Said[str] | None:
         """Return its first type, if models and surveys know it, under their name for it."""
-        first = self.dtypes[0] if self.dtypes else None
-        return Said(_PRECISIONS[first.value], first.terms) if first and first.value in _PRECISIONS else None
+        if not (name := _PRECISIONS.get(self.dtypes[0].value) if self.dtypes else None):
+            return None
+        same = (one for one in self.dtypes if _PRECISIONS.get(one.value) == name)  # as in `awq int4`
+        return Said(name, tuple(term for one in same for term in one.terms))
 
     def named(self, words: set[str]) -> list[Term]:
         """Return those of its names that are made of these words."""

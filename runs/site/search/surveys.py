@@ -18,7 +18,8 @@ from runs.site.surveys.rows import neighbours, points_in
 from runs.site.surveys.tables import TABLES
 
 _ATTENTION = ("generation_attention", "context_attention")
-_TABLES = {"mla": ("generation_mla", "context_mla"), "moe": ("moe",), "gemm": ("gemm",)}
+_TABLES: dict[str, tuple[str, ...]] = dict.fromkeys(("gdn", "delta", "deltanet"), ("gdn",))
+_TABLES |= {"mla": ("generation_mla", "context_mla"), "moe": ("moe",), "gemm": ("gemm",)}
 _TABLES |= dict.fromkeys(("attention", "gqa", "mha", "mqa", "flashattention", "fmha", "sdpa"), _ATTENTION)
 _TABLES |= {"expert": ("moe",), "experts": ("moe",), "linear": ("gemm",)}
 # What all timings of a table are, which a question may spell out.
@@ -26,14 +27,16 @@ _ALWAYS_TRUE = {
     "attention": {"paged", "flash", "kv", "cache"},
     "mla": {"attention", "deepseek"},
     "moe": {"fused", "routing"},
+    "gdn": {"gated", "delta", "net", "rule", "linear", "attention"},
 }
+_PHASES = {"decode": "generation", "prefill": "context"}
 _BALANCED = {"balanced", "uniform"}
 # The columns that each named size can stand for. The first one that a table has is used.
 _COLUMNS = {
     "batch": ("batch_size", "num_tokens", "m"),
     "tokens": ("num_tokens", "m", "isl"),
-    "seq": ("isl",),
-    "heads": ("num_heads",),
+    "seq": ("isl", "seq_len"),
+    "heads": ("num_heads", "num_v_heads"),
     "kv_heads": ("num_key_value_heads",),
     "hidden": ("hidden_size",),
     "inter": ("inter_size",),
@@ -63,7 +66,7 @@ def survey_answer(request: Request) -> Answer | None:
     """Return a lead to each survey that it names, with the point if it gives enough sizes."""
     tables = next((names for word, names in _TABLES.items() if word in request.words), ())
     phase = request.serving_phase or ("prefill" if "causal" in request.words else "")
-    start = {"decode": "generation", "prefill": "context"}.get(phase, "")
+    start = _PHASES.get(phase, "")
     tables = tuple(name for name in tables if name.startswith(start)) or tables
     every = list(Survey.objects.whole().current().public().filter(table_name__in=tables)) if tables else []
     answers = []
@@ -104,11 +107,13 @@ def _columns(survey: Survey, request: Request, ledger: Ledger) -> dict[str, Valu
         columns = [column for column in (*_COLUMNS.get(name, ()), name) if column in table.columns]
         if said.value.exact and columns:
             stated[columns[0]] = ledger.take(said).exact
+    if "phase" in table.columns:
+        stated |= {"phase": _PHASES[request.serving_phase or "decode"], "part": "recurrence"}
     if "tp_size" in stated:  # each GPU gets its share of DeepSeek's 128 heads
         stated.setdefault("num_heads", max(128 // int(stated["tp_size"]), 1))
     if "step" in table.scales and "isl" in stated:  # in decode, a sequence is its cache and one new token
         stated |= {"step": int(stated["isl"]) - 1, "isl": 1}
-    if precision := ledger.take(request.precision):
+    if "phase" not in table.columns and (precision := ledger.take(request.precision)):
         gemm, experts, cache, _ = PRECISIONS[precision]
         gemm = precision if precision == "mxfp4" else gemm  # only a model keeps its other layers in bf16
         stated |= {"gemm_dtype": gemm, "moe_dtype": experts, "kv_cache_dtype": cache.replace("bf16", "bfloat16")}

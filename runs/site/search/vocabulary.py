@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 
 from kernelindex.writes import current_generation
 from runs.evidence.families import FAMILIES
-from runs.evidence.gpus import KNOWN_GPUS
+from runs.evidence.gpus import GENERATIONS, KNOWN_GPUS
 from runs.replies.values import Link
 from runs.site.models import ComparisonGroup, Gpu, RunCount, Source, WordCount
 from runs.site.models.words import NAME_KINDS, WordKind
@@ -21,8 +21,7 @@ from runs.site.search.words import words_of
 MAX_COMPLETIONS = 20
 # Other words of a GPU's name, such as "Graphics", take `gpu:` before them.
 _VARIANT = re.compile(r"nvidia|amd|intel|geforce|instinct|tesla|rtx|pcie|nvl|(sxm|hbm)[0-9]?e?|[0-9]+gb")
-_FAMILIES = {"sm_80": "ampere", "sm_86": "ampere", "sm_89": "ada", "sm_90": "hopper", "sm_100": "blackwell"}
-_GPU_WORD = re.compile(rf".*[0-9].*|{'|'.join(_FAMILIES.values())}|{_VARIANT.pattern}")
+_GPU_WORD = re.compile(rf".*[0-9].*|{'|'.join(GENERATIONS.values())}|{_VARIANT.pattern}")
 _HAS_RUNS = Exists(WordCount.objects.filter(kind=WordKind.ON_GPU, text=OuterRef("slug")))
 _GPUS = Gpu.objects.filter(_HAS_RUNS).values_list("pk", "slug", "name", "architecture")
 _SOURCES = Source.objects.filter(may_redistribute=True).values_list("pk", "slug", "name").order_by()
@@ -42,7 +41,10 @@ def gpu_words(name: str, architecture: str) -> set[str]:
     models = [word for word in words if re.fullmatch("[a-z]+[0-9]+", word)][:1]
     spelled = {model + more for model in models for more in ("s", *forms, *words)}
     return (
-        joined | forms | spelled | {"".join(words_of(architecture)), _FAMILIES.get(architecture, "")} - {"unknown", ""}
+        joined
+        | forms
+        | spelled
+        | {"".join(words_of(architecture)), GENERATIONS.get(architecture, "")} - {"unknown", ""}
     )
 
 

@@ -63,7 +63,7 @@ def _latent_product(row: Columns, dtype: str) -> Computation:
 
 
 def _experts(row: Columns, dtype: str) -> Computation:
-    return moe.computation(
+    work = moe.computation(
         tokens=row["num_tokens"],
         hidden=row["hidden_size"],
         inter=row["inter_size"] // row["moe_tp_size"],
@@ -74,6 +74,8 @@ def _experts(row: Columns, dtype: str) -> Computation:
         routing=_ROUTINGS.get(row["distribution"], "skewed"),
         is_gated=(row["topk"], row["num_experts"]) not in UNGATED_EXPERTS,
     )
+    parts = row["moe_tp_size"]
+    return replace(work, detail=f"{work.detail}, one of {parts} tensor-parallel parts") if parts > 1 else work
 
 
 def _sequences(row: Columns) -> dict[str, Any]:

@@ -116,3 +116,64 @@ def test_a_type_that_was_not_timed_gets_no_point_of_another(client, tmp_path, dt
 def test_no_figure_of_another_pass_follows_the_answer(client):
     found = client.get("/api/v1/search", {"q": "attention backward seqlen 4k head_dim 128 h100"}).json()
     assert [lead["kind"] for lead in found["leads"]] == ["kernel"]
+
+
+def test_a_generation_of_gpus_narrows_the_question(client):
+    def gpus(words):
+        [lead, *_] = client.get("/api/v1/search", {"q": words}).json()["leads"]
+        return {one["gpuName"] for one in lead["kernel"]["results"]}
+
+    assert gpus("attention on nvidia hopper") == {"H200"}
+    assert gpus("attention on blackwell") == {"GB200"}
+
+
+def test_libraries_are_compared_on_a_gpu_that_has_both(client):
+    publish_liger(liger_row(kernel="rms_norm"))
+    found = client.get("/api/v1/search", {"q": "rmsnorm cudnn vs flashinfer"}).json()
+    assert found["leads"][0]["kernel"]["gpu"]["name"] == "H200"
+    assert found["notAMatch"] is None
+
+
+def test_the_best_of_another_library_is_named_behind_a_runner_up_of_the_same(client):
+    text = text_of(client.get("/kernels/gemm?gpu=h100&m=128&n=6144&k=4096"))
+    assert "Next is SGLang" in text
+    assert "The best of another library is TensorRT-LLM" in text
+
+
+def test_a_partial_question_names_what_it_leaves_open(client):
+    def page(words):
+        return text_of(client.get("/search", {"q": words}))
+
+    assert "Left open:" in page("gemm h100 k=4096")
+    assert "Left open:" not in page("gemm h100") + page("gemm h100 m=64 n=6144 k=4096")
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("rmsnorm h200 memory usage", "This goes by time, and not by memory."),
+        ("price of attention on an h200", "This site has no prices."),
+        ("what does rmsnorm cost on an h200, and is it memory bound?", None),
+    ],
+)
+def test_a_question_about_another_measure_is_no_match(client, words, said):
+    assert client.get("/api/v1/search", {"q": words}).json()["notAMatch"] == said
+
+
+def test_a_norm_with_a_residual_is_no_match_for_a_plain_one(client):
+    publish_liger(liger_row(kernel="fused_add_rms_norm"))
+    plain, fused = (
+        client.get("/api/v1/search", {"q": f"{name} h100"}).json() for name in ("rmsnorm", "fused add rmsnorm")
+    )
+    assert plain["notAMatch"] == "Here RMSNorm was timed only with a residual added."
+    assert fused["notAMatch"] is None
+
+
+def test_gated_delta_net_is_found_in_its_survey(client, tmp_path):
+    sizes = {"d_conv": 4, "head_k_dim": 128, "head_v_dim": 128, "num_k_heads": 16, "num_v_heads": 32}
+    step = sizes | {"phase": "generation", "batch_size": 64, "seq_len": 1}
+    rows = [wheels.row("SGLang", 40, step, kernel_source="fused_recurrent_gated_delta_rule")]
+    wheels.take_in(tmp_path, wheels.tables() | {"gdn": rows}, "2.0")
+    found = client.get("/api/v1/search", {"q": "gated delta net decode h100, batch 64, 32 heads"}).json()
+    assert [one["timeNs"] for one in found["leads"][0]["point"]["timings"]] == [40_000]
+    assert found["notAMatch"] is None

@@ -150,6 +150,7 @@ def test_a_question_about_one_of_its_kernels_leads_with_that_step(client):
         ("heron 8b training step on h100", "This site estimates serving a model, and not training it."),
         ("heron 8b tok/s on h100 without fp8", None),
         ("heron 8b tokens/s, 1M context", None),
+        ("how much memory does heron 8b need in awq int4?", None),
     ],
 )
 def test_a_search_is_no_match_only_for_what_it_cannot_estimate(client, words, said):
