@@ -92,6 +92,10 @@ class SearchResult(ApiModel):
         return [lead for lead in self.leads if lead.model]
 
     @property
+    def estimates_differ_in_gpus(self) -> bool:
+        return len({lead.model.serving.tp for lead in self.leads if lead.model}) > 1
+
+    @property
     def other_leads(self) -> list[Lead]:
         """Return the leads that are not the answer."""
         return self.leads if self.lacks_model else [lead for lead in self.leads[1:] if not lead.model]

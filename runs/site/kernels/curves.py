@@ -47,7 +47,7 @@ def curve_of(question: Question, best: Described) -> RateCurve | None:
     assert kind
     # A prefill's two lengths move together.
     moving = ("q_len", "kv_len") if along in ("q_len", "kv_len") and kind.timed_pass != "decode" else (along,)
-    bound = "" if question.is_one_size else best.limit.bound
+    bound = best.limit.bound if kind.bound and not question.is_one_size else ""
     wanted = replace(question.wanted.without(*moving), gpus=(best.gpu,), kind=kind._replace(bound=bound))
     found = _thinned(question.finder.along(wanted, along), along, best.work.sizes[along])
     stored = question.finder.describe(one for one in found if isinstance(one, StoredCandidate))

@@ -46,7 +46,7 @@ NAMES |= {
 _SIZES = {
     "hidden": ("width",),
     "vocab": ("width",),
-    "tokens": ("rows", "m"),
+    "tokens": ("rows", "m", "kv_len"),
     "batch": ("tokens", "rows", "m"),
     "seq": ("kv_len", "rows"),
     "in_features": ("k",),

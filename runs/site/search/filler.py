@@ -28,30 +28,30 @@ _EVERYDAY = frozenset(
     already alternative always another answer anyway anywhere apply approx approximately aren art ask assuming attain
     attainable attained available avg away awesome back backend backends bad ballpark bandwidth baseline baselines
     basically became because become been behind believe below bench big bit both bottleneck bound box breakdown broken
-    budget bug buy came cant capable care case cases ceiling change checked close closest cluster code come
-    comes common comparable comparing compete competitive config configuration confused considering context cool correct
-    cost couple curious current currently custom day debugging decent default deploy deployed deploying deployment
-    details device didn difference different dim dimension discussion doesn dominate dont down drop dtype due e e2e eat
-    efficiency efficient eg either end enough estimate estimated estimates etc even ever every everybody exactly example
-    exist exists expectation expectations expected experience f far faster feasible feature feel feels few figure
-    figures fine first fit fits flops folks found fraction framework frameworks function functional further fused fusion
-    g gain gap gb gbps general generate generates generating given gives goal goes gonna got great guess guys half
-    happen happens hardware having hbm hello help helpful helps her hers high higher highest him hint his hit hitting
-    hoping host hosting hour huge idea ideas ie im implementation implemented improve improvement inference info input
-    inputs instance instead interested investigating isn issue iteration iterations ive just keep kind kindly known
-    large largest last latest layer least less let lets lib libraries library likely limit list load looks lookup loss
-    lot low lower lowest machine make makes matter max maximum may maybe measure measurement measurements measures
-    measuring memory microseconds might milliseconds mine misc mnk model models modern module move moving ms must near
-    nearly never new newer next nice nn nobody node normal note notice noticed now numbers observe observed observing
-    off often okay old older once operation operator opinion optimal optimised optimized option options ordinary other
-    others ours outperform own paid pass passes peak people per percent perform performing performs phase plain plan
-    planning point poor poorly popular possible practice precision predict predicted pretty price probably problem
-    process prod production profile profiling published put question quite ran rate rather reach reachable reaches
-    reaching real realistic realistically reasonable recently record recorded records reference regarding regime regular
-    related relative rent rented report reported reports request right roofline rough roughly runtime same sane sanity
-    saturate save saving scale scenario sec second seconds seeing seem seems seen sense sequence serve served server
-    serving set setting settings setup shape shapes share shot shows similar simple since single sizing skinny slowdown
-    slowly small somebody someone sota speeds spend spent stack standard start state step steps such suggest suggestions
+    budget bug buy came cant capable care case cases ceiling change checked close closest cluster code come comes common
+    comparable comparing compete competitive config configuration confused considering context cool correct cost couple
+    curious current currently custom day debugging decent default deploy deployed deploying deployment details device
+    didn difference different dim dimension discussion doesn dominate dont down drop dtype due e e2e eat efficiency
+    efficient eg either end enough estimate estimated estimates etc even ever every everybody exactly example exist
+    exists expectation expectations expected experience f far faster feasible feature feel feels few figure figures fine
+    first fit fits flops folks found fraction framework frameworks function functional further fused fusion g gain gap
+    gb gbps general generate generates generating given gives goal goes gonna got great guess guys half happen happens
+    hardware having hbm hello help helpful helps her hers high higher highest him hint his hit hitting hoping host
+    hosting hour huge idea ideas ie im implementation implemented improve improvement inference info input inputs
+    instance instead interested investigating isn issue iteration iterations ive just keep kind kindly known large
+    largest last latest layer least less let lets lib libraries library likely limit list load looks lookup loss lot low
+    lower lowest machine make makes matter max maximum may maybe measure measurement measurements measures measuring
+    memory microseconds might milliseconds mine misc mnk model models modern module move moving ms must near nearly
+    never new newer next nice nn nobody node normal note notice noticed now numbers observe observed observing off often
+    okay old older once oom operation operator opinion optimal optimised optimized option options ordinary other others
+    ours outperform own paid pass passes peak people per percent perform performing performs phase plain plan planning
+    point poor poorly popular possible practice precision predict predicted pretty price probably problem process prod
+    production profile profiling published put question quite ran rate rather reach reachable reaches reaching real
+    realistic realistically reasonable recently record recorded records reference regarding regime regular related
+    relative rent rented report reported reports request right roofline rough roughly runtime same sane sanity saturate
+    save saving scale scenario sec second seconds seeing seem seems seen sense sequence serve served server serving set
+    setting settings setup shape shapes share shot shows similar simple since single sizing skinny slowdown slowly small
+    solution somebody someone sota speeds spend spent stack standard start state step steps such suggest suggestions
     support supported supposed sure switch switching taking target team tested testing tflop tflops than thank theirs
     then theoretical thing things though thought thoughts through throughput tiny tip tips today together tok token
     tokens top total tps train training tuned twice type typical typically under understand until upper us usage use

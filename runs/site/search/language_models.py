@@ -123,6 +123,7 @@ def model_answer(request: Request) -> Answer | None:
         ledger.take_terms(request.names if not models else ())  # an unknown model's name can be any words
         ledger.take_terms(term for gpu in request.gpus for term in gpu.terms)
         return Answer([_lead(model, serving) for model in models], ledger.unused, NOT_HERE)
+    models = _published_in_precision_first(models, said, serving.get("dtype", ""))
     ledger.take_terms(term for term in bare if set(_parts(term.typed)) <= own)
     with_models = Survey.objects.current().filter(archive__in=SurveyLookups.objects.values("archive"))
     timed = list(with_models.filter(table_name="gemm")) if request.gpus else []
@@ -143,6 +144,12 @@ def model_answer(request: Request) -> Answer | None:
         tables = "|".join(_STEP_TABLES[word] for word in sorted(request.words & _STEP_TABLES.keys()))
         answer.complete = partial(_attach_pages, answer, models[0], asked, tables)
     return answer
+
+
+def _published_in_precision_first(models: list[_Model], said: list[str], precision: str) -> list[_Model]:
+    """Put first the first model's checkpoint in that precision, if it has one. Its scales decide which kernels run."""
+    wanted = _unsaid(models[0], said) | {precision.removesuffix("_block")}
+    return sorted(models, key=lambda model: _unsaid(model, said) != wanted)
 
 
 def _lead(model: _Model, serving: dict[str, Any]) -> Lead:
@@ -171,7 +178,7 @@ def _serving(request: Request, ledger: Ledger) -> dict[str, Any]:
         "batch": batch,
         "prompt" if output else "context": length,
         "output": output,
-        "tp": next(iter(counts), None),
+        "tp": next(iter(counts), 1 if request.is_one_gpu else None),
         "split": "expert" if experts else None,
         "dtype": ledger.take(request.precision),
         "cache": ledger.take(request.cache) if request.cache and request.cache.value in ("fp8", "bf16") else None,

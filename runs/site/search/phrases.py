@@ -54,7 +54,8 @@ GEFORCE_NUMBER = re.compile("[345]0[6-9]0")  # in `4090 hidden 2048`, 4090 is a 
 _GPU = "(?:[abhl]|gb|mi)[0-9]{2,3}[sx]?"
 _OWN_UNIT = "tflop(?:s|/s)?|[gt]b/s|tok(?:en)?s?(?:/s(?:ec)?| per second| a second)|tps|[mµμu]s|%|x(?= slower| faster)"
 _NOT = "without|w/o|excluding|except|other than|apart from|besides|not|no|non|"
-_NOT += "(?:that|which) (?:(?:is|are)n['’]?t|(?:does|do)(?:n['’]?t| not) use)"
+_NOT += "(?:(?:any|every)thing|any kernel|all) but|(?:that|which) (?:(?:is|are)n['’]?t|(?:does|do)(?:n['’]?t| not) use)"
+_PERCENTILE = "(?:50|9[059]) (?:latency|ttft|tpot|itl)"
 _BLOCKS = "block.?(?:wise|scale[ds]?|scaling)"
 _BYTES = {"k": 2**10, "m": 2**20, "g": 2**30}
 _COUNTS = {"two": "2", "four": "4", "eight": "8"}
@@ -79,7 +80,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\b(?:level|lvl)[ _-]?([1-4])\b|\bl([1-3])\b(?![ -]?(?:norm|loss|cache|flush))": r"level:\1\2",
     r"(level:[1-4])[/-]([0-9]{1,3})(?![0-9])_?": r"\1 problem\2 ",
     r"(?<![\w.-])([0-9]{1,3})_([a-z]\w*)(?:\.py)?": r"problem\1 \2",
-    r"(?:\b(?:problem|task|prob)\.? ?(?:number |no\.? ?)?#?|(?<!\S)#|\bp)([0-9]+)\b": r"problem\1",
+    rf"(?:\b(?:problem|task|prob)\.? ?(?:number |no\.? ?)?#?|(?<!\S)#|\bp(?!{_PERCENTILE}))([0-9]+)\b": r"problem\1",
     r"\b(?:forward|fwd)(?: pass)? ?(?:\+|/|&|and|plus) ?(?:backward|bwd)s?\b": "full",
     r"\bno[ _-]grad(?:[ _-]forward)?\b": "no-grad-forward",
     r"\brotary(?: position(?:al)?)?(?: embeddings?)?\b": "rope",
@@ -112,6 +113,8 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\b([a-z])=([a-z])=([a-z])=([0-9]+k?)\b": r"\1=\4 \2=\4 \3=\4",
     r"\b([a-z])=([a-z])=([0-9]+k?)\b": r"\1=\3 \2=\3",
     r"(?<![0-9])([48]0) ?gb?\b": r"\1GB",
+    rf"\b([0-9]{{2,3}}) ?gb ({_GPU})\b": r"\2 \1GB",
+    rf"\b({_GPU} [0-9]{{2,3}}) gb\b": r"\1GB",
     rf"\b(?:a )?(?:single|one)(?= (?:nvidia )?{_GPU}\b| gpu\b)": "gpus=1",
     **{rf"\b{word}(?= {_GPU}s?\b| gpus\b)": f"gpus={digit}" for word, digit in _COUNTS.items()},
     rf"(?<![\w.=-])([1248]|16)(?: ?[x×*] ?| (?=\S+s\b)| (?<=\bon . ))(?={_GPU}s?\b)": r"gpus=\1 ",

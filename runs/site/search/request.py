@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from runs.evidence.gpus import gpus_meant
@@ -22,6 +23,7 @@ _PREFILL_HINTS = {"prompt", "prompts", "isl"}
 _PRECISIONS = {name: name for name in PRECISIONS} | {"fp4": "nvfp4", "w4a16": "int4", "awq": "int4", "gptq": "int4"}
 _FORMS = ("sxm", "sxm4", "sxm5", "pcie", "nvl", "hbm3", "40gb", "80gb")
 _BRANDS = ("geforce", "rtx", "pro")  # a model's number follows
+_MANY_GPUS = {"node", "box", "server", "cluster", "machine", "instance", "host", "pod", "rack", "system"}
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,24 @@ class Request:
     settings: dict[str, Said[str]] = field(default_factory=dict)
     excluded: list[Said[str]] = field(default_factory=list)
     names: list[Term] = field(default_factory=list)  # the other words, of kernels, models, libraries and the like
+    is_one_gpu: bool = False  # as in `on an H100`, but not `on an H100 node`
 
     @classmethod
     def read(cls, terms: Sequence[Term]) -> "Request":
         request = cls([term for term in terms if term.kind != "filler"])
         for term in request.terms:
             request._take(term)
+        starts = [gpu.terms[0] for gpu in request.gpus]
+        has_article = any(one.typed.lower() in ("a", "an") and after in starts for one, after in pairwise(terms))
+        request.is_one_gpu = has_article and not request.words & _MANY_GPUS
         return request
 
     def _take(self, term: Term) -> None:
         word, value = "".join(words_of(term.typed)), term.value
         if word in GPU_CLASSES:
             self.makers.append(Said(word, (term,)))
+        elif self._is_last_gpus_memory(word):
+            self.gpus[-1] = Said(self.gpus[-1].value, (*self.gpus[-1].terms, term))
         elif term.kind == "gpu" or (term.is_bare and _is_gpu_word(word)) or self._continues_gpu(word):
             self._take_gpu(term)
         elif term.kind == "dtype" or term.typed.lower() in _PRECISIONS:
@@ -91,6 +99,11 @@ class Request:
             self.numbers.append(Said(value.low, (term,)))
         elif term.kind in ("word", "op"):
             self.names.append(term)
+
+    def _is_last_gpus_memory(self, word: str) -> bool:
+        """Return whether a word such as `48GB` only repeats what the GPU before it has, and chooses no variant."""
+        meant = gpus_meant(self.gpus[-1].value) if self.gpus and word not in _FORMS else ()
+        return any(word == f"{gpu.memory_gigabytes}gb" for gpu in meant)
 
     def _continues_gpu(self, word: str) -> bool:
         return (

@@ -12,10 +12,12 @@ from runs.site.search.words import words_of
 from runs.site.serving.quantisation import PRECISIONS
 from runs.site.surveys.finding import on_gpu
 from runs.site.surveys.judging import SurveyRanker
+from runs.site.surveys.kernels import framework_name
 from runs.site.surveys.pages import complete_workload
 from runs.site.surveys.points import label_of, point_of
 from runs.site.surveys.rows import neighbours, points_in
 from runs.site.surveys.tables import TABLES
+from runs.text.wording import in_words
 
 _ATTENTION = ("generation_attention", "context_attention")
 _TABLES: dict[str, tuple[str, ...]] = dict.fromkeys(("gdn", "delta", "deltanet"), ("gdn",))
@@ -95,7 +97,19 @@ def _answer_from(survey: Survey, request: Request) -> Answer:
         rows = points_in(survey, table.named(workload)).get(workload)
         lead.label, lead.point = label_of(survey, workload), point_of(ranker, rows) if rows else None
         lead.nearest = [] if rows else [point_of(ranker, near) for near in neighbours(survey, workload).values()][:2]
-    return Answer([lead], ledger.unused, is_near=lead.point is None)
+    return Answer([lead], ledger.unused, _untimed_frameworks(request, survey, lead), is_near=lead.point is None)
+
+
+def _untimed_frameworks(request: Request, survey: Survey, lead: Lead) -> str:
+    """Return a sentence if the request names frameworks that have no timing at the lead's point, or in its survey."""
+    if lead.point:
+        frameworks = {one.framework for one in lead.point.timings}
+    else:
+        frameworks = {name for releases in survey.releases.values() for name, _ in releases}
+    timed = " ".join(f"{name} {framework_name(name)}" for name in frameworks).lower()
+    named = {term.typed: term.value.partition("-")[0] for term in request.named(FRAMEWORKS) if term.value != "llm"}
+    lacking = [f"“{typed}”" for typed, name in named.items() if name not in timed]
+    return f"No timing by {in_words(lacking)} fits." if lacking else ""
 
 
 def _columns(survey: Survey, request: Request, ledger: Ledger) -> dict[str, Value]:

@@ -81,6 +81,8 @@ def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
         ("all-reduce h100 524288 elements", f"/kernels/all-reduce?{H100}&elements=524288"),
         ("rmsnorm h200 that isn't flashinfer", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
         ("rmsnorm h200 w/o flashinfer, in GB/s", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
+        ("rmsnorm h200, anything but flashinfer", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
+        ("attention on a 141 GB H200, 4096 tokens", "/kernels/attention?gpu=nvidia-h200&q_len=4096&kv_len=4096"),
         ("fp8 gemm on an h100 with blockwise scaling", f"/kernels/gemm?{H100}&dtype=fp8_block"),
         ("mxfp4 gemm h100", f"/kernels/gemm?{H100}&dtype=mxfp4"),
         ("h100 m=64 n=6144 k=4096", f"/kernels/gemm?{H100}&m=64&n=6144&k=4096"),
@@ -177,3 +179,12 @@ def test_gated_delta_net_is_found_in_its_survey(client, tmp_path):
     found = client.get("/api/v1/search", {"q": "gated delta net decode h100, batch 64, 32 heads"}).json()
     assert [one["timeNs"] for one in found["leads"][0]["point"]["timings"]] == [40_000]
     assert found["notAMatch"] is None
+
+
+@pytest.mark.parametrize("sizes", ["", "batch 64 context 4096"])
+def test_a_survey_says_which_framework_it_lacks(client, sizes):
+    def not_a_match(framework):
+        return client.get("/api/v1/search", {"q": f"decode attention h100 {sizes} {framework}"}).json()["notAMatch"]
+
+    assert not_a_match("tensorrt-llm") is None
+    assert "“vllm”" in not_a_match("vllm")

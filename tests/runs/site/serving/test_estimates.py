@@ -136,6 +136,21 @@ def test_a_question_that_names_no_batch_gets_the_largest_that_fits(client):
     assert "batch=56" in unstated["leads"][0]["url"]
 
 
+@pytest.mark.parametrize(
+    ("where", "count"), [("an H100", 1), ("one 80 GB H100", 1), ("an H100 node", 2), ("H100s", 2), ("a 2xH100 box", 2)]
+)
+def test_a_gpu_in_the_singular_is_one(client, where, count):
+    assert search(client, f"does plover 8x7b fit on {where}?")["leads"][0]["model"]["serving"]["tp"] == count
+
+
+def test_a_precision_leads_to_the_checkpoint_that_is_published_in_it(client, tmp_path):
+    quantised = DENSE | {"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}}
+    files = {"model_configs/acme--Heron-8B-FP8_config.json": json.dumps(quantised)}
+    wheels.take_in(tmp_path, tables(), "2.0", files)
+    assert search(client, "heron 8b fp8")["leads"][0]["name"] == "acme/Heron-8B-FP8"
+    assert search(client, "heron 8b")["leads"][0]["name"] == "acme/Heron-8B"
+
+
 def test_a_question_about_one_of_its_kernels_leads_with_that_step(client):
     [lead] = search(client, "plover 8x7b moe kernel, 32 tokens")["leads"]
     assert lead["steps"] == ["Experts"]
