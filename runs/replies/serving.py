@@ -20,13 +20,15 @@ Split = Literal["tensor", "expert"]
 Routing = Literal["power_law_1.01", "power_law_1.2", "balanced"]
 Tokens = Annotated[int, Field(ge=1, le=2**22)]
 
+MAX_BATCH = 2**15
+
 
 class ServingQuery(ApiInput):
     """How a model is to be served."""
 
     gpu: Filter | None = Field(None, description="Its slug or its name. By default the H100, or else one that it fits.")
     phase: Phase = "decode"
-    batch: int | None = Field(None, ge=1, le=2**15, description="By default 64 in decode, and 1 in prefill.")
+    batch: int | None = Field(None, ge=1, le=MAX_BATCH, description="By default 64 in decode, and 1 in prefill.")
     context: Tokens = Field(4096, description="A sequence's tokens; in decode, with the new one.")
     prompt: Tokens | None = Field(
         None, description="With `output`, in place of `context`. Either alone has 1,024 of the other."

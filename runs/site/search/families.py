@@ -217,5 +217,7 @@ def _libraries(question: Question, request: Request, ledger: Ledger, not_librari
     wanted = [term for term in named if any(row.is_called(term.value) for row in known)]
     unwanted = [ledger.take(one) for one in excluded if any(row.is_called(one.value) for row in known)]
     ledger.take_terms(wanted)
+    if request.asks_for_better:  # what it names is to be beaten, by any library
+        wanted = []
     asked = {"library": ",".join(term.value for term in wanted), "without": ",".join(unwanted)}
     return {name: names for name, names in asked.items() if names}

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from kernelindex.writes import current_generation
 from runs.refusals import InvalidFields, NotFound
 from runs.replies.search import Lead
-from runs.replies.serving import ModelPage, ServingQuery
+from runs.replies.serving import MAX_BATCH, ModelPage, ServingQuery
 from runs.site.models import LanguageModel, Survey, SurveyLookups
 from runs.site.search.answers import FRAMEWORKS, Answer, Ledger
 from runs.site.search.request import Request
@@ -26,6 +26,7 @@ NOT_HERE = "That model is not here."
 # A model's page answers for these.
 _LAYER_WORDS = {"gemm", "attention", "moe", "mla", "mlp", "linear", "projection", "block", "transformer", "experts"}
 _LAYER_WORDS |= {"cache", "kv", "quantized", "quantised", "checkpoint", "command", "context", "batch", "layers"}
+_LAYER_WORDS |= {"concurrency", "biggest"}
 # The surveys' tables that a question about one of a model's kernels means.
 _STEP_TABLES = dict.fromkeys(("gemm", "linear", "projection"), "gemm") | dict.fromkeys(("moe", "experts"), "moe")
 _STEP_TABLES |= {"attention": "attention|mla|dsa", "mla": "mla|dsa"}
@@ -142,7 +143,7 @@ def model_answer(request: Request) -> Answer | None:
         answer.differs = "This site estimates serving a model, and not training it."
     if slugs or not lacking:
         tables = "|".join(_STEP_TABLES[word] for word in sorted(request.words & _STEP_TABLES.keys()))
-        answer.complete = partial(_attach_pages, answer, models[0], asked, tables)
+        answer.complete = partial(_attach_pages, answer, models[0], asked, tables, _asks_for_room(request))
     return answer
 
 
@@ -188,7 +189,13 @@ def _serving(request: Request, ledger: Ledger) -> dict[str, Any]:
     return {name: value for name, value in stated.items() if value}
 
 
-def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]], tables: str) -> None:
+def _asks_for_room(request: Request) -> bool:
+    """Return whether it asks for the largest batch that fits."""
+    is_superlative = request.words & {"max", "maximum", "largest", "biggest"}
+    return bool(is_superlative and request.words & {"batch", "concurrency"}) and "batch" not in request.sizes
+
+
+def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]], tables: str, wants_room: bool) -> None:
     """Give each lead its page, and the names of its steps whose tables fit the pattern `tables`."""
     stored = public_model(model.slug)
 
@@ -198,10 +205,13 @@ def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]], ta
 
     for lead, serving in zip(answer.leads, asked, strict=False):
         try:
-            page = page_for(serving)
-            room = page.memory.requests_that_fit if page.memory and page.best and not page.can_serve else 0
+            page = page_for(serving | ({"batch": 1} if wants_room else {}))
+            where = serving | {"tp": page.serving.tp}
+            fullest = page_for(where | {"batch": MAX_BATCH}) if wants_room else page
+            is_full = fullest.memory and not fullest.memory.fits and (wants_room or not page.can_serve)
+            room = fullest.memory.requests_that_fit if fullest.memory and is_full and page.best else 0
             if room and "batch" not in serving:  # the usual batch is no part of the question
-                page, lead.url = page_for(serving | {"batch": room}), _lead(model, serving | {"batch": room}).url
+                page, lead.url = page_for(where | {"batch": room}), _lead(model, where | {"batch": room}).url
                 lead.label = f"It fits, with room for {room:,} such request{'s' if room > 1 else ''} at once."
         except (InvalidFields, NotFound, ValidationError):
             answer.differs = "No estimate can be made for that set-up. The model’s page says why."

@@ -55,7 +55,7 @@ _GPU = "(?:[abhl]|gb|mi)[0-9]{2,3}[sx]?"
 _OWN_UNIT = "tflop(?:s|/s)?|[gt]b/s|tok(?:en)?s?(?:/s(?:ec)?| per second| a second)|tps|[mµμu]s|%|x(?= slower| faster)"
 _NOT = "without|w/o|excluding|except|other than|apart from|besides|not|no|non|"
 _NOT += "(?:(?:any|every)thing|any kernel|all) but|(?:that|which) (?:(?:is|are)n['’]?t|(?:does|do)(?:n['’]?t| not) use)"
-_PERCENTILE = "(?:50|9[059]) (?:latency|ttft|tpot|itl)"
+_PERCENTILE = "(?:50|9[059]) (?:latency|ttft|tpot|itl|inter|time|e2e)"
 _BLOCKS = "block.?(?:wise|scale[ds]?|scaling)"
 _BYTES = {"k": 2**10, "m": 2**20, "g": 2**30}
 _COUNTS = {"two": "2", "four": "4", "eight": "8"}
@@ -66,12 +66,24 @@ def _message_size(size: re.Match[str]) -> str:
     return f"bytes={int(size[1]) * _BYTES[size[2].lower()]}" if "allreduce" in size.string.lower() else size[0]
 
 
+def _without_own_figure(figure: re.Match[str]) -> str:
+    """Drop a time or a rate that the asker measured. Keep its number if that belongs to the word before it."""
+    before = figure.string[: figure.start()].rstrip(" =")
+    has_number = any(size.end == len(before) for size in named_sizes(before))  # as in `4k context 120 tok/s`
+    is_named = not has_number and re.search(rf"(?i)\b(?:{_NAME}|rtx|pro)$", before)
+    return figure[1] if is_named or GEFORCE_NUMBER.fullmatch(figure[1]) else ""
+
+
 def _millions(size: re.Match[str]) -> str:
     return f"{int(size[1]) * 1024}k"
 
 
 _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\ball.reduce\b": "allreduce",
+    r"\b(?:[2-9]|two|four|multi(?:ple)?).nodes?\b(?: of [0-9]+)?": "multinode",
+    r"\bw8a8\b": lambda name: "" if re.search("(?i)(int|fp)8", name.string) else "int8",
+    r"\b([0-9]+k?) tokens ?[x×] ?(?=[0-9])": r"\1x",
+    r"\bd(64|128|256)\b(?![_-])": r"head_dim=\1",
     r"\bllama\.cpp\b": "llamacpp",
     r"(?<![\w.-])(?![48]0 ?g)([0-9]{1,4}) ?([kmg])i?b\b(?!/)": _message_size,
     r"(?<![\w.-])([0-9]{1,2})m(?=.(?:tokens?|context|ctx|elements|seq))": _millions,
@@ -120,7 +132,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     rf"(?<![\w.=-])([1248]|16)(?: ?[x×*] ?| (?=\S+s\b)| (?<=\bon . ))(?={_GPU}s?\b)": r"gpus=\1 ",
     rf"\b({_GPU}) ?[x×] ?([1248]|16)\b": r"\1 gpus=\2",
     rf"\b(?=[a-z]+ )({_NAME})=(?=[0-9]+k?\b(?!\.\.|[.-][0-9]))": r"\1 ",
-    rf"~?\b[0-9][0-9.,]*k? ?(?:{_OWN_UNIT})(?![\w/])": "",  # the asker's own figure
+    rf"~?\b([0-9][0-9.,]*k?) ?(?:{_OWN_UNIT})(?![\w/])": _without_own_figure,
     r"\b(?:tflop|[gt]b|tok(?:en)?)s?/s(?:ec(?:ond)?)?\b": "throughput",
     r"\bfa-?([234])\b|\bflash.?att(?:entio)?n.?v?([234])\b": r"attention flashattention\1\2",
     r"\bflash.att(?:entio)?n\b": "flashattention",

@@ -59,6 +59,7 @@ class Request:
     excluded: list[Said[str]] = field(default_factory=list)
     names: list[Term] = field(default_factory=list)  # the other words, of kernels, models, libraries and the like
     is_one_gpu: bool = False  # as in `on an H100`, but not `on an H100 node`
+    asks_for_better: bool = False  # as in `anything faster than Liger?`
 
     @classmethod
     def read(cls, terms: Sequence[Term]) -> "Request":
@@ -68,6 +69,10 @@ class Request:
         starts = [gpu.terms[0] for gpu in request.gpus]
         has_article = any(one.typed.lower() in ("a", "an") and after in starts for one, after in pairwise(terms))
         request.is_one_gpu = has_article and not request.words & _MANY_GPUS
+        filler = {term.typed.lower() for term in terms if term.kind == "filler"}
+        request.asks_for_better = bool(
+            filler & {"anything", "something", "anyone"} and filler & {"than", "beat", "beats"}
+        )
         return request
 
     def _take(self, term: Term) -> None:

@@ -61,6 +61,8 @@ _COLUMNS = {
 def survey_on(surveys: Sequence[Survey], gpu: str) -> Survey | None:
     """Return the survey on a GPU as someone would type it."""
     said = {"".join(words_of(word)) for word in gpu.split()} - {"80gb"}
+    if not any(map(str.isdigit, gpu)):  # a brand or a form alone names no GPU
+        return None
     return next((one for one in surveys if gpu == one.gpu_slug or gpu_words(one.device, "") >= said), None)
 
 

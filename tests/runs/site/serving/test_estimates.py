@@ -143,6 +143,22 @@ def test_a_gpu_in_the_singular_is_one(client, where, count):
     assert search(client, f"does plover 8x7b fit on {where}?")["leads"][0]["model"]["serving"]["tp"] == count
 
 
+def test_the_largest_batch_is_on_the_fewest_gpus(client):
+    [lead] = search(client, "max batch size for heron 8b at context 2048")["leads"]
+    assert lead["model"]["serving"]["tp"] == 1
+    assert lead["model"]["serving"]["batch"] == 227
+
+
+@pytest.mark.parametrize(
+    ("words", "batch"),
+    [("batch 8 tokens/s", 8), ("batch 8, I get 900 tok/s", 8), ("h100 batch 8 tok/s", 8), ("4k context 90 tok/s", 64)],
+)
+def test_a_size_before_a_unit_is_no_figure_of_the_askers(client, words, batch):
+    found = search(client, f"heron 8b {words}")
+    assert found["leads"][0]["model"]["serving"]["batch"] == batch
+    assert found["notAMatch"] is None
+
+
 def test_a_precision_leads_to_the_checkpoint_that_is_published_in_it(client, tmp_path):
     quantised = DENSE | {"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}}
     files = {"model_configs/acme--Heron-8B-FP8_config.json": json.dumps(quantised)}
@@ -163,6 +179,8 @@ def test_a_question_about_one_of_its_kernels_leads_with_that_step(client):
     ("words", "said"),
     [
         ("heron 8b training step on h100", "This site estimates serving a model, and not training it."),
+        ("heron 8b on RTX 4090 tokens/sec", "This site lacks the timings to estimate a model on the RTX 4090."),
+        ("heron 8b on 2 nodes of 8 H100", "This takes no account of “multinode”."),
         ("heron 8b tok/s on h100 without fp8", None),
         ("heron 8b tokens/s, 1M context", None),
         ("how much memory does heron 8b need in awq int4?", None),
