@@ -69,8 +69,9 @@ def _message_size(size: re.Match[str]) -> str:
 def _without_own_figure(figure: re.Match[str]) -> str:
     """Drop a time or a rate that the asker measured. Keep its number if that belongs to the word before it."""
     before = figure.string[: figure.start()].rstrip(" =")
-    has_number = any(size.end == len(before) for size in named_sizes(before))  # as in `4k context 120 tok/s`
-    is_named = not has_number and re.search(rf"(?i)\b(?:{_NAME}|rtx|pro)$", before)
+    is_named = bool(re.search(rf"(?i)\b(?:{_NAME}|rtx|pro)$", " ".join(before.split()[-4:])))
+    if is_named and any(size.end == len(before) for size in named_sizes(before)):
+        is_named = False  # that name has its number already, as in `4k context 120 tok/s`
     return figure[1] if is_named or GEFORCE_NUMBER.fullmatch(figure[1]) else ""
 
 
