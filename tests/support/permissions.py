@@ -285,7 +285,12 @@ ALLAUTH_ROUTES = {
 
 # Who may look, add, and save a change. Nobody deletes.
 ADMIN_MODELS = {
-    "runs_source": ("curate", "curate", "curate_write", {"name": "KB", "may_redistribute": "on"}),
+    "runs_source": (
+        "curate",
+        "curate",
+        "curate_write",
+        {"name": "KB", "pinned_version": "a" * 40, "may_redistribute": "on"},
+    ),
     "runs_licence": ("curate", "curate", "curate_write", {"spdx": "0BSD"}),
     "runs_run": ("curate", "nobody", "nobody", {"status": "revoked"}),
     "runs_snapshot": ("curate", "nobody", "nobody", {"file": "other"}),
