@@ -53,12 +53,8 @@ def entries_in(proposal: SetProposal, listed: list[CollectedRun]) -> tuple[list[
     return entries, (set(proposal.runs) - replaced) | _uploaded_digests(proposal) | others
 
 
-def manifest_of(proposal: SetProposal) -> SetManifest:
+def manifest_of(proposal: SetProposal, listed: list[CollectedRun]) -> SetManifest:
     """Return the manifest that the set will be published with, once its uploads are published."""
-    return _manifest_with(proposal, collect_by_digest(proposal.runs))
-
-
-def _manifest_with(proposal: SetProposal, listed: list[CollectedRun]) -> SetManifest:
     entries, others = entries_in(proposal, listed)
     return next_manifest(proposal.result_set, proposal.details, others, described(entries, proposal.systems))
 
@@ -79,7 +75,7 @@ def _as_if_published(upload: Submission, entries: list[Entry]) -> list[Collected
 def proposed_content(proposal: SetProposal) -> tuple[SetContent, list[list[ProblemRow]]]:
     """Return the set with all its runs, and each entry's problems."""
     listed = collect_by_digest(proposal.runs)
-    manifest = _manifest_with(proposal, listed)
+    manifest = manifest_of(proposal, listed)
     stored = Run.objects.filter(digest__in=manifest.spec.runs)
     unstored = set(manifest.spec.runs) - set(stored.values_list("digest", flat=True))
     new: list[CollectedRun] = []

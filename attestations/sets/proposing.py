@@ -20,7 +20,7 @@ from kernelindex.writes import exclusive_write
 from runs.refusals import Conflict, InvalidFields, NotFound, Refusal
 from runs.site.batches import batches
 from runs.site.models import ResultSet, Run
-from runs.site.sets.collected import collect_by_digest
+from runs.site.sets.collected import CollectedRun, collect_by_digest
 from runs.site.sets.publishing import free_slug, is_unchanged, new_set
 from runs.site.surveys.stored_runs import stored_run
 
@@ -66,8 +66,9 @@ def propose(owner: User, draft: SetDraft, case_id: int | None = None, version: i
     proposal.systems = [one.model_dump() for one in draft.systems]
     proposal.save()
     proposal.uploads.set(uploads)
-    _check_entries(proposal)
-    manifest = manifest_of(proposal)
+    listed = collect_by_digest(proposal.runs)
+    _check_entries(proposal, listed)
+    manifest = manifest_of(proposal, listed)
     if not 0 < len(manifest.spec.runs) <= MAX_RUNS:
         raise InvalidFields(
             {"runs": f"A set has from 1 to {MAX_RUNS:,} runs, and this has {len(manifest.spec.runs):,}."}
@@ -92,8 +93,8 @@ def _kept(result_set: ResultSet, ids: list[str]) -> list[str]:
     return ids
 
 
-def _check_entries(proposal: SetProposal) -> None:
-    for one in entries_in(proposal, collect_by_digest(proposal.runs))[0]:
+def _check_entries(proposal: SetProposal, listed: list[CollectedRun]) -> None:
+    for one in entries_in(proposal, listed)[0]:
         if repeated := one.repeated:
             said = f"{one.name} has two runs of level {one.setup.level}’s problem {repeated[0]}, and an entry has one."
             raise InvalidFields({"runs": f"{said} Take one out, or give each evaluation as an upload of its own."})

@@ -9,6 +9,7 @@ from attestations.sets.contents import manifest_of, unpublished_uploads
 from attestations.vocabulary import Action, Kind, State
 from kernelindex.accounts.models import User
 from runs.refusals import Refusal
+from runs.site.sets.collected import collect_by_digest
 from runs.site.sets.publishing import publish_version, set_hidden
 
 
@@ -38,7 +39,7 @@ def publish_sets_of(upload_case_id: int) -> None:
 
 def _publish_if_ready(proposal: SetProposal) -> None:
     if proposal.case.state == State.APPROVED and not unpublished_uploads(proposal):
-        proposal.version = publish_version(proposal.result_set, manifest_of(proposal))
+        proposal.version = publish_version(proposal.result_set, manifest_of(proposal, collect_by_digest(proposal.runs)))
         proposal.save()
         SetPreview.objects.filter(proposal=proposal).delete()
 

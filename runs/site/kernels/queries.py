@@ -86,6 +86,14 @@ class FamilyQuery(ApiInput):
     def sizes(self) -> dict[str, int]:
         return {name: int(size) for name, size in self.model_dump(include=SIZE_NAMES, exclude_none=True).items()}
 
+    @property
+    def libraries(self) -> list[str]:
+        return [name for name in (self.library or "").split(",") if name]
+
+    @property
+    def excluded_libraries(self) -> list[str]:
+        return [name for name in (self.without or "").split(",") if name]
+
     def wanted(self, family: Family) -> Wanted:
         """Return what is asked of a family. Raises InvalidFields."""
         sizes, timed_pass, dtype = self.sizes, self.timed_pass or "", self.dtype and dtype_named(self.dtype)

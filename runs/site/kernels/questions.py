@@ -57,9 +57,7 @@ class Question:
         found, query = self._of_any_library(), self.query
         if not (query.library or query.without):
             return found
-        wanted, unwanted = (
-            [name for name in (names or "").split(",") if name] for names in (query.library, query.without)
-        )
+        wanted, unwanted = query.libraries, query.excluded_libraries
         return [
             one
             for one, row in self.finder.describe(found).items()

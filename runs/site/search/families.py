@@ -124,13 +124,13 @@ def family_answer(request: Request, operations: set[str], within: float) -> Answ
 
 def _lacking_on(question: Question, gpu: KnownGpu) -> list[str]:
     """Return the libraries that it names and that have no sound timing among the rows on a GPU."""
-    named = filter(None, (question.query.library or "").split(","))
+    named = question.query.libraries
     return [name for name in named if not any(row.gpu == gpu and row.is_called(name) for row in question.rows)]
 
 
 def _gpu_that_compares(question: Question) -> KnownGpu | None:
     """Return a GPU on which all its libraries were timed, if it compares some and leaves the GPU open."""
-    if question.gpu or "," not in (question.query.library or ""):
+    if question.gpu or len(question.query.libraries) < 2:
         return None
     return next((row.gpu for row in question.rows if not _lacking_on(question, row.gpu)), None)
 

@@ -126,6 +126,7 @@ def model_answer(request: Request) -> Answer | None:
         return Answer([_lead(model, serving) for model in models], ledger.unused, NOT_HERE)
     models = _published_in_precision_first(models, said, serving.get("dtype", ""))
     ledger.take_terms(term for term in bare if set(_parts(term.typed)) <= own)
+    ledger.take_terms(training := request.named(_TRAINING))
     with_models = Survey.objects.current().filter(archive__in=SurveyLookups.objects.values("archive"))
     timed = list(with_models.filter(table_name="gemm")) if request.gpus else []
     surveys = {gpu.value: survey_on(timed, ledger.take(gpu)) for gpu in request.gpus[:MAX_GPUS]}
@@ -138,8 +139,7 @@ def model_answer(request: Request) -> Answer | None:
         answer.differs = f"Several models have that name. This is {models[0].name}."
     if lacking := [name.upper() for name, survey in surveys.items() if survey is None]:
         answer.differs = f"This site lacks the timings to estimate a model on the {in_words(lacking)}."
-    if training := request.named(_TRAINING):
-        answer.unused = [typed for typed in answer.unused if typed not in {term.typed for term in training}]
+    if training:
         answer.differs = "This site estimates serving a model, and not training it."
     if slugs or not lacking:
         tables = "|".join(_STEP_TABLES[word] for word in sorted(request.words & _STEP_TABLES.keys()))
@@ -159,13 +159,12 @@ def _lead(model: _Model, serving: dict[str, Any]) -> Lead:
 
 def _serving(request: Request, ledger: Ledger) -> dict[str, Any]:
     """Return the parameters of a model's page, all but the GPU."""
-    batch = ledger.take_size("batch")
+    batch, length = ledger.take_size("batch"), ledger.take_size("seq")
     # To a GEMM or to the experts, a number of tokens is how many they get at once.
     if not batch and request.serving_phase != "prefill" and {"gemm", "moe"} & set(map(_STEP_TABLES.get, request.words)):
         batch = ledger.take_size("tokens")
-        length = ledger.take_size("seq")
     else:
-        length = ledger.take_size("seq") or ledger.take_size("tokens")
+        length = length or ledger.take_size("tokens")
     length = length or ledger.take(
         max((one for one in request.numbers if one.value > 999), key=lambda one: one.value, default=None)
     )
@@ -195,6 +194,11 @@ def _asks_for_room(request: Request) -> bool:
     return bool(is_superlative and request.words & {"batch", "concurrency"}) and "batch" not in request.sizes
 
 
+def _room_if_full(page: ModelPage) -> int:
+    """Return how many of a page's requests fit, or 0 if all of them do."""
+    return page.memory.requests_that_fit if page.memory and not page.memory.fits else 0
+
+
 def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]], tables: str, wants_room: bool) -> None:
     """Give each lead its page, and the names of its steps whose tables fit the pattern `tables`."""
     stored = public_model(model.slug)
@@ -205,11 +209,13 @@ def _attach_pages(answer: Answer, model: _Model, asked: list[dict[str, Any]], ta
 
     for lead, serving in zip(answer.leads, asked, strict=False):
         try:
-            page = page_for(serving | ({"batch": 1} if wants_room else {}))
+            page = page_for(serving | {"batch": 1} if wants_room else serving)
             where = serving | {"tp": page.serving.tp}
-            fullest = page_for(where | {"batch": MAX_BATCH}) if wants_room else page
-            is_full = fullest.memory and not fullest.memory.fits and (wants_room or not page.can_serve)
-            room = fullest.memory.requests_that_fit if fullest.memory and is_full and page.best else 0
+            room = 0
+            if page.best and wants_room:
+                room = _room_if_full(page_for(where | {"batch": MAX_BATCH}))
+            elif page.best and not page.can_serve:
+                room = _room_if_full(page)
             if room and "batch" not in serving:  # the usual batch is no part of the question
                 page, lead.url = page_for(where | {"batch": room}), _lead(model, where | {"batch": room}).url
                 lead.label = f"It fits, with room for {room:,} such request{'s' if room > 1 else ''} at once."

@@ -10,22 +10,20 @@ from django.urls import reverse
 
 from runs.site.catalog import corrections
 from runs.site.catalog.advisories import save_advisory
-from runs.site.catalog.publish import publish
 from runs.site.models import Advisory, ComparisonGroup, FamilyLeader, Run, Source, Survey
 from runs.site.sources.editing import save_source
 from runs.site.surveys.stored_runs import stored_run
 from tests.support import repositories, wheels
-from tests.support.built_once import built_once
-from tests.support.catalogue import Read
+from tests.support.families import publish_liger, take_in_sources
 from tests.support.pages import text_of
-from tests.support.samples import LIGER_HEADER, liger_row
+from tests.support.samples import liger_row
 
 POINT = {"gpu": "h100", "m": 64, "n": 6144, "k": 4096}
 
 
 @pytest.fixture(autouse=True)
 def _sources(db, tmp_path):
-    built_once("families", lambda: (wheels.take_in(tmp_path), repositories.import_all(tmp_path)))
+    take_in_sources(tmp_path)
 
 
 @pytest.fixture
@@ -40,10 +38,6 @@ def ask(client):
 
 def names(results):
     return [one["implementation"] for one in results]
-
-
-def publish_liger(*rows):
-    publish(Read(("liger.csv", LIGER_HEADER + "".join(rows)), machine="box").entries)
 
 
 def test_two_sources_stand_side_by_side_with_no_rank(ask, client):

@@ -2,23 +2,17 @@
 
 import pytest
 
-from runs.site.catalog.publish import publish
-from tests.support import repositories, wheels
-from tests.support.built_once import built_once
-from tests.support.catalogue import Read
+from tests.support import wheels
+from tests.support.families import publish_liger, take_in_sources
 from tests.support.pages import text_of
-from tests.support.samples import LIGER_HEADER, liger_row
+from tests.support.samples import liger_row
 
 H100 = "gpu=nvidia-h100-80gb-hbm3"
 
 
 @pytest.fixture(autouse=True)
 def _sources(db, tmp_path):
-    built_once("families", lambda: (wheels.take_in(tmp_path), repositories.import_all(tmp_path)))
-
-
-def publish_liger(*rows):
-    publish(Read(("liger.csv", LIGER_HEADER + "".join(rows)), machine="box").entries)
+    take_in_sources(tmp_path)
 
 
 @pytest.mark.parametrize(
