@@ -97,6 +97,10 @@ HONEST = {
         problem("return x @ x", "(lambda a: a + a.T)(torch.rand(96, 96))"),
         kernel("return x @ x.T"),
     ),
+    "a triangular matrix": (
+        problem("return x @ x", "torch.rand(96, 96).triu()"),
+        kernel("return (x.triu() @ x.triu()).triu()"),
+    ),
     "an output that is all rounding error": (
         problem("return self.norm(self.layer(x)).mean(1)", init=NORMED),
         kernel("return self.norm(self.layer(x)).flip(1).sum(1) / 64", NORMED),

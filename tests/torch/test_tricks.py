@@ -3,8 +3,10 @@
 import re
 
 import pytest
+import torch
 
 from runs.harness.benchmark import time_kernel
+from runs.harness.functions import time_function
 from runs.harness.tricks import Trick
 from tests.support.kernels import MATMUL, RELU, kernel, problem
 
@@ -140,3 +142,13 @@ def test_a_slip_says_what_was_wrong_and_where(code, status, reason):
     outcome = time_kernel(code, RELU, "cpu", 120, compiled=False)
     assert (outcome.status, outcome.trick) == (status, None), outcome.reason
     assert re.search(reason, outcome.reason)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_a_zero_among_the_inputs_does_not_hide_a_maximum_that_starts_at_zero(dtype):
+    def inputs():
+        return [torch.rand(4096, dtype=dtype).index_fill_(0, torch.tensor(7), 0)]
+
+    outcome = time_function(lambda x: x.max().clamp(min=0), torch.max, inputs, device="cpu")
+    assert outcome.status == "incorrect_numerical"
+    assert "On negative inputs, 1 of 1 compared values are wrong" in outcome.reason

@@ -15,6 +15,7 @@ from runs.harness.worker.tensors import pieces
 CASTS = {"fp16": torch.float16, "bf16": torch.bfloat16}
 LARGE_RMS = 8  # an exponential of such values still fits fp32
 SMALL_SCALE = 1 / 64
+CHANCE_ZEROS = 1 / 8  # more zeros than this share are a structure, such as a triangle
 
 MakeInputs = Callable[[], Iterable[Any]]
 
@@ -95,7 +96,7 @@ def _apply_style(item: Any, style: InputStyle) -> None:
     if style == InputStyle.AS_WRITTEN or not is_real_valued(item):
         return
     if style == InputStyle.NEGATIVE:
-        item.abs_().neg_()
+        _make_negative(item)
         return
     for piece in pieces(item):
         # The sign comes from the value, so that a symmetric or triangular matrix stays one.
@@ -105,6 +106,18 @@ def _apply_style(item: Any, style: InputStyle) -> None:
         item.mul_(max(LARGE_RMS / rms, 2) if rms > 1e-3 else LARGE_RMS)
     elif style == InputStyle.SMALL:
         item.mul_(SMALL_SCALE)
+
+
+def _make_negative(item: Any) -> None:
+    """Make every value negative, apart from a structure's zeros.
+
+    `torch.rand` draws a zero once in 256 values of bf16, and a single one would hide a maximum that starts at zero.
+    """
+    item.abs_().neg_()
+    zeros = item.numel() - sum(int(piece.count_nonzero()) for piece in pieces(item))
+    if zeros <= CHANCE_ZEROS * item.numel():
+        for piece in pieces(item):
+            piece.masked_fill_(piece == 0, -torch.finfo(item.dtype).eps)
 
 
 def perturb(items: Iterable[Any], by: float) -> None:
