@@ -7,7 +7,7 @@ from typing import NamedTuple
 from runs.evidence.quantities import quantity
 from runs.replies.kernels import FamilyAnswer, FamilyResult
 from runs.replies.listings import RunSummary
-from runs.replies.search import SearchResult
+from runs.replies.search import Lead, SearchResult
 from runs.replies.serving import ModelPage
 from runs.replies.surveys import Timing
 from runs.text.wording import percent
@@ -75,7 +75,9 @@ def _lead_answers(found: SearchResult) -> Iterator[Answer]:
             differs = "" if lead.point else "that size was not measured"
             yield Answer(f"{lead.name} · {point.label}", point.url, list(map(AnswerRow.of, point.timings)), differs)
         if not (lead.point or lead.nearest):
-            yield Answer(f"{lead.name} ({lead.kind})", lead.url, [], said=_said_of(lead.model) if lead.model else ())
+            yield Answer(
+                f"{lead.name} ({lead.kind})", lead.url, [], said=_said_of(lead, lead.model) if lead.model else ()
+            )
         for step in lead.model.steps if lead.model else ():
             said = step.missing or ""
             if step.estimate_ns:
@@ -86,12 +88,12 @@ def _lead_answers(found: SearchResult) -> Iterator[Answer]:
             yield Answer(f"{step.name} · {step.label}", path, rows, said=[said] if said else [])
 
 
-def _said_of(page: ModelPage) -> list[str]:
-    said, serving = [page.answer], page.serving
-    if page.can_serve and page.best and page.best.command:
+def _said_of(lead: Lead, page: ModelPage) -> list[str]:
+    said, serving = list(filter(None, (lead.label, page.answer))), page.serving
+    if page.can_serve and lead.estimate and lead.estimate.command:
         error = f" Such estimates are off by {percent(page.accuracy.median)} at the median." if page.accuracy else ""
         said += [f"That is an estimate for {serving.load}, in {serving.dtype} with a {serving.cache} cache.{error}"]
-        said += [*(one.text for one in page.advice), page.best.command]
+        said += [*(one.text for one in page.advice), lead.estimate.command]
     return said
 
 
@@ -118,7 +120,8 @@ def _group_answers(found: SearchResult) -> Iterator[Answer]:
         title = f"{group.operation.name} · {group.place} · {group.workload}"
         if not group.leaders:
             title += " · no run is ranked"
-        yield Answer(title, group.url, list(map(AnswerRow.of, [*group.leaders, *group.in_doubt])), differs)
+        rows = list(map(AnswerRow.of, [*group.leaders, *group.in_doubt]))
+        yield Answer(title, group.url, rows, differs, [group.scope] if group.scope else [])
 
 
 def why_none(found: SearchResult) -> str:

@@ -46,6 +46,11 @@ class KnownGpu:
         return _L2_AND_MEMORY.get(self.usual_name, (None, None))[1]
 
     @property
+    def link_gigabytes_per_second(self) -> int | None:
+        """Return what its links to the other GPUs carry in one direction."""
+        return _LINK_GIGABYTES_PER_SECOND.get(self.usual_name)
+
+    @property
     def memory_bytes(self) -> int | None:
         """Return what the driver reports, which for most GPUs is the advertised figure in GiB."""
         mebibytes = _REPORTED_MEBIBYTES.get(self.usual_name) or (self.memory_gigabytes or 0) * 1024
@@ -185,6 +190,14 @@ _L2_AND_MEMORY: dict[str, tuple[float, int]] = {
     "MI300X": (256, 192),
     "MI300X or MI325X": (256, 192),
     "Arc Pro B60": (18, 24),
+}
+_LINK_GIGABYTES_PER_SECOND = {
+    **dict.fromkeys(("B200", "B300", "GB200", "GB300"), 900),  # NVLink 5
+    **dict.fromkeys(("H100 SXM", "H200"), 450),  # NVLink 4
+    **dict.fromkeys(("A100 SXM 80GB", "A100 SXM 40GB"), 300),  # NVLink 3
+    "RTX PRO 6000 Server": 64,  # PCIe 5, 16 lanes
+    "L40S": 32,  # PCIe 4, 16 lanes
+    "Arc Pro B60": 32,  # PCIe 5, 8 lanes
 }
 _REPORTED_MEBIBYTES = {"B300": 275_040, "GB300": 284_208, "L40S": 46_068}
 _LARGEST_NVIDIA_L2_MEBIBYTES = 128

@@ -39,7 +39,7 @@ def arithmetic_peak(gpu: KnownGpu, dtype: str) -> tuple[str, float | None]:
 
 
 def limit_of(work: Computation | None, gpu: KnownGpu | None) -> Limit | None:
-    """Return the longer of the times that memory and arithmetic take at their peaks, or None if a peak is unknown."""
+    """Return the longer of the times that its bytes and its FLOPs take at their peaks, or None if a peak is unknown."""
     if not (work and gpu) or (limit := _limit_on(work, gpu)) is None:
         return None
     slower, is_pair, _ = gpu.usual_name.partition(" or ")
@@ -48,6 +48,9 @@ def limit_of(work: Computation | None, gpu: KnownGpu | None) -> Limit | None:
 
 
 def _limit_on(work: Computation, gpu: KnownGpu) -> Limit | None:
+    if work.crosses_links:
+        links = gpu.link_gigabytes_per_second
+        return Limit(work.bytes / links, "links", links) if links else None
     if not gpu.gigabytes_per_second:
         return None
     memory = Limit(work.bytes / gpu.gigabytes_per_second, "memory", gpu.gigabytes_per_second)

@@ -1,10 +1,8 @@
 """How near a timing is to its hardware's limit."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from runs.evidence.families.base import Computation
+from runs.evidence.families.base import Bound, Computation
 from runs.evidence.limits import Limit
 from runs.replies.base import ApiModel, Open
 from runs.replies.values import Number
@@ -23,11 +21,11 @@ NEAR_PEAK = 0.97
 class Efficiency(ApiModel):
     family: str | None = None
     flops: Number = Field(description="The least that its workload takes.")
-    bytes: Number = Field(description="The same, with each read or written once.")
+    bytes: Number = Field(description="The same, with each read or written once; between GPUs, sent once.")
     limit_ns: float = Field(description="The longer of the times that those take at the GPU's peaks.")
-    bound: Open[Literal["memory", "compute"]]
+    bound: Open[Bound]
     share_of_limit: float = Field(description="`limitNs` over its time.")
-    peak: Number = Field(description="In GB/s for a memory bound, and in TFLOP/s for a compute bound.")
+    peak: Number = Field(description="In TFLOP/s for a compute bound, and otherwise in GB/s.")
     peak_type: str | None = Field(None, description="The type that a peak of arithmetic is for.")
     note: str | None = Field(None, description="Why the share is near or over 1, or may be too low.")
 
@@ -36,12 +34,12 @@ class Efficiency(ApiModel):
         """Return the efficiency of a time, or None if the work, the limit or the time is not known."""
         if not (work and limit and ns):
             return None
-        note = work.unknown if limit.bound == "memory" else ""
+        note = "" if limit.bound == "compute" else work.unknown
         if limit.ns > NEAR_PEAK * ns:
             note = _AT_THE_PEAK if limit.bound == "compute" else _AT_THE_BANDWIDTH
         elif limit.is_higher_of_two:
             note = f"{note} {_HIGHER_OF_TWO}".strip()
-        if limit.ns > ns and limit.bound == "memory":
+        if limit.ns > ns and limit.bound != "compute":
             note = _OVER_MEMORY
         elif limit.ns > ns:
             note = _OVER_FP32 if limit.peak_type == "fp32" else _OVER_ARITHMETIC
@@ -59,7 +57,7 @@ class Efficiency(ApiModel):
 
     @property
     def unit(self) -> str:
-        return "GB/s" if self.bound == "memory" else "TFLOP/s"
+        return "TFLOP/s" if self.bound == "compute" else "GB/s"
 
     @property
     def rate(self) -> float:
@@ -71,8 +69,13 @@ class Efficiency(ApiModel):
         return f"{rate(self.rate)} {self.unit}"
 
     @property
+    def why_at_least(self) -> str | None:
+        """Return why the true share may be higher, if it may."""
+        return self.note if 0.01 <= self.share_of_limit <= NEAR_PEAK else None
+
+    @property
     def shown_share(self) -> str:
-        at_least = "at least " if self.note and 0.01 <= self.share_of_limit <= NEAR_PEAK else ""
+        at_least = "at least " if self.why_at_least else ""
         return at_least + percent(self.share_of_limit)
 
     @property
@@ -81,6 +84,8 @@ class Efficiency(ApiModel):
 
     @property
     def share_in_words(self) -> str:
+        if self.bound == "links":
+            return f"{self.shown_share} of what this GPU’s links carry each way ({self.peak:,g} GB/s)"
         if self.bound == "memory":
             return f"{self.shown_share} of what this GPU’s memory allows ({self.peak:,g} GB/s)"
         return f"{self.shown_share} of this GPU’s {self.peak_type} peak ({self.peak:,g} TFLOP/s)"

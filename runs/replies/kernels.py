@@ -1,13 +1,12 @@
 """The best known timings of a kernel family."""
 
-from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from runs.evidence.families import FAMILIES
-from runs.evidence.families.base import PASSES
+from runs.evidence.families.base import PASSES, Bound
 from runs.evidence.quantities import quantity
 from runs.replies.base import ApiModel, Open
 from runs.replies.efficiency import Efficiency
@@ -63,7 +62,7 @@ class KernelKind(ApiModel):
     timed_pass: str = Field(alias="pass")
     variant: str
     dtype: str
-    bound: Open[Literal["memory", "compute"]] | None = Field(description="Null where the stated sizes settle it.")
+    bound: Open[Bound] | None = Field(description="Null where the stated sizes settle it.")
 
     @property
     def label(self) -> str:

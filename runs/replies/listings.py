@@ -77,6 +77,7 @@ class GroupSummary(ApiModel):
     comparison_key: str
     url: str
     operation: OperationName
+    scope: str | None = Field(None, description="What it times, where the operation's name suggests something else.")
     hardware: Link
     setup: str = Field(description="The machine and software, where they are stated.")
     timed_pass: str | None

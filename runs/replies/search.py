@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from runs.replies.base import ApiModel, Open
 from runs.replies.kernels import FamilyAnswer
 from runs.replies.listings import GroupSummary
-from runs.replies.serving import ModelPage, Step
+from runs.replies.serving import FrameworkEstimate, ModelPage, Step
 from runs.replies.surveys import SurveyPoint
 from runs.replies.values import MissingSource
 
@@ -54,6 +54,13 @@ class Lead(ApiModel):
     kernel: FamilyAnswer | None = Field(None, description="For a question about a kernel family.")
     model: ModelPage | None = Field(None, description="For a model that is the answer.")
     steps: list[str] = Field([], description="The names of that model's steps, where the question is about some.")
+    frameworks: list[str] = Field([], description="Those that it is about. The model's `answer` is for their fastest.")
+
+    @property
+    def estimate(self) -> FrameworkEstimate | None:
+        """Return the estimate that its model's answer gives."""
+        estimated = [one for one in self.model.by_estimate if one.ns] if self.model else []
+        return next((one for one in estimated if one.framework in self.frameworks), next(iter(estimated), None))
 
     @property
     def asked_steps(self) -> list[Step]:
@@ -88,7 +95,7 @@ class SearchResult(ApiModel):
 
     @property
     def estimates(self) -> list[Lead]:
-        """Return the leads that have a model's estimate, one for each GPU that was asked about."""
+        """Return the leads that have a model's estimate, one for each GPU or type that was asked about."""
         return [lead for lead in self.leads if lead.model]
 
     @property

@@ -251,7 +251,9 @@ class ModelPage(ApiModel):
         None, description="Null for a prefill, or if the site has no measured serving runs."
     )
     advice: list[Advice] = []
-    choices: list[SetUpChoice] = Field([], description="As `/models/SLUG/choices` has them. A search's reply has none.")
+    choices: list[SetUpChoice] = Field(
+        [], description="As `/models/SLUG/choices` has them. In a search, only if it asks which GPU."
+    )
     nearest_runs: list[ServingRunRecord] = []
     steps: list[Step] = []
     total_ns: int | None = Field(None, description="A pass over the number of layers, in the lowest framework.")

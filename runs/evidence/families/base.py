@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Bound = Literal["memory", "compute"]
+Bound = Literal["memory", "compute", "links"]
 Sizes = Mapping[str, int]
 
 PLAIN = "plain"
@@ -51,6 +51,7 @@ class Computation:
     detail: str = ""  # what else an engineer would ask about it, such as "block scales"
     unknown: str = ""  # why the true work may be well above this count
     doubt: str = ""  # why its timings cannot be the best known
+    crosses_links: bool = False  # its bytes go to other GPUs, so that the links bound it and not the memory
 
 
 class OverviewRow(NamedTuple):

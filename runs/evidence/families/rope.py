@@ -13,9 +13,10 @@ FAMILY = Family(
     along="rows",
     words=("rope", "rotary", "rotaryembedding", "rotaryembeddings"),
     overview=(OverviewRow("RoPE"),),
+    variants={PLAIN: "", "interleaved": "with interleaved pairs", "multimodal": "multimodal"},
 )
 
 
-def computation(rows: int, width: int, dtype: str, timed_pass: str = "forward") -> Computation:
+def computation(rows: int, width: int, dtype: str, timed_pass: str = "forward", variant: str = PLAIN) -> Computation:
     """Return the work, without the table of sines and cosines, which a kernel could compute."""
-    return rowwise.computation(FAMILY, PLAIN, PerElement(4, forward=2, backward=2), rows, width, dtype, timed_pass)
+    return rowwise.computation(FAMILY, variant, PerElement(4, forward=2, backward=2), rows, width, dtype, timed_pass)

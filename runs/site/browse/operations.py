@@ -175,7 +175,7 @@ def operation_record(slug: str, query: OperationQuery) -> OperationRecord:
     kernels, code = best_kernels(same_problem) if is_problem else ([], None)
     definitions = definitions_of(everything, rows[0].workload__definition)
     return OperationRecord(
-        about=_about(family, next(one for one in definitions if one.chosen)),
+        about=first.copy.scope or _about(family, next(one for one in definitions if one.chosen)),
         best_kernels=kernels,
         best_code=code,
         operation=tables[0].group.operation,

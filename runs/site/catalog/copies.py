@@ -65,6 +65,7 @@ def group_copies(group: ComparisonGroup) -> dict[str, Any]:
         benchmark=mapped.benchmark,
         computation=mapped.computation,
         limit=mapped.limit,
+        scope=mapped.scope,
     )
     texts = (workload.canonical, workload.facts, group.protocol.canonical, group.environment.canonical)
     names = {f"operation_{name}": getattr(operation, name) for name in ("name", "slug", "label")}

@@ -48,6 +48,7 @@ def _summary(
         comparison_key=group.key,
         url=group_path(group),
         operation=OperationName(name=about.operation_name, slug=about.operation_slug, label=about.operation_label),
+        scope=about.scope,
         hardware=Link(name=about.gpu_name, slug=about.gpu_slug),
         setup=group.setup,
         timed_pass=group.timed_pass or None,

@@ -51,7 +51,7 @@ def curve_of(question: Question, best: Described) -> RateCurve | None:
     wanted = replace(question.wanted.without(*moving), gpus=(best.gpu,), kind=kind._replace(bound=bound))
     found = _thinned(question.finder.along(wanted, along), along, best.work.sizes[along])
     stored = question.finder.describe(one for one in found if isinstance(one, StoredCandidate))
-    is_memory = best.limit.bound == "memory"
+    is_compute = best.limit.bound == "compute"
 
     rates: dict[str, dict[int, float]] = defaultdict(dict)
     limits: dict[int, float] = defaultdict(float)
@@ -63,7 +63,7 @@ def curve_of(question: Question, best: Described) -> RateCurve | None:
         limit, size = limit_of(work, one.gpu), work.sizes[along]
         assert limit
         if size not in rates[library]:
-            most = work.bytes / limit.ns if is_memory else work.flops / limit.ns / 1e3
+            most = work.flops / limit.ns / 1e3 if is_compute else work.bytes / limit.ns
             rates[library][size], limits[size] = most * one.share, max(most, limits[size])
             cautions |= dict.fromkeys(text if text.startswith(library) else f"{library}: {text}" for text in remarks)
     if len(limits) < 2:
@@ -75,7 +75,7 @@ def curve_of(question: Question, best: Described) -> RateCurve | None:
         gpu=gpu_link(best.gpu),
         along=along,
         label=family.sizes[along],
-        unit="GB/s" if is_memory else "TFLOP/s",
+        unit="TFLOP/s" if is_compute else "GB/s",
         is_one_workload=question.is_one_size,
         libraries=libraries,
         points=[

@@ -18,6 +18,7 @@ class MappedWork(NamedTuple):
     computation: Computation | None = None
     limit: Limit | None = None
     gpu: KnownGpu | None = None
+    scope: str | None = None  # what it times, where its name misleads
 
 
 def benchmarks() -> dict[str, Benchmark]:
@@ -31,13 +32,14 @@ def benchmarks() -> dict[str, Benchmark]:
 
 def map_work(timed: Timed, gpu_name: str, gpu_count: int) -> MappedWork:
     """Return what the benchmark that made a workload says of it, and its limit on one GPU with known peaks."""
-    benchmark = next((one for one in benchmarks().values() if one.made(timed)), None)
+    if (benchmark := next((one for one in benchmarks().values() if one.made(timed)), None)) is None:
+        return MappedWork()
     try:
-        work = benchmark.computation(timed) if benchmark else None
+        work = benchmark.computation(timed)
     except Unmapped:
         work = None
-    if benchmark is None or work is None or not all(0 <= size < 2**53 for size in work.sizes.values()):
-        return MappedWork()
+    if work is None or not all(0 <= size < 2**53 for size in work.sizes.values()):
+        return MappedWork(scope=benchmark.scope(timed.operation))
     if not work.doubt and not benchmark.clears_cache(timed) and work.bytes <= l2_bytes(gpu_name):
         work = replace(work, doubt=IN_CACHE)
     gpu = only_variant(gpu_name) if gpu_count == 1 and work.bytes > 0 else None
@@ -55,7 +57,7 @@ def sizes_in(text: str) -> dict[str, int]:
 
 def family_columns(mapped: MappedWork, unit: str) -> dict[str, Any]:
     """Return the columns by which a family's page finds a group. A survey's timings are found in its own files."""
-    _, work, limit, gpu = mapped
+    work, limit, gpu = mapped.computation, mapped.limit, mapped.gpu
     if not (work and work.family and limit and gpu) or unit != "ns" or mapped.benchmark in survey_sources():
         texts = dict.fromkeys(("family", "family_gpu", "family_kind", "family_sizes"), "")
         return texts | {"limit_ns": None, "is_share_doubted": False}

@@ -135,8 +135,8 @@ def best_known(only: KnownGpu | None) -> StateOfTheArt:
 
 def _best_on_each(family: Family, row: OverviewRow, sound: list[Found]) -> dict[KnownGpu, Found]:
     """Return each GPU's best timing of the kind that its family's page would show for this line."""
-    # Where memory is the bound, a rate in any type says the same.
-    any_type = ("bf16", "fp16", "fp32") if family.usual_bound == "memory" else ("bf16", "fp16")
+    # Where bytes are the bound, a rate in any type says the same.
+    any_type = ("bf16", "fp16") if family.usual_bound == "compute" else ("bf16", "fp16", "fp32")
     dtypes, variant = (row.dtype,) if row.dtype else any_type, next(iter(family.variants))
     best: dict[KnownGpu, Found] = {}
     fitting = (one for one in sound if one.kind[:2] == (row.timed_pass, variant) and one.kind.dtype in dtypes)

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from runs.evidence.dtypes import known_dtype
 from runs.evidence.families import FAMILIES
-from runs.evidence.families.base import PASSES, PRECISIONS, Family
+from runs.evidence.families.base import PASSES, PRECISIONS, Bound, Family
 from runs.evidence.gpus import KNOWN_GPUS, KnownGpu, gpus_meant
 from runs.refusals import InvalidFields, NotFound
 from runs.replies.base import ApiInput, Filter
@@ -38,9 +38,7 @@ class FamilyQuery(ApiInput):
     )
     timed_pass: Filter | None = Field(None, alias="pass", description=f"{', '.join(PASSES)}.")
     variant: Filter | None = Field(None, description="Such as `residual`, for a norm that adds one.")
-    bound: Literal["memory", "compute"] | None = Field(
-        None, description="Only the sizes that this bounds, unless all are stated."
-    )
+    bound: Bound | None = Field(None, description="Only the sizes that this bounds, unless all are stated.")
     source: Filter | None = Field(None, description="Its slug.")
     library: Filter | None = Field(
         None, description="Only kernels whose library, title or source has one of these names, with commas."

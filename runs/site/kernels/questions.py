@@ -113,8 +113,8 @@ class Question:
             return True, 1 / found.ns
         kind, gpu = found.kind, found.gpu
         _, teraflops = arithmetic_peak(gpu, PRECISIONS[kind.dtype].arithmetic)
-        peak = gpu.gigabytes_per_second if kind.bound == "memory" else teraflops
-        return kind.bound == self.family.bound_of(kind.timed_pass), found.share * (peak or 0)
+        peaks = {"memory": gpu.gigabytes_per_second, "compute": teraflops, "links": gpu.link_gigabytes_per_second}
+        return kind.bound == self.family.bound_of(kind.timed_pass), found.share * (peaks[kind.bound] or 0)
 
     def link(self, **changes: object) -> str:
         asked = self.query.model_dump(exclude_defaults=True, exclude={"against"})

@@ -30,6 +30,7 @@ class GroupCopy(Facts):
     benchmark: str | None = None
     computation: Computation | None = None
     limit: Limit | None = None
+    scope: str | None = None
 
 
 class RunCopy(Facts):

@@ -1,5 +1,6 @@
 """Answers with the best known timing of the kernel family that a request names."""
 
+import math
 from itertools import combinations
 from typing import Any
 
@@ -20,10 +21,12 @@ from runs.site.search.request import Request
 from runs.site.search.surveys import product_sizes
 from runs.site.search.terms import Term
 from runs.site.search.words import words_of
+from runs.site.serving.deployments import GPU_COUNTS
 from runs.site.surveys.tables import TYPES
 from runs.text.wording import in_words
 
 MAX_NAME_WORDS = 4
+MAX_FILTER_WIDTH = 11  # a shape that is no wider is a convolution's filter, and not its input
 # Each name's family, and what else it says.
 NAMES: dict[str, tuple[str, dict[str, Any]]] = {word: (one.slug, {}) for one in FAMILIES.values() for word in one.words}
 NAMES |= {
@@ -33,6 +36,7 @@ NAMES |= {
     "fusedaddrmsnorm": ("rmsnorm", {"variant": "residual"}),
     "flinear": ("gemm", {}),
     "scaledgemm": ("gemm", {}),
+    "gatedactivation": ("activation", {}),
     "gemv": ("gemm", {"m": 1}),
     "groupedqueryattention": ("attention", {}),
     "hgemm": ("gemm", {"dtype": "fp16"}),
@@ -67,6 +71,7 @@ _ALWAYS_TRUE = {
     "rope": {"embedding", "embeddings"},
     "cross-entropy": {"loss"},
     "activation": {"activation"},
+    "all-reduce": {"message", "messages", "payload"},
 }
 # These name a kernel where its title has them. Other words of a title, such as `fused`, are there by chance.
 _BACKENDS = {"cublas", "cutile", "cutlass", "deepgemm", "eager", "hipblaslt", "inductor", "marlin", "triton", "trtllm"}
@@ -176,7 +181,12 @@ def _kind(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
     if request.phase and asked.get("pass") in (None, "forward"):
         has_decode = any(row.timed_pass == "decode" for row in family.overview)
         is_decode = ledger.take(request.phase) == "decode"
-        asked |= {"bound": "memory"} if is_decode and not has_decode else {"pass": "decode" if is_decode else "forward"}
+        if is_decode and has_decode:
+            asked["pass"] = "decode"
+        elif is_decode and family.usual_bound != "links":
+            asked["bound"] = "memory"
+        else:
+            asked["pass"] = "forward"
     if "causal" in family.sizes:
         if causal := request.named({"causal", "mask", "masked"}):
             asked["causal"] = True
@@ -194,6 +204,10 @@ def _sizes(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
     sizes = product_sizes(request, ledger) if "k" in family.sizes else {}
     if "rows" in family.sizes and [len(one.value) for one in request.shapes] == [2]:
         sizes["rows"], sizes["width"] = ledger.take(request.shapes[0])
+    if "taps" in family.sizes and [max(one.value) <= MAX_FILTER_WIDTH for one in request.shapes] == [True]:
+        sizes["taps"] = math.prod(ledger.take(request.shapes[0]))
+    if "gpus" in family.sizes and [one.value in GPU_COUNTS for one in request.numbers] == [True]:
+        sizes["gpus"] = ledger.take(request.numbers[0])
     for kind, said in request.sizes.items():
         meanings = (
             (*_SIZES.get(kind, ()), kind) if (kind, family.slug) == ("batch", "gemm") else (kind, *_SIZES.get(kind, ()))

@@ -26,6 +26,7 @@ from runs.site.search.words import words_of
 MAX_READINGS = 6
 MAX_ATTEMPTS = 10
 _NAMES = ("operation", "implementation", "setting", "source")
+_DETAILS = ("gpu", "dtype", "pass", "size")  # these alone say nothing of what is looked for
 MAX_TERMS_DROPPED = 3
 MAX_OPERATIONS = 12
 _USUAL_LETTERS = {"batch": ("B",), "vocab": ("V",), "tokens": ("T", "BT"), "seq": ("T",), "hidden": ("H", "D")}
@@ -136,11 +137,14 @@ def _add_groups(
 def _with_fewer_terms(terms: list[Term]) -> str | None:
     """Return a shorter query that finds something, or None.
 
-    It drops the terms that were not understood, or if all were, one of the last terms.
+    It drops the terms that were not understood, or if all were, one of the last terms. At least half must stay.
     """
     read = [term for term in terms if term.kind != "unread"]
     without_one = [[term for term in read if term is not dropped] for dropped in read[::-1][:MAX_TERMS_DROPPED]]
-    shorter = (kept for kept in ([read] if read != terms else without_one) if kept and candidates(kept)[0])
+    naming = (
+        kept for kept in ([read] if read != terms else without_one) if any(term.kind not in _DETAILS for term in kept)
+    )
+    shorter = (kept for kept in naming if 2 * len(kept) >= len(terms) and candidates(kept)[0])
     return " ".join(term.typed for term in next(shorter, [])) or None
 
 

@@ -1,5 +1,7 @@
 """Reads a query into one typed request. Every term has a place in it, so an answer can say which it did not use."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -24,6 +26,8 @@ _PRECISIONS = {name: name for name in PRECISIONS} | {"fp4": "nvfp4", "w4a16": "i
 _FORMS = ("sxm", "sxm4", "sxm5", "pcie", "nvl", "hbm3", "40gb", "80gb")
 _BRANDS = ("geforce", "rtx", "pro")  # a model's number follows
 _MANY_GPUS = {"node", "box", "server", "cluster", "machine", "instance", "host", "pod", "rack", "system"}
+_WHICH_GPU = re.compile(r"\b(?:best|fastest|which|what) (?:gpu|card|hardware)s?\b")
+_DOES_IT_HELP = re.compile(r"\b(?:speeds?(?: it)? ?up|faster|helps?|worth|gains?|cache=\w+ (?:vs|versus))\b")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Request:
     names: list[Term] = field(default_factory=list)  # the other words, of kernels, models, libraries and the like
     is_one_gpu: bool = False  # as in `on an H100`, but not `on an H100 node`
     asks_for_better: bool = False  # as in `anything faster than Liger?`
+    asks_which_gpu: bool = False  # as in `best GPU for Llama 4`
+    asks_if_it_helps: bool = False  # as in `does an fp8 cache speed it up?`
 
     @classmethod
     def read(cls, terms: Sequence[Term]) -> "Request":
@@ -73,6 +79,9 @@ class Request:
         request.asks_for_better = bool(
             filler & {"anything", "something", "anyone"} and filler & {"than", "beat", "beats"}
         )
+        sentence = " ".join(term.typed.lower() for term in terms)
+        request.asks_which_gpu = not request.gpus and bool(_WHICH_GPU.search(sentence))
+        request.asks_if_it_helps = bool(_DOES_IT_HELP.search(sentence))
         return request
 
     def _take(self, term: Term) -> None:
@@ -141,12 +150,18 @@ class Request:
         return self.phase.value if self.phase else "prefill" if is_hinted else ""
 
     @property
+    def precisions(self) -> list[Said[str]]:
+        """Return those of its types that models and surveys know, under their names. `awq int4` is one."""
+        terms: dict[str, list[Term]] = defaultdict(list)
+        for one in self.dtypes:
+            if name := _PRECISIONS.get(one.value):
+                terms[name] += one.terms
+        return [Said(name, tuple(own)) for name, own in terms.items()]
+
+    @property
     def precision(self) -> Said[str] | None:
-        """Return its first type, if models and surveys know it, under their name for it."""
-        if not (name := _PRECISIONS.get(self.dtypes[0].value) if self.dtypes else None):
-            return None
-        same = (one for one in self.dtypes if _PRECISIONS.get(one.value) == name)  # as in `awq int4`
-        return Said(name, tuple(term for one in same for term in one.terms))
+        """Return its first type, if that is one of `precisions`."""
+        return self.precisions[0] if self.dtypes and self.dtypes[0].value in _PRECISIONS else None
 
     def named(self, words: set[str]) -> list[Term]:
         """Return those of its names that are made of these words."""

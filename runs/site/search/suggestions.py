@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from runs.evidence.levels import EvidenceLevel
 from runs.site.models.words import WordKind
+from runs.site.search.filler import is_everyday
 from runs.site.search.terms import FILTERS, PASSES, Term
 from runs.site.search.vocabulary import KNOWN_GPU_WORDS, NameIndex, public_words
 
@@ -14,13 +15,15 @@ _DTYPES = ("bf16", "bfloat16", "fp16", "float16", "fp32", "float32")
 
 
 def suggestion(terms: list[Term], names: NameIndex) -> str | None:
-    """Return the query with its likely typos corrected, or None if nothing changes."""
+    """Return the query with its likely typos corrected, or None unless that leaves no word unknown."""
     typed = [term.typed for term in terms]
     doubtful = [index for index, term in enumerate(terms) if term.kind == "unread"]
     doubtful += [index for index, term in enumerate(terms) if re.match("(impl|op|pass|dtype):", term.typed)]
     for index in doubtful[:MAX_CORRECTIONS]:
         typed[index] = _corrected(typed[index], names)
-    return " ".join(typed) if typed != [term.typed for term in terms] else None
+    unknown = [term.typed for term in terms if term.kind == "unread" and not is_everyday(term.typed)]
+    is_mended = typed != [term.typed for term in terms] and set(unknown).isdisjoint(typed)
+    return " ".join(typed) if is_mended else None
 
 
 def _nearest(text: str, known: Iterable[str]) -> str:

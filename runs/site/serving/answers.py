@@ -1,7 +1,7 @@
 """Says what a deployment's estimates come to: each framework's sum and its parts, and the page's first sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from runs.evidence.families import FAMILIES
 from runs.evidence.limits import limit_of
@@ -130,21 +130,24 @@ def _cautions(deployment: Deployment, framework: str) -> list[str]:
     return [f"{'; '.join(names)}: {text}" for text, names in steps.items()]
 
 
-def answer_of(deployment: Deployment, frameworks: list[FrameworkEstimate]) -> str:
+def answer_of(deployment: Deployment, frameworks: list[FrameworkEstimate], asked: Collection[str]) -> str:
     """Return the page's first sentences, given that some framework has an estimate."""
     estimated = sorted((one for one in frameworks if one.ns), key=lambda one: one.ns or 0)
-    ns, load, fit = estimated[0].ns or 0, deployment.load, deployment.requests_that_fit
+    shown = next((one for one in estimated if one.framework in asked), estimated[0])
+    ns, load, fit = shown.ns or 0, deployment.load, deployment.requests_that_fit
     if not deployment.can_serve:
         room = f"there is room for {fit:,} of its {load.batch:,} requests" if fit else "not one request has room"
         return f"It does not fit {deployment.gpus}: {room}."
+    where = f"in {shown.name} on {deployment.gpus}" if asked else f"on {deployment.gpus}"
     if load.is_prefill:
-        first = (
-            f"About {rough_time(ns)} to prefill on {deployment.gpus}: {roughly(load.batch * load.context / ns * 1e9)}"
-        )
+        tokens = roughly(load.batch * load.context / ns * 1e9)
+        first = f"About {rough_time(ns)} to prefill {where}: {tokens} tokens a second."
     else:
-        first = f"About {rough_time(ns)} a token on {deployment.gpus}: {roughly(deployment.in_flight / ns * 1e9)}"
+        tokens = roughly(deployment.in_flight / ns * 1e9)
+        shared = f" over {deployment.in_flight:,} requests" if deployment.in_flight > 1 else ""
+        first = f"About {rough_time(ns)} a token {where}: {tokens} tokens a second{shared}."
     waiting = "" if deployment.fits else f" Only {fit:,} of the {load.batch:,} requests fit at once, and the rest wait."
-    return f"{first} tokens a second.{waiting} {_verdict(estimated)}"
+    return f"{first}{waiting} {_verdict(estimated)}"
 
 
 def _verdict(estimated: list[FrameworkEstimate]) -> str:

@@ -1,6 +1,6 @@
 """Builds a model's page, its choices and its list of measured runs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from pydantic import Field
@@ -89,8 +89,15 @@ class _Snapshot:
 
 
 def page_of_model(
-    name: str, slug: str | None, configuration: str, query: ServingQuery, *, with_choices: bool = True
+    name: str,
+    slug: str | None,
+    configuration: str,
+    query: ServingQuery,
+    *,
+    with_choices: bool = True,
+    frameworks: Collection[str] = (),
 ) -> ModelPage:
+    """Return a model's page. Its first sentence is about the fastest of `frameworks`, if one has an estimate."""
     snapshot = _Snapshot(query.gpu)
     with snapshot.lookups() as lookups:
         try:
@@ -110,7 +117,10 @@ def page_of_model(
         page.accuracy = None if deployment.load.is_prefill else accuracy
         page.why_not = why_no_estimate(deployment, accuracy)
         page.frameworks = framework_estimates(deployment, slug and name, accuracy, has_total=not page.why_not)
-        page.answer = f"No estimate. {page.why_not}" if page.why_not else answer_of(deployment, page.frameworks)
+        if page.why_not:
+            page.answer = f"No estimate. {page.why_not}"
+        else:
+            page.answer = answer_of(deployment, page.frameworks, frameworks)
         page.memory = None if config.unstated else memory_of(deployment)
         _add_layer_totals(page, config.layers)
         if slug and not deployment.load.is_prefill:

@@ -98,6 +98,10 @@ class Benchmark:
         """Return the least work of a workload that it made, or None. May raise Unmapped for the same."""
         return None
 
+    def scope(self, operation: str) -> str | None:
+        """Return what an operation times, in a sentence, where its name suggests something else."""
+        return None
+
     def clears_cache(self, timed: Timed) -> bool:
         """Return whether it flushes L2 between calls, or rotates its inputs."""
         return False

@@ -35,10 +35,15 @@ def with_derived_columns(source: SurveySource, table: Table, device: str, rows: 
     )
     typed = f"SELECT {kept}, {by_type(teraflops)} * 1e3 AS peak, {', '.join(sizes)} FROM {rows}"
     counted = f"SELECT *, ({mapping.flops_sql}) / peak AS compute_ns, {mapping.bytes_sql} AS least_bytes FROM ({typed})"
-    timed = f"SELECT *, least_bytes / {(gpu and gpu.gigabytes_per_second) or 'NULL'} AS memory_ns FROM ({counted})"
-    bound = "CASE WHEN compute_ns > memory_ns THEN 'compute' WHEN compute_ns <= memory_ns THEN 'memory' END"
+    memory, links = (gpu.gigabytes_per_second, gpu.link_gigabytes_per_second) if gpu else (None, None)
+    timed = f"""SELECT *, least_bytes / {memory or "NULL"} AS memory_ns, least_bytes / {links or "NULL"} AS links_ns
+        FROM ({counted})"""
+    if mapping.family.usual_bound == "links":
+        bound = "CASE WHEN links_ns NOT NULL THEN 'links' END"
+    else:
+        bound = "CASE WHEN compute_ns > memory_ns THEN 'compute' WHEN compute_ns <= memory_ns THEN 'memory' END"
+    limit = "CASE bound WHEN 'compute' THEN compute_ns WHEN 'memory' THEN memory_ns WHEN 'links' THEN links_ns END"
     cautions = " ".join(f"WHEN {one.sql} THEN '{one.code}'" for one in source.share_cautions(table, device))
-    return f"""SELECT {kept}, {doubt} AS set_aside,
-        (CASE bound WHEN 'compute' THEN compute_ns WHEN 'memory' THEN memory_ns END)::FLOAT AS limit_ns, bound,
+    return f"""SELECT {kept}, {doubt} AS set_aside, ({limit})::FLOAT AS limit_ns, bound,
         CASE WHEN bound IS NULL THEN '' {cautions} ELSE '' END AS share_caution
         FROM (SELECT *, {bound} AS bound FROM ({timed}))"""

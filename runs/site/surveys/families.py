@@ -170,7 +170,7 @@ _ALL_REDUCE = FamilyTable(
     lambda row, dtype: all_reduce.computation(row["message_size"], row["num_gpus"], dtype),
     sizes_sql={"elements": "message_size", "gpus": "num_gpus"},
     flops_sql="0",
-    bytes_sql="2 * message_size::DOUBLE * input_bytes",
+    bytes_sql="message_size::DOUBLE * input_bytes",
 )
 _ALL = (
     _LATENT_PRODUCTS,

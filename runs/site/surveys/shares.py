@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from runs.evidence.families.base import Sizes
+from runs.evidence.families.base import Bound, Sizes
 from runs.site.sources.base import SurveySource
 from runs.site.surveys.derived import MEASURED_COLUMNS
 from runs.site.surveys.families import FamilyTable
@@ -116,7 +116,7 @@ class ShareQuery:
                 if listed:
                     doubts.append(f"(file_index = {number} AND list_contains(?, concat_ws(',', {', '.join(columns)})))")
                     values.append(list(listed))
-        tests = [f"bound = '{'compute' if self.bound == 'compute' else 'memory'}'" if self.bound else "bound NOT NULL"]
+        tests = [f"bound = '{self.bound}'" if self.bound in get_args(Bound) else "bound NOT NULL"]
         tests += [f"{mapping.sizes_sql[name]} = {int(size)}" for name, size in self.sizes.items()]
         if self.dtype:
             names = (name for name, own in TYPES.items() if own.dtype == self.dtype and self.detail in own.detail)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs.evidence.families import activation, attention, conv, cross_entropy, gemm, mla, moe, rmsnorm
+from runs.evidence.families import activation, all_reduce, attention, conv, cross_entropy, gemm, mla, moe, rmsnorm
 from runs.evidence.gpus import KNOWN_GPUS, gpus_meant, only_variant
 from runs.evidence.limits import arithmetic_peak, limit_of
 from runs.importers.kernelbench.index import level_problems
@@ -132,3 +132,12 @@ def test_a_problem_in_half_precision_moves_half_the_bytes_and_a_convolution_may_
     assert computation_of(relu, "bf16").bytes * 2 == computation_of(relu, "fp32").bytes
     assert computation_of(convolution, "fp32").arithmetic == "tf32"
     assert computation_of(level_problems(1)[1], "fp32").arithmetic == "fp32"
+
+
+@pytest.mark.parametrize(("gpus", "share"), [(2, "50%"), (8, "at least 50%")])
+def test_an_all_reduce_is_held_to_the_links(gpus, share):
+    work = all_reduce.computation(225_000_000, gpus, "bf16")
+    efficiency = Efficiency.of(work, limit_of(work, H100), 2e6)
+    assert efficiency.shown_rate == "225 GB/s"
+    assert efficiency.share_in_words == f"{share} of what this GPU’s links carry each way (450 GB/s)"
+    assert limit_of(work, only_variant("RTX 4090")) is None

@@ -375,3 +375,35 @@ def test_verify_checks_what_is_derived(spoil):
     spoil()
     with pytest.raises(CommandError):
         call_command("verify")
+
+
+def test_an_all_reduce_has_the_rate_of_one_vector(ask, client, tmp_path):
+    message = {"allreduce_dtype": "bfloat16", "num_gpus": 2, "backend": "any"}
+    rows = [
+        wheels.row("SGLang", us, message | {"message_size": size}, kernel_source="custom_graph")
+        for size, us in ((500_000, 10), (5_000_000, 40))
+    ]
+    wheels.take_in(tmp_path, wheels.tables() | {"custom_allreduce": rows}, "2.0")
+    curve = ask("all-reduce")["curve"]
+    assert [point["rates"][0] for point in curve["points"]] == pytest.approx([100, 250])
+    assert [point["limit"] for point in curve["points"]] == pytest.approx([450, 450])
+    assert "250 GB/s, by SGLang" in text_of(client.get("/kernels/all-reduce?gpu=h100")).replace(" ,", ",")
+
+
+def test_the_curve_of_experts_runs_through_both_bounds(ask, tmp_path):
+    rows = [
+        wheels.row("SGLang", us, wheels.EXPERTS | {"num_tokens": count}) for count, us in ((64, 1000), (16384, 30000))
+    ]
+    wheels.take_in(tmp_path, wheels.tables() | {"moe": rows}, "2.0")
+    sizes = {"gpu": "h100", "hidden": 4096, "tokens": 16384}
+    assert ask("moe", **sizes)["results"][0]["efficiency"]["bound"] == "compute"
+    assert ask("moe", **sizes | {"tokens": 64})["results"][0]["efficiency"]["bound"] == "memory"
+    assert [point["size"] for point in ask("moe", **sizes)["curve"]["points"]] == [64, 16384]
+
+
+def test_another_kind_of_rope_is_not_the_best_known_of_the_usual_one(ask):
+    heads = '""hidden_size"": 8192, ""num_q_heads"": 32, ""num_kv_heads"": 8, ""seq_len"": 8192'
+    times = {"rope": 0.4, "llama4_rope": 0.3, "qwen2vl_mrope": 0.2}
+    publish_liger(*(liger_row(ms=ms, kernel=name).replace('""M"": 2048', heads) for name, ms in times.items()))
+    found = (ask("rope", gpu="h100", **own) for own in ({}, {"variant": "interleaved"}, {"variant": "multimodal"}))
+    assert [[one["timeNs"] for one in page["results"]] for page in found] == [[400_000], [300_000], [200_000]]

@@ -73,6 +73,9 @@ def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
         ("allreduce 8xH100 1MB", f"/kernels/all-reduce?{H100}&elements=524288&gpus=8"),
         ("all reduce 64 KiB in fp32 on 4 H100 80GB", f"/kernels/all-reduce?{H100}&dtype=fp32&elements=16384&gpus=4"),
         ("all-reduce h100 524288 elements", f"/kernels/all-reduce?{H100}&elements=524288"),
+        ("all reduce 8 h100, a 1MB message", f"/kernels/all-reduce?{H100}&elements=524288&gpus=8"),
+        ("conv2d 3x3 fp16 h200", "/kernels/conv?gpu=nvidia-h200&dtype=fp16&variant=plain&taps=9"),
+        ("gated activation h200", "/kernels/activation?gpu=nvidia-h200"),
         ("rmsnorm h200 that isn't flashinfer", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
         ("rmsnorm h200 w/o flashinfer, in GB/s", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
         ("rmsnorm h200, anything but flashinfer", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
@@ -185,3 +188,16 @@ def test_a_survey_says_which_framework_it_lacks(client, sizes):
 
     assert not_a_match("tensorrt-llm") is None
     assert "“vllm”" in not_a_match("vllm")
+
+
+def test_an_operation_that_times_more_than_its_name_says_so(client):
+    publish_liger(liger_row(kernel="swiglu"))
+    [group] = client.get("/api/v1/search", {"q": "swiglu h100"}).json()["groups"]
+    assert "whole MLP" in group["scope"]
+    assert group["scope"] in text_of(client.get("/search", {"q": "swiglu h100"}))
+    assert group["scope"] in text_of(client.get(group["url"]))
+
+
+@pytest.mark.parametrize("words", ["zzzzzz rmsnrom qqqqqq h100", "zzzzzz 8 h100"])
+def test_no_suggestion_is_made_that_would_not_help(client, words):
+    assert client.get("/api/v1/search", {"q": words}).json()["suggestion"] is None

@@ -52,8 +52,8 @@ def test_each_framework_has_its_own_sum_of_every_step(ask, client):
     assert by_framework(page) == pytest.approx({name: us * 1000 for name, us in right.items()}, abs=2)
     assert by_framework(page, "tokenNs") == by_framework(page)
     assert (
-        page["answer"]
-        == "About 21 ms a token on one H100 SXM: 3,000 tokens a second. SGLang and TensorRT-LLM tie, ahead of vLLM."
+        page["answer"] == "About 21 ms a token on one H100 SXM: 3,000 tokens a second over 64 requests. "
+        "SGLang and TensorRT-LLM tie, ahead of vLLM."
     )
     assert page["answer"] in text_of(client.get(f"/models/{HERON}"))
     assert client.get("/api/v1/search", {"q": "heron 8b"}).json()["leads"][0]["model"]["answer"] == page["answer"]
@@ -121,73 +121,6 @@ def test_where_no_single_change_is_enough_it_names_a_set_up_that_fits(ask, clien
     assert advice["text"].startswith("It fits 2 × H100 SXM, with fp8 weights and the cache in fp8: about ")
     assert client.get(f"/api/v1{advice['url']}").json()["memory"]["fits"]
     assert advice["text"] in text_of(client.get("/search", {"q": "heron 8b on one h100, context 16384, batch 64"}))
-
-
-def search(client, words):
-    return client.get("/api/v1/search", {"q": words}).json()
-
-
-def test_a_question_that_names_no_batch_gets_the_largest_that_fits(client):
-    unstated, stated = (search(client, f"heron 8b on one h100, context 8192{more}") for more in ("", ", batch 64"))
-    room = stated["leads"][0]["model"]["memory"]["requestsThatFit"]
-    assert stated["leads"][0]["model"]["answer"].startswith("It does not fit")
-    assert unstated["leads"][0]["model"]["serving"]["batch"] == room == 56
-    assert unstated["leads"][0]["label"] == "It fits, with room for 56 such requests at once."
-    assert "batch=56" in unstated["leads"][0]["url"]
-
-
-@pytest.mark.parametrize(
-    ("where", "count"), [("an H100", 1), ("one 80 GB H100", 1), ("an H100 node", 2), ("H100s", 2), ("a 2xH100 box", 2)]
-)
-def test_a_gpu_in_the_singular_is_one(client, where, count):
-    assert search(client, f"does plover 8x7b fit on {where}?")["leads"][0]["model"]["serving"]["tp"] == count
-
-
-def test_the_largest_batch_is_on_the_fewest_gpus(client):
-    [lead] = search(client, "max batch size for heron 8b at context 2048")["leads"]
-    assert lead["model"]["serving"]["tp"] == 1
-    assert lead["model"]["serving"]["batch"] == 227
-
-
-@pytest.mark.parametrize(
-    ("words", "batch"),
-    [("batch 8 tokens/s", 8), ("batch 8, I get 900 tok/s", 8), ("h100 batch 8 tok/s", 8), ("4k context 90 tok/s", 64)],
-)
-def test_a_size_before_a_unit_is_no_figure_of_the_askers(client, words, batch):
-    found = search(client, f"heron 8b {words}")
-    assert found["leads"][0]["model"]["serving"]["batch"] == batch
-    assert found["notAMatch"] is None
-
-
-def test_a_precision_leads_to_the_checkpoint_that_is_published_in_it(client, tmp_path):
-    quantised = DENSE | {"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}}
-    files = {"model_configs/acme--Heron-8B-FP8_config.json": json.dumps(quantised)}
-    wheels.take_in(tmp_path, tables(), "2.0", files)
-    assert search(client, "heron 8b fp8")["leads"][0]["name"] == "acme/Heron-8B-FP8"
-    assert search(client, "heron 8b")["leads"][0]["name"] == "acme/Heron-8B"
-
-
-def test_a_question_about_one_of_its_kernels_leads_with_that_step(client):
-    [lead] = search(client, "plover 8x7b moe kernel, 32 tokens")["leads"]
-    assert lead["steps"] == ["Experts"]
-    assert lead["model"]["serving"]["batch"] == 32
-    text = text_of(client.get("/search", {"q": "plover 8x7b moe kernel, 32 tokens"}))
-    assert text.index("Experts × 32") < text.index("The whole model")
-
-
-@pytest.mark.parametrize(
-    ("words", "said"),
-    [
-        ("heron 8b training step on h100", "This site estimates serving a model, and not training it."),
-        ("heron 8b on RTX 4090 tokens/sec", "This site lacks the timings to estimate a model on the RTX 4090."),
-        ("heron 8b on 2 nodes of 8 H100", "This takes no account of “multinode”."),
-        ("heron 8b tok/s on h100 without fp8", None),
-        ("heron 8b tokens/s, 1M context", None),
-        ("how much memory does heron 8b need in awq int4?", None),
-    ],
-)
-def test_a_search_is_no_match_only_for_what_it_cannot_estimate(client, words, said):
-    assert search(client, words)["notAMatch"] == said
 
 
 def test_requests_that_do_not_fit_wait(ask):

@@ -212,8 +212,6 @@ class AIConfigurator(SurveySource):
         return f"CASE {cases} ELSE '' END"
 
     def share_cautions(self, table: Table, device: str) -> list[ShareCaution]:
-        if table.name == "custom_allreduce":  # its links are far slower than any memory
-            return []
         # Part of data that is up to twice the cache's size stays there: such rows reach three times the peak.
         reused = f"(least_bytes - {table.read_bytes})"
         in_cache = (

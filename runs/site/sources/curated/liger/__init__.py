@@ -42,6 +42,10 @@ class Liger(RunSource):
     def computation(self, timed: Timed) -> Computation | None:
         return computation_of(timed)
 
+    def scope(self, operation: str) -> str | None:
+        is_mlp = operation.removeprefix("tiled_") in ("swiglu", "geglu")
+        return "This times a whole MLP: its three matrix products, and the activation." if is_mlp else None
+
     def clears_cache(self, timed: Timed) -> bool:
         return timed.operation != _BACK_TO_BACK
 

@@ -40,8 +40,12 @@ def computation_of(timed: Timed) -> Computation | None:
         case "cross_entropy":
             work = cross_entropy.computation(*_logits(timed), checked_dtype(timed.dtype or "fp32"), timed_pass)
             return replace(work, doubt=_GRADIENT_IN_FORWARD) if timed_pass == "backward" else work
-        case "rope" | "llama4_rope" | "qwen2vl_mrope":
-            return _rope(timed, timed_pass)
+        case "rope":
+            return _rope(timed, timed_pass, PLAIN)
+        case "llama4_rope":
+            return _rope(timed, timed_pass, "interleaved")
+        case "qwen2vl_mrope":
+            return _rope(timed, timed_pass, "multimodal")
         case "fused_moe":
             return moe.computation(
                 tokens=timed.size("T"),
@@ -84,13 +88,14 @@ def _megatron(timed: Timed, timed_pass: str) -> Computation | None:
     return None
 
 
-def _rope(timed: Timed, timed_pass: str) -> Computation:
+def _rope(timed: Timed, timed_pass: str, variant: str) -> Computation:
     is_newer = "num_attention_heads" in timed.settings
     heads = timed.size("num_attention_heads" if is_newer else "num_q_heads")
     kv_heads = timed.size("num_key_value_heads" if is_newer else "num_kv_heads")
     tokens = timed.size("T" if "T" in timed.settings else "seq_len")
     hidden = timed.size("H" if "H" in timed.settings else "hidden_size")
+    dtype = checked_dtype(timed.dtype)
     if is_newer and timed_pass != "forward":  # that script differentiates the queries alone
-        return replace(rope.computation(tokens, hidden, checked_dtype(timed.dtype), timed_pass), detail="queries only")
-    work = rope.computation(tokens, hidden + hidden // heads * kv_heads, checked_dtype(timed.dtype), timed_pass)
+        return replace(rope.computation(tokens, hidden, dtype, timed_pass, variant), detail="queries only")
+    work = rope.computation(tokens, hidden + hidden // heads * kv_heads, dtype, timed_pass, variant)
     return replace(work, detail="queries and keys")

@@ -54,7 +54,9 @@ def computation_of(timed: Timed) -> Computation | None:
         return replace(work, detail=_UNGATED[name])
     if name.startswith("Rope"):
         tokens = timed.size("batch", 1) * timed.size("num_tokens" if "num_tokens" in timed.settings else "seq_len")
-        return rope.computation(tokens, timed.size("num_heads", 1) * timed.size("head_dim"), checked_dtype(timed.dtype))
+        width = timed.size("num_heads", 1) * timed.size("head_dim")
+        variant = "interleaved" if name == "RopeNonNeox" else PLAIN
+        return rope.computation(tokens, width, checked_dtype(timed.dtype), variant=variant)
     if name in ("Gemm", "GemmFp8", "GemmW4A16", "Bmm", "BmmFp8KN", "BmmFp8NK"):
         dtype = "w4a16" if name == "GemmW4A16" else checked_dtype(timed.dtype)
         work = gemm.computation(timed.size("m"), timed.size("n"), timed.size("k"), dtype, batch=timed.size("b", 1))
