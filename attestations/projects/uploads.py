@@ -181,9 +181,12 @@ def _why_not_compared(submission: Submission, revision: ProjectRevision, found: 
 def _remarks_on_verdict(revision: ProjectRevision, found: SuiteDifference) -> list[str]:
     if not revision.is_main:
         return [f"It is of the branch {revision.branch}, so it is held against the main branch, and is not ranked."]
+    remarks = []
+    if revision.accepted_at and not found.is_accepted:
+        remarks.append("It was accepted with other figures, and these are worse or of another set-up.")
     if (found.fails_gate or found.still_slower) and not found.is_accepted:
-        return ["The badge is red until this is mended, or a maintainer accepts the revision on its page."]
-    return []
+        remarks.append("The badge is red until this is mended, or a maintainer accepts the revision on its page.")
+    return remarks
 
 
 def restates_revision(submission: Submission) -> bool:

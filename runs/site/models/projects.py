@@ -121,6 +121,7 @@ class ProjectRevision(models.Model):
 
     # Derived.
     is_main = models.BooleanField(default=True, db_default=True)
+    is_accepted = models.BooleanField(default=False, db_default=False)  # and no rerun since is worse than that
     timed = models.PositiveIntegerField(default=0)  # the series that have a standing run at it
     compared = models.PositiveIntegerField(default=0)
     slower = models.PositiveIntegerField(default=0)
@@ -143,7 +144,7 @@ class ProjectRevision(models.Model):
 
     @property
     def is_worse(self) -> bool:
-        return bool(self.slower or self.still_slower or self.failing or self.missing) and not self.accepted_at
+        return bool(self.slower or self.still_slower or self.failing or self.missing) and not self.is_accepted
 
     @property
     def on_its_machine(self) -> RevisionQuerySet:

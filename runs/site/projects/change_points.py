@@ -109,6 +109,7 @@ def counts_of(revision: ProjectRevision, verdict: Verdict) -> dict[str, int]:
     counts = {name: len(getattr(found, name)) for name in ("slower", "faster", "still_slower")}
     counts |= {name: getattr(found, name) for name in ("compared", "other_setup", "unclear")}
     counts |= {"failing": len(found.failed), "missing": len(found.broken) - len(found.failed)}
+    counts["is_accepted"] = found.is_accepted
     return counts if revision.timed else dict.fromkeys(counts, 0)
 
 

@@ -85,7 +85,7 @@ def set_accepted(revisions: Iterable[ProjectRevision], *, is_accepted: bool) -> 
 
     Call this in a `public_write`."""
     if is_accepted:
-        changing = {one.pk for one in revisions if not one.accepted_at}
+        changing = {one.pk for one in revisions if not one.is_accepted}
         ProjectRevision.objects.filter(pk__in=changing).update(accepted_at=timezone.now())
     else:
         changing = {one.pk for one in revisions if one.accepted_at or one.allows_missing}

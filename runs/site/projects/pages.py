@@ -41,6 +41,7 @@ class RevisionRecord(ApiModel):
     still_slower: int = Field(description="Its series that an earlier revision made slower, which is not accepted.")
     unclear: int = Field(description="Its series that took over 20% longer, but within their noise.")
     accepted_at: Moment | None = Field(description="When a maintainer made it the baseline.")
+    is_accepted: bool = Field(description="That holds, since no rerun is worse than the figures that were accepted.")
     awaits_verdict: bool = Field(description="Its runs are still being published.")
     is_worse: bool = Field(description="It has slower, failing or missing series, and is not accepted.")
     other_setup: int = Field(description="Its series whose driver or method changed, which are not compared.")
@@ -62,7 +63,7 @@ class RevisionRecord(ApiModel):
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         if not self.timed:
             return "being published" if self.awaits_verdict else "retracted or held"
-        if changes and self.accepted_at:
+        if changes and self.is_accepted:
             return f"{changes}, accepted"
         if changes:
             return changes

@@ -43,6 +43,11 @@ class StoredFigures:
                 points[work] = row.group_id, Point(figure.cost, row.id)
         return figures, points
 
+    def as_accepted(self, revision: ProjectRevision, steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
+        """Return the figures that a revision had when it was accepted, each with its series' steps."""
+        rows = {row.series: row for row in _FIGURES.filter(revision=revision, published_at__lte=revision.accepted_at)}
+        return _with_steps(self._figures(rows.values()), steps)
+
     def sent_at(self, revision: ProjectRevision) -> set[str]:
         """Return the series that have a run at a revision which no correction of its author's took back."""
         runs = Run.objects.filter(revision=revision.pk or 0, take_back_reason="")
@@ -51,7 +56,7 @@ class StoredFigures:
     def of_runs(self, run_ids: Mapping[str, int], steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
         """Return these runs' figures, each with its series' steps."""
         found = self._figures([row for ids in batches(run_ids.values()) for row in _FIGURES.filter(pk__in=ids)])
-        return {work: figure._replace(steps=steps.get(work, ())) for work, figure in found.items()}
+        return _with_steps(found, steps)
 
     def steps(self, revision_ids: Sequence[int]) -> dict[str, Steps]:
         """Return each series' changes from one to the next of these revisions, which are given latest first."""
@@ -81,3 +86,7 @@ class StoredFigures:
             doubts = doubts_about(set_aside=row.set_aside, is_disputed=bool(row.dispute_reason))
             figures[work] = SuiteFigure(named, row.status, metric, ends, group, row.uuid, is_doubted=bool(doubts))
         return figures
+
+
+def _with_steps(figures: Mapping[str, SuiteFigure], steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
+    return {work: figure._replace(steps=steps.get(work, ())) for work, figure in figures.items()}

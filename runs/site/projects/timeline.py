@@ -46,7 +46,8 @@ class Timeline:
         steps = self.stored.steps(earlier)
         before = self.stored.of_runs({work: level.current.run_id for work, level in expected.items()}, steps)
         found = difference(before, after)
-        found.allows_missing, found.is_accepted = new.allows_missing, bool(new.accepted_at)
+        found.allows_missing = new.allows_missing
+        found.is_accepted = bool(new.accepted_at) and _is_no_worse(self.stored.as_accepted(new, steps), after, found)
         found.failed = [one for one in found.failed if levels[one.series].is_expected]
         if not new.is_main:
             return Verdict(found, levels, {})
@@ -55,7 +56,7 @@ class Timeline:
         baselines = self.stored.of_runs(accepted, steps)
         standing = self._still_slower(levels, before, baselines, after, found)
         found.still_slower = sorted(standing.values(), key=lambda one: -one.ratio)
-        if new.accepted_at:
+        if found.is_accepted:
             gone = {
                 work: Level(one.group_id, one.slow or one.baseline, is_expected=False) for work, one in levels.items()
             }
@@ -105,6 +106,13 @@ class Timeline:
             if work in significant or level.is_nearer_slow(now.cost):
                 standing[work] = changed_work(work, was, now, level.confidence, since=level.slow_since)
         return standing
+
+
+def _is_no_worse(accepted: Suite, now: Suite, found: SuiteDifference) -> bool:
+    """Return whether a revision's figures are, within noise, those that a maintainer saw and accepted."""
+    since = difference(accepted, now)
+    has_unseen = any(one.series not in accepted or not accepted[one.series].ends for one in found.slower)
+    return not (since.slower or since.failed or since.other_setup or has_unseen)
 
 
 def levels_after(revision_id: int) -> Levels:

@@ -163,6 +163,49 @@ def test_a_maintainer_accepts_a_revision_and_takes_that_back(job, member, other,
     assert (fails(slow), (badge(client), job.page("/revisions"))) == (True, before)
 
 
+@pytest.mark.parametrize(
+    ("rerun", "fields"),
+    [
+        (suite("again", every=3), {}),
+        (suite("again", n3=2, n5=2), {}),
+        (re.sub(r"[0-9.]+\n$", "OOM\n", suite("again", n3=2)), {}),
+        (suite("again", n3=2), {"driver": "999"}),
+        (suite("again", every=3), {"dryRun": "true"}),
+    ],
+    ids=["all slower", "another slower", "failing", "another driver", "a dry run"],
+)
+def test_an_acceptance_covers_no_rerun_that_is_worse(job, member, rerun, fields):
+    job.send("a")
+    job.send("b", suite("b", n3=2))
+    accept(member, "b")
+    assert not fails(job.send("b", suite("alike", n3=2)))
+    worse = job.send("b", rerun, **fields)
+    assert fails(worse)
+    assert "It was accepted with other figures" in comparison_of(worse).remarks[0]
+    assert list(catalogue_faults(int)) == []
+
+
+def test_a_worse_rerun_is_no_baseline_until_it_is_accepted_too(job, member, client):
+    job.send("a")
+    job.send("b", suite("b", n3=2))
+    accept(member, "b")
+    job.send("b", suite("again", every=3))
+    job.send("c", suite("c", every=3))
+    assert badge(client) == ("12 still slower at c", BAD)
+    assert "Accept this revision" in text_of(cast.browser_of(member).get("/projects/heron/accept?new=b"))
+    accept(member, "b")
+    assert badge(client) == ("no slowdown at c", GOOD)
+
+
+def test_an_acceptance_holds_again_after_a_rerun_like_what_was_accepted(job, member, client):
+    job.send("a")
+    job.send("b", suite("b", n3=2))
+    accept(member, "b")
+    assert fails(job.send("b", suite("unlucky", every=3)))
+    assert not fails(job.send("b", suite("alike", n3=2)))
+    assert badge(client)[1] != BAD
+
+
 def test_a_faster_branch_does_not_fail_main_and_is_not_ranked_mailed_or_badged(job, client):
     job.send("a", branch="main")
     quick = job.send("b", suite("b", every=0.7), branch="feature/tiles")
