@@ -77,6 +77,11 @@ def _why_nothing_pairs(old: Suite, new: Suite) -> str:
         return f"OLD has the {old[key].metric.label} and NEW the {new[key].metric.label}. Give both the same statistic."
     if old.keys() & new.keys():
         return "Nothing was timed in both: what they share has no figure in OLD."
+    if alike := sorted({one.work.name for one in old.values()} & {one.work.name for one in new.values()}):
+        return (
+            f"Both have {alike[0]}, but as two workloads: its unit, its reference's code or its family differs. "
+            "Time both with one reference, and with or without --family alike."
+        )
     first, second = (next(iter(side.values())) for side in (old, new))
     examples = [one.work.name + (f" ({one.metric.label})" if one.ends else "") for one in (first, second)]
     return (

@@ -8,7 +8,7 @@ from runs.evidence.quantities import quantity
 from runs.replies.kernels import FamilyAnswer, FamilyResult
 from runs.replies.listings import RunSummary
 from runs.replies.search import Lead, SearchResult
-from runs.replies.serving import ModelPage
+from runs.replies.serving import ModelPage, Step
 from runs.replies.surveys import Timing
 from runs.text.wording import percent
 
@@ -78,7 +78,7 @@ def _lead_answers(found: SearchResult) -> Iterator[Answer]:
             yield Answer(
                 f"{lead.name} ({lead.kind})", lead.url, [], said=_said_of(lead, lead.model) if lead.model else ()
             )
-        for step in lead.model.steps if lead.model else ():
+        for step in _steps_of(lead):
             said = step.missing or ""
             if step.estimate_ns:
                 cause = "Its timings are all in doubt" if step.timings else "That size was not measured"
@@ -88,13 +88,20 @@ def _lead_answers(found: SearchResult) -> Iterator[Answer]:
             yield Answer(f"{step.name} · {step.label}", path, rows, said=[said] if said else [])
 
 
+def _steps_of(lead: Lead) -> list[Step]:
+    """Return a model's steps. Of a set-up that does not fit, return only those that were asked about."""
+    page = lead.model
+    return page.steps if page and (page.can_serve or not page.memory or page.memory.fits) else lead.asked_steps
+
+
 def _said_of(lead: Lead, page: ModelPage) -> list[str]:
-    said, serving = list(filter(None, (lead.label, page.answer))), page.serving
-    if page.can_serve and lead.estimate and lead.estimate.command:
-        error = f" Such estimates are off by {percent(page.accuracy.median)} at the median." if page.accuracy else ""
-        said += [f"That is an estimate for {serving.load}, in {serving.dtype} with a {serving.cache} cache.{error}"]
-        said += [*(one.text for one in page.advice), lead.estimate.command]
-    return said
+    said, serving = [*filter(None, (lead.label, page.answer)), *page.notes], page.serving
+    advice = [one.text for one in page.advice]
+    if not (page.can_serve and lead.estimate and lead.estimate.command):
+        return said + advice
+    error = f" Such estimates are off by {percent(page.accuracy.median)} at the median." if page.accuracy else ""
+    what = f"That is an estimate for {serving.load}, in {serving.dtype} with a {serving.cache} cache.{error}"
+    return [*said, what, *advice, lead.estimate.command]
 
 
 def _family_answer(name: str, family: FamilyAnswer) -> Answer:

@@ -76,7 +76,7 @@ class SearchResult(ApiModel):
     ignored: list[str] = Field([], description="Its words that may matter, and that the answer does not rest on.")
     lacks_model: bool = Field(False, description="It names a model that is not here. Any leads are other models.")
     missing_sources: list[MissingSource] = Field(
-        [], description="With a best known kernel, or a model that is not here: the sources that this site lacks."
+        [], description="For a family, or a model that is not here: the sources that this site lacks."
     )
     answer: Open[Literal["lead", "group", "nearest"]] | None = Field(
         None, description="Which list's first item answers it."

@@ -78,7 +78,7 @@ def search(query: SearchQuery) -> SearchResult:
     result.ignored = best.unused
     result.not_a_match = _not_a_match(best, other_measure(query.q, has_memory=best is model))
     result.lacks_model = best.differs == NOT_HERE
-    if result.lacks_model or best is family:
+    if result.lacks_model or best is family or (family and family.differs and result.not_a_match):
         result.missing_sources = missing_sources()
     return result
 

@@ -59,6 +59,8 @@ def test_the_markdown_keeps_a_name_as_text_and_needs_no_names(diff):
 def test_files_with_nothing_in_common_do_not_pass_for_unchanged(diff):
     with pytest.raises(CommandFailed, match=r"Nothing was timed alike.*mine.*yours"):
         diff(table(), table(name="yours,"))
+    with pytest.raises(CommandFailed, match=r"Both have .*, but as two workloads: its unit"):
+        diff(table(), table(heading="TFLOP/s"))
     with pytest.raises(CommandFailed, match="the file is empty"):
         diff(table(), "")
 

@@ -51,6 +51,8 @@ def test_an_operation_that_is_only_named_like_a_family_is_no_match(client):
     assert alike["notAMatch"].startswith(
         "This site has no backward timing of Attention on the H100 SXM. This is another"
     )
+    assert alike["missingSources"] != []
+    assert "(not fetched yet)" in text_of(client.get("/search", {"q": "attention backward h100"}))
     assert meant["notAMatch"] is None
     assert alike["groups"] == meant["groups"] != []
 

@@ -145,3 +145,19 @@ def test_gpus_side_by_side_say_if_their_numbers_differ(client, tmp_path):
 
     assert warns("context 8192 batch 64")
     assert not warns("context 8192 batch 64 tp=2")
+
+
+def test_a_search_has_the_notes_of_the_models_page(client):
+    words = "heron 8b fp8 h100"
+    found = search(client, words)
+    [note] = found["leads"][0]["model"]["notes"]
+    assert note in text_of(client.get("/search", {"q": words}))
+    assert note in text_of(client.get("/search", {"q": "heron 8b fp8 vs bf16"}))
+    assert note in next(answers_in(SearchResult.model_validate(found))).said
+
+
+def test_the_terminal_says_what_fits_instead_of_listing_steps(client):
+    found = SearchResult.model_validate(search(client, "heron 8b on one h100, context 16384, batch 64"))
+    [answer] = answers_in(found)
+    assert answer.said[0].startswith("It does not fit")
+    assert answer.said[-1].startswith("It fits 2 × H100 SXM")
