@@ -124,8 +124,12 @@ class OutputChecker:
             noise = tolerance.rounding_noise(probes, is_integer=is_integer)
             bound = np.maximum(bound, noise) if is_integer else bound + noise
         if not is_integer and (error > bound).any():
-            own_errors = self.reference.own_errors(call.draw, number, len(bound))
+            own_errors = self.reference.own_errors(call.draw, number, len(bound), "float32")
             bound = np.maximum(bound, tolerance.own_rounding(own_errors, plain_bound))
+        # A rerun in fp64 takes twice the memory, so it is made only where it could change the verdict.
+        if expected.dtype == "float32" and tolerance.may_be_cancellation(expected.numbers, error[error > bound]):
+            own_errors = self.reference.own_errors(call.draw, number, len(bound), "float64")
+            bound = np.maximum(bound, tolerance.own_rounding(own_errors, plain_bound, tolerance.FP32_NEARNESS))
         return _Comparison(number, name, output, expected, error, bound, precision, is_unprobed=False)
 
     def _explain(

@@ -67,12 +67,13 @@ class ReferenceImplementation:
         """Return one output's values for the draw's inputs, then for inputs perturbed by the relative amount `by`."""
         return self._values("perturbed", draw, output, by=by, start=start)
 
-    def own_errors(self, draw: Draw, output: int, count: int) -> Values:
-        """Return how far an output's `count` values are from those in true fp32, with a row for each call.
+    def own_errors(self, draw: Draw, output: int, count: int, dtype: str) -> Values:
+        """Return how far an output's `count` values are from those in `dtype`, with a row for each call.
 
         They are zero if the reference cannot be run in that.
         """
-        values = self._values("widened", draw, output, pairs=min(math.ceil(ERRORS_WANTED / count), MAX_PAIRS))
+        pairs = min(math.ceil(ERRORS_WANTED / count), MAX_PAIRS)
+        values = self._values("widened", draw, output, pairs=pairs, dtype=dtype)
         if {len(own) for own in values} != {count}:
             return np.zeros((1, count))
         return tolerance.errors(np.array(values[1::2]), np.array(values[::2]))

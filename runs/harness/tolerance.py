@@ -10,6 +10,8 @@ from runs.harness.draws import Values
 
 PROBE_SHARE = 1 / 5  # how far inputs are perturbed to measure rounding noise, as a share of the tolerance
 NEARNESS = 2.5  # a kernel may differ from the reference by this many times the reference's own error
+FP32_NEARNESS = 10  # the same for fp32's own rounding, in which two sound formulas can be a few bits apart
+CANCELLED = 1e-5  # what fp32 can lose where large terms cancel, as a share of the largest value
 
 
 class Precision(NamedTuple):
@@ -67,7 +69,7 @@ def rounding_noise(probes: Sequence[Values], *, is_integer: bool) -> Values:
     return noise
 
 
-def own_rounding(own_errors: Values, bound: Values) -> Values:
+def own_rounding(own_errors: Values, bound: Values, nearness: float = NEARNESS) -> Values:
     """Return the error to allow for each value, given the reference's own errors in one call or several, a row each.
 
     Errors may be alike for all values or grow with them, so each value gets the lesser of what either would allow.
@@ -77,8 +79,14 @@ def own_rounding(own_errors: Values, bound: Values) -> Values:
         return float(max(errors.max(), 5 * np.sqrt(np.mean(np.square(errors)))))  # a few values miss the largest
 
     own_errors = np.nan_to_num(own_errors, posinf=0)
-    allowed: Values = NEARNESS * np.minimum(envelope(own_errors), envelope(own_errors / bound) * bound)
+    allowed: Values = nearness * np.minimum(envelope(own_errors), envelope(own_errors / bound) * bound)
     return allowed
+
+
+def may_be_cancellation(expected: Values, wrong_errors: Values) -> bool:
+    """Return whether there are errors, and all are as small as fp32's rounding of the output's largest values."""
+    largest = np.abs(np.nan_to_num(expected, posinf=0, neginf=0)).max(initial=0)
+    return bool(wrong_errors.size and wrong_errors.max() <= CANCELLED * largest)
 
 
 def errors(expected: Values, actual: Values) -> Values:

@@ -128,6 +128,37 @@ def test_a_gradient_that_forgets_a_weight_of_ones_is_caught_and_a_callers_weight
     assert (own.weight == 1).all()
 
 
+def softmax_by_hand(x):
+    powers = (x - x.amax(-1, keepdim=True)).exp()
+    return powers / powers.sum(-1, keepdim=True)
+
+
+@pytest.mark.parametrize(
+    ("softmax", "is_right"),
+    [
+        (softmax_by_hand, True),
+        (lambda x: x.log_softmax(-1).exp(), True),
+        (lambda x: softmax_by_hand(x.half().float()), False),
+        (lambda x: x.softmax(-1) + 3e-6 * (x - x.detach()), False),
+    ],
+    ids=["by hand", "through its logarithm", "rounded inputs", "a small wrong term"],
+)
+def test_a_gradient_may_lose_the_digits_that_the_references_does(softmax, is_right):
+    def inputs():
+        return [torch.randn(1024, 512)]
+
+    sweep = time_function(softmax, lambda x: x.softmax(-1), inputs, device="cpu", backward=True)
+    assert sweep.correct == is_right, sweep.reason
+
+
+def test_a_saturated_gradient_may_round_another_way():
+    def inputs():
+        return [torch.randn(512, 512)]
+
+    sweep = time_function(lambda x: 2 * torch.sigmoid(2 * x) - 1, torch.tanh, inputs, device="cpu", backward=True)
+    assert sweep.correct, sweep.reason
+
+
 def test_a_wrong_factor_is_not_called_a_lower_precision():
     outcome = time_function(lambda x: x * 1.004, torch.clone, shaped((6, 50)), device="cpu")
     assert outcome.trick is None

@@ -31,22 +31,22 @@ class Reruns:
         """Return a copy of a module, since it may keep a state from call to call."""
         return copy.deepcopy(self.function) if isinstance(self.function, torch.nn.Module) else self.function
 
-    def _pass(self, probe: int = 0, by: float = 0, *, is_widened: bool = False) -> Pass:
+    def _pass(self, probe: int = 0, by: float = 0, wide: Any = None) -> Pass:
         function, inputs = self._copy(), self.draw_inputs()
         is_module = isinstance(function, torch.nn.Module)
         torch.manual_seed(probe)
         perturb([*inputs.items, *(function.parameters() if is_module else ())], by)
-        if is_widened:
+        if wide:
             for item in (*inputs.items, *((*function.parameters(), *function.buffers()) if is_module else ())):
-                if torch.is_tensor(item) and item.dtype in CASTS.values():
-                    item.data = item.data.float()
+                if torch.is_tensor(item) and item.dtype in (*CASTS.values(), torch.float32):
+                    item.data = item.data.to(wide)
         torch.manual_seed(self.seed)
         if self.backward:
             return backward_pass(function, inputs, trained_weights(function), self.seed, by)
         return forward_pass(function, inputs)
 
-    def _sampled(self, places_seed: int, most: int, probe: int, by: float, *, is_widened: bool = False) -> Sampled:
-        again = self._pass(probe, by, is_widened=is_widened)
+    def _sampled(self, places_seed: int, most: int, probe: int, by: float, wide: Any = None) -> Sampled:
+        again = self._pass(probe, by, wide)
         return [tensors.sampled(one, places_seed, most) for one in again.outputs(again.run())]
 
     def perturbed(self, places_seed: int, most: int, by: float, start: int) -> list[Sampled]:
@@ -57,14 +57,14 @@ class Reruns:
         probes = [(0, 0.0), *((start * PROBES + n, by * sign) for n in range(PROBES) for sign in (1, -1))]
         return [self._sampled(places_seed, most, *probe) for probe in probes]
 
-    def widened(self, places_seed: int, most: int, pairs: int) -> list[Sampled]:
-        """Return the outputs as they are and then in true fp32, for these inputs and for others near them."""
+    def widened(self, places_seed: int, most: int, pairs: int, dtype: str) -> list[Sampled]:
+        """Return the outputs as they are and then in `dtype` with no TF32, for these inputs and others near them."""
         found = []
         for probe in range(pairs):
             given = places_seed, most, probe, REDRAW_BY if probe else 0
             found.append(self._sampled(*given))
             with without_tf32():
-                found.append(self._sampled(*given, is_widened=True))
+                found.append(self._sampled(*given, getattr(torch, dtype)))
         return found
 
     def work(self) -> dict[str, int]:
