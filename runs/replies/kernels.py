@@ -126,6 +126,10 @@ class FamilyAnswer(Link):
     against: Against | None
 
     @property
+    def is_on_several_gpus(self) -> bool:
+        return not self.gpu or bool(self.against)
+
+    @property
     def compares_gpus(self) -> bool:
         return len(self.gpus) > 1 and not self.gpu
 

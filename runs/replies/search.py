@@ -95,12 +95,14 @@ class SearchResult(ApiModel):
 
     @property
     def estimates(self) -> list[Lead]:
-        """Return the leads that have a model's estimate, one for each GPU or type that was asked about."""
+        """Return the leads that have a model's estimate, one for each set-up that was asked about."""
         return [lead for lead in self.leads if lead.model]
 
     @property
     def estimates_differ_in_gpus(self) -> bool:
-        return len({lead.model.serving.tp for lead in self.leads if lead.model}) > 1
+        """Return whether it sets several kinds of GPU side by side, in different numbers."""
+        served = [lead.model.serving for lead in self.leads if lead.model]
+        return len({one.gpu for one in served}) > 1 and len({one.tp for one in served}) > 1
 
     @property
     def other_leads(self) -> list[Lead]:

@@ -134,6 +134,8 @@ class Described:
     def is_called(self, name: str) -> bool:
         """Return whether a name is that of its library or source, or is in its title, however it is spaced."""
         wanted = "".join(words_of(name)).replace("trtllm", "tensorrtllm")
+        if (wanted, self.kernel.library) == ("eager", "PyTorch"):
+            return True
         for text in (self.kernel.library, self.kernel.title, self.source.slug):
             own = words_of(text)
             if wanted in {"".join(own[start:end]) for start, end in combinations(range(len(own) + 1), 2)}:

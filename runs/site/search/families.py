@@ -10,6 +10,7 @@ from runs.evidence.families import FAMILIES
 from runs.evidence.families.base import PLAIN, PRECISIONS, Family
 from runs.evidence.gpus import KnownGpu, gpus_meant
 from runs.refusals import InvalidFields
+from runs.replies.kernels import FamilyAnswer
 from runs.replies.search import Lead
 from runs.site.kernels.answers import answer_to
 from runs.site.kernels.candidates import Wanted
@@ -26,6 +27,7 @@ from runs.site.surveys.tables import TYPES
 from runs.text.wording import in_words
 
 MAX_NAME_WORDS = 4
+SHORTEST_UNNAMED_LENGTH = 2048  # of an attention's sizes, only its length is this large
 MAX_FILTER_WIDTH = 11  # a shape that is no wider is a convolution's filter, and not its input
 # Each name's family, and what else it says.
 NAMES: dict[str, tuple[str, dict[str, Any]]] = {word: (one.slug, {}) for one in FAMILIES.values() for word in one.words}
@@ -117,14 +119,44 @@ def family_answer(request: Request, operations: set[str], within: float) -> Answ
             question = Question(family, FamilyQuery.model_validate(asked))
             if gpu := _gpu_that_compares(question):
                 question = Question(family, FamilyQuery.model_validate(asked | {"gpu": gpu_link(gpu).slug}))
-        answer = answer_to(question)
+        answers = [answer_to(question)]
+        if dtype := _second_type(family, request, ledger, asked.get("dtype", "")):
+            answers.append(answer_to(Question(family, FamilyQuery.model_validate(asked | {"dtype": dtype}))))
     except (InvalidFields, ValidationError):
         return None
-    name = f"{family.name} on the {answer.gpu.name}" if answer.gpu else family.name
+    differs = answers[0].why_none or _untimed_libraries(question) or _other_variant(question) or _no_comparison(answers)
+    return Answer(list(map(_lead, answers)), ledger.unused, differs, is_near=bool(not_libraries))
+
+
+def _lead(answer: FamilyAnswer) -> Lead:
+    name = f"{answer.name} on the {answer.gpu.name}" if answer.gpu else answer.name
     name += f" and the {answer.against.gpu.name}" if answer.against else ""
-    lead = Lead(kind="kernel", name=name, url=answer.url, label=answer.kind and answer.kind.label, kernel=answer)
-    differs = answer.why_none or _untimed_libraries(question) or _other_variant(question)
-    return Answer([lead], ledger.unused, differs, is_near=bool(not_libraries))
+    return Lead(kind="kernel", name=name, url=answer.url, label=answer.kind and answer.kind.label, kernel=answer)
+
+
+def _second_type(family: Family, request: Request, ledger: Ledger, first: str) -> str | None:
+    """Return the type that it compares the first with, as in `nvfp4 vs fp8`, but not `fp8 inputs, bf16 output`."""
+    if not request.compares:
+        return None
+    caches = [request.cache] if request.cache and "kv_len" in family.sizes else []
+    second = next((one for one in (*request.dtypes, *caches) if _type_of(one.value) not in (first, None)), None)
+    return _type_of(ledger.take(second)) if first and second else None
+
+
+def _type_of(stated: str) -> str | None:
+    """Return a type as a family's page takes it, or None if it takes no such type."""
+    if (dtype := dtype_named(stated)) not in PRECISIONS:
+        return None
+    return stated if stated in TYPES and TYPES[stated].detail else dtype
+
+
+def _no_comparison(answers: list[FamilyAnswer]) -> str:
+    """Return a sentence if two types' answers are not two times of one workload."""
+    if len(answers) == 1:
+        return ""
+    return answers[1].why_none or (
+        "" if answers[0].is_one_size else "Each type is at its own best size. State all sizes to compare their times."
+    )
 
 
 def _lacking_on(question: Question, gpu: KnownGpu) -> list[str]:
@@ -171,9 +203,8 @@ def _gpus(request: Request, ledger: Ledger) -> dict[str, Any]:
 def _kind(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
     """Return the type, pass and mask that it asks for."""
     asked: dict[str, Any] = {}
-    if request.dtypes and (dtype := dtype_named(request.dtypes[0].value)) in PRECISIONS:
-        stated = ledger.take(request.dtypes[0])
-        asked["dtype"] = stated if stated in TYPES and TYPES[stated].detail else dtype
+    if request.dtypes and _type_of(request.dtypes[0].value):
+        asked["dtype"] = _type_of(ledger.take(request.dtypes[0]))
     elif request.cache and "kv_len" in family.sizes:
         asked["dtype"] = ledger.take(request.cache)
     if request.passes:
@@ -215,6 +246,9 @@ def _sizes(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
         name = next((name for name in meanings if name in family.sizes and name not in sizes), None)
         if name and said.value.high:
             sizes[name] = ledger.take(said).high
+    lengths = [one for one in request.numbers if one.value >= SHORTEST_UNNAMED_LENGTH]
+    if "kv_len" in family.sizes and "kv_len" not in sizes and len(lengths) == 1:
+        sizes["kv_len"] = ledger.take(lengths[0])
     return sizes
 
 

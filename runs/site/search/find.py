@@ -72,6 +72,7 @@ def search(query: SearchQuery) -> SearchResult:
         result.answer, result.suggestion = "lead", suggested
     # The others stand with no word of what they leave out, so that must not be a pass, a type or an exclusion.
     decisive = {term.typed for term in request.terms if term.kind in ("pass", "dtype", "excluded")}
+    decisive |= {term.typed for term in request.cache.terms} if request.cache else set()
     others = [one for one in found if one is not best and one.distance <= best.distance + 1]
     others = [one for one in others if not (one.differs or decisive.intersection(one.unused))]
     result.leads = [lead for one in (best, *others) for lead in one.leads]

@@ -37,7 +37,7 @@ def model_answer(request: Request) -> Answer | None:
         ledger.take_terms(request.names if not models else ())  # an unknown model's name can be any words
         ledger.take_terms(term for gpu in request.gpus for term in gpu.terms)
         return Answer([lead_to(model, serving) for model in models], ledger.unused, NOT_HERE)
-    alternatives = _alternatives(request, ledger) if len(request.gpus) < 2 else []
+    alternatives = _alternatives(request, ledger) if len({gpu.value for gpu in request.gpus}) < 2 else []
     if not any("dtype" in one for one in alternatives):
         models = _published_in_precision_first(models, said, serving.get("dtype", ""))
     ledger.take_terms(term for one in request.excluded if frameworks_in([one.value]) for term in one.terms)
@@ -70,11 +70,14 @@ def _published_in_precision_first(models: list[ModelName], said: list[str], prec
 
 
 def _alternatives(request: Request, ledger: Ledger) -> list[dict[str, Any]]:
-    """Return the precisions, or else the types of cache, that it compares, the widest first."""
+    """Return the precisions, types of cache, numbers of GPUs or batches that it compares. A wider type is first."""
     if len(request.precisions) > 1:
         return [{"dtype": name} for name in sorted(map(ledger.take, request.precisions), key=list(PRECISIONS).index)]
     if request.cache and request.asks_if_it_helps:
         return [{"cache": "bf16"}, {"cache": "fp8"}]
+    for size, parameter in (("tp", "tp"), ("gpus", "tp"), ("batch", "batch")):
+        if (second := request.second_sizes.get(size)) and second.value.exact and request.sizes[size].value.exact:
+            return [{parameter: one} for one in sorted({request.sizes[size].value.low, ledger.take(second).low})]
     return []
 
 

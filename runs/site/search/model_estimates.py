@@ -16,7 +16,7 @@ from runs.site.search.request import Request
 from runs.site.search.words import words_of
 from runs.site.serving.errors import setup_margin
 from runs.site.serving.pages import page_of_model, public_model
-from runs.text.wording import in_words, rough_time
+from runs.text.wording import in_words
 
 Serving = dict[str, Any]  # the parameters of a model's page
 PageFor = Callable[..., ModelPage]
@@ -53,12 +53,12 @@ def attach_pages(answer: Answer, model: ModelName, asked: list[Serving], request
             if request.asks_which_gpu and len(asked) == 1:
                 page, serving, lead.label = _on_best_gpu(page_for, own)
             else:
-                page, serving, lead.label = _at_a_batch_that_fits(page_for, own | shared, _asks_for_room(request))
+                page, serving, lead.label = _at_a_batch_that_fits(page_for, shared | own, _asks_for_room(request))
         except (InvalidFields, NotFound, ValidationError):
             answer.differs = "No estimate can be made for that set-up. The model’s page says why."
             continue
         if is_on_one_gpu and page.can_serve and not _asks_for_room(request):
-            # The others differ from it only in their types, so that the times can be compared.
+            # The others differ from it only in what was asked, so that the times can be compared.
             shared = {"gpu": page.serving.gpu, "tp": page.serving.tp, "batch": page.serving.batch}
         lead.model, lead.url, lead.frameworks = page, lead_to(model, serving).url, sorted(frameworks)
         lead.steps = [step.name for step in page.steps if tables and re.search(tables, step.table or "")]
@@ -117,7 +117,4 @@ def _on_best_gpu(page_for: PageFor, serving: Serving) -> tuple[ModelPage, Servin
     label = f"In {best.dtype}, the {best.gpu_name} gives the most tokens a second for each GPU."
     if tied := [one.gpu_name for one in others if one.tokens_per_second_per_gpu >= least]:
         label += f" Within the estimates’ error, so may the {in_words(tied)}."
-    quickest = min(choices, key=lambda one: one.token_ns)
-    if quickest is not best:
-        label += f" A token takes least on {quickest.gpus}: about {rough_time(quickest.token_ns)}."
     return page, serving, label

@@ -119,6 +119,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\b([0-9]+) ?[/:] ?([0-9]+) heads\b|\b([0-9]+) ?q(?:uery)? ?[/,] ?([0-9]+) ?kv(?: heads)?\b": (
         r"\1\3 heads, \2\4 kv heads,"
     ),
+    r"\bgqa ([0-9]+)/([248]|16)\b": r"attention \1 heads, \2 kv heads,",
     r"\(?m ?[,x×/] ?n ?[,x×/] ?k\)?[ =:]*\(?([0-9]+)[ ,x×/]+([0-9]+)[ ,x×/]+([0-9]+)\)?": r"m=\1 n=\2 k=\3",
     r"\b([mnk]) ?: ?(?=[0-9])": r"\1=",
     r"\bheads \(([0-9]+) kv\)": r"heads, \1 kv heads",

@@ -57,6 +57,7 @@ class Request:
     passes: list[Said[str]] = field(default_factory=list)
     phase: Said[str] | None = None
     sizes: dict[str, Said[Range]] = field(default_factory=dict)  # by `size_kind`, or else by their own names
+    second_sizes: dict[str, Said[Range]] = field(default_factory=dict)  # as in `tp=4 vs tp=8`
     numbers: list[Said[int]] = field(default_factory=list)  # with no name
     shapes: list[Said[tuple[int, ...]]] = field(default_factory=list)
     settings: dict[str, Said[str]] = field(default_factory=dict)
@@ -65,6 +66,7 @@ class Request:
     is_one_gpu: bool = False  # as in `on an H100`, but not `on an H100 node`
     asks_for_better: bool = False  # as in `anything faster than Liger?`
     asks_which_gpu: bool = False  # as in `best GPU for Llama 4`
+    compares: bool = False  # it has a word such as `vs` or `than`
     asks_if_it_helps: bool = False  # as in `does an fp8 cache speed it up?`
 
     @classmethod
@@ -79,6 +81,7 @@ class Request:
         request.asks_for_better = bool(
             filler & {"anything", "something", "anyone"} and filler & {"than", "beat", "beats"}
         )
+        request.compares = bool(filler & {"vs", "versus", "than", "compare", "compared", "against"})
         sentence = " ".join(term.typed.lower() for term in terms)
         request.asks_which_gpu = not request.gpus and bool(_WHICH_GPU.search(sentence))
         request.asks_if_it_helps = bool(_DOES_IT_HELP.search(sentence))
@@ -108,7 +111,9 @@ class Request:
             self.shapes.append(Said(value.shape, (term,)))
         elif isinstance(value, WantedSize) and value.name:
             name = size_kind(value.name) or value.name.lower()
-            self.sizes.setdefault(name, Said(Range(value.low, value.high), (term,)))
+            (self.second_sizes if name in self.sizes else self.sizes).setdefault(
+                name, Said(Range(value.low, value.high), (term,))
+            )
         elif isinstance(value, WantedSize) and Range(value.low, value.high).exact:
             self.numbers.append(Said(value.low, (term,)))
         elif term.kind in ("word", "op"):

@@ -1,7 +1,7 @@
 """A model's other set-ups: each GPU and precision, and the single changes that would help or hurt most."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from django.urls import reverse
@@ -81,17 +81,25 @@ def choices_of(
     return found
 
 
-def advice_for(slug: str | None, planner: Planner, now: Deployment, accuracy: Accuracy | None) -> list[Advice]:
-    """Return what would make a deployment fit; or else the changes beyond the estimates' error, the cheapest first."""
-    changes = [(words, other) for words, other in _changes(planner, now) if other.best and other.fits]
+def advice_for(
+    slug: str | None, planner: Planner, now: Deployment, accuracy: Accuracy | None, asked: Collection[str]
+) -> list[Advice]:
+    """Return what would make a deployment fit; or else the changes beyond the estimates' error, the cheapest first.
+
+    The times are those of the fastest of the `asked` frameworks, if one of them has an estimate.
+    """
+    among = [name for name in FRAMEWORKS if name.lower() in asked and now.ns(name)] or FRAMEWORKS
+    changes = [(words, other) for words, other in _changes(planner, now) if _fastest(other, among) and other.fits]
     if not (now.fits and now.best):
         outcome = "there is an estimate" if now.fits else "it fits"
-        said = ((f"With {words}, {outcome}: about {rough_time(_lowest(other))}.", other) for words, other in changes)
+        said = (
+            (f"With {words}, {outcome}: about {rough_time(_lowest(other, among))}.", other) for words, other in changes
+        )
         return [Advice(kind="helps", text=text, url=path_of(slug, planner, other)) for text, other in said]
-    helps, others, factor, ns = [], [], 1 + setup_margin(accuracy), _lowest(now)
-    for words, other in sorted(changes, key=lambda change: _lowest(change[1]) * change[1].setup.tp):
-        ratio, url = _lowest(other) / ns, path_of(slug, planner, other)
-        about = f"about {rough_time(_lowest(other))} in {framework_name(other.best or '')}"
+    helps, others, factor, ns = [], [], 1 + setup_margin(accuracy), _lowest(now, among)
+    for words, other in sorted(changes, key=lambda change: _lowest(change[1], among) * change[1].setup.tp):
+        ratio, url = _lowest(other, among) / ns, path_of(slug, planner, other)
+        about = f"about {rough_time(_lowest(other, among))} in {framework_name(_fastest(other, among))}"
         if ratio < 1 / factor:
             helps.append(
                 Advice(kind="helps", text=f"With {words}, it takes {percent(1 - ratio)} less time: {about}.", url=url)
@@ -100,12 +108,12 @@ def advice_for(slug: str | None, planner: Planner, now: Deployment, accuracy: Ac
             others.append(Advice(kind="avoid", text=f"Avoid {words}, which adds {percent(ratio - 1)}.", url=url))
         if other.setup._replace(cache=now.setup.cache) == now.setup and (text := _reversal(now, other)):
             others.append(Advice(kind="note", text=text, url=url))
-    for framework in FRAMEWORKS:
-        if (own := now.ns(framework)) and own > ns * (1 + framework_margin(accuracy)):
+    lowest = _lowest(now)
+    for framework in among:
+        if (own := now.ns(framework)) and own > lowest * (1 + framework_margin(accuracy)):
             where = f"{framework_name(framework)} in this set-up, where it is slow at “{_worst_step(now, framework)}”"
-            others.append(
-                Advice(kind="avoid", text=f"Avoid {where}: about {rough_time(own)}, or {percent(own / ns - 1)} more.")
-            )
+            more = f"{percent(own / lowest - 1)} more than {framework_name(now.best)}"
+            others.append(Advice(kind="avoid", text=f"Avoid {where}: about {rough_time(own)}, or {more}."))
     return helps[:MAX_HELPS] + others
 
 
@@ -140,8 +148,13 @@ def _worst_step(deployment: Deployment, framework: str) -> str:
     return losses.most_common(1)[0][0]
 
 
-def _lowest(deployment: Deployment) -> float:
-    return deployment.ns(deployment.best or "") or 0
+def _fastest(deployment: Deployment, among: Iterable[str]) -> str:
+    """Return the one of these frameworks with the lowest estimate, or "" if none has one."""
+    return min(filter(deployment.ns, among), key=lambda name: deployment.ns(name) or 0, default="")
+
+
+def _lowest(deployment: Deployment, among: Iterable[str] = FRAMEWORKS) -> float:
+    return deployment.ns(_fastest(deployment, among)) or 0
 
 
 def _changes(planner: Planner, now: Deployment) -> Iterator[tuple[str, Deployment]]:

@@ -97,7 +97,7 @@ def page_of_model(
     with_choices: bool = True,
     frameworks: Collection[str] = (),
 ) -> ModelPage:
-    """Return a model's page. Its first sentence is about the fastest of `frameworks`, if one has an estimate."""
+    """Return a model's page. Its answer and advice are about the fastest of `frameworks`, if one has an estimate."""
     snapshot = _Snapshot(query.gpu)
     with snapshot.lookups() as lookups:
         try:
@@ -121,12 +121,16 @@ def page_of_model(
             page.answer = f"No estimate. {page.why_not}"
         else:
             page.answer = answer_of(deployment, page.frameworks, frameworks)
+        if (longest := config.max_position_embeddings) and deployment.load.longest > longest:
+            page.answer += (
+                f" Its configuration allows at most {longest:,} tokens, so a framework will refuse this length."
+            )
         page.memory = None if config.unstated else memory_of(deployment)
         _add_layer_totals(page, config.layers)
         if slug and not deployment.load.is_prefill:
             page.nearest_runs = nearest_runs(snapshot.held.archive, name, deployment, snapshot.systems)
         if not (config.unstated or (accuracy and is_useless(accuracy))):
-            page.advice = advice_for(slug, planner, deployment, accuracy)
+            page.advice = advice_for(slug, planner, deployment, accuracy, frameworks)
             if not (deployment.fits or deployment.load.is_prefill):
                 page.advice += what_fits(slug, planner, deployment, snapshot.systems, page.advice)
             if with_choices and not deployment.load.is_prefill:
@@ -158,8 +162,6 @@ def _served(query: ServingQuery, deployment: Deployment) -> Serving:
 
 def _notes(deployment: Deployment) -> Iterator[str]:
     config, steps = deployment.config, deployment.plan.steps
-    if (longest := config.max_position_embeddings) and deployment.load.longest > longest:
-        yield f"Its configuration allows at most {longest:,} tokens, so a framework will refuse this length."
     passed = deployment.time(deployment.best or "", deployment.plan)
     untimed = [one for one in passed.steps if not one.reading]
     if deployment.best and (share := sum(one.total_ns for one in untimed) / passed.ns) > 0.05:

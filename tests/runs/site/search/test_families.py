@@ -1,7 +1,11 @@
 """Questions about a family, over a survey and three small sources."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from runs.site.kernels.candidates import Described
+from runs.site.sources.benchmarks import KernelInfo
 from tests.support import wheels
 from tests.support.families import publish_liger, take_in_sources
 from tests.support.pages import text_of
@@ -77,6 +81,8 @@ def test_a_filter_that_the_page_cannot_use_leads_elsewhere(client):
         ("all-reduce h100 524288 elements", f"/kernels/all-reduce?{H100}&elements=524288"),
         ("all reduce 8 h100, a 1MB message", f"/kernels/all-reduce?{H100}&elements=524288&gpus=8"),
         ("conv2d 3x3 fp16 h200", "/kernels/conv?gpu=nvidia-h200&dtype=fp16&variant=plain&taps=9"),
+        ("attention h200 prefill 8k", "/kernels/attention?gpu=nvidia-h200&pass=forward&q_len=8192&kv_len=8192"),
+        ("decode attention h100 GQA 32/8", f"/kernels/attention?{H100}&pass=decode&heads=32&kv_heads=8"),
         ("gated activation h200", "/kernels/activation?gpu=nvidia-h200"),
         ("rmsnorm h200 that isn't flashinfer", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
         ("rmsnorm h200 w/o flashinfer, in GB/s", "/kernels/rmsnorm?gpu=nvidia-h200&without=flashinfer"),
@@ -203,3 +209,31 @@ def test_an_operation_that_times_more_than_its_name_says_so(client):
 @pytest.mark.parametrize("words", ["zzzzzz rmsnrom qqqqqq h100", "zzzzzz 8 h100"])
 def test_no_suggestion_is_made_that_would_not_help(client, words):
     assert client.get("/api/v1/search", {"q": words}).json()["suggestion"] is None
+
+
+def test_two_types_stand_side_by_side_and_say_if_their_sizes_differ(client):
+    def ask(words):
+        found = client.get("/api/v1/search", {"q": words}).json()
+        return [lead["kernel"]["kind"]["dtype"] for lead in found["leads"] if lead["kernel"]], found["notAMatch"]
+
+    assert ask("fp8 vs bf16 gemm h100 m=64 n=6144 k=4096") == (["fp8", "bf16"], None)
+    assert ask("is fp8 gemm faster than bf16 on h100?")[1].startswith("Each type is at its own best size.")
+    assert ask("fp8 gemm h100, bf16 output")[0] == ["fp8"]
+
+
+def test_a_type_of_cache_is_not_dropped_in_silence(client):
+    found = client.get(
+        "/api/v1/search", {"q": "is an fp8 kv cache faster than bf16 for decode attention on h100?"}
+    ).json()
+    assert found["notAMatch"] == "This site has no fp8 decode timing of Attention on the H100 SXM."
+
+
+@pytest.mark.parametrize(("library", "is_eager"), [("PyTorch", True), ("torch.compile", False)])
+def test_eager_is_pytorch_without_the_compiler(library, is_eager):
+    row = SimpleNamespace(kernel=KernelInfo(library), source=SimpleNamespace(slug="tileops"))
+    assert Described.is_called(row, "eager") == is_eager
+
+
+def test_the_nearest_sizes_of_two_gpus_name_theirs(client):
+    text = text_of(client.get("/kernels/gemm?gpu=h100&against=h200&m=64&n=6144&k=5000"))
+    assert "on the H100 SXM" in text.partition("which are other workloads")[2]

@@ -161,3 +161,32 @@ def test_the_terminal_says_what_fits_instead_of_listing_steps(client):
     [answer] = answers_in(found)
     assert answer.said[0].startswith("It does not fit")
     assert answer.said[-1].startswith("It fits 2 × H100 SXM")
+
+
+@pytest.mark.parametrize(
+    ("words", "compared"),
+    [
+        ("tp1 vs tp2", [(1, 64), (2, 64)]),
+        ("2xH100 vs 1xH100", [(1, 64), (2, 64)]),
+        ("batch 64 vs batch 8", [(1, 8), (1, 64)]),
+    ],
+)
+def test_two_numbers_of_gpus_or_two_batches_stand_side_by_side(client, words, compared):
+    found = search(client, f"heron 8b {words}")
+    assert set_ups(found, "tp", "batch") == compared
+    assert found["notAMatch"] is None
+    assert "Their numbers of GPUs differ" not in text_of(client.get("/search", {"q": f"heron 8b {words}"}))
+
+
+def test_the_advice_is_for_the_framework_that_was_asked_about(client):
+    advice = search(client, "heron 8b in vllm")["leads"][0]["model"]["advice"]
+    assert {one["text"].rpartition(" in ")[2] for one in advice if one["kind"] == "helps"} == {"vLLM."}
+    assert advice[-1]["text"].endswith("about 42 ms, or 97% more than SGLang.")
+
+
+@pytest.mark.parametrize(("context", "is_refused"), [(4096, False), (4097, True)])
+def test_a_length_that_the_model_cannot_take_is_in_the_answer(client, tmp_path, context, is_refused):
+    files = {"model_configs/acme--Egret-8B_config.json": json.dumps(DENSE | {"max_position_embeddings": 4096})}
+    wheels.take_in(tmp_path, tables(), "2.0", files)
+    answer = search(client, f"egret 8b context {context}")["leads"][0]["model"]["answer"]
+    assert answer.endswith("at most 4,096 tokens, so a framework will refuse this length.") == is_refused

@@ -153,7 +153,7 @@ def test_each_piece_of_advice_and_each_choice_is_what_its_page_says(ask, client)
     page = ask()
     said = [one["text"] for one in page["advice"]]
     assert "With an FP8 cache, it takes 30% less time: about 15 ms in TensorRT-LLM." in said
-    assert "Avoid vLLM in this set-up, where it is slow at “Attention”: about 42 ms, or 97% more." in said
+    assert "Avoid vLLM in this set-up, where it is slow at “Attention”: about 42 ms, or 97% more than SGLang." in said
     assert any(text.startswith("The cache’s type decides the order: with bf16, SGLang 21 ms") for text in said)
     for advice in (one for one in page["advice"] if one["kind"] == "helps"):
         about = client.get(f"/api/v1{advice['url']}").json()["answer"].partition(" a token")[0]
