@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from runs.replies.base import ApiModel, Open
 from runs.replies.kernels import FamilyAnswer
 from runs.replies.listings import GroupSummary
-from runs.replies.serving import FrameworkEstimate, ModelPage, Step
+from runs.replies.serving import FrameworkEstimate, ModelPage, Step, lowest_estimate
 from runs.replies.surveys import SurveyPoint
 from runs.replies.values import MissingSource
 
@@ -59,8 +59,7 @@ class Lead(ApiModel):
     @property
     def estimate(self) -> FrameworkEstimate | None:
         """Return the estimate that its model's answer gives."""
-        estimated = [one for one in self.model.by_estimate if one.ns] if self.model else []
-        return next((one for one in estimated if one.framework in self.frameworks), next(iter(estimated), None))
+        return lowest_estimate(self.model.frameworks, self.frameworks) if self.model else None
 
     @property
     def asked_steps(self) -> list[Step]:

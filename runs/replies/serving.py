@@ -1,7 +1,7 @@
 """A language model's time per token, its set-ups and its steps."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
@@ -149,6 +149,12 @@ class FrameworkEstimate(ApiModel):
         return f"{self.name} {self.version}".strip()
 
 
+def lowest_estimate(frameworks: Iterable[FrameworkEstimate], asked: Collection[str] = ()) -> FrameworkEstimate | None:
+    """Return the lowest estimate of the frameworks that were asked about, or if those have none, of all."""
+    estimated = (one for one in frameworks if one.ns)
+    return min(estimated, key=lambda one: (one.framework not in asked, one.ns), default=None)
+
+
 class Memory(ApiModel):
     """Of one GPU."""
 
@@ -269,7 +275,7 @@ class ModelPage(ApiModel):
 
     @property
     def best(self) -> FrameworkEstimate | None:
-        return next((one for one in self.by_estimate if one.ns), None)
+        return lowest_estimate(self.frameworks)
 
     @property
     def has_experts(self) -> bool:

@@ -46,7 +46,7 @@ class StoredFigures:
     def as_accepted(self, revision: ProjectRevision, steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
         """Return the figures that a revision had when it was accepted, each with its series' steps."""
         rows = {row.series: row for row in _FIGURES.filter(revision=revision, published_at__lte=revision.accepted_at)}
-        return _with_steps(self._figures(rows.values()), steps)
+        return with_steps(self._figures(rows.values()), steps)
 
     def sent_at(self, revision: ProjectRevision) -> set[str]:
         """Return the series that have a run at a revision which no correction of its author's took back."""
@@ -56,7 +56,7 @@ class StoredFigures:
     def of_runs(self, run_ids: Mapping[str, int], steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
         """Return these runs' figures, each with its series' steps."""
         found = self._figures([row for ids in batches(run_ids.values()) for row in _FIGURES.filter(pk__in=ids)])
-        return _with_steps(found, steps)
+        return with_steps(found, steps)
 
     def steps(self, revision_ids: Sequence[int]) -> dict[str, Steps]:
         """Return each series' changes from one to the next of these revisions, which are given latest first."""
@@ -88,5 +88,5 @@ class StoredFigures:
         return figures
 
 
-def _with_steps(figures: Mapping[str, SuiteFigure], steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
+def with_steps(figures: Mapping[str, SuiteFigure], steps: Mapping[str, Steps]) -> dict[str, SuiteFigure]:
     return {work: figure._replace(steps=steps.get(work, ())) for work, figure in figures.items()}

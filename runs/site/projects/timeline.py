@@ -12,7 +12,7 @@ from runs.site.batches import batches
 from runs.site.catalog.summaries import ROWS, Listing
 from runs.site.models import Baseline, ChangePoint, ProjectRevision
 from runs.site.projects.baselines import Level
-from runs.site.projects.stored_figures import StoredFigures
+from runs.site.projects.stored_figures import StoredFigures, with_steps
 
 HISTORY = 16  # how many earlier revisions the noise is learnt from
 
@@ -82,7 +82,7 @@ class Timeline:
     def compare(self, old: ProjectRevision, new: ProjectRevision) -> SuiteDifference:
         """Return how one revision's figures differ from another's, with the noise of the history before `new`."""
         steps = self.stored.steps(self._earlier(new))
-        before = {work: figure._replace(steps=steps.get(work, ())) for work, figure in self.stored.at(old)[0].items()}
+        before = with_steps(self.stored.at(old)[0], steps)
         return difference(before, self.stored.at(new)[0])
 
     def _earlier(self, new: ProjectRevision) -> list[int]:

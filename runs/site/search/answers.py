@@ -9,7 +9,8 @@ from runs.site.search.filler import is_everyday
 from runs.site.search.request import Request, Said
 from runs.site.search.terms import FILTERS, Term
 
-FRAMEWORKS = {"vllm", "sglang", "trtllm", "trt", "tensorrt", "llm"}
+FRAMEWORK_BY_WORD = {"vllm": "vllm", "sglang": "sglang"} | dict.fromkeys(("trtllm", "trt", "tensorrt"), "trtllm")
+FRAMEWORKS = {*FRAMEWORK_BY_WORD, "llm"}  # the words of their names
 
 
 @dataclass

@@ -154,9 +154,10 @@ def _no_comparison(answers: list[FamilyAnswer]) -> str:
     """Return a sentence if two types' answers are not two times of one workload."""
     if len(answers) == 1:
         return ""
-    return answers[1].why_none or (
-        "" if answers[0].is_one_size else "Each type is at its own best size. State all sizes to compare their times."
-    )
+    first, second = answers
+    if second.why_none:
+        return second.why_none
+    return "" if first.is_one_size else "Each type is at its own best size. State all sizes to compare their times."
 
 
 def _lacking_on(question: Question, gpu: KnownGpu) -> list[str]:
@@ -235,9 +236,9 @@ def _sizes(family: Family, request: Request, ledger: Ledger) -> dict[str, Any]:
     sizes = product_sizes(request, ledger) if "k" in family.sizes else {}
     if "rows" in family.sizes and [len(one.value) for one in request.shapes] == [2]:
         sizes["rows"], sizes["width"] = ledger.take(request.shapes[0])
-    if "taps" in family.sizes and [max(one.value) <= MAX_FILTER_WIDTH for one in request.shapes] == [True]:
+    if "taps" in family.sizes and len(request.shapes) == 1 and max(request.shapes[0].value) <= MAX_FILTER_WIDTH:
         sizes["taps"] = math.prod(ledger.take(request.shapes[0]))
-    if "gpus" in family.sizes and [one.value in GPU_COUNTS for one in request.numbers] == [True]:
+    if "gpus" in family.sizes and len(request.numbers) == 1 and request.numbers[0].value in GPU_COUNTS:
         sizes["gpus"] = ledger.take(request.numbers[0])
     for kind, said in request.sizes.items():
         meanings = (

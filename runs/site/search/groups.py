@@ -141,11 +141,11 @@ def _with_fewer_terms(terms: list[Term]) -> str | None:
     """
     read = [term for term in terms if term.kind != "unread"]
     without_one = [[term for term in read if term is not dropped] for dropped in read[::-1][:MAX_TERMS_DROPPED]]
-    naming = (
-        kept for kept in ([read] if read != terms else without_one) if any(term.kind not in _DETAILS for term in kept)
-    )
-    shorter = (kept for kept in naming if 2 * len(kept) >= len(terms) and candidates(kept)[0])
-    return " ".join(term.typed for term in next(shorter, [])) or None
+    for kept in [read] if read != terms else without_one:
+        names_something = any(term.kind not in _DETAILS for term in kept)
+        if names_something and 2 * len(kept) >= len(terms) and candidates(kept)[0]:
+            return " ".join(term.typed for term in kept)
+    return None
 
 
 def _readings(meanings: list[list[Term]]) -> list[list[Term]]:

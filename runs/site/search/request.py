@@ -111,9 +111,8 @@ class Request:
             self.shapes.append(Said(value.shape, (term,)))
         elif isinstance(value, WantedSize) and value.name:
             name = size_kind(value.name) or value.name.lower()
-            (self.second_sizes if name in self.sizes else self.sizes).setdefault(
-                name, Said(Range(value.low, value.high), (term,))
-            )
+            sizes = self.second_sizes if name in self.sizes else self.sizes
+            sizes.setdefault(name, Said(Range(value.low, value.high), (term,)))
         elif isinstance(value, WantedSize) and Range(value.low, value.high).exact:
             self.numbers.append(Said(value.low, (term,)))
         elif term.kind in ("word", "op"):

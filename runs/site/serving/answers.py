@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from runs.evidence.families import FAMILIES
 from runs.evidence.limits import limit_of
 from runs.replies.efficiency import Efficiency
-from runs.replies.serving import Accuracy, FrameworkEstimate, Memory, Part
+from runs.replies.serving import Accuracy, FrameworkEstimate, Memory, Part, lowest_estimate
 from runs.site.catalog.addresses import family_path
 from runs.site.serving.commands import command_for
 from runs.site.serving.errors import framework_margin, is_useless
@@ -133,7 +133,8 @@ def _cautions(deployment: Deployment, framework: str) -> list[str]:
 def answer_of(deployment: Deployment, frameworks: list[FrameworkEstimate], asked: Collection[str]) -> str:
     """Return the page's first sentences, given that some framework has an estimate."""
     estimated = sorted((one for one in frameworks if one.ns), key=lambda one: one.ns or 0)
-    shown = next((one for one in estimated if one.framework in asked), estimated[0])
+    shown = lowest_estimate(frameworks, asked)
+    assert shown
     ns, load, fit = shown.ns or 0, deployment.load, deployment.requests_that_fit
     if not deployment.can_serve:
         room = f"there is room for {fit:,} of its {load.batch:,} requests" if fit else "not one request has room"

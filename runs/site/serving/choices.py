@@ -89,7 +89,7 @@ def advice_for(
     The times are those of the fastest of the `asked` frameworks, if one of them has an estimate.
     """
     among = [name for name in FRAMEWORKS if name.lower() in asked and now.ns(name)] or FRAMEWORKS
-    changes = [(words, other) for words, other in _changes(planner, now) if _fastest(other, among) and other.fits]
+    changes = [(words, other) for words, other in _changes(planner, now) if other.best_among(among) and other.fits]
     if not (now.fits and now.best):
         outcome = "there is an estimate" if now.fits else "it fits"
         said = (
@@ -99,7 +99,7 @@ def advice_for(
     helps, others, factor, ns = [], [], 1 + setup_margin(accuracy), _lowest(now, among)
     for words, other in sorted(changes, key=lambda change: _lowest(change[1], among) * change[1].setup.tp):
         ratio, url = _lowest(other, among) / ns, path_of(slug, planner, other)
-        about = f"about {rough_time(_lowest(other, among))} in {framework_name(_fastest(other, among))}"
+        about = f"about {rough_time(_lowest(other, among))} in {framework_name(other.best_among(among) or '')}"
         if ratio < 1 / factor:
             helps.append(
                 Advice(kind="helps", text=f"With {words}, it takes {percent(1 - ratio)} less time: {about}.", url=url)
@@ -148,13 +148,8 @@ def _worst_step(deployment: Deployment, framework: str) -> str:
     return losses.most_common(1)[0][0]
 
 
-def _fastest(deployment: Deployment, among: Iterable[str]) -> str:
-    """Return the one of these frameworks with the lowest estimate, or "" if none has one."""
-    return min(filter(deployment.ns, among), key=lambda name: deployment.ns(name) or 0, default="")
-
-
 def _lowest(deployment: Deployment, among: Iterable[str] = FRAMEWORKS) -> float:
-    return deployment.ns(_fastest(deployment, among)) or 0
+    return deployment.ns(deployment.best_among(among) or "") or 0
 
 
 def _changes(planner: Planner, now: Deployment) -> Iterator[tuple[str, Deployment]]:

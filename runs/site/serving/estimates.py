@@ -1,5 +1,6 @@
 """Estimates a model's time per token in one framework, from that framework's timings alone."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -228,4 +229,7 @@ class Deployment:
     @cached_property
     def best(self) -> str | None:
         """Return the framework with the lowest estimate, if any has one."""
-        return min(filter(self.ns, FRAMEWORKS), key=lambda framework: self.ns(framework) or 0, default=None)
+        return self.best_among(FRAMEWORKS)
+
+    def best_among(self, frameworks: Iterable[str]) -> str | None:
+        return min(filter(self.ns, frameworks), key=lambda framework: self.ns(framework) or 0, default=None)
