@@ -52,6 +52,10 @@ class FamilyPage(FamilyAnswer):
     missing_sources: list[MissingSource]
 
     @property
+    def is_bound_by_links(self) -> bool:
+        return FAMILIES[self.slug].usual_bound == "links"
+
+    @property
     def subtitle(self) -> str:
         """Return the kind that is shown and the sizes that were asked for, in words."""
         family = FAMILIES[self.slug]

@@ -388,6 +388,7 @@ def test_an_all_reduce_has_the_rate_of_one_vector(ask, client, tmp_path):
     assert [point["rates"][0] for point in curve["points"]] == pytest.approx([100, 250])
     assert [point["limit"] for point in curve["points"]] == pytest.approx([450, 450])
     assert "250 GB/s, by SGLang" in text_of(client.get("/kernels/all-reduce?gpu=h100")).replace(" ,", ",")
+    assert "links send one vector" in text_of(client.get("/kernels/all-reduce?gpu=h100&elements=500000&gpus=2"))
 
 
 def test_the_curve_of_experts_runs_through_both_bounds(ask, tmp_path):
