@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -137,7 +138,10 @@ def test_a_folder_is_scored_and_goes_on_after_a_stop(tmp_path):
     options = ["time", str(folder), "--level", "1", "--eager-only", "--time-limit", "15"]
 
     command = [*machine.program, *options, "--device", "cpu"]
-    with subprocess.Popen(command, env=machine.environment, stdout=subprocess.PIPE, text=True) as stopped:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
+    with subprocess.Popen(
+        command, env=machine.environment, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as stopped:
         assert "sample_0_kernel against ReLU, as changed here: correct" in stopped.stdout.readline()
         stopped.send_signal(signal.SIGINT)
     resumed = command_of(machine, *options, "--json", "--output", tmp_path / "all.json")
